@@ -1,0 +1,1 @@
+"""The object-centric and flat-attention communication game."""

@@ -1,0 +1,1 @@
+"""Sweep files, plans, and running them on Ray Tune with MLflow."""

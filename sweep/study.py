@@ -1,0 +1,98 @@
+"""What a study sees of the product. This module uses the standard library alone."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+__all__ = ["DataInfo", "Dataset", "InputError", "Trial"]
+
+
+class InputError(ValueError):
+    """Input that the user can correct. The message gives the cause and the fix."""
+
+
+class Trial(Protocol):
+    """The second argument of a study's `train` and `measure`."""
+
+    @property
+    def seed(self) -> int:
+        """The seed of this trial's draw, below 2**31."""
+
+    @property
+    def device(self) -> str:
+        """`"cuda"` if the trial has a share of a GPU, else `"cpu"`."""
+
+    @property
+    def dir(self) -> Path:
+        """A folder whose files outlive an interruption and are kept with the run."""
+
+    @property
+    def prepared(self) -> Path:
+        """The folder that the study's `prepare` filled."""
+
+    def log(self, step: int, values: Mapping[str, Any]) -> None:
+        """Add a point to each named curve. The first value for a name and step wins."""
+
+    def save(self, state: Any) -> None:
+        """Replace the checkpoint, atomically.
+
+        `state` is nested dicts, lists, tuples, scalars, bytes, arrays and tensors.
+        """
+
+    def restore(self) -> Any:
+        """The last saved state, with its tensors on the CPU, or None."""
+
+
+@dataclass(frozen=True)
+class DataInfo:
+    """What a study's `describe_data(params)` says of the data that a trial reads."""
+
+    checksum: str
+    """Recorded with each run, so that a change of data is noticed."""
+    note: str | None = None
+    """A caveat for the screen and the report, such as that the data are generated."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A file that `sweep data fetch NAME` downloads into `SWEEP_DATA`."""
+
+    name: str
+    filename: str
+    url: str
+    sha256: str
+    credit: str = ""
+
+    @property
+    def path(self) -> Path:
+        """Where the file is, or will be once it is fetched."""
+        return _data_folder() / self.filename
+
+    def read(self) -> bytes:
+        """The file's content, checked against `sha256`."""
+        fetch = f"sweep data fetch {self.name}"
+        try:
+            content = self.path.read_bytes()
+        except OSError as error:
+            raise InputError(
+                f"{self.path}: {error.strerror}. Run `{fetch}`, "
+                "or set SWEEP_DATA to the folder that holds the file."
+            ) from None
+        found = hashlib.sha256(content).hexdigest()
+        if found != self.sha256:
+            raise InputError(
+                f"{self.path}: its checksum is {found[:12]}, not {self.sha256[:12]}, so it is "
+                f"truncated or another file. Run `{fetch}` to get a good copy."
+            )
+        return content
+
+
+def _data_folder() -> Path:
+    if chosen := os.environ.get("SWEEP_DATA"):
+        return Path(chosen).expanduser().absolute()
+    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
+    return Path(os.environ.get("XDG_CACHE_HOME") or usual).expanduser() / "sweeplab"
