@@ -7,16 +7,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from analysis.comparison import analyze
     from analysis.delimited import read_rows
     from analysis.errors import InputError
+    from analysis.report import Section, write_report
+    from analysis.result import Analysis
     from analysis.spec import Spec
+    from analysis.tables import read_table, write_table
+    from analysis.terminal import summary
 
-__all__ = ["InputError", "Spec", "read_rows"]
+__all__ = [
+    "Analysis",
+    "InputError",
+    "Section",
+    "Spec",
+    "analyze",
+    "read_rows",
+    "read_table",
+    "summary",
+    "write_report",
+    "write_table",
+]
 
 _MODULES = {
+    "Analysis": "result",
     "InputError": "errors",
+    "Section": "report",
     "Spec": "spec",
+    "analyze": "comparison",
     "read_rows": "delimited",
+    "read_table": "tables",
+    "summary": "terminal",
+    "write_report": "report",
+    "write_table": "tables",
 }
 
 # Hidden from type checkers, which would otherwise accept any misspelt name.

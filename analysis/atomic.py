@@ -1,0 +1,24 @@
+"""Writing a file so that a crash or a full disk leaves the old one whole."""
+
+import contextlib
+import uuid
+from pathlib import Path
+
+from analysis.errors import InputError
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Creates the folder if need be. A path that cannot be written is an `InputError`."""
+    # Not `tempfile`, whose files only their owner can read.
+    draft = path.parent / f".{uuid.uuid4().hex}.tmp"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(content)
+        draft.replace(path)
+    except OSError as error:
+        in_the_way = isinstance(error, FileExistsError | NotADirectoryError)
+        cause = "a file is where its folder should be" if in_the_way else error.strerror
+        raise InputError(f"{path}: cannot be written ({cause}). Choose another path.") from None
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()

@@ -1,0 +1,100 @@
+"""The results as tables of text, which the terminal and the report both show."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from analysis.columns import Floats
+from analysis.regression import Effect, mean_and_sd
+from analysis.result import Analysis
+from analysis.rounding import p_value, rounded
+from analysis.values import label
+
+ALPHA = 0.05
+_EFFECT_HEADINGS = ("effect", "95% interval", "p")
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: tuple[str, ...]
+    clear: bool = False  # its interval leaves out zero
+    nested: bool = False  # it belongs to the row above
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The first `text_columns` columns hold words, and the rest numbers."""
+
+    header: tuple[str, ...]
+    rows: list[Row]
+    text_columns: int = 1
+
+
+def effects_by_arm(result: Analysis, outcome: str) -> dict[str, Effect]:
+    rows = result.effects[result.effects["outcome"] == outcome].to_dict("records")
+    return {
+        label(row["level"]): Effect(
+            row["estimate"], row["se"], row["ci_low"], row["ci_high"], row["p"], row["note"]
+        )
+        for row in rows
+    }
+
+
+def side_by_side(result: Analysis) -> Grid:
+    """A row for each outcome and a column for each arm. For at most two arms."""
+    rows = []
+    for outcome, samples in result.samples.items():
+        effects = list(effects_by_arm(result, outcome).values())
+        cells = [outcome, *map(_mean_and_sd, samples.values())]
+        cells += _effect_cells(effects[0]) if effects else ()
+        cells.append(str(sum(map(len, samples.values()))))
+        rows.append(Row(tuple(cells), clear=any(effect.p < ALPHA for effect in effects)))
+    compared = _EFFECT_HEADINGS if len(result.arms) > 1 else ()
+    return Grid(("outcome", *result.arms, *compared, "n"), rows)
+
+
+def stacked(result: Analysis) -> Grid:
+    """A row for each arm under each outcome: narrower, and for any number of arms."""
+    compared = _EFFECT_HEADINGS if len(result.arms) > 1 else ()
+    rows = []
+    for outcome, samples in result.samples.items():
+        rows.append(Row((outcome, *[""] * (len(compared) + 2))))
+        effects = effects_by_arm(result, outcome)
+        for arm, values in samples.items():
+            effect = effects.get(arm)
+            numbers = _effect_cells(effect) if effect else [""] * len(compared)
+            cells = (arm, _mean_and_sd(values), *numbers, str(len(values)))
+            rows.append(Row(cells, clear=effect is not None and effect.p < ALPHA, nested=True))
+    return Grid(("outcome", "mean ± sd", *compared, "n"), rows)
+
+
+def dropped(result: Analysis) -> Grid:
+    """How many runs each reason dropped, and from which outcomes."""
+    excluded = result.excluded
+    arms_of: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for outcome, reason, level in excluded[["outcome", "reason", "level"]].to_numpy():
+        arms_of[label(outcome), reason].append(label(level))
+    # Outcomes that share a control lose the same runs, and get one row.
+    outcomes_of: defaultdict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)
+    for (outcome, reason), levels in arms_of.items():
+        outcomes_of[reason, tuple(levels)].append(outcome or "every outcome")
+    arms = result.arms if 2 <= len(result.arms) <= 4 else ()
+    rows = []
+    for (reason, lost), outcomes in outcomes_of.items():
+        counts = Counter(lost)
+        by_arm = [str(counts[arm]) for arm in arms]
+        rows.append(Row((reason, ", ".join(outcomes), *by_arm, str(len(lost)))))
+    return Grid(("why dropped", "from", *arms, "runs"), rows, text_columns=2)
+
+
+def _mean_and_sd(values: Floats) -> str:
+    mean, sd = mean_and_sd(values)
+    return " ± ".join(filter(None, [rounded(mean, sd), rounded(sd, sd)]))
+
+
+def _effect_cells(effect: Effect) -> tuple[str, str, str]:
+    if effect.note:
+        return "", "", ""
+    estimate, low, high = (
+        rounded(value, effect.se) for value in (effect.estimate, effect.ci_low, effect.ci_high)
+    )
+    return estimate, f"[{low}, {high}]", p_value(effect.p)

@@ -1,0 +1,50 @@
+"""The ways in which people and spreadsheets spell a number, a truth value or a missing one."""
+
+import re
+from decimal import Decimal
+
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "<na>", "nan", "-nan", ".nan", "null", "none", "\\n", "?", "."}
+    | {"-", "--", "–", "—", "#n/a", "#nv", "#div/0!", "#num!", "#value!"}
+)
+# Spreadsheets translate these two words when they save.
+TRUTHS = {
+    **dict.fromkeys(["true", "wahr", "vrai", "verdadero"], True),
+    **dict.fromkeys(["false", "falsch", "faux", "falso"], False),
+}
+
+# Bounded, because Python refuses to convert very long integers.
+_INTEGER = re.compile(r"[-+]?[0-9]{1,300}")
+_INFINITY = re.compile(r"([-+]?)(\.?inf|infinity|∞)", re.IGNORECASE)
+_NUMBER = {
+    mark: re.compile(
+        rf"""(?P<sign>[-+]?)(?=[{mark}]?[0-9])
+        (?P<whole>[0-9]{{0,300}}
+            |[1-9][0-9]{{0,2}}(?P<gap>[{group}\ \u00a0\u202f'’])
+             [0-9]{{3}}((?P=gap)[0-9]{{3}}){{0,9}})
+        (?P<rest>([{mark}][0-9]*)?([eE][-+]?[0-9]{{1,3}})?)
+        (?P<percent>\s?%)?""",
+        re.VERBOSE,
+    )
+    for mark, group in (".,", ",.")
+}
+
+
+def parse_number(text: str, mark: str = ".") -> int | float | None:
+    """The number that `text` spells when `mark` is the decimal mark, or None.
+
+    >>> parse_number("1.234,5", ","), parse_number("1,234"), parse_number("1,5")
+    (1234.5, 1234, None)
+    """
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    text = text.replace("−", "-")
+    match = _NUMBER[mark].fullmatch(text)
+    if not match:
+        infinity = _INFINITY.fullmatch(text)
+        return float(f"{infinity[1]}inf") if infinity else None
+    whole = match["whole"].replace(match["gap"], "") if match["gap"] else match["whole"]
+    plain = match["sign"] + whole + match["rest"].replace(",", ".")
+    if match["percent"]:
+        return float(Decimal(plain) / 100)
+    return float(plain) if match["rest"] else int(plain)

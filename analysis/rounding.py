@@ -1,0 +1,32 @@
+"""Numbers as text, with as many digits as their uncertainty supports."""
+
+import math
+
+
+def rounded(value: float, spread: float) -> str:
+    """`value` to the second significant digit of `spread`, or "" when it is not finite.
+
+    >>> rounded(14.237, 3.71), rounded(0.48123, 0.18), rounded(3.14159e-9, 2e-11)
+    ('14.2', '0.48', '3.142e-09')
+    """
+    if not math.isfinite(value):
+        return ""
+    if not 0 < spread < math.inf:
+        return f"{value + 0.0:.6g}"
+    last = _exponent(float(f"{spread:.1e}")) - 1
+    if (last >= -6 or abs(value) >= 0.01) and max(abs(value), spread) < 1e7:
+        return f"{value:z.{max(-last, 0)}f}"
+    return f"{value:.{min(max(_exponent(value) - last, 0), 15)}e}" if value else "0"
+
+
+def p_value(p: float) -> str:
+    """Three decimals, and more where rounding would hide the side of 0.05 that it is on."""
+    if math.isnan(p):
+        return ""
+    if p < 0.001:
+        return "<0.001"
+    return f"{math.floor(p * 1e4) / 1e4:.4f}" if 0.0495 <= p < 0.05 else f"{p:.3f}"
+
+
+def _exponent(value: float) -> int:
+    return int(f"{value:.15e}".partition("e")[2])
