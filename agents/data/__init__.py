@@ -1,0 +1,1 @@
+"""From a corpus of events to the tensors that the agents see."""

@@ -1,0 +1,54 @@
+"""Messages, and how a speaker's scores become symbols."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from agents.model.architectures import one_hot
+
+EOS = 0
+
+
+class Messages(NamedTuple):
+    """A batch of messages. Each ends with eos, and holds only eos after its first."""
+
+    one_hot: Tensor  # [vocabulary, positions, batch]; carries the gradient in training
+    visible: Tensor  # [positions, batch], true up to and including the first eos
+
+    @property
+    def symbols(self) -> Tensor:
+        """[positions, batch]."""
+        return self.one_hot.argmax(0)
+
+    @property
+    def length(self) -> Tensor:
+        """|m|, without eos, [batch]."""
+        return (1 - self.one_hot[EOS]).sum(0)
+
+
+def end_messages(chosen: Tensor) -> Messages:
+    """Append eos to one-hot symbols, and turn all that follows a first eos into eos."""
+    vocabulary, _, batch = chosen.shape
+    eos = one_hot(chosen.new_full((1, batch), EOS), vocabulary)
+    padded = torch.cat([chosen, eos], dim=1)
+    is_eos = padded[EOS].detach()
+    visible = is_eos.cumsum(0) == is_eos
+    return Messages(torch.lerp(eos, padded, visible.float()), visible)
+
+
+def gumbel_noise(shape: tuple[int, ...], device: torch.device) -> Tensor:
+    uniform = torch.rand(shape, device=device).clamp_(min=torch.finfo().tiny)
+    return uniform.log_().neg_().log_().neg_()
+
+
+def most_likely(logits: Tensor) -> Tensor:
+    """The best symbol, one-hot. [vocabulary, batch] in and out."""
+    return torch.zeros_like(logits).scatter_(0, logits.max(0, keepdim=True).indices, 1.0)
+
+
+def straight_through(logits: Tensor, noise: Tensor, temperature: float) -> Tensor:
+    """A one-hot sample that has the gradient of its Gumbel-softmax relaxation."""
+    noisy = logits + noise
+    soft = (noisy / temperature).softmax(0)
+    return most_likely(noisy.detach()) + (soft - soft.detach())

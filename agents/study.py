@@ -1,0 +1,53 @@
+"""The game as a study: the functions that `sweep` calls.
+
+Planning a sweep imports this module, so torch is imported only where a trial needs it.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from agents.data import corpus, prepared
+from agents.data.events import split_events
+from agents.data.protoroles import PROTOROLES
+from agents.params import Params
+from sweep.study import DataInfo, Trial
+
+__all__ = ["GPU_SHARE", "PROTOROLES", "describe_data", "measure", "prepare", "resolve", "train"]
+
+GPU_SHARE = 0.25
+"""What `gpu: auto` gives one trial. A model this small cannot keep a card busy."""
+
+
+def resolve(params: dict[str, Any]) -> dict[str, Any]:
+    """Settle `corpus: auto`, so that real and generated runs never share a key."""
+    if isinstance(name := params.get("corpus"), str):
+        return {**params, "corpus": corpus.settle(name)}
+    return params
+
+
+def describe_data(params: Params) -> DataInfo:
+    """The corpus's checksum, with a caveat if it is generated."""
+    return corpus.describe(params.corpus)
+
+
+def prepare(all_params: list[Params], dir: Path) -> None:
+    """Parse each corpus once, and refuse a split that it is too small for."""
+    for name in dict.fromkeys(params.corpus for params in all_params):
+        events = corpus.read(name)
+        for shares in {params.split for params in all_params if params.corpus == name}:
+            split_events(events, shares, seed=0)  # The sizes do not depend on the seed.
+        prepared.write_events(dir, name, events)
+
+
+def train(params: Params, trial: Trial) -> dict[str, float]:
+    """Train a speaker and a listener, and keep their best weights in `trial.dir`."""
+    from agents.training import train_agents
+
+    return train_agents(params, trial)
+
+
+def measure(params: Params, trial: Trial) -> dict[str, float | None]:
+    """Compute the paper's measures from the best weights, and keep the test messages."""
+    from agents.measures import measure_agents
+
+    return measure_agents(params, trial)
