@@ -1,5 +1,6 @@
 """Typed columns to the text of CSV cells, and back."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -59,20 +60,16 @@ def read_columns(
     columns: Mapping[str, Sequence[str]], lines: Sequence[int], source: str, separator: str
 ) -> pd.DataFrame:
     """Gives each column its type. `lines` holds each row's line in the file, for messages."""
-    shown = {name: _decimal_marks(name, cells) for name, cells in columns.items()}
-    in_table = set().union(*shown.values())
+    votes = {name: _votes(cells) for name, cells in columns.items() if not _is_key(name)}
+    in_table = sum(votes.values(), Counter[str]())
     typed = {}
     for name, cells in columns.items():
-        marks = shown[name] or in_table
-        if separator == "," and "." in in_table:
-            marks = {"."}  # So "64,32" is a list of sizes here, not a number.
-        elif not marks and (separator == ";" or not any("," in cell for cell in cells)):
-            marks = {"," if any("," in cell for cell in cells) else "."}
         if _is_key(name):
             typed[name] = _texts(cells)
             continue
+        marks = _decimal_marks(cells, votes[name], in_table, separator)
         try:
-            typed[name] = _typed(cells, "".join(marks) or ".,")
+            typed[name] = _typed(cells, marks)
         except _AmbiguousError as error:
             cell = error.args[0]
             raise InputError(
@@ -96,17 +93,34 @@ def _is_number(text: str) -> bool:
     return parse_number(text, ".") is not None or parse_number(text, ",") is not None
 
 
-def _decimal_marks(name: str, cells: Sequence[str]) -> set[str]:
-    """The marks that this column's numbers can only be using as the decimal one."""
+def _votes(cells: Sequence[str]) -> Counter[str]:
+    """How many of a column's numbers can be read with only one of the two decimal marks."""
     texts = [cell.strip() for cell in cells[:_CELLS_THAT_VOTE]]
     readable = [
         [mark for mark in ".," if parse_number(text, mark) is not None]
         for text in texts
         if text.casefold() not in MISSING
     ]
-    if _is_key(name) or sum(map(bool, readable)) <= len(readable) / 2:
-        return set()
-    return {marks[0] for marks in readable if len(marks) == 1}
+    if sum(map(bool, readable)) <= len(readable) / 2:
+        return Counter()
+    return Counter(marks[0] for marks in readable if len(marks) == 1)
+
+
+def _decimal_marks(
+    cells: Sequence[str], in_column: Counter[str], in_table: Counter[str], separator: str
+) -> str:
+    """The marks that may be the decimal one: by the column, else the table, else the separator."""
+    has_comma = any("," in cell for cell in cells)
+    if separator == "," and (in_table["."] or not has_comma):
+        return "."  # So "64,32" is a list of sizes here, not a number.
+    if in_column:
+        return "".join(in_column)
+    if in_table:
+        # A spreadsheet leaves the odd cell, such as 1.5e-05, as it found it.
+        return "".join(mark for mark, count in in_table.items() if count > in_table.total() / 10)
+    if not has_comma:
+        return "."
+    return "," if separator == ";" else ".,"
 
 
 def _value(cell: str, marks: str) -> Any:

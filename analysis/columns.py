@@ -64,11 +64,13 @@ def read_column(runs: pd.DataFrame, name: str) -> Column:
     words = np.array([number is None for number in parsed], dtype=bool)
     # [200, 400, "auto"] are categories, but one "diverged" among many losses is a stray word.
     few = len(np.unique(numbers[np.isfinite(numbers)])) <= _MOST_CATEGORIES
+    labels = np.array([label(value) for value in values], dtype=object)
+    has_text = bool((np.isnan(numbers) & (labels != "")).any())
     return Column(
         name=name,
         values=values,
-        labels=np.array([label(value) for value in values], dtype=object),
+        labels=labels,
         numbers=numbers,
         words=words,
-        categorical=isinstance(series.dtype, pd.CategoricalDtype) or (bool(words.any()) and few),
+        categorical=isinstance(series.dtype, pd.CategoricalDtype) or (has_text and few),
     )

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from analysis.text import decode
 # In order of preference: a comma is the one most often found inside a cell.
 _SEPARATORS = "\t;|,"
 _SAMPLE_ROWS = 200
+_CODE_FENCE = "```"
 _LINE = re.compile(r".*\n|.+")
 _NUMERIC = re.compile(r"[-+]?[\d.,]*\d(e[-+]?\d+)?", re.IGNORECASE)
 
@@ -46,8 +48,8 @@ def read_rows(
 
 
 def fold(name: str) -> str:
-    """A column's name without the differences that retyping a header brings."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    """A name without the differences that retyping it brings."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def find_layout(text: str, source: str, columns: Sequence[str] = ()) -> Layout:
@@ -69,7 +71,7 @@ def body(text: str, source: str, layout: Layout) -> Iterator[Row]:
     width = max(place for place, name in enumerate(layout.header) if name) + 1
     first = layout.header[0]
     for line, cells in _records(text, source, layout.separator):
-        if line <= layout.header_line:
+        if line <= layout.header_line or cells == [_CODE_FENCE]:
             continue
         # Files joined end to end repeat their header.
         if (
@@ -84,8 +86,8 @@ def body(text: str, source: str, layout: Layout) -> Iterator[Row]:
                 else f"Name every column, and quote cells that hold {layout.separator!r}."
             )
             raise InputError(
-                f"{source}, line {line}: this row has {len(cells)} cells, but the header on line "
-                f"{layout.header_line} has {width}. {fix}"
+                f"{source}, line {line}: this row and the header on line {layout.header_line} "
+                f"differ in their number of cells, {len(cells)} against {width}. {fix}"
             )
         yield line, cells
 
@@ -126,9 +128,10 @@ def _sample(text: str, separator: str) -> list[Row]:
     return rows
 
 
-def _regularity(rows: list[Row]) -> int:
-    """How many rows share one width of two cells or more."""
-    return max(Counter(len(cells) for _, cells in rows if len(cells) > 1).values(), default=0)
+def _regularity(rows: list[Row]) -> float:
+    """The share of rows that have the commonest width of two cells or more."""
+    widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
+    return max(widths.values()) / len(rows) if widths else 0
 
 
 def _header(rows: list[Row]) -> Row:

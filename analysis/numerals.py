@@ -16,6 +16,9 @@ TRUTHS = {
 # Bounded, because Python refuses to convert very long integers.
 _INTEGER = re.compile(r"[-+]?[0-9]{1,300}")
 _INFINITY = re.compile(r"([-+]?)(\.?inf|infinity|∞)", re.IGNORECASE)
+# Not Unicode normalisation, which would turn 10² into 102.
+_TO_ASCII = {ord("−"): "-", **{0xFF00 + code: chr(0x20 + code) for code in range(1, 0x5F)}}
+_LEDGER_NEGATIVE = re.compile(r"\(([0-9]+(?:[.,][0-9]+)?)\)|([0-9]+(?:[.,][0-9]+)?)-")
 _NUMBER = {
     mark: re.compile(
         rf"""(?P<sign>[-+]?)(?=[{mark}]?[0-9])
@@ -38,7 +41,10 @@ def parse_number(text: str, mark: str = ".") -> int | float | None:
     """
     if _INTEGER.fullmatch(text):
         return int(text)
-    text = text.replace("−", "-")
+    if not text.isascii():
+        text = text.translate(_TO_ASCII)
+    if text.endswith((")", "-")) and (negative := _LEDGER_NEGATIVE.fullmatch(text)):
+        text = f"-{negative[1] or negative[2]}"
     match = _NUMBER[mark].fullmatch(text)
     if not match:
         infinity = _INFINITY.fullmatch(text)

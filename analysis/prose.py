@@ -33,7 +33,7 @@ def question(result: Analysis) -> str:
 
 def tally(result: Analysis) -> str:
     total = len(result.runs)
-    lost = int(result.excluded["outcome"].isna().sum())
+    lost = total - _kept(result)
     runs = "1 run" if total == 1 else f"{total:,} runs"
     return f"{total - lost:,} of {runs} kept" + (f", {lost:,} dropped." if lost else ".")
 
@@ -50,6 +50,8 @@ def answers(result: Analysis) -> list[Answer]:
 
 def refusals(result: Analysis, outcome: str) -> list[Answer]:
     """Why an outcome's cells are empty, once for each reason."""
+    if not _kept(result):
+        return []  # The analysis's own note says it for all outcomes.
     arms_by_note = defaultdict(list)
     for arm, effect in effects_by_arm(result, outcome).items():
         if effect.note:
@@ -87,6 +89,10 @@ def method(result: Analysis) -> list[str]:
             "are not corrected for the number of comparisons.",
         ]
     return lines
+
+
+def _kept(result: Analysis) -> int:
+    return len(result.runs) - int(result.excluded["outcome"].isna().sum())
 
 
 def _answer(result: Analysis, name: str, outcome: Outcome, arm: str, effect: Effect) -> Answer:

@@ -59,7 +59,7 @@ def write_report(
         question=prose.question(result),
         tally=prose.tally(result),
         notes=[*notes, *result.notes],
-        answers=prose.answers(result) if measured else [],
+        answers=prose.answers(result),
         results=layout(result) if measured else None,
         legend=prose.legend(result),
         figures={outcome: as_data_url(runs_by_arm(arms)) for outcome, arms in drawn.items()},

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from analysis.columns import Column, Labels, Mask
+from analysis.delimited import fold
 from analysis.values import label
 
 _FINISHED = {"finished", "complete", "completed", "done", "ok", "success", "succeeded"}
@@ -39,7 +40,7 @@ class Selection:
 def finished_runs(status: Column) -> Selection:
     """All runs, if the table has no `status` or uses that name for something else."""
     selection = Selection(np.ones(len(status.labels), dtype=bool))
-    states = np.array([state.strip().casefold() for state in status.labels], dtype=object)
+    states = np.array([fold(state).rstrip(".") for state in status.labels], dtype=object)
     if not set(states) & {*_FINISHED, *_UNFINISHED}:
         return selection
     for state in sorted(set(states) - _FINISHED):

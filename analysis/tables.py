@@ -10,6 +10,7 @@ from analysis.atomic import write_atomically
 from analysis.cells import guard, read_columns, unguard, write_column
 from analysis.delimited import body, find_layout
 from analysis.errors import InputError
+from analysis.margins import without_margins
 from analysis.parquet import MAGIC, from_parquet, to_parquet
 from analysis.text import decode
 
@@ -44,7 +45,7 @@ def write_table(table: pd.DataFrame, path: str | Path) -> None:
 def _from_csv(content: bytes, source: str) -> pd.DataFrame:
     text = decode(content, source)
     layout = find_layout(text, source)
-    rows = list(body(text, source, layout))
+    rows = without_margins(list(body(text, source, layout)))
     columns: dict[str, list[str]] = {}
     for place, heading in enumerate(layout.header):
         cells = [row[place] if place < len(row) else "" for _, row in rows]

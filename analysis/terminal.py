@@ -37,9 +37,9 @@ class _Summary:
             yield Text()
             yield _table(grid, options)
             yield _text(prose.legend(result), options, "dim")
-            for outcome in result.samples:
-                for refusal in prose.refusals(result, outcome):
-                    yield _text(f"{outcome} {refusal.claim}.", options, "yellow")
+        for outcome in result.samples:
+            for refusal in prose.refusals(result, outcome):
+                yield _text(f"{outcome} {refusal.claim}.", options, "yellow")
         if len(result.excluded):
             yield Text()
             yield _table(display.dropped(result), options)

@@ -32,8 +32,14 @@ def decode(content: bytes, source: str) -> str:
         if content.startswith(magic):
             raise InputError(f"{source}: this is {kind}, not text. Save or unpack it as text.")
     text = _as_text(content)
-    if text is None or "\x00" in text or len(_CONTROL.findall(text, 0, _SAMPLE)) > 8:
+    if text is None or len(_CONTROL.findall(text, 0, _SAMPLE)) > 8:
         raise InputError(f"{source}: this is not text, or it is damaged. Save it again as UTF-8.")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(
+            f"{source}, line {line}: there is a NUL byte, so this is not text, or it is damaged. "
+            "Remove the byte, or get the file again."
+        )
     # DOS tools end a file with Ctrl-Z.
     return text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 

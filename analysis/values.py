@@ -5,6 +5,7 @@ A CSV file loses types, so both meanings are the same for a value and for its te
 
 import json
 import math
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -42,7 +43,8 @@ def label(value: Any) -> str:
         return "" if math.isnan(value) else repr(value + 0.0).removesuffix(".0")
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, sort_keys=True)
-    return "" if value is None else str(value)
+    # macOS stores an accent as a character of its own.
+    return "" if value is None else unicodedata.normalize("NFC", str(value))
 
 
 def label_order(name: str) -> tuple[bool, float, str]:

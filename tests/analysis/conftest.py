@@ -1,0 +1,30 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+
+@pytest.fixture
+def runs():
+    """Forty finished runs in unequal arms with unequal variances."""
+    rng = np.random.default_rng(0)
+    oc = np.arange(40) % 5 < 2
+    entropy = rng.normal(7, 1, 40)
+    return pd.DataFrame(
+        {
+            "trial": [f"t{at:02}" for at in range(40)],
+            "status": "finished",
+            "arch": np.where(oc, "OC", "FA"),
+            "optimizer": np.resize(["adam", "sgd", "none"], 40),
+            "entropy": entropy,
+            "loss": 23 - entropy - 3 * oc + rng.normal(0, 1 + oc),
+        }
+    )
+
+
+@pytest.fixture
+def four_runs():
+    """By hand: the effect is -4, its HC3 error is 2, and t has 2 degrees of freedom.
+
+    So p = 1 - 2 / sqrt(6) = 0.1835, and the interval is -4 ± 2 × 4.3027.
+    """
+    return pd.DataFrame({"arch": ["FA", "FA", "OC", "OC"], "loss": [5.0, 7.0, 1.0, 3.0]})

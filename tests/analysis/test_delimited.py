@@ -1,0 +1,62 @@
+import gzip
+
+import pytest
+
+from analysis import InputError, read_rows
+from analysis.text import decode
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_text_is_the_same_however_it_was_saved(encoding, newline):
+    text = "name: café €\nseed: 0\n"
+    assert decode(text.replace("\n", newline).encode(encoding), "f") == text
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (bytes(range(256)), "f: this is not text"),
+        ("abc".encode("utf-16")[:-1], "damaged"),
+        (gzip.compress(b"a,b"), "gzip archive"),
+        (b"PK\x03\x04", "spreadsheet"),
+        (b"name,loss\nfirst,1\0\n", "line 2: there is a NUL"),
+    ],
+)
+def test_what_is_not_text_is_refused(content, message):
+    with pytest.raises(InputError, match=message):
+        decode(content, "f")
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("Arg,Arg.Pos\n0,a b\n1,c\n", [2, 3]),
+        ("x\tARG.POS \t arg\n\ta b \t 0\n9\tc\t1", [2, 3]),
+        ("Corpus, v1\n\nArg;Arg.Pos;\n0;a b;\n;;\n1;c;\n", [4, 6]),
+        ('sep=|\n"Arg"|"Arg.Pos"\n"0"| "a b" \n1|c\n', [3, 4]),
+        ("Arg,Arg.Pos\n0,a b\nArg,Arg.Pos\n1,c\n", [2, 4]),
+        ('Arg,Arg.Pos,x\n0,a b,"two\nlines"\n1,c,\n', [2, 4]),
+    ],
+)
+def test_rows_come_with_their_lines_in_the_order_of_columns_asked(text, lines):
+    rows = read_rows(text.encode(), "f", ["Arg", "Arg.Pos"])
+    assert rows == [(lines[0], ("0", "a b")), (lines[1], ("1", "c"))]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "f: there is no table"),
+        ("arch,los\nOC,1\n", r"f, line 1: .*no column `loss`\. Did you mean `los`\?"),
+        ("arch,loss,loss\nOC,1,2\n", "`loss` twice"),
+        ("arch,loss,seed\nOC,1,0\nFA,2", "f, line 3: .*cut off"),
+        ("arch,loss\nOC,1\nFA,2,5\n", "f, line 3: .*3 against 2"),
+        ('arch,loss\nOC,"1\nFA,2\n', "f, line 2: a quote opens here and never closes"),
+    ],
+)
+def test_a_broken_table_names_the_line(text, message):
+    with pytest.raises(InputError, match=message):
+        read_rows(text.encode(), "f", ["arch", "loss"])

@@ -1,0 +1,119 @@
+import base64
+import html
+import re
+
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+from analysis import Section, analyze, read_table, write_report
+
+SPEC = {"compare": "arch", "outcomes": ["loss"]}
+
+
+def page(folder, runs, spec=SPEC, title="study", **options):
+    path = write_report(analyze(runs, spec), folder, title=title, **options)
+    return path.read_text(encoding="utf-8")
+
+
+def words(source):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", source)).split())
+
+
+def images(source):
+    return [base64.b64decode(data).decode() for data in re.findall(r'base64,([^"]*)"', source)]
+
+
+def test_the_report_gives_the_answer_the_table_and_the_dropped_runs(tmp_path, four_runs):
+    four_runs.loc[4] = ["OC", 99.0]
+    text = words(page(tmp_path, four_runs, {**SPEC, "keep": {"loss": [0, 10]}}))
+    assert "4 of 5 runs kept" in text
+    assert "loss shows no clear difference between OC and FA. 95% interval -12.6 to 4.6" in text
+    assert "loss 6.0 ± 1.4 2.0 ± 1.4 -4.0 [-12.6, 4.6] 0.184 4" in text
+    assert "loss is above 10 every outcome 0 1 1" in text
+    assert read_table(tmp_path / "excluded.csv").row.tolist() == [5]
+    header = (tmp_path / "effects.csv").read_text().splitlines()[0]
+    assert header.startswith("outcome,level,n,estimate,se,ci_low,ci_high,p,")
+
+
+@pytest.mark.parametrize(
+    ("baseline", "sentence"),
+    [("FA", "loss is 40.0 lower with OC than FA"), ("OC", "loss is 40.0 higher with FA than OC")],
+)
+def test_a_clear_answer_has_its_direction(tmp_path, four_runs, baseline, sentence):
+    runs = four_runs.assign(loss=[41, 43, 1, 3])
+    assert sentence in words(page(tmp_path, runs, {**SPEC, "baseline": baseline}))
+
+
+def test_each_of_several_arms_gets_an_answer(tmp_path):
+    runs = pd.DataFrame({"arch": [1, 1, 2, 2, 3], "loss": [41, 43, 1, 3, 9]})
+    text = words(page(tmp_path, runs))
+    assert "loss is 40.0 lower with arch = 2 than arch = 1" in text
+    assert "loss cannot be compared for 3: 3 has only 1 run" in text
+
+
+def test_runs_csv_gives_the_same_effects_again(tmp_path, runs):
+    runs.loc[0, "status"] = "failed"
+    spec = {"compare": "arch", "outcomes": {"loss": {"controls": ["entropy", "optimizer"]}}}
+    page(tmp_path / "a", runs, spec)
+    page(tmp_path / "b", read_table(tmp_path / "a/runs.csv"), spec)
+    for name in ("effects.csv", "excluded.csv", "runs.csv", "report.html"):
+        assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("change", "spec", "sentence"),
+    [
+        (lambda r: r.assign(status="pending").drop(columns="loss"), SPEC, "No run has finished"),
+        (lambda r: pd.DataFrame(), SPEC, "No run has finished"),
+        (lambda r: r[r.arch == "OC"], {**SPEC, "baseline": "FA"}, "one arm only"),
+        (lambda r: r, {**SPEC, "keep": {"loss": [-2, -1]}}, "Every finished run was dropped"),
+        (lambda r: r, {"outcomes": ["loss"]}, "Nothing is compared"),
+        (lambda r: r, {"compare": "arch"}, "No outcome is named"),
+        (lambda r: r.assign(loss=None), SPEC, "loss cannot be compared: no run is left"),
+        (lambda r: r.assign(loss=1), SPEC, "the outcome is the same in every run"),
+        (lambda r: r.assign(arch=r.entropy), SPEC, "for 33 more arms"),
+    ],
+)
+def test_a_report_with_nothing_to_compare_says_so(tmp_path, runs, change, spec, sentence):
+    text = words(page(tmp_path, change(runs), spec))
+    assert sentence in text
+    assert not re.search(r"\bnan\b", text, re.IGNORECASE)
+    assert read_table(tmp_path / "effects.csv").p.isna().all()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("scale", "cell"), [(1e-300, "6.0e-300"), (1e300, "6.0e+300")])
+def test_extreme_scales_are_shown_and_drawn(tmp_path, four_runs, scale, cell):
+    source = page(tmp_path, four_runs.assign(loss=four_runs.loss * scale))
+    assert cell in words(source)
+    assert f"× {scale:.0e}" in images(source)[0]
+
+
+@pytest.mark.filterwarnings("error")
+def test_users_text_stays_text(tmp_path):
+    odd = "<script>&"
+    runs = pd.DataFrame({"arch": [odd, odd, "$\\x$ 語", "$\\x$ 語"], f"{odd}y": [5, 7, 1, 3]})
+    source = page(
+        tmp_path,
+        runs,
+        {"compare": "arch", "outcomes": [f"{odd}y"]},
+        title=f"{odd}title",
+        notes=[f"{odd}note `{odd}code`"],
+        sections=[Section(f"{odd}head", f"{odd}text", pd.DataFrame({f"{odd}a": [f"{odd}b"]}))],
+        sweep_file=f"{odd}file",
+    )
+    assert "<script" not in source
+    for place in ("y", "title", "note", "code", "head", "text", "a", "b", "file"):
+        assert odd + place in words(source)
+    assert "$\\x$ 語" in images(source)[0]
+
+
+def test_a_section_shows_its_table_and_figure_and_nothing_is_fetched(tmp_path, four_runs):
+    figure = Figure()
+    figure.suptitle("my curve")
+    section = Section("Means", table=four_runs.groupby("arch").mean() / 3, figure=figure)
+    source = page(tmp_path, four_runs, sections=[section])
+    assert "Means arch loss FA 2 OC 0.66667" in words(source)
+    assert "my curve" in images(source)[1]
+    assert set(re.findall(r'(?:src|href)="(\w*)', source)) == {"data"}
