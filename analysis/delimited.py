@@ -122,16 +122,17 @@ def _sample(text: str, separator: str) -> list[Row]:
     rows = []
     try:
         for line, cells in islice(_records(text, "", separator), _SAMPLE_ROWS):
-            rows.append((line, [cell.strip() for cell in cells]))
+            # After an apostrophe, spaces belong to the text.
+            rows.append((line, [cell if cell[:1] == "'" else cell.strip() for cell in cells]))
     except InputError:
         pass  # A wrong separator can leave a quote open. With the right one, `body` reports it.
     return rows
 
 
-def _regularity(rows: list[Row]) -> float:
-    """The share of rows that have the commonest width of two cells or more."""
+def _regularity(rows: list[Row]) -> tuple[float, int]:
+    """The share of rows that have the commonest width of two cells or more, and that width."""
     widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
-    return max(widths.values()) / len(rows) if widths else 0
+    return max(((count / len(rows), width) for width, count in widths.items()), default=(0, 0))
 
 
 def _header(rows: list[Row]) -> Row:

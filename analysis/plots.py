@@ -49,7 +49,8 @@ def runs_by_arm(samples: Mapping[str, Floats]) -> Figure:
     if unit != 1:
         axes.set_xlabel(f"× {unit:.0e}", fontsize=9)
     axes.locator_params(axis="x", nbins=4)
-    axes.ticklabel_format(axis="x", scilimits=(-3, 5))
+    axes.ticklabel_format(axis="x", scilimits=(-4, 5), useMathText=True)
+    axes.xaxis.offsetText.set_fontsize(9)
     axes.tick_params(labelsize=9, labelcolor=_INK, color=_RULE, left=False)
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.spines["bottom"].set_color(_RULE)

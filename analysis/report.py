@@ -75,7 +75,6 @@ def write_report(
 
 
 def _template() -> jinja2.Template:
-    # Found by path: a user's own `analysis.py` may have taken the package's name by now.
     return jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,

@@ -38,7 +38,7 @@ def test_a_run_table_reads_back_with_its_types(folder, suffix):
             "whole": [1.0, 2.0, 3.0],
             "arm": ["no", "NA", "None"],
             "version": ["1.1", "1.10", None],
-            "=odd, name": ['a "b",\nc', " padded ", "'=x"],
+            "=odd, name ": ['a "b",\nc', " padded ", "'=x"],
         }
     )
     pd.testing.assert_frame_equal(round_trip(folder, table, suffix), table, check_exact=True)
@@ -119,6 +119,10 @@ def test_a_stray_word_leaves_the_other_numbers_readable(folder):
 def test_a_list_of_sizes_is_no_decimal_comma(folder):
     table = read(folder, 'sizes,loss\n"64,32",0.5\n"64,320",3.927\n')
     assert table.to_dict("list") == {"sizes": ["64,32", "64,320"], "loss": [0.5, 3.927]}
+
+
+def test_a_separator_inside_every_row_does_not_win(folder):
+    assert read(folder, "draw,a|b,loss\n0,x|y,1\n").columns.tolist() == ["draw", "a|b", "loss"]
 
 
 def test_a_total_is_skipped_only_if_it_adds_up(folder):
