@@ -1,1 +1,9 @@
-"""Sweep files, plans, and running them on Ray Tune with MLflow."""
+"""Run a sweep on Ray Tune, record it in MLflow, and get its runs as a table.
+
+Importing this package loads the standard library alone.
+"""
+
+from sweep.api import run, runs
+from sweep.study import InputError
+
+__all__ = ["InputError", "run", "runs"]

@@ -1,0 +1,51 @@
+"""The commands `run` and `export`, for Python."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sweep.study import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def run(sweep: str | Path, overrides: Mapping[str, Any] | None = None) -> "pd.DataFrame":
+    """Do what `sweep run` does, and return the run table.
+
+    `sweep` is a file or a bundled sweep's name, and `overrides` is like `--set`, as in
+    `{"samples": 8, "fixed.max_epochs": 5}`. Bad input raises `InputError`. A failed trial raises
+    nothing: its row has the status `failed`.
+    """
+    with as_product():
+        from sweep.planning.checked import check
+        from sweep.planning.source import Source
+        from sweep.running.driver import run_sweep
+
+        status = run_sweep(check(Source.find(sweep).override(overrides or {})))
+    return runs(status.name)
+
+
+def runs(name: str) -> "pd.DataFrame":
+    """The run table of a stored sweep: a row for each trial of its latest plan."""
+    with as_product():
+        from sweep.store.table import run_table
+        from sweep.stored import find_sweep
+
+        stored = find_sweep(name)
+        return run_table(stored.plan, stored.history.records)
+
+
+@contextmanager
+def as_product() -> Iterator[None]:
+    """With the product's own `analysis` in place, and its complaints raised as `InputError`."""
+    from sweep.loading.imports import product_imports
+
+    with product_imports():
+        import analysis
+
+        try:
+            yield
+        except analysis.InputError as error:
+            raise InputError(str(error)) from None

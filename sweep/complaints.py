@@ -1,0 +1,65 @@
+"""A pydantic error as one place and one sentence."""
+
+import dataclasses
+import typing
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from analysis.errors import did_you_mean
+from sweep.values import brief
+
+KeyPath = tuple[str | int, ...]
+
+_UNKNOWN = ("extra_forbidden", "unexpected_keyword_argument")
+
+
+class Complaint(Exception):
+    """Something wrong at `path`, for whoever knows the file to locate."""
+
+    def __init__(self, path: KeyPath, problem: str) -> None:
+        super().__init__(problem)
+        self.path = path
+        self.problem = problem
+
+
+def first_complaint(error: ValidationError, schema: type) -> Complaint:
+    # A misspelt key also shows up as a missing one, and the misspelling is the cause.
+    detail = min(error.errors(), key=lambda detail: detail["type"] not in _UNKNOWN)
+    path, kind = detail["loc"], detail["type"]
+    if kind in _UNKNOWN:
+        return Complaint(path, unknown("key", str(path[-1]), _keys_at(schema, path[:-1])))
+    if kind == "missing":
+        return Complaint(path, "this is required. Add it.")
+    if kind in ("value_error", "assertion_error"):
+        return Complaint(path, detail["msg"].partition(", ")[2])
+    wanted = detail["msg"].replace("Input should", "this should", 1)
+    if kind in ("model_type", "dict_type"):
+        wanted = "this should be a mapping of `key: value` lines"
+    given = detail["input"]
+    shown = f'the text "{brief(given)}"' if isinstance(given, str) else brief(given)
+    return Complaint(path, f"{wanted}, not {shown}.")
+
+
+def unknown(kind: str, name: str, known: Sequence[str]) -> str:
+    """Say that `name` is unknown, and give the nearest known name or else all of them."""
+    listed = f" Choose from: {', '.join(known)}." if known else ""
+    return f"unknown {kind} `{name}`.{did_you_mean(name, known) or listed}"
+
+
+def _keys_at(annotation: Any, path: KeyPath) -> list[str]:
+    if fields := _fields(annotation):
+        return _keys_at(fields.get(str(path[0])), path[1:]) if path else list(fields)
+    if typing.get_origin(annotation) in (dict, list):
+        path = path[1:]
+    return [key for part in typing.get_args(annotation) for key in _keys_at(part, path)]
+
+
+def _fields(annotation: Any) -> dict[str, Any]:
+    if typing.get_origin(annotation) is None and isinstance(annotation, type):
+        if issubclass(annotation, BaseModel):
+            return {name: field.annotation for name, field in annotation.model_fields.items()}
+        if dataclasses.is_dataclass(annotation):
+            return {field.name: field.type for field in dataclasses.fields(annotation)}
+    return {}

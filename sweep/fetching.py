@@ -1,0 +1,43 @@
+"""Checked downloads into SWEEP_DATA."""
+
+import logging
+from contextlib import suppress
+
+import pooch
+
+from sweep.complaints import unknown
+from sweep.loading import registry
+from sweep.screen import say
+from sweep.study import Dataset, InputError
+
+
+def find_dataset(name: str) -> Dataset:
+    offered = registry.datasets()
+    if name not in offered:
+        raise InputError(unknown("data set", name, list(offered)))
+    return offered[name]
+
+
+def fetch(dataset: Dataset) -> None:
+    """A good copy is left alone, and a bad one is replaced only by a good one."""
+    with suppress(InputError):
+        dataset.read()
+        say(f"{dataset.name} is already here, with the right checksum.")
+        return
+    say(f"Downloading {dataset.url}")
+    pooch.get_logger().setLevel(logging.ERROR)
+    by_hand = f"or put the file at {dataset.path} yourself."
+    try:
+        pooch.retrieve(dataset.url, dataset.sha256, dataset.path.name, dataset.path.parent)
+    except OSError as error:
+        if type(error).__module__ == "builtins":  # as opposed to those of `requests`
+            problem = f"{dataset.path.parent} cannot be written to. Set SWEEP_DATA elsewhere."
+            raise InputError(problem) from None
+        answer = getattr(error, "response", None)
+        cause = "no connection" if answer is None else f"HTTP {answer.status_code}"
+        raise InputError(f"{dataset.url}: {cause}. Try again later, {by_hand}") from None
+    except ValueError:
+        raise InputError(
+            f"{dataset.url}: the download has the wrong checksum, and was discarded. "
+            f"Try again, {by_hand}"
+        ) from None

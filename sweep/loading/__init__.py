@@ -1,0 +1,1 @@
+"""Finding and importing studies, and checking parameters against them."""

@@ -1,0 +1,40 @@
+"""A fingerprint of a study's source, which changes when the study is edited."""
+
+import ast
+import hashlib
+import sys
+from pathlib import Path
+from types import ModuleType
+
+
+def code_version(module: ModuleType) -> str:
+    """Covers a study's whole package, or its file and what that imports from its folder."""
+    top = sys.modules.get(module.__name__.partition(".")[0], module)
+    files: set[Path] = set()
+    if hasattr(top, "__path__"):
+        files = {file for folder in top.__path__ for file in Path(folder).rglob("*.py")}
+    elif module.__file__:
+        _collect(Path(module.__file__), Path(module.__file__).parent, files)
+    fingerprint = hashlib.sha256()
+    for file in sorted(files):
+        fingerprint.update(file.read_bytes().replace(b"\r\n", b"\n"))
+    return fingerprint.hexdigest()[:12]
+
+
+def _collect(file: Path, folder: Path, files: set[Path]) -> None:
+    if file in files or not file.is_file():
+        return
+    files.add(file)
+    for name in _imported_names(file):
+        for neighbour in [folder / f"{name}.py", *(folder / name).rglob("*.py")]:
+            _collect(neighbour, folder, files)
+
+
+def _imported_names(file: Path) -> set[str]:
+    try:
+        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+    except (SyntaxError, ValueError):
+        return set()
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
+    return {name.partition(".")[0] for name in names}

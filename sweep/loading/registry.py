@@ -1,0 +1,34 @@
+"""Studies, bundled sweeps and data sets that installed packages offer through entry points."""
+
+import functools
+from importlib import metadata, resources
+from importlib.resources.abc import Traversable
+
+from sweep.study import Dataset
+
+
+@functools.cache
+def _offered(kind: str) -> metadata.EntryPoints:
+    return metadata.entry_points(group=f"sweep.{kind}")
+
+
+def studies() -> dict[str, str]:
+    """Each registered name with its `module:function`."""
+    return {entry.name: entry.value for entry in _offered("studies")}
+
+
+def packages() -> set[str]:
+    """The top-level packages that hold registered studies."""
+    return {entry.module.partition(".")[0] for entry in _offered("studies")}
+
+
+def bundled_sweeps() -> dict[str, Traversable]:
+    files = [
+        file for entry in _offered("sweeps") for file in resources.files(entry.module).iterdir()
+    ]
+    named = {file.name.removesuffix(".yaml"): file for file in files if file.name.endswith(".yaml")}
+    return dict(sorted(named.items()))
+
+
+def datasets() -> dict[str, Dataset]:
+    return {entry.name: entry.load() for entry in _offered("datasets")}

@@ -1,0 +1,138 @@
+"""Importing a study, and calling its functions in the surroundings that it expects."""
+
+import contextlib
+import copy
+import importlib
+import inspect
+import os
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from sweep.complaints import unknown
+from sweep.loading import registry
+from sweep.loading.imports import imports_from
+from sweep.study import InputError
+from sweep.values import plain
+
+
+@dataclass(frozen=True)
+class Study:
+    module: ModuleType
+    train: Callable[..., Any]
+    folder: Path
+    """The sweep file's folder, where relative paths start."""
+    beside: Path | None
+    """The folder whose modules the study may import, unless it is a registered one."""
+
+    def surroundings(self) -> contextlib.AbstractContextManager[None]:
+        return _surroundings(self.folder, self.beside)
+
+    def defines(self, hook: str) -> bool:
+        function = getattr(self.module, hook, None)
+        return callable(function) and function is not self.train
+
+    def call(self, hook: str, *arguments: Any) -> Any:
+        """Call a hook outside any trial, where its failure is bad input."""
+        try:
+            return getattr(self.module, hook)(*arguments)
+        except (Exception, SystemExit) as error:
+            if type(error).__name__ == "InputError":  # this package's or `analysis`'s
+                raise InputError(str(error)) from None
+            raise InputError(f"the study's `{hook}` failed: {_cause(error)}") from error
+
+    def resolve(self, params: dict[str, Any]) -> dict[str, Any]:
+        if not self.defines("resolve"):
+            return params
+        resolved = self.call("resolve", copy.deepcopy(params))
+        if not isinstance(resolved, Mapping):
+            raise InputError("the study's `resolve` must return the parameters as a mapping.")
+        try:
+            return dict(plain(resolved))
+        except TypeError as error:
+            raise InputError(f"the study's `resolve` returned a bad value: {error}.") from None
+
+    @property
+    def gpu_share(self) -> float:
+        return float(getattr(self.module, "GPU_SHARE", 1))
+
+
+def load_study(written: str, folder: Path) -> Study:
+    """The study that a sweep file in `folder` names."""
+    registered = registry.studies()
+    where, colon, name = registered.get(written, written).rpartition(":")
+    if not colon:
+        raise InputError(
+            f"{unknown('study', written, list(registered))} "
+            "For your own, write file.py:function or package.module:function."
+        )
+    file = folder / Path(where).expanduser() if where.endswith(".py") else None
+    if file and not file.is_file():
+        raise InputError(f"there is no file {file}. Paths start from the sweep file's folder.")
+    beside = file.parent if file else None if written in registered else folder
+    try:
+        with _surroundings(folder, beside):
+            module = _import_file(file) if file else importlib.import_module(where)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"`{where}` does not import: {_cause(error)}") from error
+    return Study(module, _train_function(module, name), folder, beside)
+
+
+def _train_function(module: ModuleType, name: str) -> Callable[..., Any]:
+    train: Callable[..., Any] | None = getattr(module, name, None)
+    if not callable(train):
+        functions = [name for name, _ in inspect.getmembers(module, inspect.isfunction)]
+        raise InputError(unknown("function", name, functions))
+    try:
+        inspect.signature(train).bind("params", "trial")
+    except TypeError:
+        raise InputError(f"`{name}` must take two arguments: def {name}(params, trial).") from None
+    return train
+
+
+@contextlib.contextmanager
+def _surroundings(folder: Path, beside: Path | None) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        if data := os.environ.get("SWEEP_DATA"):  # it must mean the same from the other folder
+            stack.callback(os.environ.update, SWEEP_DATA=data)
+            os.environ["SWEEP_DATA"] = str(Path(data).expanduser().absolute())
+        stack.enter_context(contextlib.chdir(folder))
+        stack.enter_context(contextlib.redirect_stdout(sys.stderr))  # stdout is for results
+        if beside:
+            stack.enter_context(imports_from(beside))
+            sys.path.insert(0, str(beside))
+            stack.callback(sys.path.remove, str(beside))
+        yield
+
+
+def _import_file(file: Path) -> ModuleType:
+    # Under its own name where that is free, so that processes which it spawns can import it too.
+    holder = find_spec(file.stem) if file.stem.isidentifier() else None
+    is_free = holder is not None and holder.origin == str(file)
+    name = file.stem if is_free else f"_study_{file.stem.replace('.', '_')}"
+    spec = spec_from_file_location(name, file)
+    assert spec is not None
+    module = sys.modules[name] = module_from_spec(spec)
+    # From source, since cached bytecode misses an edit made within a second of the last.
+    exec(compile(file.read_bytes(), file, "exec"), vars(module))
+    return module
+
+
+def _cause(error: BaseException) -> str:
+    """The error with the line that raised it, in place of a traceback."""
+    if isinstance(error, SystemExit):
+        return 'it exits. Put the script\'s own work under `if __name__ == "__main__":`.'
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if "importlib" not in frame.filename and frame.filename != __file__
+    ]
+    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    missing = isinstance(error, ModuleNotFoundError)
+    fix = " Check the name, or install it in this environment." if missing else ""
+    return f"{type(error).__name__}: {error}{place}.{fix}"

@@ -1,0 +1,1 @@
+"""From a sweep file to the list of its trials."""

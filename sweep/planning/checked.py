@@ -1,0 +1,72 @@
+"""A sweep whose file, study and every trial's parameters have been checked against each other."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sweep.complaints import Complaint, unknown
+from sweep.loading.params import ParamsType
+from sweep.loading.study import Study, load_study
+from sweep.planning.expand import expand
+from sweep.planning.schema import SweepFile
+from sweep.planning.source import Source
+from sweep.store.plan import PlannedTrial
+from sweep.study import InputError
+from sweep.values import as_text
+
+
+@dataclass(frozen=True)
+class CheckedSweep:
+    source: Source
+    file: SweepFile
+    study: Study
+    trials: list[PlannedTrial]
+    arguments: list[Any]
+    """Each trial's parameters, of the type that the study asks for."""
+    defaults: dict[str, Any]
+
+
+def check(source: Source) -> CheckedSweep:
+    file = source.parse(SweepFile)
+    try:
+        study = load_study(file.study, source.folder)
+    except InputError as error:
+        raise source.refusal(Complaint(("study",), str(error))) from None
+    try:
+        with study.surroundings():
+            trials = expand(file, study.resolve)
+            params_type = ParamsType(study.train)
+            arguments = _arguments(file, params_type, trials)
+        defaults = {
+            name: value
+            for name, value in params_type.defaults().items()
+            if not file.sections_of(name)
+        }
+        _check_comparison(file, defaults | trials[0].params)
+    except Complaint as complaint:
+        raise source.refusal(complaint) from None
+    return CheckedSweep(source, file, study, trials, arguments, defaults)
+
+
+def _arguments(file: SweepFile, params_type: ParamsType, trials: list[PlannedTrial]) -> list[Any]:
+    try:
+        return [params_type.build(trial.params) for trial in trials]
+    except Complaint as complaint:
+        if not complaint.path:
+            raise
+        section = file.sections_of(str(complaint.path[0])) or ["fixed"]
+        raise Complaint((section[0], *complaint.path), complaint.problem) from None
+
+
+def _check_comparison(file: SweepFile, params: dict[str, Any]) -> None:
+    """Catch now what would otherwise spoil the analysis after the last trial."""
+    if file.analysis is None or file.analysis.compare is None:
+        return
+    factor, baseline = file.analysis.compare.removeprefix("params."), file.analysis.baseline
+    if factor not in params:
+        raise Complaint(("analysis", "compare"), unknown("parameter", factor, list(params)))
+    levels = file.grid.get(factor) or file.random.get(factor)
+    if baseline is not None and isinstance(levels, list) and len(levels) > 1:
+        names = [as_text(level) for level in levels]
+        if baseline not in levels and as_text(baseline) not in names:
+            problem = unknown(f"{factor} value", as_text(baseline), names)
+            raise Complaint(("analysis", "baseline"), problem)

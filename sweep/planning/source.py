@@ -1,0 +1,111 @@
+"""The text of a sweep file with its overrides, able to say where each key came from."""
+
+import copy
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from analysis.text import decode
+from sweep.complaints import Complaint, KeyPath, first_complaint, unknown
+from sweep.loading import registry
+from sweep.planning import yaml12
+from sweep.study import InputError
+from sweep.values import plain
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Source:
+    def __init__(self, text: str, label: str, folder: Path) -> None:
+        self.label = label
+        self.folder = folder
+        self._written = text
+        self._document = yaml12.Document(text, label)
+        self._overridden: list[KeyPath] = []
+        if not isinstance(self._document.value, dict):
+            raise InputError(
+                f"{label}: a sweep file is a mapping of `key: value` lines, and this is not. "
+                "`sweep show demo` prints one to start from."
+            )
+        self.data: dict[str, Any] = copy.deepcopy(self._document.value)
+
+    @classmethod
+    def find(cls, sweep: str | Path) -> Self:
+        """A file, or else the bundled sweep of that name."""
+        path = Path(sweep).expanduser()
+        if path.exists() and not path.is_dir():
+            return cls.read(path)
+        bundled = registry.bundled_sweeps()
+        if str(sweep) in bundled:
+            return cls(bundled[str(sweep)].read_text(encoding="utf-8"), str(sweep), Path.cwd())
+        nearby = [str(file) for file in path.parent.glob("*.y*ml")]
+        raise InputError(unknown("file or bundled sweep", str(sweep), [*bundled, *nearby]))
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            with path.open("rb") as file:
+                content = file.read(yaml12.MAX_BYTES + 1)
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+        if len(content) > yaml12.MAX_BYTES:
+            raise InputError(f"{path}: a sweep file may be at most 1 MB. Is this the right file?")
+        return cls(decode(content, str(path)), str(path), path.absolute().parent)
+
+    @property
+    def text(self) -> str:
+        """The file as written, comments and all, unless something was overridden."""
+        return yaml12.dump(self.data) if self._overridden else self._written
+
+    def override(self, overrides: Mapping[str, Any]) -> Self:
+        """Set each dotted path to its value."""
+        for dotted, value in overrides.items():
+            block, rest = self.data, dotted
+            path: list[str] = []
+            while rest not in block and "." in rest:  # a name may itself hold dots
+                key = next((k for k in block if rest.startswith(k + ".")), rest.split(".")[0])
+                path.append(key)
+                if block.get(key) is None:
+                    block[key] = {}
+                block, rest = block[key], rest[len(key) + 1 :]
+                if not isinstance(block, dict):
+                    parent = ".".join(path)
+                    raise InputError(f"--set {dotted}: `{parent}` has no keys. Set it as a whole.")
+            try:
+                block[rest] = plain(value)
+            except TypeError as error:
+                raise InputError(f"--set {dotted}: {error}.") from None
+            self._overridden.append((*path, rest))
+        return self
+
+    def parse(self, schema: type[Model]) -> Model:
+        try:
+            return schema.model_validate({"name": Path(self.label).stem} | self.data)
+        except ValidationError as error:
+            raise self.refusal(first_complaint(error, schema)) from None
+
+    def refusal(self, complaint: Complaint) -> InputError:
+        """The complaint with the file, line and key that it is about."""
+        path = complaint.path
+        if not path:
+            return InputError(f"{self.label}: {complaint.problem}")
+        if any(path[: len(own)] == own[: len(path)] for own in self._overridden):
+            where = f"{self.label}, with --set"
+        elif line := self._document.line(path):
+            where = f"{self.label}, line {line}"
+        else:
+            where = self.label
+        return InputError(f"{where}: {'.'.join(map(str, path))}: {complaint.problem}")
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+    """The values of `--set path=value`, read as YAML."""
+    overrides = {}
+    for assignment in assignments:
+        path, equals, text = assignment.partition("=")
+        if not equals or not all(path.strip().split(".")):
+            raise InputError(f"--set {assignment}: write path=value, as in --set samples=8.")
+        overrides[path.strip()] = yaml12.Document(text, f"--set {path}").value
+    return overrides

@@ -1,0 +1,153 @@
+"""YAML by the 1.2 rules, with limits and line numbers.
+
+PyYAML follows 1.1: it reads `1e-3` as text, `no` as false and `010` as 8, and keeps the last of two
+equal keys. So it only parses here, and this module builds the values.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import yaml
+
+from sweep.study import InputError
+
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 20
+
+_TAG = "tag:yaml.org,2002:"
+_SPELLINGS = {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"[-+]?[0-9]+|0o[0-7]+|0x[0-9a-fA-F]+",
+    "float": r"[-+]?(?:(?:\.[0-9]+|[0-9]+\.?[0-9]*)(?:[eE][-+]?[0-9]+)?|\.?(?:inf|Inf|INF))"
+    r"|\.(?:nan|NaN|NAN)",
+    "merge": r"<<",
+}
+_RESOLVERS = [(_TAG + kind, re.compile(rf"(?:{form})\Z")) for kind, form in _SPELLINGS.items()]
+_TOO_DEEP = f"this nests more than {MAX_DEPTH} levels deep. Flatten it."
+
+
+class _Refusal(yaml.MarkedYAMLError):
+    def __init__(self, mark: Any, problem: str) -> None:
+        super().__init__(problem=problem, problem_mark=mark)
+
+
+class _Parser(yaml.SafeLoader):
+    yaml_implicit_resolvers: ClassVar[Any] = {None: _RESOLVERS}  # type: ignore[misc]
+    depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.depth += 1
+        if self.depth > MAX_DEPTH + 1:
+            raise _Refusal(self.get_mark(), _TOO_DEEP)  # type: ignore[no-untyped-call]
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
+
+
+class _Writer(yaml.SafeDumper):
+    yaml_implicit_resolvers: ClassVar[Any] = {None: _RESOLVERS}  # type: ignore[misc]
+
+
+class Document:
+    """Parsed text: its `value`, and the line of any key in it."""
+
+    def __init__(self, text: str, source: str) -> None:
+        self._room = MAX_BYTES
+        try:
+            self._root = yaml.compose(text, _Parser)
+            self.value: Any = None if self._root is None else self._build(self._root, 0)
+        except yaml.YAMLError as error:
+            raise InputError(_explain(error, source)) from None
+
+    def line(self, path: Sequence[str | int]) -> int | None:
+        """The line of the key at `path`, or of its nearest parent that the text has."""
+        node, line = self._root, None
+        for part in path:
+            pairs = node.value if isinstance(node, yaml.MappingNode) else []
+            for key, child in pairs:
+                if key.value == part:
+                    node, line = child, key.start_mark.line + 1
+                    break
+            else:
+                break
+        return line
+
+    def _build(self, node: yaml.Node, depth: int) -> Any:
+        self._room -= 1 + (len(node.value) if isinstance(node, yaml.ScalarNode) else 0)
+        if self._room < 0:
+            raise _Refusal(node.start_mark, "its aliases expand to more than 1 MB. Use fewer.")
+        if depth > MAX_DEPTH:
+            raise _Refusal(node.start_mark, _TOO_DEEP)
+        if isinstance(node, yaml.SequenceNode) and node.tag == _TAG + "seq":
+            return [self._build(item, depth + 1) for item in node.value]
+        if isinstance(node, yaml.MappingNode) and node.tag == _TAG + "map":
+            return self._mapping(node, depth)
+        return _scalar(node)
+
+    def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        lines: dict[str, int] = {}
+        for key, child in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _Refusal(key.start_mark, "a key must be a name, not a list or a mapping.")
+            if key.value in lines:
+                problem = f"`{key.value}` is a duplicate key, first on line {lines[key.value]}."
+                raise _Refusal(key.start_mark, problem + " Remove one.")
+            lines[key.value] = key.start_mark.line + 1
+            self._room -= len(key.value)
+            value = self._build(child, depth + 1)
+            if key.tag != _TAG + "merge":
+                own[key.value] = value
+                continue
+            for base in value if isinstance(value, list) else [value]:
+                if not isinstance(base, dict):
+                    raise _Refusal(key.start_mark, "`<<` takes a mapping or a list of them.")
+                merged = base | merged
+        return merged | own
+
+
+def dump(value: Any) -> str:
+    """Text that `Document` reads back as `value`."""
+    return yaml.dump(
+        value, Dumper=_Writer, sort_keys=False, allow_unicode=True, default_flow_style=None
+    )
+
+
+def _scalar(node: yaml.Node) -> Any:
+    kind, text = node.tag.removeprefix(_TAG), node.value
+    try:
+        match kind:
+            case "str" | "merge" if isinstance(text, str):
+                return text
+            case "null":
+                return None
+            case "bool":
+                return ["false", "true"].index(text.lower()) == 1
+            case "int":
+                return int(text, 0 if text[:2] in ("0o", "0x") else 10)
+            case "float" if text.lower() == ".nan":
+                raise _Refusal(node.start_mark, "NaN is not a usable value. Write null for none.")
+            case "float":
+                return float(text.lower().replace(".inf", "inf"))
+    except (ValueError, TypeError, AttributeError):
+        raise _Refusal(node.start_mark, f"this is not a valid {kind}.") from None
+    raise _Refusal(node.start_mark, f"the tag `{kind}` is not supported. Write a plain value.")
+
+
+def _explain(error: yaml.YAMLError, source: str) -> str:
+    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
+        return f"{source}: {str(error).splitlines()[0]}. Save it as plain UTF-8 text."
+    where = f"{source}, line {error.problem_mark.line + 1}"
+    if isinstance(error, _Refusal):
+        return f"{where}: {error.problem}"
+    if "'\\t'" in str(error.problem):
+        return f"{where}: YAML does not allow a tab here. Use spaces."
+    opened = error.context_mark
+    context = f" ({error.context} from line {opened.line + 1})" if opened else ""
+    return (
+        f"{where}: this is not valid YAML: {error.problem}{context}. "
+        "Check the indentation, brackets and quotes."
+    )

@@ -1,0 +1,1 @@
+"""The driver, which decides what runs, and one attempt at a trial."""

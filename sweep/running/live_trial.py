@@ -1,0 +1,59 @@
+"""The `trial` that a study is handed."""
+
+import operator
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sweep.running.job import Job
+from sweep.running.outbox import Outbox
+from sweep.store import checkpoint
+
+
+class LiveTrial:
+    """Implements `sweep.study.Trial`."""
+
+    def __init__(self, job: Job, device: str, outbox: Outbox) -> None:
+        self.seed = job.seed
+        self.device = device
+        self.dir: Path = job.store.trial(job.key).files
+        self.prepared: Path = job.store.prepared
+        self._checkpoint = job.store.trial(job.key).checkpoint
+        self._outbox = outbox
+        for leftover in self._checkpoint.parent.glob(".*.partial"):
+            leftover.unlink(missing_ok=True)
+
+    def log(self, step: int, values: Mapping[str, Any]) -> None:
+        if not isinstance(values, Mapping) or not hasattr(step, "__index__"):
+            raise TypeError('trial.log takes a whole number and a mapping: (3, {"loss": 0.5}).')
+        if abs(step) >= 2**63:
+            raise ValueError(f"trial.log: step {step} does not fit in 64 bits.")
+        numbers = {str(name): _number(name, v) for name, v in values.items() if v is not None}
+        if numbers:
+            self._outbox.put(operator.index(step), time.time(), numbers)
+
+    def save(self, state: Any) -> None:
+        # The curves first: a trial that resumes from here will not log these points again.
+        self._outbox.flush()
+        checkpoint.save(state, self._checkpoint)
+
+    def restore(self) -> Any:
+        if not self._checkpoint.exists():
+            return None
+        try:
+            return checkpoint.load(self._checkpoint)
+        except checkpoint.DamagedCheckpoint as error:
+            print(f"{error}. The trial starts again from the beginning.", file=sys.stderr)
+            self._checkpoint.replace(self._checkpoint.with_suffix(".damaged"))
+            return None
+
+
+def _number(name: str, value: Any) -> float:
+    try:
+        if not isinstance(value, str | bytes):
+            return float(value.item() if hasattr(value, "item") else value)
+    except (TypeError, ValueError, RuntimeError):
+        pass
+    raise TypeError(f"trial.log: `{name}` is a {type(value).__name__}, but a curve takes numbers.")

@@ -1,0 +1,41 @@
+"""Which trial runs next, whether a failure is retried, and when to give up on a sweep."""
+
+from collections import Counter, deque
+from collections.abc import Sequence
+
+FIRST_SEVERAL = 5
+
+
+class TrialQueue:
+    def __init__(self, keys: Sequence[str], retries: int, may_give_up: bool) -> None:
+        self._waiting = deque(keys)
+        self._retries = retries
+        self._failures: Counter[str] = Counter()
+        self._first = list(keys[:FIRST_SEVERAL]) if may_give_up else []
+        self.unsettled = set(keys)
+        self.failed: dict[str, str] = {}
+        """Each trial that has used up its retries, with the cause of its last failure."""
+
+    def take(self) -> str | None:
+        return self._waiting.popleft() if self._waiting else None
+
+    def finish(self, key: str) -> None:
+        self.unsettled.remove(key)
+        self._first = []
+
+    def fail(self, key: str, cause: str) -> bool:
+        """Note a failed attempt, and say whether there will be another."""
+        self._failures[key] += 1
+        # Retrying a timeout would only multiply the time that the user allowed.
+        if cause != "timeout" and self._failures[key] <= self._retries:
+            self._waiting.appendleft(key)
+            return True
+        self.unsettled.remove(key)
+        self.failed[key] = cause
+        return False
+
+    @property
+    def hopeless(self) -> bool:
+        """Whether none has finished, and the first several trials all failed in one way."""
+        causes = {self.failed.get(key) for key in self._first}
+        return len(causes) == 1 and None not in causes

@@ -1,0 +1,95 @@
+"""How far a sweep has come: counts, time left, and why trials failed."""
+
+import statistics
+import time
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from sweep.screen import count, duration
+from sweep.store.history import STATUSES, History
+from sweep.store.plan import Plan
+
+_MAX_REASONS = 5
+_MAX_LABELS = 4
+
+
+@dataclass(frozen=True)
+class Failure:
+    trial: str
+    label: str
+    error: str
+    traceback: str
+
+
+@dataclass(frozen=True)
+class SweepStatus:
+    name: str
+    total: int
+    counts: dict[str, int]
+    active: bool
+    """Whether a driver is running the sweep now."""
+    seconds_left: float | None
+    failures: list[Failure]
+
+    @property
+    def headline(self) -> str:
+        order = ("finished", "running", "pending", "failed", "pruned")
+        parts = [f"{self.counts[status]:,} {status}" for status in order if self.counts[status]]
+        line = f"{self.name}: {count(self.total, 'trial')}, {', '.join(parts)}."
+        if self.seconds_left:
+            line += f" About {duration(self.seconds_left)} left."
+        if self.counts["pending"] and not self.active:
+            line += " Not running now."
+        return line
+
+    def explain_failures(self) -> str:
+        """Each distinct error once, the commonest first and with its traceback."""
+        by_error = defaultdict(list)
+        for failure in self.failures:
+            by_error[failure.error].append(failure)
+        groups = sorted(by_error.values(), key=len, reverse=True)
+        blocks: list[str] = []
+        for group in groups[:_MAX_REASONS]:
+            labels = [f.label for f in group[:_MAX_LABELS]] + ["…"] * (len(group) > _MAX_LABELS)
+            block = f"{count(len(group), 'trial')} failed ({', '.join(labels)}): {group[0].error}"
+            blocks.append(block if blocks else f"{block}\n{group[0].traceback.rstrip()}")
+        if others := groups[_MAX_REASONS:]:
+            blocks.append(f"`sweep status --json` lists {count(len(others), 'other error')}.")
+        return "\n\n".join(blocks)
+
+
+def status_of(plan: Plan, history: History) -> SweepStatus:
+    records = {trial.key: history[trial.key] for trial in plan.trials}
+    tally = Counter(record.status for record in records.values())
+    to_come = [key for key, record in records.items() if record.status in ("pending", "running")]
+    return SweepStatus(
+        name=plan.name,
+        total=len(records),
+        counts={status: tally[status] for status in STATUSES},
+        active=history.driver is not None,
+        seconds_left=seconds_left(history, records, to_come),
+        failures=[
+            Failure(trial.key, trial.label, record.error or "", record.traceback or "")
+            for trial in plan.trials
+            if (record := records[trial.key]).status == "failed"
+        ],
+    )
+
+
+def seconds_left(
+    history: History, planned: Iterable[str], to_come: Collection[str]
+) -> float | None:
+    """From the mean time of the finished trials, and None until there is one."""
+    if not to_come:
+        return 0
+    times = [record.seconds for key in planned if (record := history[key]).status == "finished"]
+    if not times:
+        return None
+    typical, now = statistics.fmean(times), time.time()
+    remaining = []
+    for key in to_come:
+        record = history[key]
+        spent = record.seconds + (now - record.updated if record.status == "running" else 0)
+        remaining.append(max(typical - spent, typical / 20))
+    return max(sum(remaining) / history.slots, *remaining)

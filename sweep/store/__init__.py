@@ -1,0 +1,1 @@
+"""What `SWEEP_HOME` holds: plans, journals and checkpoints."""

@@ -1,0 +1,92 @@
+"""Where each thing lives in the store."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from sweep.study import InputError
+
+COMPANION_SUFFIX = " (sweep)"
+
+
+def home() -> Path:
+    return Path(os.environ.get("SWEEP_HOME") or "sweep-runs").expanduser().resolve()
+
+
+def check_name(name: str) -> str:
+    """A sweep's name is also that of a folder and of two MLflow experiments."""
+    if (
+        not re.fullmatch(r"[^./\\\s][^/\\]*(?<!\s)", name)
+        or not name.isprintable()
+        or len(name.encode()) > 200
+        or name.endswith(COMPANION_SUFFIX)
+    ):
+        raise InputError(
+            f"{name!r} cannot name a sweep. Use up to 200 bytes, with no slash, no dot or space "
+            f"first, and no space or `{COMPANION_SUFFIX.strip()}` last."
+        )
+    return name
+
+
+@dataclass(frozen=True)
+class TrialFolder:
+    path: Path
+
+    @property
+    def files(self) -> Path:
+        return self.path / "files"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "checkpoint.zip"
+
+    @property
+    def output(self) -> Path:
+        return self.path / "output.log"
+
+
+@dataclass(frozen=True)
+class SweepFolder:
+    path: Path
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        return cls(home() / "sweeps" / check_name(name))
+
+    @classmethod
+    def all(cls) -> list[Self]:
+        """Those that have a plan."""
+        return [cls(path.parent) for path in sorted(home().glob("sweeps/*/plan.json"))]
+
+    @property
+    def plan(self) -> Path:
+        return self.path / "plan.json"
+
+    @property
+    def earlier_plans(self) -> Path:
+        return self.path / "earlier-plans"
+
+    @property
+    def journal(self) -> Path:
+        return self.path / "journal.jsonl"
+
+    @property
+    def lock(self) -> Path:
+        return self.path / "lock"
+
+    @property
+    def prepared(self) -> Path:
+        return self.path / "prepared"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report"
+
+    @property
+    def ray_log(self) -> Path:
+        return self.path / "ray.log"
+
+    def trial(self, key: str) -> TrialFolder:
+        return TrialFolder(self.path / "trials" / key)

@@ -1,0 +1,137 @@
+"""The state of each trial, as the journal's events leave it.
+
+Every event has `event` and `time`. Those of a trial also have its key in `trial`.
+
+    opened     a driver took the sweep: `pid`, `born`, `host`
+    prepared   the study's `prepare` ran for the inputs with this `digest`
+    scheduled  Ray is ready to run `slots` trials at a time
+    started    an attempt began, with this `code`, `data` and `defaults`
+    points     `points`, each [step, time, {name: value}]
+    retrying   an attempt ended in `error`, with `traceback`, and another will follow
+    failed     the same, for the last attempt
+    finished   `results`, and the `code` that the worker had loaded
+    halted     Ray was stopped, and with it any attempt in progress
+    closed     the driver let the sweep go
+"""
+
+import socket
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self, get_args
+
+import psutil
+
+from sweep.store.folder import SweepFolder
+from sweep.store.journal import Event, JournalReader
+
+Status = Literal["pending", "running", "finished", "failed", "pruned"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+
+@dataclass
+class Record:
+    status: Status = "pending"
+    defaults: dict[str, Any] | None = None
+    code: str | None = None
+    data: str | None = None
+    results: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None
+    traceback: str | None = None
+    has_failed_before: bool = False
+    first_started: float = 0.0
+    last_started: float = 0.0
+    updated: float = 0.0
+    earlier_seconds: float = 0.0
+    """Spent in attempts before the latest."""
+    latest_point: tuple[int, dict[str, float]] | None = None
+
+    @property
+    def seconds(self) -> float:
+        return self.earlier_seconds + self.updated - self.last_started
+
+
+class History:
+    def __init__(self) -> None:
+        self.records: dict[str, Record] = {}
+        self.running: set[str] = set()
+        self.driver: Event | None = None
+        self.prepared: str | None = None
+        self.slots = 1
+
+    @classmethod
+    def read(cls, folder: SweepFolder) -> Self:
+        """The state now, for a reader that holds no lock."""
+        history = cls()
+        history.apply(JournalReader(folder.journal).new_events())
+        if history.driver and not _is_alive(history.driver):
+            history._change_driver(None)
+        return history
+
+    def __getitem__(self, key: str) -> Record:
+        return self.records.get(key) or Record()
+
+    def apply(self, events: Iterable[Event]) -> None:
+        for event in events:
+            match event["event"]:
+                case "opened":
+                    self._change_driver(event)
+                case "closed":
+                    self._change_driver(None)
+                case "halted":
+                    self._change_driver(self.driver)
+                case "prepared":
+                    self.prepared = event["digest"]
+                case "scheduled":
+                    self.slots = event["slots"]
+                case _:
+                    self._apply_to_trial(event["trial"], event)
+
+    def _change_driver(self, driver: Event | None) -> None:
+        self.driver = driver
+        while self.running:
+            self.records[self.running.pop()].status = "pending"
+
+    def _apply_to_trial(self, key: str, event: Event) -> None:
+        record = self.records.setdefault(key, Record())
+        match event["event"]:
+            case "started":
+                record.has_failed_before |= record.status == "failed"
+                record.status, record.error, record.traceback = "running", None, None
+                record.defaults, record.code = event["defaults"], event["code"]
+                record.data = event["data"]
+                record.earlier_seconds = record.seconds
+                record.first_started = record.first_started or event["time"]
+                record.last_started = event["time"]
+            case "points":
+                step, _, values = event["points"][-1]
+                record.latest_point = step, values
+            case "retrying":
+                record.status = "pending"
+            case "failed":
+                record.status = "failed"
+                record.error, record.traceback = event["error"], event["traceback"]
+            case "finished":
+                record.status = "finished"
+                record.results, record.code = event["results"], event["code"]
+        record.updated = event["time"]
+        (self.running.add if record.status == "running" else self.running.discard)(key)
+
+
+def this_driver() -> Event:
+    process = psutil.Process()
+    return {"pid": process.pid, "born": _born(process), "host": socket.gethostname()}
+
+
+def _is_alive(driver: Event) -> bool:
+    if driver["host"] != socket.gethostname():
+        return True  # a store on a shared disk: there is no telling
+    try:
+        process = psutil.Process(driver["pid"])
+        return abs(_born(process) - driver["born"]) < 1 and process.status() != "zombie"
+    except psutil.Error:
+        return False
+
+
+def _born(process: psutil.Process) -> float:
+    """Tells a process from a later one with its id. Counted from boot, as clocks get reset."""
+    return process.create_time() - psutil.boot_time()

@@ -1,0 +1,55 @@
+"""The right to write one sweep's journal, which one driver holds at a time."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from filelock import FileLock, Timeout
+
+from sweep.store.folder import SweepFolder
+from sweep.store.history import History, this_driver
+from sweep.store.journal import Event, JournalReader, JournalWriter
+from sweep.study import InputError
+
+
+class Ledger:
+    """Keeps `history` equal to what is on disk."""
+
+    def __init__(self, folder: SweepFolder) -> None:
+        self.folder = folder
+        self.history = History()
+        reader = JournalReader(folder.journal)
+        self.history.apply(reader.new_events())
+        self._writer = JournalWriter(folder.journal, reader.offset)
+
+    def record(self, *events: Event) -> None:
+        stamped = [event | {"time": round(time.time(), 3)} for event in events]
+        self._writer.append(stamped)
+        self.history.apply(stamped)
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+@contextmanager
+def holding(folder: SweepFolder) -> Iterator[Ledger]:
+    """The system releases the lock with its holder, so a dead driver never blocks."""
+    try:
+        folder.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder.lock).acquire(timeout=0)
+    except Timeout:
+        driver = History.read(folder).driver
+        holder = f"process {driver['pid']} on {driver['host']}" if driver else "another process"
+        raise InputError(
+            f"`{folder.path.name}` is already being run by {holder}. Wait for it, or stop it."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"{folder.path}: {error.strerror}. Set SWEEP_HOME to a folder that you can write to."
+        ) from None
+    with lock, closing(Ledger(folder)) as ledger:
+        ledger.record({"event": "opened", **this_driver()})
+        try:
+            yield ledger
+        finally:
+            ledger.record({"event": "closed"})

@@ -1,0 +1,75 @@
+"""A plan as it is stored: enough to read a sweep's runs without its file or its study."""
+
+import contextlib
+import json
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from sweep.store.files import FORMAT, check_format, replacing
+from sweep.store.folder import SweepFolder
+from sweep.study import InputError
+
+
+@dataclass(frozen=True)
+class PlannedTrial:
+    key: str
+    draw: int
+    seed: int
+    params: dict[str, Any]
+    label: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    sweep_file: str
+    """The file's text, with any overrides applied."""
+    folder: str
+    """Where the file's relative paths start."""
+    study: str
+    study_reports: bool
+    """Whether the study has `report`. If not, analysis need not import it."""
+    defaults: dict[str, Any]
+    notes: list[str]
+    trials: list[PlannedTrial]
+
+    def to_json(self) -> str:
+        trials = [vars(trial) for trial in self.trials]
+        return json.dumps({"format": FORMAT, **vars(self), "trials": trials})
+
+    @classmethod
+    def from_json(cls, text: str | bytes, source: Path | str) -> Self:
+        try:
+            fields = json.loads(text)
+        except ValueError:
+            raise InputError(f"{source}: the plan is damaged. `sweep run` rewrites it.") from None
+        check_format(fields.pop("format", None), source)
+        return cls(**fields | {"trials": [PlannedTrial(**trial) for trial in fields["trials"]]})
+
+
+def load_plan(folder: SweepFolder) -> Plan:
+    return Plan.from_json(folder.plan.read_bytes(), folder.plan)
+
+
+def save_plan(plan: Plan, folder: SweepFolder) -> None:
+    """Make `plan` the latest. The one before is kept, as it still describes its own trials."""
+    content = plan.to_json().encode()
+    if folder.plan.exists():
+        if folder.plan.read_bytes() == content:
+            return
+        folder.earlier_plans.mkdir(exist_ok=True)
+        number = len(list(folder.earlier_plans.iterdir())) + 1
+        shutil.copy2(folder.plan, folder.earlier_plans / f"{number}.json")
+    with replacing(folder.plan) as file:
+        file.write(content)
+
+
+def known_trials(folder: SweepFolder) -> dict[str, PlannedTrial]:
+    """Every trial that the sweep has ever planned."""
+    trials: dict[str, PlannedTrial] = {}
+    for path in folder.earlier_plans.glob("*.json"):
+        with contextlib.suppress(InputError):  # a damaged plan is set aside here too
+            trials |= {t.key: t for t in Plan.from_json(path.read_bytes(), path).trials}
+    return trials | {trial.key: trial for trial in load_plan(folder).trials}

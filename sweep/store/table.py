@@ -1,0 +1,53 @@
+"""The run table: a row for each trial of a plan."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from sweep.store.history import Record
+from sweep.store.plan import Plan, PlannedTrial
+
+_OWN_COLUMNS = ("trial", "draw", "seed", "status")
+
+
+def run_table(plan: Plan, records: Mapping[str, Record]) -> pd.DataFrame:
+    rows = [(trial, records.get(trial.key) or Record()) for trial in plan.trials]
+    own = [(trial.key, trial.draw, trial.seed, record.status) for trial, record in rows]
+    columns = dict(zip(_OWN_COLUMNS, map(list, zip(*own, strict=True)), strict=True))
+    params = _by_name([_params(plan, trial, record) for trial, record in rows])
+    results = _by_name([record.results for _, record in rows])
+    for prefix, group, other in (("params.", params, results), ("results.", results, params)):
+        for name, values in group.items():
+            column = name
+            while column in columns or column in other or (column != name and column in group):
+                column = prefix + column
+            columns[column] = values
+    return pd.DataFrame({name: _column(values) for name, values in columns.items()})
+
+
+def _params(plan: Plan, trial: PlannedTrial, record: Record) -> dict[str, Any]:
+    defaults = plan.defaults if record.defaults is None else record.defaults
+    return trial.params | {name: v for name, v in defaults.items() if name not in trial.params}
+
+
+def _by_name(rows: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: [row.get(name) for row in rows] for name in names}
+
+
+def _column(values: list[Any]) -> "pd.Series[Any]":
+    """The narrowest type that holds every value exactly."""
+    kinds = {type(value) for value in values if value is not None}
+    has_gaps = any(value is None for value in values)
+    largest = max((abs(value) for value in values if type(value) is int), default=0)
+    dtype = "object"
+    if kinds == {bool}:
+        dtype = "boolean" if has_gaps else "bool"
+    elif kinds == {int} and largest < 2**63:
+        dtype = "Int64" if has_gaps else "int64"
+    elif kinds <= {int, float} and largest <= 2**53:
+        dtype = "float64"
+    elif kinds == {str}:
+        dtype = "str"
+    return pd.Series(values, dtype=dtype)

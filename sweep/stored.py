@@ -1,0 +1,50 @@
+"""A stored sweep by its name: from the journal if it is here, or else from MLflow."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from sweep.complaints import unknown
+from sweep.store.folder import SweepFolder, home
+from sweep.store.history import History
+from sweep.store.plan import Plan, load_plan
+from sweep.study import InputError
+from sweep.tracking import location
+
+
+@dataclass(frozen=True)
+class StoredSweep:
+    plan: Plan
+    history: History
+    files: Callable[[str], Path]
+    """The folder of a trial's files, by its key."""
+
+    @classmethod
+    def in_folder(cls, folder: SweepFolder) -> Self:
+        return cls(load_plan(folder), History.read(folder), lambda key: folder.trial(key).files)
+
+
+def find_sweep(name: str) -> StoredSweep:
+    here = {folder.path.name: folder for folder in SweepFolder.all()}
+    if name in here:
+        return StoredSweep.in_folder(here[name])
+    known = list(here)
+    if location.chosen_uri() or location.embedded_database().exists():
+        from sweep.tracking.reader import TrackedSweeps
+
+        try:
+            tracked = TrackedSweeps()
+            if plan := tracked.plan(name):
+                history = History()
+                history.records = tracked.records(name)
+                return StoredSweep(plan, history, tracked.files)
+            known += [other for other in tracked.names() if other not in here]
+        except InputError:
+            raise
+        except Exception as error:
+            problem = f"`{name}` is not in {home()}, and {location.describe(error)}"
+            raise InputError(problem) from None
+    if not known:
+        raise InputError(f"{home()} holds no sweep yet. Run one, or set SWEEP_HOME to your store.")
+    raise InputError(unknown("sweep", name, known))

@@ -1,0 +1,63 @@
+"""Opening MLflow, and listing what it holds."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from filelock import FileLock
+
+from sweep.tracking import location
+
+os.environ.update(location.QUIET_SETTINGS | dict(os.environ))
+
+from mlflow import MlflowClient
+from mlflow.entities import Run, ViewType
+from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+
+def connect() -> MlflowClient:
+    if not location.chosen_uri():
+        database = location.embedded_database()
+        database.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(database.with_name(".mlflow.lock")):
+            if not database.exists():
+                _create(database)
+            _follow_move(database)
+    return MlflowClient(location.tracking_uri())
+
+
+def all_runs(client: MlflowClient, experiment_id: str, view: int = ViewType.ALL) -> Iterator[Run]:
+    token = None
+    while True:
+        page = client.search_runs([experiment_id], run_view_type=view, page_token=token)
+        yield from page
+        if not (token := page.token):
+            return
+
+
+def _create(database: Path) -> None:
+    """Under another name at first: MLflow cannot open a database whose creation was cut short."""
+    partial = database.with_name(f".{database.name}.partial")
+    for leftover in database.parent.glob(f"{partial.name}*"):
+        leftover.unlink()
+    root = location.artifact_root().as_uri()
+    SqlAlchemyStore(location.sqlite_uri(partial), root).engine.dispose()  # type: ignore[no-untyped-call]
+    partial.replace(database)
+
+
+def _follow_move(database: Path) -> None:
+    """MLflow stores absolute paths to artifacts, so a moved or copied store needs them renewed."""
+    new = location.artifact_root().as_uri()
+    with closing(sqlite3.connect(database, timeout=30)) as connection, connection:
+        query = "SELECT artifact_location FROM experiments WHERE experiment_id = 0"
+        old = connection.execute(query).fetchone()[0].removesuffix("/0")
+        if old == new or not old.startswith("file:"):
+            return
+        for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+            connection.execute(
+                f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                f"WHERE substr({column}, 1, length(:old)) = :old",
+                {"old": old + "/", "new": new + "/"},
+            )

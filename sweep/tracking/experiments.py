@@ -1,0 +1,52 @@
+"""A sweep's two experiments: one of its trials, and a companion with its plan and report."""
+
+import uuid
+from pathlib import Path
+
+from mlflow import MlflowClient
+from mlflow.entities import Run
+
+from sweep.store.folder import COMPANION_SUFFIX
+from sweep.store.plan import Plan
+from sweep.tracking import fields, location
+from sweep.tracking.client import all_runs
+from sweep.values import digest
+
+
+def open_experiment(client: MlflowClient, name: str) -> str:
+    """The experiment's id. A deleted one is restored, since it would still block its name."""
+    experiment = client.get_experiment_by_name(name)
+    if experiment is None:
+        # Left to itself, a database puts artifacts in ./mlruns, wherever that happens to be.
+        place = (location.artifact_root() / uuid.uuid4().hex[:12]).as_uri()
+        return client.create_experiment(name, None if location.is_server() else place)
+    if experiment.lifecycle_stage == "deleted":
+        client.restore_experiment(experiment.experiment_id)
+    return str(experiment.experiment_id)
+
+
+def companion_run(client: MlflowClient, experiment_id: str) -> Run | None:
+    return next(
+        (r for r in all_runs(client, experiment_id) if fields.PLAN_TAG in r.data.tags), None
+    )
+
+
+def publish_plan(client: MlflowClient, plan: Plan) -> str:
+    """Put the plan in the companion experiment, and return the id of the run that holds it."""
+    experiment_id = open_experiment(client, plan.name + COMPANION_SUFFIX)
+    run = companion_run(client, experiment_id) or client.create_run(
+        experiment_id, tags={fields.PLAN_TAG: ""}, run_name="plan and report"
+    )
+    run_id, text = str(run.info.run_id), plan.to_json()
+    if run.info.lifecycle_stage == "deleted":
+        client.restore_run(run_id)
+    if run.data.tags[fields.PLAN_TAG] != (version := digest(text)[:12]):
+        client.log_text(run_id, plan.sweep_file, "sweep.yaml")
+        client.log_text(run_id, text, fields.PLAN_FILE)
+        client.set_terminated(run_id)
+        client.set_tag(run_id, fields.PLAN_TAG, version)
+    return run_id
+
+
+def publish_report(client: MlflowClient, run_id: str, report: Path) -> None:
+    client.log_artifacts(run_id, str(report), "report")

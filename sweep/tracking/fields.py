@@ -1,0 +1,42 @@
+"""How a sweep is spelt in MLflow's fields, which hold less than a study may use."""
+
+import posixpath
+import re
+
+from sweep.values import digest
+
+TRIAL_TAG = "sweep.trial"
+RECORD_TAG = "sweep.record"
+"""A trial's defaults and results as JSON, or a pointer to RECORD_FILE if that is long."""
+RECORD_FILE = "sweep-record.json"
+SYNCED_TAG = "sweep.synced"
+"""Names the state of the journal that a run is a whole copy of."""
+PLAN_TAG = "sweep.plan"
+PLAN_FILE = "plan.json"
+CURVE_PREFIX = "curve/"
+MAX_VALUE = 5000
+
+RUN_STATUS = {
+    "pending": "KILLED",
+    "running": "RUNNING",
+    "finished": "FINISHED",
+    "failed": "FAILED",
+}
+
+
+def key_for(name: str, prefix: str = "") -> str:
+    """`name` if MLflow takes it, or else a likeness that no other name has."""
+    key = prefix + name
+    if (
+        re.fullmatch(r"[\w.\-: /]{1,250}", key)
+        and posixpath.normpath(key) == key != "."
+        and not key.startswith(("/", ".."))
+        and not name.startswith(CURVE_PREFIX)
+    ):
+        return key
+    likeness = re.sub(r"[^\w\- ]", "_", name)[:200]
+    return f"{prefix}{likeness}-{digest(name)[:6]}"
+
+
+def storable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")[:MAX_VALUE]

@@ -1,0 +1,59 @@
+"""Which MLflow to use. Reading this module does not load it."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import quote
+
+from sweep.store.folder import home
+
+# MLflow reads these when it is imported.
+QUIET_SETTINGS = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    # By default a dead server is tried for four minutes. The mirror has its own retries.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+}
+
+
+def chosen_uri() -> str | None:
+    return os.environ.get("MLFLOW_TRACKING_URI") or None
+
+
+def tracking_uri() -> str:
+    return chosen_uri() or sqlite_uri(embedded_database())
+
+
+def embedded_database() -> Path:
+    return home() / "mlflow.db"
+
+
+def artifact_root() -> Path:
+    return home() / "artifacts"
+
+
+def sqlite_uri(database: Path) -> str:
+    return f"sqlite:///{quote(str(database))}"
+
+
+def is_server() -> bool:
+    """Whether MLflow is a service, which keeps its own artifacts, rather than a database."""
+    return tracking_uri().startswith(("http", "databricks"))
+
+
+def without_credentials(text: str) -> str:
+    """`text` less any password that the tracking URI holds."""
+    login = re.match(r"[\w+]+://(.+)@", tracking_uri())
+    if login:
+        text = text.replace(f"{login[1]}@", "")
+    text = re.sub(r"(?<=://)[^/\s]+@", "", text)
+    return re.sub(r"(?i)((?:password|pwd|token)=)[^&;\s]+", r"\1…", text)
+
+
+def describe(error: BaseException) -> str:
+    cause = without_credentials(str(error)).strip().partition("\n")[0][:300]
+    return f"MLflow at {without_credentials(tracking_uri())} failed: {cause or repr(error)}"

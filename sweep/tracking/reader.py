@@ -1,0 +1,73 @@
+"""Reading a sweep back from MLflow alone."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from mlflow.entities import Run, ViewType
+
+from sweep.store.folder import COMPANION_SUFFIX
+from sweep.store.history import Record, Status
+from sweep.store.plan import Plan
+from sweep.tracking import fields
+from sweep.tracking.client import all_runs, connect
+from sweep.tracking.experiments import companion_run
+
+_STATUS: dict[str, Status] = {"FINISHED": "finished", "FAILED": "failed", "RUNNING": "running"}
+
+
+class TrackedSweeps:
+    def __init__(self) -> None:
+        self._client = connect()
+        self._downloads = tempfile.TemporaryDirectory(prefix="sweep-artifacts-")
+        self._run_ids: dict[str, str] = {}
+
+    def names(self) -> list[str]:
+        names = [experiment.name for experiment in self._client.search_experiments()]
+        return [n.removesuffix(COMPANION_SUFFIX) for n in names if n.endswith(COMPANION_SUFFIX)]
+
+    def plan(self, name: str) -> Plan | None:
+        experiment = self._client.get_experiment_by_name(name + COMPANION_SUFFIX)
+        run = companion_run(self._client, experiment.experiment_id) if experiment else None
+        if run is None:
+            return None
+        file = self._download(run.info.run_id, fields.PLAN_FILE)
+        return Plan.from_json(file.read_bytes(), f"the plan of `{name}` in MLflow")
+
+    def records(self, name: str) -> dict[str, Record]:
+        experiment = self._client.get_experiment_by_name(name)
+        if experiment is None:
+            return {}
+        runs = {
+            run.data.tags[fields.TRIAL_TAG]: run
+            for run in all_runs(self._client, experiment.experiment_id, ViewType.ALL)
+            if {fields.TRIAL_TAG, fields.RECORD_TAG} <= run.data.tags.keys()
+        }
+        self._run_ids |= {key: run.info.run_id for key, run in runs.items()}
+        return {key: self._record(run) for key, run in runs.items()}
+
+    def files(self, trial: str) -> Path:
+        """A local copy of the files of a trial whose record was read."""
+        if trial not in self._run_ids:
+            return Path(self._downloads.name) / trial
+        return self._download(self._run_ids[trial], "")
+
+    def _record(self, run: Run) -> Record:
+        tags = run.data.tags
+        text = tags[fields.RECORD_TAG]
+        if text == fields.RECORD_FILE:
+            text = self._download(run.info.run_id, text).read_text()
+        exact = json.loads(text)
+        return Record(
+            status=_STATUS.get(run.info.status, "pending"),
+            defaults=exact["defaults"],
+            results=exact["results"],
+            error=tags.get("sweep.error") or None,
+            last_started=run.info.start_time / 1000,
+            updated=(run.info.end_time or run.info.start_time) / 1000,
+        )
+
+    def _download(self, run_id: str, path: str) -> Path:
+        folder = Path(self._downloads.name) / run_id
+        folder.mkdir(exist_ok=True)
+        return Path(self._client.download_artifacts(run_id, path, str(folder)))

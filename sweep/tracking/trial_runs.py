@@ -1,0 +1,152 @@
+"""Making a trial's MLflow run equal to its record in the journal. Every step can be repeated."""
+
+import json
+import sys
+from dataclasses import dataclass, field
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, Run, RunTag
+
+from sweep.store.folder import SweepFolder
+from sweep.store.history import Record
+from sweep.store.plan import PlannedTrial
+from sweep.tracking import fields
+from sweep.tracking.client import all_runs
+from sweep.tracking.curves import Point
+from sweep.values import as_text, digest
+
+_POINTS_PER_CALL = 5000
+
+
+@dataclass
+class _Copy:
+    """What MLflow is known to hold of a trial."""
+
+    run_id: str
+    status: str
+    synced: str | None = None
+    params: set[str] = field(default_factory=set)
+    points: int = 0
+    is_deleted: bool = False
+
+
+class TrialRuns:
+    def __init__(self, client: MlflowClient, experiment_id: str, folder: SweepFolder) -> None:
+        self._client = client
+        self._experiment_id = experiment_id
+        self._folder = folder
+        self._copies = {
+            run.data.tags[fields.TRIAL_TAG]: _copy_of(run)
+            for run in all_runs(client, experiment_id)
+            if fields.TRIAL_TAG in run.data.tags
+        }
+
+    def sync(self, trial: PlannedTrial, record: Record, points: list[Point]) -> None:
+        copy = self._copies.get(trial.key) or self._create(trial, record)
+        if copy.is_deleted:
+            self._client.restore_run(copy.run_id)
+            copy.is_deleted = False
+        status = fields.RUN_STATUS[record.status]
+        state = digest([status, record.last_started, record.updated, len(points)])[:12]
+        if (copy.status, copy.synced) == (status, state):
+            return
+
+        if status != "RUNNING":
+            self._upload_files(copy.run_id, trial, record)
+        while len(points) - copy.points > _POINTS_PER_CALL:
+            chunk = points[copy.points : copy.points + _POINTS_PER_CALL]
+            self._client.log_batch(copy.run_id, _curve_metrics(chunk))
+            copy.points += len(chunk)
+        # MLflow refuses a new value for a parameter, as after a change of the study's defaults.
+        params = [param for param in _params(trial, record) if param.key not in copy.params]
+        metrics = _curve_metrics(points[copy.points :]) + _result_metrics(record)
+        tags = [*self._tags(copy.run_id, record), RunTag(fields.SYNCED_TAG, state)]
+        # The client splits a long batch, so the tag that vouches for the rest may need its own.
+        if len(metrics) > 500 or len(params) + len(tags) > 100:
+            self._client.log_batch(copy.run_id, metrics, params, tags[:-1])
+            metrics, params, tags = [], [], tags[-1:]
+        self._client.log_batch(copy.run_id, metrics, params, tags)
+        if status != "RUNNING":
+            self._client.set_terminated(copy.run_id, status, _milliseconds(record.updated))
+        elif copy.status != status:
+            self._client.update_run(copy.run_id, status)
+        copy.params.update(param.key for param in _params(trial, record))
+        copy.status, copy.synced, copy.points = status, state, len(points)
+
+    def _create(self, trial: PlannedTrial, record: Record) -> _Copy:
+        tags = {fields.TRIAL_TAG: trial.key, "sweep.draw": trial.draw, "sweep.seed": trial.seed}
+        run = self._client.create_run(
+            self._experiment_id,
+            _milliseconds(record.first_started),
+            {name: str(value) for name, value in tags.items()},
+            fields.storable(trial.label)[:250],
+        )
+        self._copies[trial.key] = _copy_of(run)
+        return self._copies[trial.key]
+
+    def _tags(self, run_id: str, record: Record) -> list[RunTag]:
+        exact = json.dumps({"defaults": record.defaults, "results": record.results})
+        if len(exact) > fields.MAX_VALUE:
+            self._client.log_text(run_id, exact, fields.RECORD_FILE)
+            exact = fields.RECORD_FILE
+        tags = {fields.RECORD_TAG: exact, "sweep.code": record.code, "sweep.data": record.data}
+        if record.error or record.has_failed_before:
+            tags["sweep.error"] = record.error or ""
+        for name, value in record.results.items():
+            if value is not None and not _is_number(value):
+                tags[fields.key_for(name, "results.")] = as_text(value)
+        return [RunTag(name, fields.storable(v)) for name, v in tags.items() if v is not None]
+
+    def _upload_files(self, run_id: str, trial: PlannedTrial, record: Record) -> None:
+        folder = self._folder.trial(trial.key)
+        if folder.output.exists() and folder.output.stat().st_size:
+            self._client.log_artifact(run_id, str(folder.output))
+        if record.traceback:
+            text = f"{record.error}\n\n{record.traceback}".encode(errors="replace").decode()
+            self._client.log_text(run_id, text, "traceback.txt")
+        if record.status == "pending":  # its files are not final, and an interrupt should be quick
+            return
+        for file in sorted(folder.files.rglob("*")):
+            if file.is_file():  # unlike a broken link, which would fail every upload
+                within = file.parent.relative_to(folder.files)
+                self._client.log_artifact(run_id, str(file), str(within) if within.parts else None)
+
+
+def _copy_of(run: Run) -> _Copy:
+    return _Copy(
+        run.info.run_id,
+        run.info.status,
+        run.data.tags.get(fields.SYNCED_TAG),
+        set(run.data.params),
+        is_deleted=run.info.lifecycle_stage == "deleted",
+    )
+
+
+def _params(trial: PlannedTrial, record: Record) -> list[Param]:
+    values = (record.defaults or {}) | trial.params
+    return [Param(fields.key_for(name), fields.storable(as_text(v))) for name, v in values.items()]
+
+
+def _curve_metrics(points: list[Point]) -> list[Metric]:
+    # With the journal's own times, so that MLflow stores a point sent twice only once.
+    return [
+        Metric(fields.key_for(name, fields.CURVE_PREFIX), value, _milliseconds(time), step)
+        for name, step, value, time in points
+    ]
+
+
+def _result_metrics(record: Record) -> list[Metric]:
+    return [
+        Metric(fields.key_for(name), float(value), _milliseconds(record.updated), 0)
+        for name, value in record.results.items()
+        if _is_number(value)
+    ]
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, float) or (isinstance(value, int) and abs(value) < sys.float_info.max)
+
+
+def _milliseconds(seconds: float) -> int:
+    return round(seconds * 1000)

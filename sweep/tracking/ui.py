@@ -1,0 +1,72 @@
+"""The MLflow UI on this store, on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+
+from sweep.processes import end_session, interruptible
+from sweep.screen import out, say
+from sweep.store.folder import home
+from sweep.study import InputError
+from sweep.tracking import location
+
+_HOST = "127.0.0.1"
+
+
+def serve_ui(port: int) -> None:
+    """Serve until interrupted."""
+    if location.is_server():
+        say("MLFLOW_TRACKING_URI is a server with its own UI:")
+        out.print(location.without_credentials(location.tracking_uri()), soft_wrap=True)
+        return
+    if not location.chosen_uri():
+        if not home().is_dir():
+            raise InputError(f"{home()}: there is no store here. Run a sweep, or set SWEEP_HOME.")
+        from sweep.tracking.client import connect
+
+        connect()
+    if _is_listening(port):
+        raise InputError(f"port {port} is in use. Choose another with --port.")
+    home().mkdir(parents=True, exist_ok=True)
+    log = home() / "ui.log"
+    say("Starting the MLflow UI…")
+    with interruptible(), log.open("wb") as output, _start(port, output.fileno()) as server:
+        try:
+            while server.poll() is None and not _is_listening(port):
+                time.sleep(0.2)
+            if server.poll() is None:
+                out.print(f"http://{_HOST}:{port}")
+                say("Ctrl-C stops it.")
+            server.wait()
+        finally:
+            end_session(server.pid)
+    raise InputError(f"the MLflow UI stopped. {log} says why.")
+
+
+def _start(port: int, output: int) -> "subprocess.Popen[bytes]":
+    settings = {
+        "MLFLOW_BACKEND_STORE_URI": location.tracking_uri(),  # a command line is not private
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # with one worker: 2 processes, not 15
+        "PYTHONSAFEPATH": "1",
+    }
+    artifacts = [
+        "--no-serve-artifacts",
+        "--default-artifact-root",
+        location.artifact_root().as_uri(),
+    ]
+    address = ["--host", _HOST, "--port", str(port), "--workers", "1"]
+    return subprocess.Popen(
+        [sys.executable, "-m", "mlflow", "server", *address, *artifacts],
+        env=location.QUIET_SETTINGS | dict(os.environ) | settings,
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+    )
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((_HOST, port)) == 0

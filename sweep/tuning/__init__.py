@@ -1,0 +1,1 @@
+"""Ray Tune, in a process of its own. Nothing else imports Ray."""

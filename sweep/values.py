@@ -1,0 +1,75 @@
+"""Parameters and results as plain values: None, booleans, numbers, text, lists and mappings."""
+
+import dataclasses
+import enum
+import hashlib
+import json
+import math
+import numbers
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+
+def plain(value: Any) -> Any:
+    """`value` in JSON's types. Raises TypeError if it has no such form."""
+    if isinstance(value, enum.Enum):
+        return plain(value.value)
+    if value is None or isinstance(value, bool):
+        return value
+    if hasattr(value, "tolist"):  # arrays, tensors and their scalars
+        return plain(value.tolist())
+    if isinstance(value, str | os.PathLike):
+        return str(value)
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, numbers.Real):
+        return float(value)
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return plain(dataclasses.asdict(value))
+    if hasattr(value, "model_dump"):
+        return plain(value.model_dump())
+    raise TypeError(f"a {type(value).__name__} is not a number, text, a list or a mapping")
+
+
+def digest(value: Any) -> str:
+    """A SHA-256 that ignores the order of keys and tells 1 from true, but not from 1.0.
+
+    Trial keys and drawn values rest on this function, so its output must never change.
+    """
+    whole = _with_floats(value, lambda number: int(number) if number.is_integer() else number)
+    text = json.dumps(whole, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def strict_json(value: Any) -> str:
+    """JSON that any parser reads: infinity becomes the text "inf"."""
+    finite = _with_floats(value, lambda number: number if math.isfinite(number) else str(number))
+    return json.dumps(finite, ensure_ascii=False, indent=2)
+
+
+def as_text(value: Any) -> str:
+    """A value as a sweep file would spell it, without quotes around text."""
+    if isinstance(value, str | float):
+        return str(value)
+    return json.dumps(value, ensure_ascii=False)
+
+
+def brief(value: Any) -> str:
+    """A value for the screen."""
+    text = f"{value:.4g}" if isinstance(value, float) else as_text(value)
+    return text if len(text) <= 40 else text[:39] + "…"
+
+
+def _with_floats(value: Any, convert: Callable[[float], Any]) -> Any:
+    if isinstance(value, float):
+        return convert(value)
+    if isinstance(value, list | tuple):
+        return [_with_floats(item, convert) for item in value]
+    if isinstance(value, dict):
+        return {key: _with_floats(item, convert) for key, item in value.items()}
+    return value
