@@ -40,7 +40,7 @@ class _Parser(yaml.SafeLoader):
     def compose_node(self, parent: Any, index: Any) -> Any:
         self.depth += 1
         if self.depth > MAX_DEPTH + 1:
-            raise _Refusal(self.get_mark(), _TOO_DEEP)  # type: ignore[no-untyped-call]
+            raise _Refusal(self.get_mark(), _TOO_DEEP)
         node = super().compose_node(parent, index)
         self.depth -= 1
         return node
@@ -114,6 +114,14 @@ def dump(value: Any) -> str:
     return yaml.dump(
         value, Dumper=_Writer, sort_keys=False, allow_unicode=True, default_flow_style=None
     )
+
+
+def _represent_text(writer: yaml.SafeDumper, text: str) -> yaml.Node:
+    # Only double quotes keep every kind of line break as it is.
+    return writer.represent_scalar(_TAG + "str", text, None if text.isprintable() else '"')
+
+
+_Writer.add_representer(str, _represent_text)
 
 
 def _scalar(node: yaml.Node) -> Any:

@@ -1,0 +1,133 @@
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+from typer.testing import CliRunner
+
+from sweep.cli import app
+
+ANY_STUDY = "def train(params, trial):\n    return {}\n"
+
+
+class Lab:
+    """A user's folder, with a store in it."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.home = folder / "store"
+        self.children = []
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"))
+        return path
+
+    def sweep(self, text="", study=ANY_STUDY):
+        self.write("study.py", study)
+        self.write("s.yaml", "study: study.py:train\n" + textwrap.dedent(text).lstrip("\n"))
+
+    def environment(self, **extra):
+        usual = {k: v for k, v in os.environ.items() if k != "MLFLOW_TRACKING_URI"}
+        # Two slots on any machine, and no GPU unless a test declares one.
+        resources = json.dumps({"CPU": 2, "GPU": 0})
+        return usual | {"SWEEP_HOME": str(self.home), "RAY_OVERRIDE_RESOURCES": resources} | extra
+
+    def call(self, *arguments):
+        """In this process, which is quick."""
+        return CliRunner().invoke(app, list(arguments), catch_exceptions=False)
+
+    def json(self, *arguments):
+        result = self.call(*arguments, "--json")
+        assert result.exit_code == 0, result.stderr
+        return json.loads(result.stdout)
+
+    def refusal(self, *arguments):
+        result = self.call(*arguments)
+        assert (result.exit_code, result.stdout) == (2, ""), result.output
+        return result.stderr
+
+    def start(self, *arguments, program=("-P", "-m", "sweep"), **environment):
+        child = subprocess.Popen(
+            [sys.executable, *program, *arguments],
+            cwd=self.folder,
+            env=self.environment(**environment),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        self.children.append(child)
+        return child
+
+    def run(self, *arguments, code=0, **options):
+        """In a process of its own, as a user would."""
+        child = self.start(*arguments, **options)
+        stdout, stderr = child.communicate(timeout=600)
+        assert child.returncode == code, stderr
+        return subprocess.CompletedProcess(arguments, child.returncode, stdout, stderr)
+
+    def wait_until(self, condition):
+        for _ in range(1800):
+            if found := condition():
+                return found
+            time.sleep(0.1)
+        pytest.fail("what the test waited for never happened")
+
+    def mlflow(self):
+        from sweep.tracking.client import MlflowClient
+
+        return MlflowClient(f"sqlite:///{self.home}/mlflow.db")
+
+    def mlflow_runs(self, name="s"):
+        if not (self.home / "mlflow.db").exists():
+            return []
+        experiment = self.mlflow().get_experiment_by_name(name)
+        return self.mlflow().search_runs([experiment.experiment_id]) if experiment else []
+
+    def curve(self, run, name):
+        history = self.mlflow().get_metric_history(run.info.run_id, f"curve/{name}")
+        return sorted((point.step, point.value) for point in history)
+
+    def artifact(self, run, name):
+        return Path(self.mlflow().download_artifacts(run.info.run_id, name))
+
+    def close(self):
+        for child in self.children:
+            if child.poll() is None:
+                with suppress(psutil.Error):
+                    for process in psutil.Process(child.pid).children(recursive=True):
+                        process.kill()
+                child.kill()
+                child.wait()
+
+
+def _lab_in(folder):
+    lab = Lab(folder)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        for name in ("SWEEP_HOME", "RAY_OVERRIDE_RESOURCES"):
+            patch.setenv(name, lab.environment()[name])
+        yield lab
+    lab.close()
+    for name, module in list(sys.modules.items()):
+        if str(vars(module).get("__file__")).startswith(str(folder)):
+            del sys.modules[name]
+
+
+@pytest.fixture
+def lab(tmp_path):
+    yield from _lab_in(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def shared_lab(tmp_path_factory):
+    """For the tests of one module that look at the same finished sweep."""
+    yield from _lab_in(tmp_path_factory.mktemp("lab"))

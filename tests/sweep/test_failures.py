@@ -1,0 +1,107 @@
+import socket
+from collections import Counter
+
+import sweep
+
+STUDY = """
+    import os, sys, time
+    from pathlib import Path
+
+    def train(params, trial):
+        fate = "fine" if Path("fixed").exists() else params["fate"]
+        with open("attempts", "a") as attempts:
+            attempts.write(f"{params['fate']}\\n")
+        if fate == "flaky" and trial.restore() is None:
+            trial.save({})
+            raise OSError("once")
+        if fate == "damaged" and not (trial.dir / "torn").exists():
+            (trial.dir / "torn").touch()
+            (trial.dir.parent / "checkpoint.zip").write_text("half a file")
+            raise OSError("once")
+        if fate == "damaged":
+            assert trial.restore() is None
+        if fate == "raises":
+            trial.log(0, {"loss": 1})
+            raise ValueError("no good")
+        if fate == "crashes":
+            print("last words")
+            os._exit(3)
+        if fate == "exits":
+            sys.exit(0)
+        if fate == "hangs":
+            time.sleep(1000)
+        if fate == "unsavable":
+            trial.save({"model": object()})
+        return 0.5 if fate == "scalar" else {"score": float("nan")}
+"""
+FATES = "raises, fine, flaky, damaged, crashes, exits, hangs, unsavable, scalar"
+
+
+def attempts(lab):
+    return Counter((lab.folder / "attempts").read_text().split())
+
+
+def test_failing_trials_are_retried_and_recorded_while_the_others_go_on(lab):
+    lab.sweep(f"grid: {{fate: [{FATES}]}}\nretries: 1\ntimeout: 8", STUDY)
+    assert "ValueError: no good" in lab.run("run", "s.yaml", code=1).stderr
+    assert attempts(lab) == dict.fromkeys(FATES.split(", "), 2) | {"fine": 1, "hangs": 1}
+
+    failures = {f["label"].split()[0]: f for f in lab.json("status", "s")["failures"]}
+    expected = {
+        "fate=raises": ("ValueError: no good", 'raise ValueError("no good")'),
+        "fate=crashes": ("process died", "last words"),
+        "fate=exits": ("SystemExit", "sys.exit(0)"),
+        "fate=hangs": ("Timed out after 8 s", "time.sleep(1000)"),
+        "fate=unsavable": ("state['model'] is a object", "trial.save("),
+        "fate=scalar": ("`train` returned a float", "TypeError"),
+    }
+    assert failures.keys() == expected.keys()
+    for label, (error, traceback) in expected.items():
+        assert error in failures[label]["error"]
+        assert traceback in failures[label]["traceback"]
+
+    runs = {run.data.params["fate"]: run for run in lab.mlflow_runs()}
+    assert Counter(run.info.status for run in runs.values()) == {"FINISHED": 3, "FAILED": 6}
+    assert "no good" in lab.artifact(runs["raises"], "traceback.txt").read_text()
+    assert lab.curve(runs["raises"], "loss") == [(0, 1)]
+
+    lab.write("fixed", "")
+    lab.run("run", "s.yaml")
+    assert (attempts(lab)["fine"], attempts(lab)["raises"]) == (1, 3)
+    mended = lab.mlflow_runs()
+    assert {r.info.run_id for r in mended} == {r.info.run_id for r in runs.values()}
+    assert {(r.info.status, r.data.tags.get("sweep.error", "")) for r in mended} == {
+        ("FINISHED", "")
+    }
+
+
+def test_a_sweep_whose_first_trials_fail_alike_stops_and_later_tries_the_others(lab):
+    fates = f"grid: {{fate: [raises, fine], n: {list(range(12))}}}"
+    lab.sweep(fates + "\nretries: 0", STUDY)
+    stderr = lab.run("run", "s.yaml", code=1).stderr
+    assert "Stopped early" in stderr
+    assert stderr.count('raise ValueError("no good")') == 1
+    first = sweep.runs("s")["status"]
+    assert (first[:5] == "failed").all()
+    assert "running" not in set(first)
+    assert "RUNNING" not in {run.info.status for run in lab.mlflow_runs()}
+    assert (first == "pending").sum() >= 12
+
+    lab.run("run", "s.yaml", code=1)
+    second = sweep.runs("s")["status"]
+    assert (second != "pending").sum() > (first != "pending").sum()
+
+
+def test_trials_go_on_without_mlflow_and_the_next_run_catches_it_up(lab):
+    lab.sweep("grid: {fate: [fine]}", STUDY)
+    with socket.socket() as closed:  # bound but not listening, so connections are refused
+        closed.bind(("127.0.0.1", 0))
+        uri = f"http://ada:s3cret@127.0.0.1:{closed.getsockname()[1]}"
+        stderr = lab.run("run", "s.yaml", MLFLOW_TRACKING_URI=uri, no_proxy="127.0.0.1").stderr
+    assert "Every result is in the journal" in stderr
+    stored = "".join(f.read_text() for f in lab.home.rglob("*") if f.is_file())
+    assert "s3cret" not in stderr + stored
+
+    lab.run("run", "s.yaml")
+    assert [run.info.status for run in lab.mlflow_runs()] == ["FINISHED"]
+    assert attempts(lab) == {"fine": 1}

@@ -1,0 +1,101 @@
+import math
+import os
+
+import pytest
+
+from sweep.status import seconds_left
+from sweep.store.folder import SweepFolder
+from sweep.store.history import History
+from sweep.store.journal import JournalReader
+from sweep.store.ledger import holding
+from sweep.study import InputError
+from sweep.tracking.curves import Curves
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return SweepFolder(tmp_path / "s")
+
+
+def started(key, **more):
+    return {"event": "started", "trial": key, "code": "c", "data": None, "defaults": {}, **more}
+
+
+def finished(key, **more):
+    return {"event": "finished", "trial": key, "code": "c", "results": {"y": math.inf}, **more}
+
+
+def test_a_journal_cut_at_any_byte_keeps_its_whole_lines_and_can_be_continued(folder):
+    with holding(folder) as ledger:
+        ledger.record(started("a"), finished("a"))
+    content = folder.journal.read_bytes()
+    end_of_result = content.index(b"\n", content.index(b'"finished"')) + 1
+    for length in [*range(0, len(content), 7), end_of_result - 1, end_of_result]:
+        folder.journal.write_bytes(content[:length])
+        with holding(folder) as ledger:
+            ledger.record(started("b"), finished("b"))
+        history = History.read(folder)
+        assert history["a"].status == ("finished" if length >= end_of_result else "pending")
+        assert history["b"].results == {"y": math.inf}
+
+
+def test_a_reader_gets_each_event_once_and_waits_for_half_a_line(folder):
+    folder.path.mkdir()
+    folder.journal.write_text('{"format":1}\n{"event":"a"}\n{"event"')
+    reader = JournalReader(folder.journal)
+    assert list(reader.new_events()) == [{"event": "a"}]
+    with folder.journal.open("a") as file:
+        file.write(':"b"}\n')
+    assert list(reader.new_events()) == [{"event": "b"}]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [('{"format":2}\n{"ev', "Upgrade sweeplab"), ('{"format":1}\n{"ev\n', "line 2: .* damaged")],
+)
+def test_a_newer_or_damaged_journal_is_refused_untouched(folder, content, cause):
+    folder.path.mkdir()
+    folder.journal.write_text(content)
+    with pytest.raises(InputError, match=cause), holding(folder):
+        pass
+    assert folder.journal.read_text() == content
+
+
+def test_a_second_driver_is_refused_with_the_first_one_s_id(folder):
+    with holding(folder), pytest.raises(InputError, match=f"process {os.getpid()} on"):
+        holding(folder).__enter__()
+
+
+def test_a_trial_is_running_only_while_its_driver_lives(folder):
+    with holding(folder) as ledger:
+        ledger.record(started("a"))
+        assert History.read(folder)["a"].status == "running"
+        # A later process that happens to have the driver's id.
+        ledger.record(ledger.history.driver | {"born": -100}, started("a"))
+        assert History.read(folder)["a"].status == "pending"
+
+
+def test_the_first_value_for_a_trial_name_and_step_wins():
+    curves = Curves()
+    curves.add({"trial": "a", "points": [[0, 10, {"x": 1}], [1, 11, {"x": 2}]]})
+    curves.add({"trial": "a", "points": [[1, 20, {"x": 9, "y": 3}]]})
+    curves.add({"trial": "b", "points": [[1, 30, {"x": 4}]]})
+    assert curves.of("a") == [("x", 0, 1, 10), ("x", 1, 2, 11), ("y", 1, 3, 20)]
+    assert curves.of("b") == [("x", 1, 4, 30)]
+
+
+def test_time_left_counts_every_attempt_and_the_slots():
+    history = History()
+    assert seconds_left(history, "abcde", "abcde") is None
+    interrupted = {"event": "points", "trial": "a", "time": 140, "points": [[0, 140, {"x": 1}]]}
+    history.apply(
+        [
+            {"event": "scheduled", "slots": 2},
+            started("a", time=100),
+            interrupted,
+            started("a", time=1000),
+            finished("a", time=1060),
+        ]
+    )
+    assert seconds_left(history, "abcde", "bcde") == (40 + 60) * 4 / 2
+    assert seconds_left(history, "abcde", "b") == 100

@@ -1,0 +1,60 @@
+import ipaddress
+import sys
+
+import psutil
+import pytest
+
+HEAVY = ["mlflow", "numba", "pandas", "ray", "torch"]
+
+
+def loaded_by(lab, code):
+    script = f"""
+import sys
+before = set(sys.modules)
+try:
+    {code}
+finally:
+    print(*{{name.partition(".")[0] for name in set(sys.modules) - before}})"""
+    return set(lab.run(program=["-c", script]).stdout.splitlines()[-1].split())
+
+
+def test_the_study_interface_needs_only_the_standard_library(lab):
+    assert loaded_by(lab, "import sweep.study") - sys.stdlib_module_names == {"sweep"}
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["plan", "oc-vs-fa"], ["status"]], ids=str)
+def test_quick_commands_load_no_heavy_library(lab, arguments):
+    loaded = loaded_by(lab, f"from sweep.cli import app; app({arguments})")
+    assert "typer" in loaded
+    assert not loaded.intersection(HEAVY)
+
+
+def test_a_run_stays_on_loopback_and_out_of_the_user_s_home(lab):
+    study = """
+        import time
+        from pathlib import Path
+        def train(params, trial):
+            Path("seen").write_text(str(Path.home()))
+            while not Path("go").exists():
+                time.sleep(0.05)
+    """
+    lab.sweep("", study)
+    home = lab.folder / "home"
+    home.mkdir()
+    driver = lab.start("run", "s.yaml", HOME=str(home))
+    lab.wait_until((lab.folder / "seen").exists)
+    processes = psutil.Process(driver.pid).children(recursive=True)
+    sockets = [socket for process in processes for socket in process.net_connections()]
+    # What keeps Ray from asking cloud metadata services who it is.
+    rays_home = processes[0].environ()["HOME"]
+    assert (lab.folder / rays_home / "ray_bootstrap_config.yaml").exists()
+    lab.write("go", "")
+    assert driver.wait(120) == 0
+
+    assert sockets
+    for socket in sockets:
+        address = ipaddress.ip_address(socket.laddr.ip)
+        assert (getattr(address, "ipv4_mapped", None) or address).is_loopback
+    assert (lab.folder / "seen").read_text() == str(home)
+    assert not list(home.iterdir())
+    assert not (lab.folder / rays_home).exists()

@@ -1,0 +1,99 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import sweep
+
+STUDY = """
+    from dataclasses import dataclass
+    from pathlib import Path
+    import analysis
+    from sweep.study import DataInfo
+
+    @dataclass
+    class Params:
+        arm: str
+        depth: int = 1
+
+    def describe_data(params):
+        return DataInfo(Path("data.txt").read_text(), note="The data are invented.")
+
+    def train(params: Params, trial):
+        with open("calls", "a") as calls:
+            calls.write("x")
+        (trial.dir / "word").write_text(f"word-of-{params.arm}")
+        return {"score": trial.seed % 10}
+
+    def report(runs, files):
+        words = sorted({(files(key) / "word").read_text() for key in runs["trial"]})
+        return [analysis.Section("Words", " and ".join(words))]
+"""
+FILE = "samples: 2\ngrid: {arm: [a, b]}\nanalysis: {compare: arm, outcomes: [score]}"
+
+
+def test_a_sweep_is_extended_and_a_change_of_code_defaults_or_data_is_pointed_out(lab, capsys):
+    lab.sweep(FILE, STUDY)
+    lab.write("data.txt", "first")
+    first = sweep.run("s.yaml")
+    assert "Warning" not in capsys.readouterr().err
+    assert Path.cwd() == lab.folder
+    report = (lab.home / "sweeps/s/report/report.html").read_text()
+    assert "word-of-a and word-of-b" in report
+    assert "The data are invented." in report
+
+    lab.sweep(FILE, STUDY.replace("depth: int = 1", "depth: int = 2"))
+    lab.write("data.txt", "second")
+    second = sweep.run("s.yaml", {"samples": 3})
+    warnings = capsys.readouterr().err
+    for what in ("other code", "other defaults (depth)", "other data"):
+        assert f"4 finished trials ran with {what}" in warnings
+    assert "`version: 2`" in warnings
+    assert second[:4].equals(first)
+    assert second["depth"].tolist() == [1, 1, 1, 1, 2, 2]
+    assert (lab.folder / "calls").read_text() == "x" * 6
+    tags = [run.data.tags for run in lab.mlflow_runs()]
+    assert sorted(tag["sweep.data"] for tag in tags) == ["first"] * 4 + ["second"] * 2
+    assert len({tag["sweep.code"] for tag in tags}) == 2
+
+    # An export carries the caveat with it.
+    lab.call("export", "s", "--out", "runs.csv")
+    lab.call("analyze", "runs.csv")
+    assert "The data are invented." in (lab.folder / "runs-report/report.html").read_text()
+
+
+def test_bad_input_raises(lab):
+    with pytest.raises(sweep.InputError, match="Did you mean `samples`"):
+        sweep.run("demo", {"sample": 3})
+    with pytest.raises(sweep.InputError, match="no sweep yet"):
+        sweep.runs("demo")
+
+
+def test_a_script_keeps_its_own_analysis_module_and_gets_its_share_of_gpus(lab):
+    study = """
+        import os, time
+        GPU_SHARE = 0.5
+        def train(params, trial):
+            import torch
+            while len(os.listdir("here")) < 4:  # all four must run at once
+                open(f"here/{trial.seed}", "w").close()
+                time.sleep(0.05)
+            return {"card": os.environ["CUDA_VISIBLE_DEVICES"], "threads": torch.get_num_threads(),
+                    "right": (trial.device == "cuda") == torch.cuda.is_available()}
+    """
+    lab.sweep("samples: 4\nresources: {cpu: 2}\nanalysis: {outcomes: [threads]}", study)
+    (lab.folder / "here").mkdir()
+    lab.write("analysis.py", "OWNER = 'user'")
+    script = """
+        import analysis, sweep
+        runs = sweep.run("s.yaml")
+        import analysis as again
+        print(again.OWNER, sorted(runs["card"]), set(runs["threads"]), runs["right"].all())
+    """
+    lab.write("script.py", script)
+    declared = json.dumps({"CPU": 16, "GPU": 2})
+    done = lab.run(
+        program=["script.py"], RAY_OVERRIDE_RESOURCES=declared, CUDA_VISIBLE_DEVICES="0,1"
+    )
+    assert "Running 4 at a time, each on 2 CPU and 0.5 GPU" in done.stderr
+    assert done.stdout.splitlines()[-1] == "user ['0', '0', '1', '1'] {2} True"

@@ -1,0 +1,157 @@
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sweep.planning import yaml12
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("1e-3", 0.001),
+        ("1E+3", 1000.0),
+        ("inf", math.inf),
+        (".inf", math.inf),
+        ("-inf", -math.inf),
+        ("010", 10),
+        ("0x10", 16),
+        ("no", "no"),
+        ("on", "on"),
+        ("true", True),
+        ("null", None),
+        ("'1e-3'", "1e-3"),
+        ("1:30", "1:30"),
+        ("2024-01-02", "2024-01-02"),
+        ("info", "info"),
+    ],
+)
+def test_scalars_follow_yaml_1_2(text, value):
+    read = yaml12.Document(f"x: {text}", "f").value["x"]
+    assert (read, type(read)) == (value, type(value))
+
+
+scalars = st.one_of(
+    st.none(),
+    st.booleans(),
+    st.integers(),
+    st.floats(allow_nan=False),
+    st.text(max_size=8),
+    st.sampled_from(["1e-3", "inf", "true", "010", "", "<<", "~"]),
+)
+documents = st.recursive(
+    scalars,
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.text(max_size=4) | st.just("<<"), inner, max_size=3)
+    ),
+    max_leaves=8,
+)
+
+
+@given(documents)
+def test_what_is_written_reads_back(value):
+    assert repr(yaml12.Document(yaml12.dump(value), "f").value) == repr(value)
+
+
+def test_a_merge_key_gives_way_to_the_mapping_s_own():
+    text = "a: &a {x: 1, y: 2}\nb: {<<: *a, y: 3}"
+    assert yaml12.Document(text, "f").value["b"] == {"x": 1, "y": 3}
+
+
+BOMB = "fixed:\n  a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
+    f"  a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 10)}]\n" for n in range(1, 10)
+)
+BAD_FILES = {
+    "sampels: 3": ["s.yaml, line 2", "Did you mean `samples`?"],
+    "resources: {cpus: 1}": ["resources.cpus", "Did you mean `cpu`?"],
+    "random:\n  lr: {low: 1, hihg: 2}": ["line 3", "Did you mean `high`?"],
+    "analysis: {outcomes: {y: {control: [x]}}}": ["Did you mean `controls`?"],
+    "seed: 1\nseed: 2": ["line 3", "duplicate key, first on line 2"],
+    "fixed: {a: 1}\ngrid: {a: [1, 2]}": ["line 3", "`a` is given twice", "`fixed` and `grid`"],
+    "grid: {a: [1]}\nrandom: {a: [2]}": ["`grid` and `random`"],
+    "grid: {a: []}": ["grid.a", "empty"],
+    "random: {a: []}": ["random.a", "empty"],
+    "grid: {a: 3}": ["needs a list", "`fixed`"],
+    "grid: {a: [1, 1.0]}": ["listed twice"],
+    "random: {a: {low: 2, high: 1}}": ["random.a", "reversed", "Swap"],
+    "random: {a: {low: 0, high: 1, log: true}}": ["above 0"],
+    "random: {a: {low: 0.5, high: 3, integer: true}}": ["whole numbers"],
+    "random: {a: {low: 0, high: inf}}": ["random.a.high", "finite"],
+    "random: {a: {low: 0, high: 1, log: no}}": ['not the text "no"'],
+    "samples: 0": ["samples", "greater than or equal to 1"],
+    "samples: true": ["valid integer"],
+    "samples: 1e9": ["1,000,000,000 trials", "100,000"],
+    "resources: {gpu: 1.5}": ["resources.gpu", "fraction"],
+    "name: ../up": ["cannot name a sweep"],
+    "fixed: {a: .nan}": ["NaN"],
+    "fixed: {a: !!python/name:os.getcwd ''}": ["not supported"],
+    "fixed:\n\ta: 1": ["line 3", "tab"],
+    "grid: {a: [1, 2}": ["line 2", "not valid YAML"],
+    "fixed: {a: " + "[" * 5000: ["20 levels"],
+    "fixed: &loop {a: *loop}": ["20 levels"],
+    BOMB: ["aliases expand"],
+    "#" * 1_000_001: ["at most 1 MB"],
+    "grid: {arch: [FA, OC]}\nanalysis: {compare: arhc}": ["Did you mean `arch`?"],
+    "grid: {arch: [FA, OC]}\nanalysis: {compare: arch, baseline: fa}": ["Did you mean `FA`?"],
+    "analysis: {keep: {x: [6, 1]}}": ["analysis.keep.x", "reversed"],
+}
+
+
+@pytest.mark.parametrize("text", BAD_FILES, ids=lambda text: text[:40])
+def test_a_bad_file_is_refused_with_its_cause_and_leaves_no_store(lab, text):
+    lab.sweep(text)
+    message = lab.refusal("run", "s.yaml")
+    assert all(part in message for part in BAD_FILES[text]), message
+    assert message.count("\n") == 1
+    assert not lab.home.exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_saved_on_windows_gives_the_same_plan(lab, encoding):
+    lab.sweep("grid:\n  word: [été, où]\n")
+    plan = lab.json("plan", "s.yaml")
+    file = lab.folder / "s.yaml"
+    file.write_bytes(file.read_text().replace("\n", "\r\n").encode(encoding))
+    assert lab.json("plan", "s.yaml") == plan
+    assert plan[0]["params"] == {"word": "été"}
+
+
+def test_set_overrides_any_key(lab):
+    lab.sweep("fixed: {model.depth: 1, optimiser: {lr: 1, kind: adam}}")
+    sets = ["samples=2", "fixed.model.depth=3", "fixed.optimiser.lr=1e-3", "grid.flag=[no, inf]"]
+    plan = lab.json("plan", "s.yaml", *(f"--set={each}" for each in sets))
+    fixed = {"model.depth": 3, "optimiser": {"lr": 0.001, "kind": "adam"}}
+    assert [t["params"] for t in plan] == [fixed | {"flag": "no"}, fixed | {"flag": "inf"}] * 2
+
+
+def test_an_override_does_not_reach_an_alias_of_its_block(lab):
+    lab.sweep("fixed: {speaker: &net {depth: 1}, listener: *net}")
+    (trial,) = lab.json("plan", "s.yaml", "--set", "fixed.speaker.depth=2")
+    assert trial["params"] == {"speaker": {"depth": 2}, "listener": {"depth": 1}}
+
+
+@pytest.mark.parametrize(
+    ("assignment", "cause"),
+    [
+        ("samples", "write path=value"),
+        ("sample=3", "with --set: sample: unknown key `sample`. Did you mean `samples`?"),
+        ("study.x=1", "`study` has no keys"),
+    ],
+)
+def test_a_bad_override_is_refused(lab, assignment, cause):
+    lab.sweep()
+    assert cause in lab.refusal("plan", "s.yaml", "--set", assignment)
+
+
+def test_a_misspelt_sweep_suggests_the_nearest(lab):
+    assert "Did you mean `oc-vs-fa`?" in lab.refusal("plan", "oc-vs-af")
+
+
+@pytest.mark.parametrize(("name", "trials"), [("oc-vs-fa", 136), ("oc-vs-fa-paired", 136)])
+def test_a_shown_sweep_plans_as_the_bundled_one_does(lab, name, trials):
+    lab.write("copy.yaml", lab.call("show", name).stdout)
+    plan = lab.json("plan", name)
+    assert len(plan) == trials
+    assert lab.json("plan", "copy.yaml") == plan
