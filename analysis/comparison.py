@@ -71,6 +71,7 @@ def analyze(runs: pd.DataFrame, spec: Spec | Mapping[str, Any]) -> Analysis:
     return Analysis(
         spec=spec,
         runs=runs.copy(),
+        kept=runs[kept.kept],
         effects=pd.DataFrame(effects, columns=list(_EFFECT_TYPES), dtype=object).astype(
             _EFFECT_TYPES
         ),

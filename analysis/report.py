@@ -1,6 +1,6 @@
 """The report: one HTML file that works offline, with its tables beside it as CSV."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,8 @@ def write_report(
     notes: Sequence[str] = (),
     sections: Sequence[Section] = (),
     sweep_file: str | None = None,
+    curves: pd.DataFrame | None = None,
+    provenance: Mapping[str, str] = {},
 ) -> Path:
     """Writes report.html, runs.csv, excluded.csv and effects.csv, and returns the first's path.
 

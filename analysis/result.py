@@ -16,6 +16,7 @@ class Analysis:
     Attributes:
         spec: What was asked.
         runs: The table as it was given, dropped runs included.
+        kept: The finished runs that have an arm and pass `keep`.
         effects: A row for each outcome and each arm other than the baseline.
         excluded: A row for each dropped run. `outcome` is missing if it left every comparison.
         arms: The arms' names, baseline first. Without `compare`, all runs form one arm.
@@ -25,6 +26,7 @@ class Analysis:
 
     spec: Spec
     runs: pd.DataFrame
+    kept: pd.DataFrame
     effects: pd.DataFrame
     excluded: pd.DataFrame
     arms: tuple[str, ...]
