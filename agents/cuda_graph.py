@@ -22,7 +22,7 @@ class GraphedStep:
 
     def __init__(self, step: Step) -> None:
         self._step = step
-        self._stream = torch.cuda.Stream()
+        self._stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
         self._warm_ups = 0
         self._settled: Step | None = None
 

@@ -9,6 +9,7 @@ from agents.data.datapoints import Datapoints
 from agents.model.game import Game
 
 BATCH = 512
+ROUND = 16
 
 
 class Transcript(NamedTuple):
@@ -25,10 +26,14 @@ class Transcript(NamedTuple):
 def evaluate(game: Game, data: Datapoints) -> Transcript:
     game.eval()
     parts = []
-    for indices in torch.arange(data.size, device=data.event.device).split(BATCH):
+    # The last batch is filled up with repeats, since the fast kernels need a round size.
+    padded = torch.arange(data.size + -data.size % ROUND, device=data.event.device) % data.size
+    for indices in torch.split(padded, BATCH):
         batch = data.select(indices)
         messages, feature_loss, objective = game(batch)
         parts.append(
             (batch.hidden.sum(0), messages.symbols.T, messages.length, feature_loss, objective)
         )
-    return Transcript(*(torch.cat(column).cpu() for column in zip(*parts, strict=True)))
+    return Transcript(
+        *(torch.cat(column)[: data.size].cpu() for column in zip(*parts, strict=True))
+    )

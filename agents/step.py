@@ -1,11 +1,10 @@
 """One training step: forward, backward and Adam."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor
 
-from agents.cuda_graph import GraphedStep
+from agents.allocator import keep_freed_memory
+from agents.cuda_graph import GraphedStep, Step
 from agents.data.datapoints import Datapoints
 from agents.model.game import Game
 
@@ -20,7 +19,7 @@ def make_optimiser(game: Game) -> torch.optim.Adam:
     )
 
 
-def make_step(game: Game, optimiser: torch.optim.Adam) -> Callable[[Datapoints], Tensor]:
+def make_step(game: Game, optimiser: torch.optim.Adam) -> Step:
     """A function that trains on a batch and returns its mean objective, still on the device."""
 
     def step(batch: Datapoints) -> Tensor:
@@ -30,4 +29,7 @@ def make_step(game: Game, optimiser: torch.optim.Adam) -> Callable[[Datapoints],
         optimiser.step()
         return objective.detach()
 
-    return GraphedStep(step) if next(game.parameters()).is_cuda else step
+    if next(game.parameters()).is_cuda:
+        return GraphedStep(step)
+    keep_freed_memory()
+    return step

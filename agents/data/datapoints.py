@@ -67,5 +67,5 @@ def shuffled_batches(data: Datapoints, size: int) -> Iterator[Datapoints]:
     """An epoch of equal batches. The few datapoints left over differ from epoch to epoch."""
     size = min(size, data.size)
     order = torch.randperm(data.size)[: data.size - data.size % size]
-    for indices in order.to(data.event.device).split(size):
+    for indices in order.to(data.event.device).view(-1, size):
         yield data.select(indices)

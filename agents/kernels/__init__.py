@@ -1,5 +1,53 @@
-"""The operations that the Transformer layers are made of."""
+"""What a Transformer is made of: two sublayers, each with its residual connection, and a norm.
 
-from agents.kernels.plain import add_norm, attend, gelu_dropout, layer_norm
+`plain` defines them in torch. On a CPU, `compiled` runs them as Numba kernels instead.
+`x` and every result are [width, tokens × batch].
+"""
 
-__all__ = ["add_norm", "attend", "gelu_dropout", "layer_norm"]
+import functools
+import importlib
+import warnings
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from agents.kernels import plain
+from agents.kernels.weights import Weights, packed_size, unpack
+
+__all__ = ["Weights", "attention", "feed_forward", "layer_norm", "packed_size", "unpack"]
+
+
+def attention(
+    x: Tensor, key_value: Tensor, visible: Tensor | None, heads: int, packed: Tensor, dropout: float
+) -> Tensor:
+    """Attend to the `visible` [keys, batch] tokens of `key_value` [2 × width, keys, batch]."""
+    output: Tensor = _backend(x).attention(x, key_value, visible, heads, packed, dropout)
+    return output
+
+
+def feed_forward(x: Tensor, packed: Tensor, dropout: float) -> Tensor:
+    """Pass each token through a hidden layer with a GELU."""
+    output: Tensor = _backend(x).feed_forward(x, packed, dropout)
+    return output
+
+
+def layer_norm(x: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
+    """Standardise each token's features, then scale and shift them."""
+    output: Tensor = _backend(x).layer_norm(x, gain, shift)
+    return output
+
+
+def _backend(x: Tensor) -> Any:
+    return _cpu_backend() if x.is_cpu and x.dtype == torch.float32 else plain
+
+
+@functools.cache
+def _cpu_backend() -> Any:
+    try:
+        importlib.import_module("numba")
+    except ImportError as error:
+        message = f"Numba does not import ({error}), so the game trains several times slower."
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
+        return plain
+    return importlib.import_module("agents.kernels.compiled")

@@ -1,32 +1,36 @@
 """The operations in plain torch: the definition that the compiled kernels must match."""
 
+import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+from agents.kernels.weights import Weights, unpack
 
 EPSILON = 1e-5
 
 
-def attend(
-    query: Tensor, key_value: Tensor, visible: Tensor | None, heads: int, dropout: float
+def attention(
+    x: Tensor, key_value: Tensor, visible: Tensor | None, heads: int, packed: Tensor, dropout: float
 ) -> Tensor:
-    _, keys, batch = key_value.shape
-    size = len(query) // heads
+    w, (_, keys, batch), size = unpack(packed, len(x)), key_value.shape, len(x) // heads
+    query = torch.addmm(w.input_bias[:, None], w.input, x)
     q = query.view(heads, size, -1, batch).permute(3, 0, 2, 1).contiguous()
     k, v = key_value.view(2, heads, size, keys, batch).permute(0, 4, 1, 3, 2).contiguous()
     mask = None if visible is None else visible.T.contiguous()[:, None, None]
     mixed = F.scaled_dot_product_attention(q, k, v, mask, dropout)  # [batch, heads, queries, size]
-    return mixed.permute(1, 3, 2, 0).reshape(query.shape)
+    return _finish(x, mixed.permute(1, 3, 2, 0).reshape(x.shape), w, dropout)
 
 
-def gelu_dropout(x: Tensor, bias: Tensor, dropout: float) -> Tensor:
-    return F.dropout(F.gelu(x + bias), dropout)
-
-
-def add_norm(
-    x: Tensor, update: Tensor, bias: Tensor, gain: Tensor, shift: Tensor, dropout: float
-) -> Tensor:
-    return layer_norm(x + F.dropout(update + bias, dropout), gain, shift)
+def feed_forward(x: Tensor, packed: Tensor, dropout: float) -> Tensor:
+    w = unpack(packed, len(x))
+    hidden = F.gelu(torch.addmm(w.input_bias[:, None], w.input, x))
+    return _finish(x, F.dropout(hidden, dropout), w, dropout)
 
 
 def layer_norm(x: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
-    return F.layer_norm(x.T, (len(x),), gain.view(-1), shift.view(-1), EPSILON).T.contiguous()
+    return F.layer_norm(x.T, (len(x),), gain, shift, EPSILON).T.contiguous()
+
+
+def _finish(x: Tensor, core: Tensor, w: Weights[Tensor], dropout: float) -> Tensor:
+    update = torch.addmm(w.output_bias[:, None], w.output.T, core)
+    return layer_norm(x + F.dropout(update, dropout), w.gain, w.shift)

@@ -26,8 +26,8 @@ class Linear(nn.Module):
 class LayerNorm(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.gain = nn.Parameter(torch.ones(width, 1))
-        self.shift = nn.Parameter(torch.zeros(width, 1))
+        self.gain = nn.Parameter(torch.ones(width))
+        self.shift = nn.Parameter(torch.zeros(width))
 
     def forward(self, x: Tensor) -> Tensor:
         return kernels.layer_norm(x, self.gain, self.shift)
@@ -40,57 +40,65 @@ class Memory(NamedTuple):
     visible: Tensor | None = None  # [tokens, batch]; None if all are
 
 
-class _Sublayer(nn.Module):
-    """What attention and feed-forward sublayers end with."""
+class Sublayer(nn.Module):
+    """Two linear layers around a core, then dropout, a residual connection and LayerNorm."""
 
     def __init__(self, inner: int, params: Params) -> None:
         super().__init__()
-        self.output = Linear(inner, params.width)
-        self.norm = LayerNorm(params.width)
-        self._dropout = params.dropout
+        self.width, self._dropout = params.width, params.dropout
+        self.packed = nn.Parameter(torch.zeros(kernels.packed_size(inner, params.width)))
+        self.weights.gain.fill_(1)
+
+    @property
+    def weights(self) -> kernels.Weights[Tensor]:
+        """The parts of `packed`, to read or to set."""
+        return kernels.unpack(self.packed.detach(), self.width)
 
     @property
     def dropout(self) -> float:
         return self._dropout if self.training else 0.0
 
-    def add_norm(self, x: Tensor, inner: Tensor) -> Tensor:
-        """LayerNorm(x + dropout(output(inner)))."""
-        output, norm = self.output, self.norm
-        update = output.weight.mm(inner)
-        return kernels.add_norm(x, update, output.bias, norm.gain, norm.shift, self.dropout)
 
+class Attention(Sublayer):
+    """The core is multi-head attention, whose queries come from the first linear layer."""
 
-class Attention(_Sublayer):
-    """Multi-head attention, with its residual connection and norm."""
-
-    def __init__(self, params: Params) -> None:
+    def __init__(self, params: Params, *, xavier: bool) -> None:
         super().__init__(params.width, params)
-        self.heads = params.heads
-        self.query = Linear(params.width, params.width)
-        self.key_value = Linear(params.width, 2 * params.width)
+        width, self.heads = params.width, params.heads
+        self.key_value = Linear(width, 2 * width)
         # As in nn.MultiheadAttention, where the three projections are one Xavier matrix.
-        bound = math.sqrt(6 / (4 * params.width))
-        for projection in (self.query, self.key_value):
-            nn.init.uniform_(projection.weight, -bound, bound)
-        for projection in (self.query, self.key_value, self.output):
-            nn.init.zeros_(projection.bias)
+        _uniform(self.weights.input, _xavier_bound(width, 3 * width))
+        _uniform(self.key_value.weight, _xavier_bound(width, 3 * width))
+        nn.init.zeros_(self.key_value.bias)
+        _uniform(self.weights.output, _xavier_bound(width, width) if xavier else width**-0.5)
 
     def remember(self, x: Tensor, batch: int, visible: Tensor | None = None) -> Memory:
-        return Memory(self.key_value(x).view(2 * len(x), -1, batch), visible)
+        return Memory(self.key_value(x).view(2 * self.width, -1, batch), visible)
 
     def forward(self, x: Tensor, memory: Memory) -> Tensor:
-        return self.add_norm(x, kernels.attend(self.query(x), *memory, self.heads, self.dropout))
+        return kernels.attention(x, *memory, self.heads, self.packed, self.dropout)
 
 
-class FeedForward(_Sublayer):
-    """Two linear layers around a GELU, with their residual connection and norm."""
+class FeedForward(Sublayer):
+    """The core is a GELU with dropout."""
 
-    def __init__(self, params: Params) -> None:
+    def __init__(self, params: Params, *, xavier: bool) -> None:
         super().__init__(params.feedforward, params)
-        self.expand = Linear(params.width, params.feedforward)
+        w, width, inner = self.weights, params.width, params.feedforward
+        for matrix, bias, inputs in (
+            (w.input, w.input_bias, width),
+            (w.output, w.output_bias, inner),
+        ):
+            _uniform(matrix, _xavier_bound(width, inner) if xavier else inputs**-0.5)
+            _uniform(bias, inputs**-0.5)
 
     def forward(self, x: Tensor) -> Tensor:
-        expand = self.expand
-        return self.add_norm(
-            x, kernels.gelu_dropout(expand.weight.mm(x), expand.bias, self.dropout)
-        )
+        return kernels.feed_forward(x, self.packed, self.dropout)
+
+
+def _xavier_bound(inputs: int, outputs: int) -> float:
+    return math.sqrt(6 / (inputs + outputs))
+
+
+def _uniform(weight: Tensor, bound: float) -> None:
+    nn.init.uniform_(weight, -bound, bound)

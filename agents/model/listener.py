@@ -18,13 +18,10 @@ class Listener(nn.Module):
         super().__init__()
         self.embedder = Embedder(params, relations, sees_hidden=False)
         self.symbols = nn.Parameter(torch.randn(params.width, params.vocab_size))
-        self.encoder = Encoder(params, params.listener_layers, last_norm=True)
-        self.decoder = Decoder(params, params.listener_layers, last_norm=True)
+        # The two stacks are laid out like nn.Transformer.
+        self.encoder = Encoder(params, params.listener_layers, xavier=True, last_norm=True)
+        self.decoder = Decoder(params, params.listener_layers, xavier=True, last_norm=True)
         self.readout = (ObjectReadout if params.arch == "OC" else FlatReadout)(params.width)
-        # nn.Transformer makes all its matrices Xavier. Attention's projections already are.
-        for name, weight in [*self.encoder.named_parameters(), *self.decoder.named_parameters()]:
-            if name.endswith(("output.weight", "expand.weight")):
-                nn.init.xavier_uniform_(weight)
 
     def forward(self, data: Datapoints, messages: Messages) -> Prediction:
         width, length = len(self.symbols), len(messages.visible)

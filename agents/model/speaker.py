@@ -21,8 +21,8 @@ class Speaker(nn.Module):
         self.params = params
         width = params.width
         self.embedder = Embedder(params, relations, sees_hidden=True)
-        self.encoder = Encoder(params, params.speaker_layers, last_norm=False)
-        self.decoder = Decoder(params, params.speaker_layers, last_norm=False)
+        self.encoder = Encoder(params, params.speaker_layers, xavier=False, last_norm=False)
+        self.decoder = Decoder(params, params.speaker_layers, xavier=False, last_norm=False)
         self.start = nn.Parameter(torch.zeros(width, 1))
         self.symbols = nn.Parameter(torch.randn(width, params.vocab_size) / math.sqrt(width))
         self.logits = Linear(width, params.vocab_size)

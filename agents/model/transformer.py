@@ -15,10 +15,10 @@ def sinusoids(width: int, length: int, device: torch.device) -> Tensor:
 
 
 class EncoderLayer(nn.Module):
-    def __init__(self, params: Params) -> None:
+    def __init__(self, params: Params, *, xavier: bool) -> None:
         super().__init__()
-        self.attention = Attention(params)
-        self.feed_forward = FeedForward(params)
+        self.attention = Attention(params, xavier=xavier)
+        self.feed_forward = FeedForward(params, xavier=xavier)
 
     def forward(self, x: Tensor, batch: int, visible: Tensor | None) -> Tensor:
         x = self.attention(x, self.attention.remember(x, batch, visible))
@@ -27,11 +27,11 @@ class EncoderLayer(nn.Module):
 
 
 class DecoderLayer(nn.Module):
-    def __init__(self, params: Params) -> None:
+    def __init__(self, params: Params, *, xavier: bool) -> None:
         super().__init__()
-        self.attention = Attention(params)
-        self.cross_attention = Attention(params)
-        self.feed_forward = FeedForward(params)
+        self.attention = Attention(params, xavier=xavier)
+        self.cross_attention = Attention(params, xavier=xavier)
+        self.feed_forward = FeedForward(params, xavier=xavier)
 
     def forward(self, x: Tensor, own: Memory, source: Memory) -> Tensor:
         x = self.attention(x, own)
@@ -41,9 +41,9 @@ class DecoderLayer(nn.Module):
 
 
 class Encoder(nn.Module):
-    def __init__(self, params: Params, layers: int, *, last_norm: bool) -> None:
+    def __init__(self, params: Params, layers: int, *, xavier: bool, last_norm: bool) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(EncoderLayer(params) for _ in range(layers))
+        self.layers = nn.ModuleList(EncoderLayer(params, xavier=xavier) for _ in range(layers))
         self.norm = LayerNorm(params.width) if last_norm else nn.Identity()
 
     def forward(self, tokens: Tensor, visible: Tensor | None = None) -> Tensor:
@@ -51,14 +51,14 @@ class Encoder(nn.Module):
         x = tokens.flatten(1)
         for layer in self.layers:
             x = layer(x, tokens.shape[-1], visible)
-        x = self.norm(x)
-        return x.view_as(tokens)
+        output: Tensor = self.norm(x)
+        return output.view_as(tokens)
 
 
 class Decoder(nn.Module):
-    def __init__(self, params: Params, layers: int, *, last_norm: bool) -> None:
+    def __init__(self, params: Params, layers: int, *, xavier: bool, last_norm: bool) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(DecoderLayer(params) for _ in range(layers))
+        self.layers = nn.ModuleList(DecoderLayer(params, xavier=xavier) for _ in range(layers))
         self.norm = LayerNorm(params.width) if last_norm else nn.Identity()
 
     def forward(self, tokens: Tensor, encoded: Tensor, visible: Tensor | None = None) -> Tensor:

@@ -1,0 +1,69 @@
+"""The start-up time and peak memory of a whole trial of the sweep's largest model.
+
+    python -m benchmarks.game_trial
+
+Start-up runs from a new process's first import to the end of its first training step.
+"""
+
+import multiprocessing
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from agents import study
+from agents.data import corpus
+from agents.params import Params
+from benchmarks.local_trial import LocalTrial
+
+
+def start_up(params: Params, folder: Path) -> str:
+    start = time.perf_counter()
+    import torch
+
+    from agents.data.datapoints import shuffled_batches
+    from agents.model.game import Game
+    from agents.step import make_optimiser, make_step
+    from agents.training import load_splits
+    from benchmarks.training import peak_resident_mb
+
+    torch.set_num_threads(1)
+    splits = load_splits(params, LocalTrial(folder, folder))
+    game = Game(params, splits.relations)
+    make_step(game, make_optimiser(game))(next(shuffled_batches(splits.train, params.batch_size)))
+    return f"{time.perf_counter() - start:.1f} s, peak {peak_resident_mb():.0f} MB"
+
+
+def whole_trial(params: Params, folder: Path) -> str:
+    import torch
+
+    from benchmarks.training import peak_resident_mb
+
+    torch.set_num_threads(1)
+    trial = LocalTrial(folder, folder)
+    start = time.perf_counter()
+    study.train(params, trial)
+    study.measure(params, trial)
+    return f"{time.perf_counter() - start:.1f} s, peak {peak_resident_mb():.0f} MB"
+
+
+def in_new_process(job: Callable[[Params, Path], object], params: Params, folder: Path) -> object:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(job, params, folder).result()
+
+
+def main() -> None:
+    params = Params("FA", 3, 3, feedforward=400, max_epochs=2, corpus=corpus.settle("auto"))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        os.environ["NUMBA_CACHE_DIR"] = str(folder / "numba")
+        study.prepare([params], folder)
+        print("Cold start-up, compiling:", in_new_process(start_up, params, folder), flush=True)
+        print("Warm start-up:", in_new_process(start_up, params, folder), flush=True)
+        print("Two epochs and the measures:", in_new_process(whole_trial, params, folder))
+
+
+if __name__ == "__main__":
+    main()

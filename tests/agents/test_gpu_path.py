@@ -1,0 +1,123 @@
+"""What can be checked of the GPU path on a CPU, and the rest where there is a GPU."""
+
+import contextlib
+import copy
+import dataclasses
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from agents import study
+from agents.cuda_graph import GraphedStep
+from agents.data.datapoints import shuffled_batches
+from agents.model.game import Game
+from agents.params import Params
+from agents.step import make_optimiser, make_step
+from benchmarks.local_trial import LocalTrial
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+class Recorder(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.devices = set()
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        result = operation(*args, **(kwargs or {}))
+        self.devices |= {t.device.type for t in (*args, result) if isinstance(t, torch.Tensor)}
+        return result
+
+
+@pytest.mark.parametrize("arch", ["OC", "FA"])
+def test_a_step_reads_no_value_and_copies_nothing_from_the_host(arch, batch, splits):
+    # Meta tensors have shapes but no values, so any branch or shape that depends on one raises.
+    game, batch = Game(Params(arch), splits.relations).to("meta"), batch.to("meta")
+    with Recorder() as recorder:
+        game(batch).objective.mean().backward()
+    assert recorder.devices == {"meta"}
+    assert all(weight.grad is not None for weight in game.parameters())
+
+
+@pytest.fixture
+def cuda(monkeypatch):
+    """A stand-in for torch.cuda."""
+    stand_in = mock.MagicMock()
+    stand_in.stream = stand_in.graph = lambda *_, **__: contextlib.nullcontext()
+    monkeypatch.setattr("agents.cuda_graph.torch", mock.Mock(cuda=stand_in))
+    return stand_in
+
+
+def test_a_replay_sees_each_new_batch(cuda, splits):
+    inputs, output = [], torch.tensor(0)
+
+    def step(batch):
+        inputs.append(batch)
+        return output.copy_(batch.event.sum()).clone() if len(inputs) <= 3 else output
+
+    cuda.CUDAGraph().replay = lambda: output.copy_(inputs[-1].event.sum())
+    batches = list(shuffled_batches(splits.validation, 128))
+    expected = [batch.event.sum() for batch in batches]
+    assert list(map(GraphedStep(step), batches)) == expected
+    assert len(inputs) == 4
+    assert [batch.event.sum() for batch in batches] == expected
+
+
+def test_a_failed_capture_warns_once_and_trains_eagerly(cuda, splits):
+    cuda.graph = mock.Mock(side_effect=RuntimeError("not permitted when stream is capturing"))
+    step = mock.Mock(side_effect=lambda batch: batch.event.sum())
+    batches = list(shuffled_batches(splits.validation, 128))
+    with pytest.warns(RuntimeWarning, match="runs eagerly.*not permitted") as warned:
+        results = list(map(GraphedStep(step), batches))
+    assert results == [batch.event.sum() for batch in batches]
+    assert (step.call_count, len(warned)) == (len(batches), 1)
+
+
+def test_the_benchmarks_steps_run_with_torch_alone():
+    script = """
+import sys
+for name in ("numba", "llvmlite", "ray", "mlflow", "pandas", "pydantic", "yaml", "rich", "typer"):
+    sys.modules[name] = None
+from benchmarks import training
+work = training.load_workload("synthetic", "cpu")
+for make in (training.baseline_step, training.product_step):
+    print(make(training.CASES[0], work)(work.batches[0]).isfinite().item())
+"""
+    root = Path(__file__).parents[2]
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=root)
+    assert done.stdout.split() == ["True", "True"], done.stderr
+    assert "Numba does not import" in done.stderr
+
+
+@needs_gpu
+@pytest.mark.filterwarnings("error:The training step could not be captured")
+@pytest.mark.parametrize("arch", ["OC", "FA"])
+def test_a_graph_trains_as_eager_steps_do(arch, splits):
+    # In eval mode a step draws no random numbers, so the two must agree.
+    graphed = Game(Params(arch), splits.relations).cuda().eval()
+    eager = copy.deepcopy(graphed)
+    step, optimiser = make_step(graphed, make_optimiser(graphed)), make_optimiser(eager)
+    for batch in shuffled_batches(splits.validation.to("cuda"), 128):
+        optimiser.zero_grad()
+        expected = eager(batch).objective.mean()
+        expected.backward()
+        optimiser.step()
+        torch.testing.assert_close(step(batch), expected, rtol=1e-3, atol=0)
+
+
+@needs_gpu
+@pytest.mark.filterwarnings("error:The training step could not be captured")
+def test_a_trial_begun_on_a_cpu_goes_on_learning_on_a_gpu(tmp_path):
+    params = Params(corpus="synthetic", max_epochs=1, validate_every=1, lr=3e-3)
+    study.prepare([params], tmp_path)
+    trial = LocalTrial(tmp_path, tmp_path)
+    study.train(params, trial)
+    before = study.measure(params, trial)["loss_iid"]
+    trial.device, params = "cuda", dataclasses.replace(params, max_epochs=4)
+    study.train(params, trial)
+    assert study.measure(params, trial)["loss_iid"] < 0.9 * before
