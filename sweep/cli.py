@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sweep.planning.source import Source
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+_RESUMABLE = "Interrupted. The same command goes on from here."
 
 app = typer.Typer(
     help="From a hyperparameter sweep to a conclusion that holds. Try `sweep run demo`.",
@@ -55,7 +56,7 @@ def run(sweep: Sweep, overrides: Overrides = None) -> None:
 
     The same command resumes a sweep, retries its failures and extends it.
     """
-    with _command(interrupted="Interrupted. The same command goes on from here."):
+    with _command(interrupted=_RESUMABLE):
         from sweep.planning.checked import check
         from sweep.running.driver import run_sweep
 
@@ -128,6 +129,25 @@ def analyze(
             report_table(table, out or Path(f"{table.stem}-report"), spec, changes)
         else:
             report_sweep(find_sweep(runs), out or Path(f"{runs}-report"), spec, changes)
+
+
+@app.command()
+def backfill(
+    name: Name,
+    function: Annotated[
+        str | None,
+        typer.Option("--with", metavar="FILE.py:FUNCTION", help="In place of the study's measure."),
+    ] = None,
+    recompute: Annotated[
+        bool, typer.Option("--recompute", help="Replace stored values, as after a fix.")
+    ] = False,
+) -> None:
+    """Compute the measures that stored runs lack, without training."""
+    with _command(interrupted=_RESUMABLE):
+        from sweep.running.backfill import backfill
+
+        if backfill(name, function, recompute):
+            raise typer.Exit(FAILED)
 
 
 @app.command()

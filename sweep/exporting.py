@@ -18,10 +18,10 @@ def export_sweep(stored: StoredSweep, table: Path) -> None:
 
     plan = stored.plan
     write_table(run_table(plan, stored.history.records), table)
-    text = plan.sweep_file
-    written = yaml12.Document(text, plan.name).value
-    # The table alone would not say whose it is, or that its data were generated.
-    notes = list(dict.fromkeys([*plan.notes, *written.get("notes", [])]))
-    complete = {"name": plan.name} | written | ({"notes": notes} if notes else {})
+    written = yaml12.Document(plan.sweep_file, plan.name).value
+    # The table alone would not say whose it is, what made it, or that its data were generated.
+    complete = {"name": plan.name} | written | {"provenance": stored.provenance()}
+    if plan.notes:
+        complete["notes"] = list(dict.fromkeys([*plan.notes, *written.get("notes", [])]))
     with replacing(sweep_file_beside(table)) as file:
-        file.write((text if complete == written else yaml12.dump(complete)).encode())
+        file.write(yaml12.dump(complete).encode())

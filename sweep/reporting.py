@@ -1,6 +1,7 @@
 """From stored runs, or a table, to the terminal's comparison and the report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +10,47 @@ import pandas as pd
 import analysis
 from sweep import screen
 from sweep.exporting import sweep_file_beside
+from sweep.loading import registry
 from sweep.loading.study import load_study
 from sweep.planning import yaml12
 from sweep.planning.schema import AnalysisFile
 from sweep.planning.source import Source
-from sweep.store.table import run_table
+from sweep.store.table import curve_table, run_table
 from sweep.stored import StoredSweep
 from sweep.study import InputError
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """What a report is about."""
+
+    title: str
+    runs: pd.DataFrame
+    source: Source
+    notes: list[str]
+    provenance: dict[str, str]
+    curves: pd.DataFrame | None
+    study: str | None
+    """The study to ask for sections of its own."""
+    files: Callable[[str], Path]
 
 
 def report_sweep(
     stored: StoredSweep, out: Path, spec: Path | None = None, overrides: Mapping[str, Any] = {}
 ) -> None:
     plan = stored.plan
-    source = Source(plan.sweep_file, plan.name, Path(plan.folder))
-    runs = run_table(plan, stored.history.records)
-    _report(runs, plan.name, source, spec, overrides, out, stored)
+    source = Source(plan.sweep_file, plan.name, plan.start)
+    subject = _Subject(
+        title=plan.name,
+        runs=run_table(plan, stored.history.records),
+        source=source,
+        notes=[*plan.notes, *source.parse(AnalysisFile).notes],
+        provenance=stored.provenance(),
+        curves=curve_table(stored.curves(trial.key for trial in plan.trials)),
+        study=plan.study if plan.study_reports or plan.study in registry.studies() else None,
+        files=stored.files,
+    )
+    _report(subject, spec, overrides, out)
 
 
 def report_table(table: Path, out: Path, spec: Path | None, overrides: Mapping[str, Any]) -> None:
@@ -33,18 +59,23 @@ def report_table(table: Path, out: Path, spec: Path | None, overrides: Mapping[s
     runs = analysis.read_table(table)
     beside = sweep_file_beside(table)
     source = Source.read(beside) if beside.exists() else Source("{}", str(table), table.parent)
-    _report(runs, str(source.data.get("name", table.stem)), source, spec, overrides, out, None)
+    described, study = source.parse(AnalysisFile), str(source.data.get("study"))
+    subject = _Subject(
+        title=str(source.data.get("name", table.stem)),
+        runs=runs,
+        source=source,
+        notes=described.notes,
+        provenance=described.provenance,
+        curves=None,
+        # A table may come from anyone, so it can call on installed studies alone.
+        study=study if study in registry.studies() else None,
+        files=lambda key: table / key,  # below a file, so it never exists
+    )
+    _report(subject, spec, overrides, out)
 
 
-def _report(
-    runs: pd.DataFrame,
-    title: str,
-    source: Source,
-    spec: Path | None,
-    overrides: Mapping[str, Any],
-    out: Path,
-    stored: StoredSweep | None,
-) -> None:
+def _report(subject: _Subject, spec: Path | None, overrides: Mapping[str, Any], out: Path) -> None:
+    source = subject.source
     asking = (Source.read(spec) if spec else source).override(_of_analysis(overrides))
     asked = asking.parse(AnalysisFile)
     if asked.analysis is None:
@@ -53,40 +84,44 @@ def _report(
             "Give --spec a file that has one."
         )
     try:
-        result = analysis.analyze(runs, asked.analysis)
+        result = analysis.analyze(subject.runs, asked.analysis)
     except analysis.InputError as error:
         raise InputError(f"{asking.label}: {error}") from None
-    of_runs = [*(stored.plan.notes if stored else []), *source.data.get("notes", [])]
-    notes = list(dict.fromkeys([*of_runs, *asked.notes]))
-    shown = (
-        yaml12.dump(source.data | {"analysis": asking.data["analysis"]}) if spec else source.text
-    )
+    notes = list(dict.fromkeys([*subject.notes, *asked.notes]))
     screen.out.print(analysis.summary(result))
     for note in notes:
         screen.say(f"Note: {note}", "yellow")
-    sections = _study_sections(stored, runs) if stored else []
+    used = source.data | {"analysis": asking.data["analysis"]}
     page = analysis.write_report(
-        result, out, title=title, notes=notes, sections=sections, sweep_file=shown
+        result,
+        out,
+        title=subject.title,
+        notes=notes,
+        sections=_study_sections(subject, result.kept),
+        sweep_file=yaml12.dump(used) if spec else source.text,
+        curves=subject.curves,
+        provenance=subject.provenance,
     )
     screen.say(f"Report: {page}")
 
 
 def _of_analysis(overrides: Mapping[str, Any]) -> Mapping[str, Any]:
     for path in overrides:
-        if path.partition(".")[0] not in AnalysisFile.model_fields:
+        if path.partition(".")[0] not in ("analysis", "notes"):
             raise InputError(f"--set {path}: the runs are made, so only `analysis.…` can change.")
     return overrides
 
 
-def _study_sections(stored: StoredSweep, runs: pd.DataFrame) -> Sequence[analysis.Section]:
+def _study_sections(subject: _Subject, kept: pd.DataFrame) -> Sequence[analysis.Section]:
     """The comparison does not depend on the study's code, so it goes ahead without."""
-    plan = stored.plan
-    if not plan.study_reports:
+    if subject.study is None:
         return []
     try:
-        study = load_study(plan.study, Path(plan.folder) if Path(plan.folder).is_dir() else Path())
+        study = load_study(subject.study, subject.source.folder)
+        if not study.defines("report"):
+            return []
         with study.surroundings():
-            returned = study.call("report", runs.copy(), stored.files) or []
+            returned = study.call("report", kept.copy(), subject.files) or []
         sections = returned if isinstance(returned, list | tuple) else [returned]
         if not all(isinstance(section, analysis.Section) for section in sections):
             raise InputError("the study's `report` must return a list of analysis.Section.")

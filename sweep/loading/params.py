@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -81,4 +82,4 @@ def _recordable(default: Any) -> Any:
     try:
         return plain(default)
     except TypeError:
-        return getattr(default, "__qualname__", None) or str(default)
+        return getattr(default, "__qualname__", None) or re.sub(r" at 0x\w+", "", str(default))

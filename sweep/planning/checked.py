@@ -25,7 +25,8 @@ class CheckedSweep:
     defaults: dict[str, Any]
 
 
-def check(source: Source) -> CheckedSweep:
+def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSweep:
+    """`stored` takes the place of planning anew, which `resolve` might now settle otherwise."""
     file = source.parse(SweepFile)
     try:
         study = load_study(file.study, source.folder)
@@ -33,13 +34,13 @@ def check(source: Source) -> CheckedSweep:
         raise source.refusal(Complaint(("study",), str(error))) from None
     try:
         with study.surroundings():
-            trials = expand(file, study.resolve)
+            trials = stored or expand(file, study.resolve)
             params_type = ParamsType(study.train)
             arguments = _arguments(file, params_type, trials)
         defaults = {
             name: value
             for name, value in params_type.defaults().items()
-            if not file.sections_of(name)
+            if any(name not in trial.params for trial in trials)
         }
         _check_comparison(file, defaults | trials[0].params)
     except Complaint as complaint:

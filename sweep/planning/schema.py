@@ -102,6 +102,8 @@ class AnalysisFile(BaseModel):
 
     analysis: Spec | None = None
     notes: list[str] = []
+    provenance: dict[str, str] = {}
+    """Written by `sweep export`, for the report on an exported table."""
 
 
 class SweepFile(AnalysisFile, _Block):

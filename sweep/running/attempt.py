@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from sweep.loading.code_version import code_version
+from sweep.loading.measure import Measure, load_measure
 from sweep.loading.params import ParamsType
 from sweep.loading.study import Study, load_study
 from sweep.running.job import Job
@@ -58,24 +59,42 @@ class Attempt:
         try:
             folder.files.mkdir(parents=True, exist_ok=True)
             with _output_to(folder.output):
-                ending = self._train()
+                ending = self._work()
         except BaseException as error:  # sys.exit() in a study is a failure like any other
             self.spoilt_process = self._has_gpu
             ending = _failure(error)
         self._outbox.end(ending)
 
-    def _train(self) -> Event:
-        job = self._job
+    def _work(self) -> Event:
+        job, measuring = self._job, self._job.measuring
         study, params_type, code = _load(job.study, job.folder)
+        if measuring:
+            measure = _load_measure(study, measuring.function, measuring.folder)
+        else:
+            measure = _load_measure(study, None, job.folder) if study.defines("measure") else None
         os.chdir(job.folder)
         trial = LiveTrial(job, _device(self._has_gpu), self._outbox)
-        params = params_type.build(job.params)
-        _reset_libraries(job)
+        results = {}
         with self._time_limit():
-            results = _results("train", study.train(params, trial))
-            if study.defines("measure"):
-                results |= _results("measure", study.module.measure(params, trial))
-        return {"event": "finished", "results": results, "code": code}
+            if measuring:
+                has_checkpoint = measuring.has_checkpoint
+            else:
+                _reset_libraries(job)
+                results |= _results("train", study.train(params_type.build(job.params), trial))
+                has_checkpoint = job.store.trial(job.key).checkpoint.exists()
+            trial.end_training(has_checkpoint)
+            if measure:
+                _reset_libraries(job)  # so that it gives the same now as in a backfill
+                results |= _results(
+                    "measure", measure.function(params_type.build(job.params), trial)
+                )
+        return {
+            "event": "finished",
+            "results": results,
+            "code": code,
+            "has_checkpoint": has_checkpoint,
+            "measured_by": [measure.version] if measure else [],
+        }
 
     @contextmanager
     def _time_limit(self) -> Iterator[None]:
@@ -105,6 +124,14 @@ def _load(written: str, folder: Path) -> tuple[Study, ParamsType, str]:
     study = load_study(written, folder)
     _for_the_worker_s_life.enter_context(study.surroundings())
     return study, ParamsType(study.train), code_version(study.module)
+
+
+@functools.cache
+def _load_measure(study: Study, written: str | None, folder: Path) -> Measure:
+    measure = load_measure(study, written, folder)
+    if measure.home is not study:
+        _for_the_worker_s_life.enter_context(measure.home.surroundings())
+    return measure
 
 
 def _device(has_gpu: bool) -> str:

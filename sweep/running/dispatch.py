@@ -2,13 +2,19 @@
 
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 from sweep.running.attempt import timed_out
 from sweep.running.job import Job
 from sweep.running.queue import TrialQueue
+from sweep.store.history import History
 from sweep.store.journal import Event
-from sweep.store.ledger import Ledger
+
+
+class Recorder(Protocol):
+    history: History
+
+    def record(self, *events: Event) -> None: ...
 
 
 class Dispatcher:
@@ -16,13 +22,13 @@ class Dispatcher:
 
     def __init__(
         self,
-        ledger: Ledger,
+        recorder: Recorder,
         queue: TrialQueue,
         jobs: Mapping[str, Job],
         provenance: Callable[[str], dict[str, Any]],
         announce: Callable[[Event], None],
     ) -> None:
-        self._ledger = ledger
+        self._recorder = recorder
         self._queue = queue
         self._jobs = jobs
         self._provenance = provenance
@@ -44,7 +50,7 @@ class Dispatcher:
         return None
 
     def _start(self, key: str) -> None:
-        self._ledger.record({"event": "started", "trial": key, **self._provenance(key)})
+        self._recorder.record({"event": "started", "trial": key, **self._provenance(key)})
 
     def _record(self, ticket: str, events: list[Event]) -> None:
         key = self._open[ticket]
@@ -53,19 +59,19 @@ class Dispatcher:
             self._queue.finish(key)
         elif last["event"] == "failed" and self._queue.fail(key, last.pop("cause")):
             last["event"] = "retrying"
-        self._ledger.record(*earlier, last)
+        self._recorder.record(*earlier, last)
         if last["event"] != "points":
             del self._open[ticket]
             self._announce(last)
 
     def _loss(self, key: str, details: str) -> Event:
         """The failure of a worker that died without a word."""
-        if key not in self._ledger.history.running:
+        if key not in self._recorder.history.running:
             self._start(key)
         job = self._jobs[key]
         if output := _last_output(job):
             details += f"\n\nThe trial's last output:\n{output}"
-        if job.timeout and time.time() - self._ledger.history[key].last_started > job.timeout:
+        if job.timeout and time.time() - self._recorder.history[key].last_started > job.timeout:
             return timed_out(job, details)
         error = "The trial's process died: it crashed, exited, or ran out of memory."
         return {"event": "failed", "error": error, "traceback": details, "cause": "died"}

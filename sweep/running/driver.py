@@ -1,26 +1,20 @@
 """The story of one `sweep run`."""
 
-import math
 from contextlib import ExitStack
 
 from sweep import screen
-from sweep.complaints import Complaint
 from sweep.planning.checked import CheckedSweep
 from sweep.processes import interruptible
-from sweep.running.dispatch import Dispatcher
+from sweep.running.execution import job_for, ray_for, schedule, work_through
 from sweep.running.inputs import Inputs, describe_inputs, drift, prepare
-from sweep.running.job import Job
-from sweep.running.progress import Progress
 from sweep.running.queue import FIRST_SEVERAL, TrialQueue
-from sweep.running.resources import allot
 from sweep.status import SweepStatus, status_of
 from sweep.store.folder import SweepFolder
 from sweep.store.history import History
-from sweep.store.ledger import Ledger, holding
+from sweep.store.ledger import holding
 from sweep.store.plan import Plan, save_plan
 from sweep.stored import StoredSweep
 from sweep.tracking.mirror import Mirror
-from sweep.tuning.local_ray import LocalRay
 
 
 def run_sweep(sweep: CheckedSweep) -> SweepStatus:
@@ -33,14 +27,14 @@ def run_sweep(sweep: CheckedSweep) -> SweepStatus:
         _introduce(sweep, inputs, ledger.history, queue)
         with Mirror(plan, folder) as mirror, ExitStack() as stack:
             if queue.unsettled:
-                stack.callback(ledger.record, {"event": "halted"})
-                ray = stack.enter_context(LocalRay(folder.ray_log, _threads(sweep)))
-                prepare(sweep, inputs, ledger)  # while Ray starts
-                _schedule(sweep, ray, ledger)
+                ray = stack.enter_context(ray_for(sweep, folder, ledger))
+                prepare(sweep, inputs, ledger)
+                schedule(sweep, ray, ledger)
             save_plan(plan, folder)  # only now, so that refused input leaves the last good plan
             mirror.start()
             if queue.unsettled:
-                _run_trials(sweep, plan, inputs, ray, ledger, queue)
+                jobs = {trial.key: job_for(trial, sweep, folder) for trial in plan.trials}
+                work_through(queue, jobs, plan, inputs, ray, ledger)
 
         status = status_of(plan, ledger.history)
         _conclude(status, queue)
@@ -94,35 +88,3 @@ def _queue(sweep: CheckedSweep, history: History) -> TrialQueue:
     are_known = any(history[key].status == "failed" for key in keys[:FIRST_SEVERAL])
     may_give_up = len(keys) == len(sweep.trials) or not are_known
     return TrialQueue(keys, sweep.file.retries, may_give_up)
-
-
-def _threads(sweep: CheckedSweep) -> int:
-    return max(1, math.floor(sweep.file.resources.cpu))
-
-
-def _schedule(sweep: CheckedSweep, ray: LocalRay, ledger: Ledger) -> None:
-    try:
-        share = allot(sweep.file.resources, sweep.study.gpu_share, ray.nodes())
-    except Complaint as complaint:
-        raise sweep.source.refusal(complaint) from None
-    ray.start_tune(share)
-    ledger.record({"event": "scheduled", "slots": share.slots})
-    gpu = f" and {share.gpu:g} GPU" if share.gpu else ""
-    screen.say(f"Running {share.slots} at a time, each on {share.cpu:g} CPU{gpu}.")
-
-
-def _run_trials(
-    sweep: CheckedSweep,
-    plan: Plan,
-    inputs: Inputs,
-    ray: LocalRay,
-    ledger: Ledger,
-    queue: TrialQueue,
-) -> None:
-    shared = (plan.study, sweep.source.folder, ledger.folder, sweep.file.timeout, _threads(sweep))
-    jobs = {trial.key: Job(trial.key, trial.seed, trial.params, *shared) for trial in plan.trials}
-    with Progress(plan, ledger.history, queue) as progress:
-        dispatcher = Dispatcher(ledger, queue, jobs, inputs.of, progress.announce)
-        while queue.unsettled and not queue.hopeless:
-            ray.serve(dispatcher.answer, patience=0.25)
-            progress.tick()

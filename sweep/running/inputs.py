@@ -5,7 +5,8 @@ from typing import Any
 
 from sweep.loading.code_version import code_version
 from sweep.planning.checked import CheckedSweep
-from sweep.screen import count
+from sweep.provenance import installed_versions
+from sweep.screen import count, warn
 from sweep.store.history import History
 from sweep.store.ledger import Ledger
 from sweep.study import DataInfo, InputError
@@ -21,7 +22,12 @@ class Inputs:
     notes: list[str]
 
     def of(self, key: str) -> dict[str, Any]:
-        return {"code": self.code, "defaults": self.defaults, "data": self.checksums.get(key)}
+        return {
+            "code": self.code,
+            "defaults": self.defaults,
+            "data": self.checksums.get(key),
+            "versions": installed_versions(),
+        }
 
 
 def describe_inputs(sweep: CheckedSweep) -> Inputs:
@@ -52,6 +58,24 @@ def prepare(sweep: CheckedSweep, inputs: Inputs, ledger: Ledger) -> None:
         with sweep.study.surroundings():
             sweep.study.call("prepare", sweep.arguments, folder)
     ledger.record({"event": "prepared", "digest": wanted})
+
+
+def inputs_as_trained(sweep: CheckedSweep, ledger: Ledger) -> Inputs:
+    """Prepare for measuring finished trials, but never from other data than they had."""
+    try:
+        inputs = describe_inputs(sweep)
+        for key, checksum in inputs.checksums.items():
+            record = ledger.history[key]
+            if record.status == "finished" and record.data not in (None, checksum):
+                raise InputError("the data differ from those that the trials were trained on.")
+    except InputError as error:
+        is_prepared = ledger.history.prepared and ledger.folder.prepared.exists()
+        if not (is_prepared and sweep.study.defines("prepare")):
+            raise
+        warn(f"{error} Measuring goes on with the files that were last prepared.")
+        return Inputs(code_version(sweep.study.module), sweep.defaults, {}, [])
+    prepare(sweep, inputs, ledger)
+    return inputs
 
 
 def drift(sweep: CheckedSweep, inputs: Inputs, history: History) -> list[str]:

@@ -8,6 +8,16 @@ from sweep.store.folder import SweepFolder
 
 
 @dataclass(frozen=True)
+class Measuring:
+    """The part of a job that measures a finished trial in place of training it."""
+
+    function: str | None
+    """As given to --with. None is the study's own `measure`."""
+    folder: Path
+    has_checkpoint: bool
+
+
+@dataclass(frozen=True)
 class Job:
     key: str
     seed: int
@@ -18,3 +28,4 @@ class Job:
     store: SweepFolder
     timeout: float | None
     threads: int
+    measuring: Measuring | None = None

@@ -22,8 +22,13 @@ class LiveTrial:
         self.prepared: Path = job.store.prepared
         self._checkpoint = job.store.trial(job.key).checkpoint
         self._outbox = outbox
+        self._expects_checkpoint: bool | None = None  # None until training is over
         for leftover in self._checkpoint.parent.glob(".*.partial"):
             leftover.unlink(missing_ok=True)
+
+    def end_training(self, has_checkpoint: bool) -> None:
+        """From here on the checkpoint is a result: it cannot be replaced, or made again."""
+        self._expects_checkpoint = has_checkpoint
 
     def log(self, step: int, values: Mapping[str, Any]) -> None:
         if not isinstance(values, Mapping) or not hasattr(step, "__index__"):
@@ -35,16 +40,22 @@ class LiveTrial:
             self._outbox.put(operator.index(step), time.time(), numbers)
 
     def save(self, state: Any) -> None:
+        if self._expects_checkpoint is not None:
+            raise RuntimeError("a measure may not replace the checkpoint. Write to `trial.dir`.")
         # The curves first: a trial that resumes from here will not log these points again.
         self._outbox.flush()
         checkpoint.save(state, self._checkpoint)
 
     def restore(self) -> Any:
         if not self._checkpoint.exists():
+            if self._expects_checkpoint:
+                raise FileNotFoundError(f"the trial's checkpoint is missing: {self._checkpoint}")
             return None
         try:
             return checkpoint.load(self._checkpoint)
         except checkpoint.DamagedCheckpoint as error:
+            if self._expects_checkpoint is not None:
+                raise
             print(f"{error}. The trial starts again from the beginning.", file=sys.stderr)
             self._checkpoint.replace(self._checkpoint.with_suffix(".damaged"))
             return None

@@ -2,16 +2,19 @@
 
 Every event has `event` and `time`. Those of a trial also have its key in `trial`.
 
-    opened     a driver took the sweep: `pid`, `born`, `host`
-    prepared   the study's `prepare` ran for the inputs with this `digest`
-    scheduled  Ray is ready to run `slots` trials at a time
-    started    an attempt began, with this `code`, `data` and `defaults`
-    points     `points`, each [step, time, {name: value}]
-    retrying   an attempt ended in `error`, with `traceback`, and another will follow
-    failed     the same, for the last attempt
-    finished   `results`, and the `code` that the worker had loaded
-    halted     Ray was stopped, and with it any attempt in progress
-    closed     the driver let the sweep go
+    opened       a driver took the sweep: `pid`, `born`, `host`
+    prepared     the study's `prepare` ran for the inputs with this `digest`
+    scheduled    Ray is ready to run `slots` trials at a time
+    started      an attempt began, with this `code`, `data`, `defaults` and `versions`
+    points       `points`, each [step, time, {name: value}]
+    retrying     an attempt ended in `error`, with `traceback`, and another will follow
+    failed       the same, for the last attempt
+    finished     `results`, `has_checkpoint`, `measured_by`, and the `code` that the worker had
+    measured     a backfill `by` this version of a function gave further `results`
+    recomputing  a backfill began to replace the results of `measure`, or with null, ended
+    remeasured   as `measured`, within that
+    halted       Ray was stopped, and with it any attempt in progress
+    closed       the driver let the sweep go
 """
 
 import socket
@@ -34,7 +37,14 @@ class Record:
     defaults: dict[str, Any] | None = None
     code: str | None = None
     data: str | None = None
+    versions: str | None = None
     results: dict[str, Any] = field(default_factory=dict)
+    measured_by: set[str] = field(default_factory=set)
+    measured_at: dict[str, float] = field(default_factory=dict)
+    """When each result that came from a backfill did so."""
+    replaced: set[str] = field(default_factory=set)
+    """Results whose earlier value a backfill replaced."""
+    has_checkpoint: bool = False
     error: str | None = None
     traceback: str | None = None
     has_failed_before: bool = False
@@ -57,6 +67,8 @@ class History:
         self.driver: Event | None = None
         self.prepared: str | None = None
         self.slots = 1
+        self.recomputing: str | None = None
+        self.recomputed: set[str] = set()
 
     @classmethod
     def read(cls, folder: SweepFolder) -> Self:
@@ -83,6 +95,12 @@ class History:
                     self.prepared = event["digest"]
                 case "scheduled":
                     self.slots = event["slots"]
+                case "recomputing":
+                    self.recomputing, self.recomputed = event["measure"], set()
+                case "measured" | "remeasured":
+                    self._add_measures(event["trial"], event)
+                case "points" if event["trial"] not in self.running:
+                    pass  # logged by a backfill, which is no part of the trial's time
                 case _:
                     self._apply_to_trial(event["trial"], event)
 
@@ -91,6 +109,15 @@ class History:
         while self.running:
             self.records[self.running.pop()].status = "pending"
 
+    def _add_measures(self, key: str, event: Event) -> None:
+        record = self.records[key]
+        record.replaced |= record.results.keys() & event["results"].keys()
+        record.results = record.results | event["results"]
+        record.measured_at |= dict.fromkeys(event["results"], event["time"])
+        record.measured_by.add(event["by"])
+        if event["event"] == "remeasured":
+            self.recomputed.add(key)
+
     def _apply_to_trial(self, key: str, event: Event) -> None:
         record = self.records.setdefault(key, Record())
         match event["event"]:
@@ -98,7 +125,7 @@ class History:
                 record.has_failed_before |= record.status == "failed"
                 record.status, record.error, record.traceback = "running", None, None
                 record.defaults, record.code = event["defaults"], event["code"]
-                record.data = event["data"]
+                record.data, record.versions = event["data"], event["versions"]
                 record.earlier_seconds = record.seconds
                 record.first_started = record.first_started or event["time"]
                 record.last_started = event["time"]
@@ -113,6 +140,8 @@ class History:
             case "finished":
                 record.status = "finished"
                 record.results, record.code = event["results"], event["code"]
+                record.has_checkpoint = event["has_checkpoint"]
+                record.measured_by = set(event["measured_by"])
         record.updated = event["time"]
         (self.running.add if record.status == "running" else self.running.discard)(key)
 

@@ -35,6 +35,11 @@ class Plan:
     notes: list[str]
     trials: list[PlannedTrial]
 
+    @property
+    def start(self) -> Path:
+        """`folder`, or the current folder if that is gone, as when a project was moved."""
+        return Path(self.folder) if Path(self.folder).is_dir() else Path.cwd()
+
     def to_json(self) -> str:
         trials = [vars(trial) for trial in self.trials]
         return json.dumps({"format": FORMAT, **vars(self), "trials": trials})

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from sweep.store.curves import Point
 from sweep.store.history import Record
 from sweep.store.plan import Plan, PlannedTrial
 
@@ -24,6 +25,11 @@ def run_table(plan: Plan, records: Mapping[str, Record]) -> pd.DataFrame:
                 column = prefix + column
             columns[column] = values
     return pd.DataFrame({name: _column(values) for name, values in columns.items()})
+
+
+def curve_table(curves: Mapping[str, list[Point]]) -> pd.DataFrame:
+    rows = [(trial, *point[:3]) for trial, points in curves.items() for point in points]
+    return pd.DataFrame(rows, columns=["trial", "name", "step", "value"])
 
 
 def _params(plan: Plan, trial: PlannedTrial, record: Record) -> dict[str, Any]:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from sweep.store.curves import Curves
 from sweep.store.folder import SweepFolder
 from sweep.store.history import History
 from sweep.store.journal import JournalReader
 from sweep.store.plan import Plan, known_trials
 from sweep.tracking.client import connect
-from sweep.tracking.curves import Curves
 from sweep.tracking.experiments import open_experiment, publish_plan, publish_report
 from sweep.tracking.trial_runs import TrialRuns
 
@@ -41,8 +41,6 @@ class Copier:
                 errors.append(error)
                 if len(errors) == 3:  # MLflow itself is in trouble
                     break
-            if self._history[key].status == "finished":
-                self._curves.forget(key)
         if errors:
             raise errors[0]
 

@@ -7,7 +7,8 @@ from sweep.values import digest
 
 TRIAL_TAG = "sweep.trial"
 RECORD_TAG = "sweep.record"
-"""A trial's defaults and results as JSON, or a pointer to RECORD_FILE if that is long."""
+"""A trial's RECORD_FIELDS as JSON, or a pointer to RECORD_FILE if that is long."""
+RECORD_FIELDS = ("results", "defaults", "code", "data", "versions")
 RECORD_FILE = "sweep-record.json"
 SYNCED_TAG = "sweep.synced"
 """Names the state of the journal that a run is a whole copy of."""

@@ -2,10 +2,12 @@
 
 import json
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from mlflow.entities import Run, ViewType
 
+from sweep.store.curves import Point
 from sweep.store.folder import COMPANION_SUFFIX
 from sweep.store.history import Record, Status
 from sweep.store.plan import Plan
@@ -20,7 +22,7 @@ class TrackedSweeps:
     def __init__(self) -> None:
         self._client = connect()
         self._downloads = tempfile.TemporaryDirectory(prefix="sweep-artifacts-")
-        self._run_ids: dict[str, str] = {}
+        self._runs: dict[str, Run] = {}
 
     def names(self) -> list[str]:
         names = [experiment.name for experiment in self._client.search_experiments()]
@@ -43,14 +45,25 @@ class TrackedSweeps:
             for run in all_runs(self._client, experiment.experiment_id, ViewType.ALL)
             if {fields.TRIAL_TAG, fields.RECORD_TAG} <= run.data.tags.keys()
         }
-        self._run_ids |= {key: run.info.run_id for key, run in runs.items()}
+        self._runs |= runs
         return {key: self._record(run) for key, run in runs.items()}
 
     def files(self, trial: str) -> Path:
         """A local copy of the files of a trial whose record was read."""
-        if trial not in self._run_ids:
+        if trial not in self._runs:
             return Path(self._downloads.name) / trial
-        return self._download(self._run_ids[trial], "")
+        return self._download(self._runs[trial].info.run_id, "")
+
+    def curves(self, trials: Iterable[str]) -> dict[str, list[Point]]:
+        return {trial: self._points(self._runs[trial]) for trial in trials if trial in self._runs}
+
+    def _points(self, run: Run) -> list[Point]:
+        return [
+            (key.removeprefix(fields.CURVE_PREFIX), point.step, point.value, point.timestamp / 1000)
+            for key in run.data.metrics
+            if key.startswith(fields.CURVE_PREFIX)
+            for point in self._client.get_metric_history(run.info.run_id, key)
+        ]
 
     def _record(self, run: Run) -> Record:
         tags = run.data.tags
@@ -60,8 +73,7 @@ class TrackedSweeps:
         exact = json.loads(text)
         return Record(
             status=_STATUS.get(run.info.status, "pending"),
-            defaults=exact["defaults"],
-            results=exact["results"],
+            **{name: exact[name] for name in fields.RECORD_FIELDS},
             error=tags.get("sweep.error") or None,
             last_started=run.info.start_time / 1000,
             updated=(run.info.end_time or run.info.start_time) / 1000,

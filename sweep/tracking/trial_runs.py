@@ -1,6 +1,7 @@
 """Making a trial's MLflow run equal to its record in the journal. Every step can be repeated."""
 
 import json
+import math
 import sys
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,12 +9,12 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 
+from sweep.store.curves import Point
 from sweep.store.folder import SweepFolder
 from sweep.store.history import Record
 from sweep.store.plan import PlannedTrial
 from sweep.tracking import fields
 from sweep.tracking.client import all_runs
-from sweep.tracking.curves import Point
 from sweep.values import as_text, digest
 
 _POINTS_PER_CALL = 5000
@@ -48,7 +49,8 @@ class TrialRuns:
             self._client.restore_run(copy.run_id)
             copy.is_deleted = False
         status = fields.RUN_STATUS[record.status]
-        state = digest([status, record.last_started, record.updated, len(points)])[:12]
+        times = [record.last_started, record.updated, record.measured_at]
+        state = digest([status, times, sorted(record.measured_by), len(points)])[:12]
         if (copy.status, copy.synced) == (status, state):
             return
 
@@ -86,7 +88,7 @@ class TrialRuns:
         return self._copies[trial.key]
 
     def _tags(self, run_id: str, record: Record) -> list[RunTag]:
-        exact = json.dumps({"defaults": record.defaults, "results": record.results})
+        exact = json.dumps({name: getattr(record, name) for name in fields.RECORD_FIELDS})
         if len(exact) > fields.MAX_VALUE:
             self._client.log_text(run_id, exact, fields.RECORD_FILE)
             exact = fields.RECORD_FILE
@@ -94,7 +96,7 @@ class TrialRuns:
         if record.error or record.has_failed_before:
             tags["sweep.error"] = record.error or ""
         for name, value in record.results.items():
-            if value is not None and not _is_number(value):
+            if not _is_number(value) and (value is not None or name in record.replaced):
                 tags[fields.key_for(name, "results.")] = as_text(value)
         return [RunTag(name, fields.storable(v)) for name, v in tags.items() if v is not None]
 
@@ -138,9 +140,15 @@ def _curve_metrics(points: list[Point]) -> list[Metric]:
 
 def _result_metrics(record: Record) -> list[Metric]:
     return [
-        Metric(fields.key_for(name), float(value), _milliseconds(record.updated), 0)
+        Metric(
+            fields.key_for(name),
+            float(value) if _is_number(value) else math.nan,
+            _milliseconds(record.measured_at.get(name, record.updated)),
+            step=0,
+        )
         for name, value in record.results.items()
-        if _is_number(value)
+        # MLflow cannot delete a metric, so NaN stands for a number that was taken back.
+        if _is_number(value) or name in record.replaced
     ]
 
 

@@ -4,12 +4,12 @@ import os
 import pytest
 
 from sweep.status import seconds_left
+from sweep.store.curves import Curves
 from sweep.store.folder import SweepFolder
 from sweep.store.history import History
 from sweep.store.journal import JournalReader
 from sweep.store.ledger import holding
 from sweep.study import InputError
-from sweep.tracking.curves import Curves
 
 
 @pytest.fixture
@@ -18,11 +18,13 @@ def folder(tmp_path):
 
 
 def started(key, **more):
-    return {"event": "started", "trial": key, "code": "c", "data": None, "defaults": {}, **more}
+    inputs = {"code": "c", "data": None, "defaults": {}, "versions": "v"}
+    return {"event": "started", "trial": key, **inputs, **more}
 
 
 def finished(key, **more):
-    return {"event": "finished", "trial": key, "code": "c", "results": {"y": math.inf}, **more}
+    facts = {"code": "c", "has_checkpoint": False, "measured_by": []}
+    return {"event": "finished", "trial": key, "results": {"y": math.inf}, **facts, **more}
 
 
 def test_a_journal_cut_at_any_byte_keeps_its_whole_lines_and_can_be_continued(folder):

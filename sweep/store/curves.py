@@ -1,8 +1,10 @@
 """The curves in a journal. The first value for a trial, name and step wins."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
 
-from sweep.store.journal import Event
+from sweep.store.journal import Event, JournalReader
 
 Point = tuple[str, int, float, float]
 """Name, step, value and time."""
@@ -22,5 +24,10 @@ class Curves:
         """In the order of the journal, so a longer list always extends a shorter one."""
         return list(self._points[trial].values())
 
-    def forget(self, trial: str) -> None:
-        self._points.pop(trial, None)
+
+def read_curves(journal: Path, trials: Iterable[str]) -> dict[str, list[Point]]:
+    curves = Curves()
+    for event in JournalReader(journal).new_events():
+        if event["event"] == "points":
+            curves.add(event)
+    return {trial: curves.of(trial) for trial in trials}
