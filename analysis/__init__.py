@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from analysis.comparison import analyze
     from analysis.delimited import read_rows
+    from analysis.display import format_mean
     from analysis.errors import InputError
-    from analysis.report import Section, write_report
+    from analysis.plots.style import blank_figure
+    from analysis.report import write_report
     from analysis.result import Analysis
+    from analysis.section import Section
     from analysis.spec import Spec
     from analysis.tables import read_table, write_table
     from analysis.terminal import summary
@@ -22,6 +25,8 @@ __all__ = [
     "Section",
     "Spec",
     "analyze",
+    "blank_figure",
+    "format_mean",
     "read_rows",
     "read_table",
     "summary",
@@ -32,9 +37,11 @@ __all__ = [
 _MODULES = {
     "Analysis": "result",
     "InputError": "errors",
-    "Section": "report",
+    "Section": "section",
     "Spec": "spec",
     "analyze": "comparison",
+    "blank_figure": "plots.style",
+    "format_mean": "display",
     "read_rows": "delimited",
     "read_table": "tables",
     "summary": "terminal",

@@ -2,13 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from analysis.columns import Column
+from analysis.columns import Column, Mask
 from analysis.errors import InputError, did_you_mean
 from analysis.values import as_number, label, label_order, plain
 
+NULL = "null"
 _MOST_LISTED = 10
+
+
+def with_null_arm(factor: Column, finished: Mask) -> Column:
+    """The factor with its empty cells as an arm, unless they are only results yet to come."""
+    empty = factor.labels == ""
+    if not (empty & finished).any():
+        return factor
+    values, labels = factor.values.copy(), factor.labels.copy()
+    values[empty] = labels[empty] = NULL
+    return replace(factor, values=values, labels=labels)
 
 
 def find_arms(factor: Column, baseline: Any) -> dict[str, Any]:
@@ -17,7 +29,7 @@ def find_arms(factor: Column, baseline: Any) -> dict[str, Any]:
     Dropped runs count, so that the baseline does not move as runs finish or a filter changes.
     """
     values = dict(zip(factor.labels, map(plain, factor.values), strict=True))
-    names = sorted(set(values) - {""}, key=label_order)
+    names = sorted(set(values) - {""}, key=lambda name: (name != NULL, label_order(name)))
     # With one arm there is nothing to get wrong: the baseline's runs may be yet to come.
     if baseline is not None and len(names) > 1:
         first = _baseline(factor.name, names, baseline)

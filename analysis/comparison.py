@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import selection
-from analysis.arms import find_arms, lookalike_notes
+from analysis.arms import find_arms, lookalike_notes, with_null_arm
 from analysis.columns import Column, find_column, read_column, unknown_column
 from analysis.regression import hc3_effects
 from analysis.result import Analysis
@@ -16,6 +16,8 @@ from analysis.selection import Drop, Selection
 from analysis.spec import Spec, as_spec
 
 _ONE_ARM = "all runs"
+# A sweep's own table has no gaps, so an empty cell in it is a value: null.
+_RUN_TABLE = frozenset({"trial", "draw", "seed", "status"})
 _EFFECT_TYPES = {
     "outcome": "str",
     "level": "object",
@@ -46,6 +48,8 @@ def analyze(runs: pd.DataFrame, spec: Spec | Mapping[str, Any]) -> Analysis:
             raise unknown_column(runs, name, key)
         columns[name] = read_column(runs, name)
     factor = _one_arm(len(runs)) if spec.compare is None else columns[spec.compare]
+    if _RUN_TABLE.issubset(runs.columns):
+        factor = with_null_arm(factor, finished.kept)
     levels = find_arms(factor, spec.baseline)
     arms = tuple(levels)
 
@@ -72,6 +76,7 @@ def analyze(runs: pd.DataFrame, spec: Spec | Mapping[str, Any]) -> Analysis:
         spec=spec,
         runs=runs.copy(),
         kept=runs[kept.kept],
+        kept_arms=tuple(factor.labels[kept.kept]),
         effects=pd.DataFrame(effects, columns=list(_EFFECT_TYPES), dtype=object).astype(
             _EFFECT_TYPES
         ),

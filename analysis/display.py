@@ -27,6 +27,7 @@ class Grid:
     header: tuple[str, ...]
     rows: list[Row]
     text_columns: int = 1
+    groups: tuple[tuple[str, int], ...] = ()  # headings above the header, each with its span
 
 
 def effects_by_arm(result: Analysis, outcome: str) -> dict[str, Effect]:
@@ -39,16 +40,17 @@ def effects_by_arm(result: Analysis, outcome: str) -> dict[str, Effect]:
     }
 
 
-def side_by_side(result: Analysis) -> Grid:
+def side_by_side(result: Analysis, *, intervals: bool = True) -> Grid:
     """A row for each outcome and a column for each arm. For at most two arms."""
+    shown = slice(None, None, 1 if intervals else 2)
     rows = []
     for outcome, samples in result.samples.items():
         effects = list(effects_by_arm(result, outcome).values())
-        cells = [outcome, *map(_mean_and_sd, samples.values())]
-        cells += _effect_cells(effects[0]) if effects else ()
+        cells = [outcome, *map(format_mean, samples.values())]
+        cells += effect_cells(effects[0])[shown] if effects else ()
         cells.append(str(sum(map(len, samples.values()))))
         rows.append(Row(tuple(cells), clear=any(effect.p < ALPHA for effect in effects)))
-    compared = _EFFECT_HEADINGS if len(result.arms) > 1 else ()
+    compared = _EFFECT_HEADINGS[shown] if len(result.arms) > 1 else ()
     return Grid(("outcome", *result.arms, *compared, "n"), rows)
 
 
@@ -61,8 +63,8 @@ def stacked(result: Analysis) -> Grid:
         effects = effects_by_arm(result, outcome)
         for arm, values in samples.items():
             effect = effects.get(arm)
-            numbers = _effect_cells(effect) if effect else [""] * len(compared)
-            cells = (arm, _mean_and_sd(values), *numbers, str(len(values)))
+            numbers = effect_cells(effect) if effect else [""] * len(compared)
+            cells = (arm, format_mean(values), *numbers, str(len(values)))
             rows.append(Row(cells, clear=effect is not None and effect.p < ALPHA, nested=True))
     return Grid(("outcome", "mean ± sd", *compared, "n"), rows)
 
@@ -82,16 +84,23 @@ def dropped(result: Analysis) -> Grid:
     for (reason, lost), outcomes in outcomes_of.items():
         counts = Counter(lost)
         by_arm = [str(counts[arm]) for arm in arms]
-        rows.append(Row((reason, ", ".join(outcomes), *by_arm, str(len(lost)))))
+        named = ", ".join(outcomes) if len(outcomes) <= 3 else f"{len(outcomes)} outcomes"
+        rows.append(Row((reason, named, *by_arm, str(len(lost)))))
     return Grid(("why dropped", "from", *arms, "runs"), rows, text_columns=2)
 
 
-def _mean_and_sd(values: Floats) -> str:
+def format_mean(values: Floats) -> str:
+    """Mean ± sd as the report writes it, to two significant digits of the sd.
+
+    >>> import numpy as np
+    >>> format_mean(np.array([5.0, 7.0]))
+    '6.0 ± 1.4'
+    """
     mean, sd = mean_and_sd(values)
     return " ± ".join(filter(None, [rounded(mean, sd), rounded(sd, sd)]))
 
 
-def _effect_cells(effect: Effect) -> tuple[str, str, str]:
+def effect_cells(effect: Effect) -> tuple[str, str, str]:
     if effect.note:
         return "", "", ""
     estimate, low, high = (

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from analysis.arms import NULL
 from analysis.display import ALPHA, effects_by_arm
 from analysis.regression import Effect
 from analysis.result import Analysis
@@ -33,7 +34,7 @@ def question(result: Analysis) -> str:
 
 def tally(result: Analysis) -> str:
     total = len(result.runs)
-    lost = total - _kept(result)
+    lost = total - len(result.kept)
     runs = "1 run" if total == 1 else f"{total:,} runs"
     return f"{total - lost:,} of {runs} kept" + (f", {lost:,} dropped." if lost else ".")
 
@@ -44,13 +45,13 @@ def answers(result: Analysis) -> list[Answer]:
         for arm, effect in effects_by_arm(result, name).items():
             if not effect.note:
                 found.append(_answer(result, name, outcome, arm, effect))
-        found += refusals(result, name)
+        found += [replace(r, outcome=outcome.label or name) for r in refusals(result, name)]
     return found
 
 
 def refusals(result: Analysis, outcome: str) -> list[Answer]:
     """Why an outcome's cells are empty, once for each reason."""
-    if not _kept(result):
+    if not len(result.kept):
         return []  # The analysis's own note says it for all outcomes.
     arms_by_note = defaultdict(list)
     for arm, effect in effects_by_arm(result, outcome).items():
@@ -64,6 +65,15 @@ def refusals(result: Analysis, outcome: str) -> list[Answer]:
         rest = f"cannot be compared for {len(found) - _MOST_NAMED} more arms: see effects.csv"
         return [*found[:_MOST_NAMED], Answer(outcome, rest)]
     return found
+
+
+def shared_refusals(result: Analysis) -> list[str]:
+    """The refusals in few sentences: outcomes with the same reason share one."""
+    outcomes_by_claim = defaultdict(list)
+    for outcome in result.samples:
+        for refusal in refusals(result, outcome):
+            outcomes_by_claim[refusal.claim].append(outcome)
+    return [f"{_listed(outcomes)} {claim}." for claim, outcomes in outcomes_by_claim.items()]
 
 
 def legend(result: Analysis) -> str:
@@ -91,10 +101,6 @@ def method(result: Analysis) -> list[str]:
     return lines
 
 
-def _kept(result: Analysis) -> int:
-    return len(result.runs) - int(result.excluded["outcome"].isna().sum())
-
-
 def _answer(result: Analysis, name: str, outcome: Outcome, arm: str, effect: Effect) -> Answer:
     one, other = (_arm(result, level) for level in (arm, result.arms[0]))
     clear = effect.p < ALPHA
@@ -110,12 +116,13 @@ def _answer(result: Analysis, name: str, outcome: Outcome, arm: str, effect: Eff
         evidence.append(f"at equal {_listed(outcome.controls)}")
     if outcome.above_median is not None:
         evidence.append(f"among runs above the median {outcome.above_median}")
-    return Answer(name, claim, ", ".join(evidence), clear)
+    column = f"{name}: " if outcome.label else ""
+    return Answer(outcome.label or name, claim, column + ", ".join(evidence), clear)
 
 
 def _arm(result: Analysis, arm: str) -> str:
     """A word such as OC speaks for itself, but 0.1 or True does not."""
-    is_word = label_order(arm)[0] and arm not in ("True", "False")
+    is_word = label_order(arm)[0] and arm not in ("True", "False", NULL)
     return arm if is_word else f"{result.spec.compare} = {arm}"
 
 

@@ -1,33 +1,29 @@
-"""The report: one HTML file that works offline, with its tables beside it as CSV."""
+"""The report: one HTML file that works offline, with its tables and figures beside it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import pandas as pd
-from matplotlib.figure import Figure
 
 from analysis import display, prose
 from analysis.atomic import write_atomically
-from analysis.plots import as_data_url, runs_by_arm
+from analysis.attachments import Attachments, Image
+from analysis.curves import Curve, curves_by_arm
+from analysis.frames import as_grid
+from analysis.plots.curves import learning_curves
+from analysis.plots.dots import runs_by_arm
+from analysis.plots.forest import forest_plot
+from analysis.plots.style import COLOURS
 from analysis.result import Analysis
+from analysis.section import Section
 from analysis.tables import write_table
-from analysis.values import label
 
 _MOST_ARMS_DRAWN = 20
+_MOST_OUTCOMES_DRAWN = 30
+_MOST_CURVES_DRAWN = 12
 _MOST_DROPS_LISTED = 200
-
-
-@dataclass(frozen=True, eq=False)
-class Section:
-    """A study's own part of the report. `text` is plain, and a blank line ends a paragraph."""
-
-    title: str
-    text: str = ""
-    table: pd.DataFrame | None = None
-    figure: Figure | None = None
 
 
 def write_report(
@@ -41,37 +37,37 @@ def write_report(
     curves: pd.DataFrame | None = None,
     provenance: Mapping[str, str] = {},
 ) -> Path:
-    """Writes report.html, runs.csv, excluded.csv and effects.csv, and returns the first's path.
+    """Writes report.html, three CSV files, tables/ and figures/, and returns the page's path.
 
-    `notes` are caveats to show above the answers, and `sweep_file` is that file's text.
+    Args:
+        notes: Caveats to show above the answers.
+        sweep_file: That file's text.
+        curves: A row for each point of each run, with the columns trial, name, step and value.
+        provenance: Labelled facts to show with the sweep file, such as versions and checksums.
     """
     out = Path(out)
     write_table(result.runs, out / "runs.csv")
     write_table(result.excluded, out / "excluded.csv")
     write_table(result.effects, out / "effects.csv")
-    measured = {
-        outcome: samples
-        for outcome, samples in result.samples.items()
-        if any(map(len, samples.values()))
-    }
-    layout = display.side_by_side if len(result.arms) <= 2 else display.stacked
-    drawn = measured if len(result.arms) <= _MOST_ARMS_DRAWN else {}
+    attached = Attachments()
+    named_curves = [] if curves is None else list(curves_by_arm(result, curves))
     page = _template().render(
         title=title,
         question=prose.question(result),
         tally=prose.tally(result),
         notes=[*notes, *result.notes],
         answers=prose.answers(result),
-        results=layout(result) if measured else None,
         legend=prose.legend(result),
-        figures={outcome: as_data_url(runs_by_arm(arms)) for outcome, arms in drawn.items()},
-        sections=[_section(section) for section in sections],
-        dropped=display.dropped(result),
-        excluded=_grid(result.excluded.head(_MOST_DROPS_LISTED)),
-        excluded_count=len(result.excluded),
+        **_results(result, attached),
+        curves=_curves(result, named_curves, attached),
+        curve_count=len(named_curves),
+        sections=[_section(section, attached) for section in sections],
+        **_dropped(result, attached),
         method=prose.method(result),
+        provenance=provenance,
         sweep_file=sweep_file,
     )
+    attached.write(out)
     write_atomically(out / "report.html", page.encode(errors="backslashreplace"))
     return out / "report.html"
 
@@ -86,28 +82,51 @@ def _template() -> jinja2.Template:
     ).get_template("report.html")
 
 
-def _section(section: Section) -> dict[str, Any]:
+def _results(result: Analysis, attached: Attachments) -> dict[str, Any]:
+    measured = [name for name, arms in result.samples.items() if any(map(len, arms.values()))]
+    drawn = measured[:_MOST_OUTCOMES_DRAWN] if len(result.arms) <= _MOST_ARMS_DRAWN else []
+    grid = (display.side_by_side if len(result.arms) <= 2 else display.stacked)(result)
+    forest = forest_plot(result)
+    dots = {
+        name: runs_by_arm(result.spec.outcomes[name].label or name, result.samples[name])
+        for name in drawn
+    }
     return {
-        "title": section.title,
-        "paragraphs": [part for part in section.text.split("\n\n") if part.strip()],
-        "table": None if section.table is None else _grid(section.table),
-        "image": None if section.figure is None else as_data_url(section.figure),
+        "results": attached.table("Results", grid, prose.legend(result)) if measured else None,
+        "forest": None if forest is None else attached.figure("Effects", forest),
+        "dots": [attached.figure(f"Runs: {name}", figure) for name, figure in dots.items()],
+        "outcome_count": len(measured),
     }
 
 
-def _grid(table: pd.DataFrame) -> display.Grid:
-    """The index shows when it holds more than row numbers, as after a `groupby`."""
-    if any(table.index.names) or not pd.api.types.is_integer_dtype(table.index):
-        names = [name or "" for name in table.index.names]
-        table = table.reset_index(names=names, allow_duplicates=True)
-    header = tuple(
-        " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name)
-        for name in table.columns
-    )
-    rows = [display.Row(tuple(map(_cell, row))) for row in table.to_numpy(dtype=object)]
-    words = [at for at, kind in enumerate(table.dtypes) if not pd.api.types.is_numeric_dtype(kind)]
-    return display.Grid(header, rows, text_columns=max(words, default=-1) + 1)
+def _curves(result: Analysis, curves: list[Curve], attached: Attachments) -> list[Image]:
+    drawn = curves[:_MOST_CURVES_DRAWN] if len(result.arms) <= len(COLOURS) else []
+    return [attached.figure(f"Curve: {curve.name}", learning_curves(*curve)) for curve in drawn]
 
 
-def _cell(value: Any) -> str:
-    return label(float(f"{value:.5g}") if isinstance(value, float) and abs(value) < 1e5 else value)
+def _section(section: Section, attached: Attachments) -> dict[str, Any]:
+    title, text, table, image = section.title, section.text, None, None
+    if section.table is not None and len(section.table.columns):
+        table = attached.table(title, as_grid(section.table), section.caption)
+    if section.figure is not None:
+        try:
+            image = attached.figure(title, section.figure)
+        except (ValueError, RuntimeError) as error:  # matplotlib parses labels only as it draws
+            text += f"\n\nThe figure cannot be drawn: {' '.join(str(error).split())}"
+    return {
+        "title": title,
+        "paragraphs": [part for part in text.split("\n\n") if part.strip()],
+        "table": table,
+        "image": image,
+        "caption": section.caption,
+        "html": section.html,
+    }
+
+
+def _dropped(result: Analysis, attached: Attachments) -> dict[str, Any]:
+    grid = display.dropped(result)
+    return {
+        "dropped": attached.table("Dropped runs", grid) if grid.rows else None,
+        "excluded": as_grid(result.excluded.head(_MOST_DROPS_LISTED)),
+        "excluded_count": len(result.excluded),
+    }

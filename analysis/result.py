@@ -17,6 +17,7 @@ class Analysis:
         spec: What was asked.
         runs: The table as it was given, dropped runs included.
         kept: The finished runs that have an arm and pass `keep`.
+        kept_arms: The name of each kept run's arm.
         effects: A row for each outcome and each arm other than the baseline.
         excluded: A row for each dropped run. `outcome` is missing if it left every comparison.
         arms: The arms' names, baseline first. Without `compare`, all runs form one arm.
@@ -27,6 +28,7 @@ class Analysis:
     spec: Spec
     runs: pd.DataFrame
     kept: pd.DataFrame
+    kept_arms: tuple[str, ...]
     effects: pd.DataFrame
     excluded: pd.DataFrame
     arms: tuple[str, ...]

@@ -41,10 +41,11 @@ class _Block(BaseModel):
 
 
 class Outcome(_Block):
-    """How one outcome is compared."""
+    """How one outcome is compared, and what the report's sentences and figures call it."""
 
     controls: list[str] = []
     above_median: str | None = None
+    label: str | None = None
 
     @field_validator("controls", mode="before")
     @classmethod
@@ -62,7 +63,7 @@ class Spec(_Block):
     """What to compare, on which runs, and on which outcomes.
 
     >>> Spec(compare="arch", outcomes=["loss"]).outcomes
-    {'loss': Outcome(controls=[], above_median=None)}
+    {'loss': Outcome(controls=[], above_median=None, label=None)}
     """
 
     compare: str | None = None

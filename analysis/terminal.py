@@ -31,18 +31,24 @@ class _Summary:
         for note in result.notes:
             yield _text(note, options, "yellow")
         if any(len(values) for arms in result.samples.values() for values in arms.values()):
-            grid = display.side_by_side(result) if len(result.arms) <= 2 else None
-            if grid is None or _width(_widths(grid, options)) > options.max_width:
-                grid = display.stacked(result)
             yield Text()
-            yield _table(grid, options)
+            yield _table(_layout(result, options), options)
             yield _text(prose.legend(result), options, "dim")
-        for outcome in result.samples:
-            for refusal in prose.refusals(result, outcome):
-                yield _text(f"{outcome} {refusal.claim}.", options, "yellow")
+        for sentence in prose.shared_refusals(result):
+            yield _text(sentence, options, "yellow")
         if len(result.excluded):
             yield Text()
             yield _table(display.dropped(result), options)
+
+
+def _layout(result: Analysis, options: ConsoleOptions) -> display.Grid:
+    """A line for each outcome if that fits, even at the price of the intervals."""
+    if len(result.arms) <= 2:
+        for intervals in (True, False):
+            grid = display.side_by_side(result, intervals=intervals)
+            if _width(_widths(grid, options)) <= options.max_width:
+                return grid
+    return display.stacked(result)
 
 
 def _text(text: str, options: ConsoleOptions, style: str = "") -> Text:

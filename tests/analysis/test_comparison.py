@@ -135,3 +135,16 @@ def test_the_index_is_ignored_and_the_table_is_left_alone(four_runs):
     result = analyze(runs, {**SPEC, "keep": {"loss": [2, 9]}})
     assert result.excluded[["row", "level"]].to_numpy().tolist() == [[3, "OC"]]
     pd.testing.assert_frame_equal(runs, before)
+
+
+def test_the_kept_runs_are_those_that_finished_and_pass_the_filter(four_runs):
+    runs = four_runs.assign(status=["failed", "finished", "finished", "finished"])
+    result = analyze(runs, {**SPEC, "keep": {"loss": [2, 9]}})
+    assert (result.kept.loss.tolist(), result.kept_arms) == ([7, 3], ("FA", "OC"))
+
+
+def test_null_is_an_arm_and_the_baseline_in_a_sweeps_own_table(four_runs):
+    runs = four_runs.assign(trial=list("abcd"), draw=0, seed=0, status="finished")
+    result = analyze(runs.assign(arch=[None, None, "cosine", "cosine"]), SPEC)
+    assert result.arms == ("null", "cosine")
+    assert result.effects.estimate.tolist() == pytest.approx([-4])

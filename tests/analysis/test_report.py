@@ -87,7 +87,7 @@ def test_a_report_with_nothing_to_compare_says_so(tmp_path, runs, change, spec, 
 def test_extreme_scales_are_shown_and_drawn(tmp_path, four_runs, scale, cell):
     source = page(tmp_path, four_runs.assign(loss=four_runs.loss * scale))
     assert cell in words(source)
-    assert f"× {scale:.0e}" in images(source)[0]
+    assert f"× {scale:.0e}" in images(source)[-1]
 
 
 @pytest.mark.filterwarnings("error")
@@ -102,9 +102,10 @@ def test_users_text_stays_text(tmp_path):
         notes=[f"{odd}note `{odd}code`"],
         sections=[Section(f"{odd}head", f"{odd}text", pd.DataFrame({f"{odd}a": [f"{odd}b"]}))],
         sweep_file=f"{odd}file",
+        provenance={f"{odd}label": f"{odd}fact"},
     )
     assert "<script" not in source
-    for place in ("y", "title", "note", "code", "head", "text", "a", "b", "file"):
+    for place in ("y", "title", "note", "code", "head", "text", "a", "b", "file", "label", "fact"):
         assert odd + place in words(source)
     assert "$\\x$ 語" in images(source)[0]
 
@@ -115,5 +116,61 @@ def test_a_section_shows_its_table_and_figure_and_nothing_is_fetched(tmp_path, f
     section = Section("Means", table=four_runs.groupby("arch").mean() / 3, figure=figure)
     source = page(tmp_path, four_runs, sections=[section])
     assert "Means arch loss FA 2 OC 0.66667" in words(source)
-    assert "my curve" in images(source)[1]
-    assert set(re.findall(r'(?:src|href)="(\w*)', source)) == {"data"}
+    assert "my curve" in images(source)[-1]
+    assert set(re.findall(r'(?:src|href)="(#|\w*)', source)) == {"data", "#"}
+
+
+def test_a_label_names_an_outcome_in_its_sentence_and_figures(tmp_path, four_runs):
+    source = page(tmp_path, four_runs, {**SPEC, "outcomes": {"loss": {"label": "Test error"}}})
+    assert "Test error shows no clear difference between OC and FA. loss: 95%" in words(source)
+    assert [">Test error<" in image for image in images(source)] == [True, True]
+
+
+def test_a_figure_that_cannot_be_drawn_does_not_cost_the_report(tmp_path, four_runs):
+    figure = Figure()
+    figure.suptitle(r"$\nonsense$")
+    text = words(page(tmp_path, four_runs, sections=[Section("Mine", figure=figure)]))
+    assert "Mine The figure cannot be drawn" in text
+
+
+def files(folder):
+    return {str(path.relative_to(folder)) for path in folder.glob("*/*")}
+
+
+def test_tables_and_figures_go_beside_the_page_under_names_of_their_own(tmp_path, four_runs):
+    titles = ["../Café, 50%", "Results", "語"]
+    page(tmp_path, four_runs, sections=[Section(title, table=four_runs) for title in titles])
+    tables = ["results", "cafe-50", "results-2", "untitled"]
+    assert files(tmp_path) == {
+        *(f"tables/{name}.{kind}" for name in tables for kind in ("tex", "md")),
+        *(f"figures/{name}.{kind}" for name in ("effects", "runs-loss") for kind in ("pdf", "png")),
+    }
+    assert (tmp_path / "figures/effects.pdf").read_bytes().startswith(b"%PDF")
+    assert (tmp_path / "figures/effects.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_earlier_reports_files_go_but_the_users_stay(tmp_path, four_runs):
+    page(tmp_path, four_runs)
+    (tmp_path / "tables/mine.tex").write_text("added")
+    (tmp_path / "tables/results.md").write_text("edited")
+    page(tmp_path, four_runs, {"compare": "arch"})
+    assert files(tmp_path) == {"tables/mine.tex", "tables/results.md"}
+    assert not (tmp_path / "figures").exists()
+
+
+def test_the_page_loads_in_a_browser_with_no_error_and_no_request(tmp_path, runs, request):
+    browser = request.getfixturevalue("page")
+    curves = pd.DataFrame({"trial": runs.trial, "name": "loss", "step": 1, "value": runs.loss})
+    section = Section("Own", html="<p id='own'></p><script>own.append('ran')</script>")
+    page(tmp_path, runs.replace("OC", "<script>\x07"), curves=curves, sections=[section])
+    events = []
+    browser.on("console", lambda message: events.append(message.text))
+    browser.on("pageerror", events.append)
+    browser.on("request", lambda request: events.append(request.url))
+    browser.goto(address := (tmp_path / "report.html").as_uri())
+    assert events == [address]
+    assert browser.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 3
+    assert "<script>" in browser.inner_text(".lead")
+    assert browser.inner_text("#own") == "ran"
+    browser.set_viewport_size({"width": 380, "height": 700})
+    assert browser.evaluate("document.documentElement.scrollWidth") == 380

@@ -10,7 +10,7 @@ from analysis import Spec
     "outcomes", ["loss", ["loss"], {"loss": None}, {"loss": {"controls": None}}]
 )
 def test_short_ways_to_name_an_outcome(outcomes):
-    expected = {"loss": {"controls": [], "above_median": None}}
+    expected = {"loss": {"controls": [], "above_median": None, "label": None}}
     assert Spec(outcomes=outcomes).model_dump()["outcomes"] == expected
 
 

@@ -69,3 +69,9 @@ def test_digits_follow_the_uncertainty(value, spread, text):
 @pytest.mark.parametrize(("p", "text"), [(0, "<0.001"), (0.04999, "0.0499"), (0.0501, "0.050")])
 def test_a_p_value_is_never_zero_nor_rounded_across_the_threshold(p, text):
     assert p_value(p) == text
+
+
+def test_the_interval_gives_way_so_that_an_outcome_keeps_one_line(four_runs):
+    name = "concatenability_listener"
+    lines = printed(four_runs.assign(**{name: four_runs.loss - 20}), name)
+    assert f"{name} -14.0 ± 1.4 -18.0 ± 1.4 -4.0 0.184 4" in lines
