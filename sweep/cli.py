@@ -1,5 +1,6 @@
 """The `sweep` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -180,6 +181,8 @@ def fetch(name: Annotated[str, typer.Argument(help="Such as protoroles.")]) -> N
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a locale may lack letters that a user's text has
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="sweep")
 
 

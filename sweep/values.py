@@ -10,13 +10,15 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+
 
 def plain(value: Any) -> Any:
     """`value` in JSON's types. Raises TypeError if it has no such form."""
+    if value is None or type(value) in (bool, int, float, str):
+        return value
     if isinstance(value, enum.Enum):
         return plain(value.value)
-    if value is None or isinstance(value, bool):
-        return value
     if hasattr(value, "tolist"):  # arrays, tensors and their scalars
         return plain(value.tolist())
     if isinstance(value, str | os.PathLike):
@@ -39,22 +41,21 @@ def plain(value: Any) -> Any:
 def digest(value: Any) -> str:
     """A SHA-256 that ignores the order of keys and tells 1 from true, but not from 1.0.
 
-    Trial keys and drawn values rest on this function, so its output must never change.
+    Trial keys rest on this function, so its output must never change.
     """
     whole = _with_floats(value, lambda number: int(number) if number.is_integer() else number)
-    text = json.dumps(whole, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(text.encode()).hexdigest()
+    return hashlib.sha256(_CANONICAL.encode(whole).encode()).hexdigest()
 
 
 def strict_json(value: Any) -> str:
     """JSON that any parser reads: infinity becomes the text "inf"."""
     finite = _with_floats(value, lambda number: number if math.isfinite(number) else str(number))
-    return json.dumps(finite, ensure_ascii=False, indent=2)
+    return json.dumps(finite, indent=2)
 
 
 def as_text(value: Any) -> str:
     """A value as a sweep file would spell it, without quotes around text."""
-    if isinstance(value, str | float):
+    if type(value) in (str, int, float):
         return str(value)
     return json.dumps(value, ensure_ascii=False)
 

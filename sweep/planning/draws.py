@@ -5,12 +5,12 @@ No generator is shared, so adding a parameter moves no other. The arithmetic is 
 """
 
 import functools
+import hashlib
 import math
 from decimal import Context, Decimal, localcontext
 from typing import Any
 
 from sweep.planning.schema import Range
-from sweep.values import digest
 
 _WORKING = Context(prec=28)
 _KEPT = Context(prec=12)
@@ -47,5 +47,5 @@ def _ln(bound: Decimal) -> Decimal:
     return _WORKING.ln(bound)
 
 
-def _bits(*parts: Any) -> int:
-    return int(digest(parts)[:16], 16)
+def _bits(*parts: int | str) -> int:
+    return int(hashlib.sha256(":".join(map(str, parts)).encode()).hexdigest()[:16], 16)

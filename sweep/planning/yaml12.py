@@ -55,6 +55,7 @@ class Document:
 
     def __init__(self, text: str, source: str) -> None:
         self._room = MAX_BYTES
+        _refuse_pasted_spaces(text, source)
         try:
             self._root = yaml.compose(text, _Parser)
             self.value: Any = None if self._root is None else self._build(self._root, 0)
@@ -122,6 +123,13 @@ def _represent_text(writer: yaml.SafeDumper, text: str) -> yaml.Node:
 
 
 _Writer.add_representer(str, _represent_text)
+
+
+def _refuse_pasted_spaces(text: str, source: str) -> None:
+    """Text copied from a web page has spaces that YAML would take as part of a name or value."""
+    if found := re.search(r"(?m)(?:^ *|^[ \w]+: *)\u00a0", text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise InputError(f"{source}, line {line}: this has a no-break space. Type a plain one.")
 
 
 def _scalar(node: yaml.Node) -> Any:

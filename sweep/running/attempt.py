@@ -68,13 +68,14 @@ class Attempt:
     def _work(self) -> Event:
         job, measuring = self._job, self._job.measuring
         study, params_type, code = _load(job.study, job.folder)
+        measure = None
         if measuring:
             measure = _load_measure(study, measuring.function, measuring.folder)
-        else:
-            measure = _load_measure(study, None, job.folder) if study.defines("measure") else None
+        elif study.defines("measure"):
+            measure = _load_measure(study, None, job.folder)
         os.chdir(job.folder)
         trial = LiveTrial(job, _device(self._has_gpu), self._outbox)
-        results = {}
+        results: dict[str, Any] = {}
         with self._time_limit():
             if measuring:
                 has_checkpoint = measuring.has_checkpoint

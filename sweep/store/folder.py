@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -19,7 +20,7 @@ def check_name(name: str) -> str:
     """A sweep's name is also that of a folder and of two MLflow experiments."""
     if (
         not re.fullmatch(r"[^./\\\s][^/\\]*(?<!\s)", name)
-        or not name.isprintable()
+        or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
         or len(name.encode()) > 200
         or name.endswith(COMPANION_SUFFIX)
     ):

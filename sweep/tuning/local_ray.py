@@ -50,7 +50,7 @@ class LocalRay:
                     stdout=log,
                     stderr=log,
                     cwd=scratch,
-                    env=_environment(scratch, self._threads),
+                    env=ray_environment(scratch, self._threads),
                     start_new_session=True,
                 )
             stack.enter_context(child)
@@ -83,7 +83,7 @@ class LocalRay:
             ) from None
 
 
-def _environment(scratch: Path, threads: int) -> dict[str, str]:
+def ray_environment(scratch: Path, threads: int) -> dict[str, str]:
     # Ray's head asks three cloud metadata services who it is, unless its home holds this file.
     (scratch / "ray_bootstrap_config.yaml").write_text("{}\n")
     inherited = {name: value for name, value in os.environ.items() if name != "RAY_ADDRESS"}

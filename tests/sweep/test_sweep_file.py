@@ -88,6 +88,8 @@ BAD_FILES = {
     "fixed: {a: .nan}": ["NaN"],
     "fixed: {a: !!python/name:os.getcwd ''}": ["not supported"],
     "fixed:\n\ta: 1": ["line 3", "tab"],
+    "fixed:\n\u00a0\u00a0a: 1": ["line 3", "no-break space"],
+    "fixed:\n  a: \u00a01": ["line 3", "no-break space"],
     "grid: {a: [1, 2}": ["line 2", "not valid YAML"],
     "fixed: {a: " + "[" * 5000: ["20 levels"],
     "fixed: &loop {a: *loop}": ["20 levels"],
