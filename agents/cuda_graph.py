@@ -16,8 +16,8 @@ WARM_UP_STEPS = 3
 class GraphedStep:
     """Behaves as `step` does, given batches of one shape.
 
-    The first steps run eagerly, so that Adam's state and the libraries' workspaces exist before
-    the capture. They are real steps, and a capture executes nothing, so no batch counts twice.
+    The first steps run eagerly, so that the libraries have set themselves up before the
+    capture. They are real steps, and a capture executes nothing, so no batch counts twice.
     """
 
     def __init__(self, step: Step) -> None:

@@ -8,7 +8,7 @@ from torch import Tensor
 from agents.data.datapoints import Datapoints
 from agents.model.game import Game
 
-BATCH = 512
+BATCH = 256
 ROUND = 16
 
 

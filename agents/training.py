@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
+from agents.adam import Adam
 from agents.data.datapoints import Splits, make_splits, shuffled_batches
 from agents.data.prepared import read_events
 from agents.evaluation import evaluate
@@ -89,15 +90,14 @@ def _validate(game: Game, splits: Splits) -> dict[str, float]:
     }
 
 
-def _save(trial: Trial, game: Game, optimiser: torch.optim.Adam, progress: Progress) -> None:
-    moments = optimiser.state_dict()["state"]
-    trial.save({"weights": dict(game.state_dict()), "adam": moments, "progress": vars(progress)})
+def _save(trial: Trial, game: Game, optimiser: Adam, progress: Progress) -> None:
+    weights = dict(game.state_dict())
+    trial.save({"weights": weights, "adam": optimiser.state, "progress": vars(progress)})
 
 
-def _restore(trial: Trial, game: Game, optimiser: torch.optim.Adam) -> Progress:
+def _restore(trial: Trial, game: Game, optimiser: Adam) -> Progress:
     if (state := trial.restore()) is None:
         return Progress()
     game.load_state_dict(state["weights"])
-    # Adam's settings stay this device's, since a trial may resume on another kind of node.
-    optimiser.load_state_dict({**optimiser.state_dict(), "state": state["adam"]})
+    optimiser.load_state(state["adam"])
     return Progress(**state["progress"])

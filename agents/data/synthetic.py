@@ -19,10 +19,10 @@ _EVENTS_BY_ROLES = {
     (1, 2): 361,
     (0, 1, 2): 505,
 }
-_KINDS = 12
+_KINDS = 8
 _VALUE_WEIGHTS = (0.45, 0.15, 0.1, 0.3)
 _FAVOURED = 0.3
-_NOISE = 0.1
+_NOISE = (0.0, 0.05, 0.15)  # The share of an entity's features that are drawn afresh.
 
 
 def generate_events() -> list[Event]:
@@ -37,8 +37,9 @@ def generate_events() -> list[Event]:
     def draw_entity(relation: int, role: int) -> Entity:
         favoured = stream.random() < _FAVOURED
         kind = favourites[relation][role] if favoured else _draw_ranks(stream, _KINDS, 1)[0]
+        (noise,) = stream.choices(_NOISE)
         pairs = zip(kinds[role][kind], _draw_features(stream), strict=True)
-        return tuple(other if stream.random() < _NOISE else usual for usual, other in pairs)
+        return tuple(other if stream.random() < noise else usual for usual, other in pairs)
 
     return [
         Event(

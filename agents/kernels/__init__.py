@@ -1,7 +1,7 @@
-"""What a Transformer is made of: two sublayers, each with its residual connection, and a norm.
+"""The operations in which the model spends its time.
 
-`plain` defines them in torch. On a CPU, `compiled` runs them as Numba kernels instead.
-`x` and every result are [width, tokens × batch].
+`plain` defines them in torch. On a CPU, `cpu` runs them as Numba kernels instead. `x` and every
+result are [features, tokens × batch]. The two sublayers include their residual connection and norm.
 """
 
 import functools
@@ -15,7 +15,15 @@ from torch import Tensor
 from agents.kernels import plain
 from agents.kernels.weights import Weights, packed_size, unpack
 
-__all__ = ["Weights", "attention", "feed_forward", "layer_norm", "packed_size", "unpack"]
+__all__ = [
+    "Weights",
+    "attention",
+    "feed_forward",
+    "layer_norm",
+    "packed_size",
+    "straight_through",
+    "unpack",
+]
 
 
 def attention(
@@ -29,6 +37,12 @@ def attention(
 def feed_forward(x: Tensor, packed: Tensor, dropout: float) -> Tensor:
     """Pass each token through a hidden layer with a GELU."""
     output: Tensor = _backend(x).feed_forward(x, packed, dropout)
+    return output
+
+
+def straight_through(noisy: Tensor, temperature: float) -> Tensor:
+    """The highest of the noisy logits, one-hot, with the gradient of their softmax."""
+    output: Tensor = _backend(noisy).straight_through(noisy, temperature)
     return output
 
 
@@ -50,4 +64,4 @@ def _cpu_backend() -> Any:
         message = f"Numba does not import ({error}), so the game trains several times slower."
         warnings.warn(message, RuntimeWarning, stacklevel=1)
         return plain
-    return importlib.import_module("agents.kernels.compiled")
+    return importlib.import_module("agents.kernels.cpu.functions")

@@ -13,7 +13,7 @@ def attention(
     x: Tensor, key_value: Tensor, visible: Tensor | None, heads: int, packed: Tensor, dropout: float
 ) -> Tensor:
     w, (_, keys, batch), size = unpack(packed, len(x)), key_value.shape, len(x) // heads
-    query = torch.addmm(w.input_bias[:, None], w.input, x)
+    query = _linear(x, w.input, w.input_bias)
     q = query.view(heads, size, -1, batch).permute(3, 0, 2, 1).contiguous()
     k, v = key_value.view(2, heads, size, keys, batch).permute(0, 4, 1, 3, 2).contiguous()
     mask = None if visible is None else visible.T.contiguous()[:, None, None]
@@ -23,8 +23,14 @@ def attention(
 
 def feed_forward(x: Tensor, packed: Tensor, dropout: float) -> Tensor:
     w = unpack(packed, len(x))
-    hidden = F.gelu(torch.addmm(w.input_bias[:, None], w.input, x))
+    hidden = F.gelu(_linear(x, w.input, w.input_bias))
     return _finish(x, F.dropout(hidden, dropout), w, dropout)
+
+
+def straight_through(noisy: Tensor, temperature: float) -> Tensor:
+    hard = torch.zeros_like(noisy).scatter_(0, noisy.argmax(0, keepdim=True), 1.0)
+    soft = (noisy / temperature).softmax(0)
+    return hard + (soft - soft.detach())
 
 
 def layer_norm(x: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
@@ -32,5 +38,9 @@ def layer_norm(x: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
 
 
 def _finish(x: Tensor, core: Tensor, w: Weights[Tensor], dropout: float) -> Tensor:
-    update = torch.addmm(w.output_bias[:, None], w.output.T, core)
+    update = _linear(core, w.output.T, w.output_bias)
     return layer_norm(x + F.dropout(update, dropout), w.gain, w.shift)
+
+
+def _linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    return torch.addmm(bias[:, None], weight, x)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from agents import kernels
 from agents.model.architectures import one_hot
 
 EOS = 0
@@ -47,8 +48,6 @@ def most_likely(logits: Tensor) -> Tensor:
     return torch.zeros_like(logits).scatter_(0, logits.max(0, keepdim=True).indices, 1.0)
 
 
-def straight_through(logits: Tensor, noise: Tensor, temperature: float) -> Tensor:
+def gumbel_softmax(logits: Tensor, noise: Tensor, temperature: float) -> Tensor:
     """A one-hot sample that has the gradient of its Gumbel-softmax relaxation."""
-    noisy = logits + noise
-    soft = (noisy / temperature).softmax(0)
-    return most_likely(noisy.detach()) + (soft - soft.detach())
+    return kernels.straight_through(logits + noise, temperature)

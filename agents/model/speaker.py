@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from agents.data.datapoints import Datapoints
 from agents.model.embedder import Embedder
 from agents.model.layers import Linear
-from agents.model.messages import Messages, end_messages, most_likely, straight_through
+from agents.model.messages import Messages, end_messages, gumbel_softmax, most_likely
 from agents.model.transformer import Decoder, Decoding, Encoder, sinusoids
 from agents.params import Params
 
@@ -40,5 +40,5 @@ class Speaker(nn.Module):
             if noise is None:
                 chosen.append(most_likely(logits))
             else:
-                chosen.append(straight_through(logits, noise[step], params.temperature))
+                chosen.append(gumbel_softmax(logits, noise[step], params.temperature))
         return end_messages(torch.stack(chosen, dim=1))

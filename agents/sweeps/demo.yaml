@@ -1,4 +1,4 @@
-# A few minutes of OC against FA: one-layer agents, a high learning rate and four epochs.
+# A few minutes of OC against FA: small agents, a high learning rate and three epochs.
 # It shows the workflow. The agents are far from converged, so it does not test the paper's claim.
 name: demo
 study: agents
@@ -6,10 +6,12 @@ seed: 0
 samples: 8
 fixed:
   corpus: auto # the proto-role corpus if it has been fetched, else a generated one
-  max_epochs: 4
+  max_epochs: 3
   validate_every: 1
   lr: 3e-3
+  feedforward: 64
   length_cost: 3
+  loss_threshold: 14 # high, so that the penalty shortens messages from the first epoch on
 grid:
   arch: [FA, OC]
 random:

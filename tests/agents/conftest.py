@@ -25,7 +25,7 @@ def batch(splits):
 @pytest.fixture
 def no_plain_fallback(monkeypatch):
     """Fail a test whose sizes miss the compiled kernels."""
-    for name in ("attention", "feed_forward", "layer_norm"):
+    for name in ("attention", "feed_forward", "layer_norm", "straight_through"):
         monkeypatch.setattr(f"agents.kernels.plain.{name}", lambda *_: pytest.fail("ran in torch"))
 
 

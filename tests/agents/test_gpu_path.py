@@ -103,10 +103,8 @@ def test_a_graph_trains_as_eager_steps_do(arch, splits):
     eager = copy.deepcopy(graphed)
     step, optimiser = make_step(graphed, make_optimiser(graphed)), make_optimiser(eager)
     for batch in shuffled_batches(splits.validation.to("cuda"), 128):
-        optimiser.zero_grad()
         expected = eager(batch).objective.mean()
-        expected.backward()
-        optimiser.step()
+        optimiser.descend(expected)
         torch.testing.assert_close(step(batch), expected, rtol=1e-3, atol=0)
 
 

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from agents import kernels
-from agents.kernels import compiled, plain
+from agents.kernels import plain
+from agents.kernels.cpu import functions as compiled
 
 WIDTH, HEADS, BATCH = 32, 8, 32
 RATE = 0.3
@@ -39,19 +40,28 @@ def layer_norm_case():
     return run, [3 + torch.randn(WIDTH, 3 * BATCH), torch.randn(WIDTH), torch.randn(WIDTH)]
 
 
+def sampling_case():
+    def run(backend, dropout, noisy):
+        return backend.straight_through(noisy, 1.5)
+
+    return run, [(3 * torch.randn(10, BATCH)).round()]  # Rounding makes ties.
+
+
 def output_and_gradients(function, inputs, d_output):
     inputs = [tensor.clone().requires_grad_() for tensor in inputs]
     output = function(*inputs)
     return [output, *torch.autograd.grad(output, inputs, d_output)]
 
 
-@pytest.mark.parametrize("case", [attention_case, feed_forward_case, layer_norm_case])
-def test_kernel_matches_torch_in_double_precision(case, request):
+@pytest.mark.parametrize(
+    "case", [attention_case, feed_forward_case, layer_norm_case, sampling_case]
+)
+def test_kernel_matches_torch_in_double_precision(case, monkeypatch):
     run, inputs = case()
-    d_output = torch.randn_like(inputs[0])
+    d_output = torch.randn_like(run(plain, 0.0, *inputs))
     doubles = [tensor.double() for tensor in inputs]
     expected = output_and_gradients(lambda *t: run(plain, 0.0, *t), doubles, d_output.double())
-    request.getfixturevalue("no_plain_fallback")
+    monkeypatch.delattr(compiled, "plain")
     found = output_and_gradients(lambda *t: run(compiled, 0.0, *t), inputs, d_output)
     torch.testing.assert_close(found, expected, rtol=2e-5, atol=2e-5, check_dtype=False)
 

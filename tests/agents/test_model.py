@@ -6,7 +6,7 @@ import torch
 from agents.model.architectures import Prediction, one_hot
 from agents.model.game import Game
 from agents.model.loss import feature_loss, length_penalty, presence_loss
-from agents.model.messages import Messages, end_messages, gumbel_noise, straight_through
+from agents.model.messages import Messages, end_messages, gumbel_noise, gumbel_softmax
 from agents.params import Params
 
 RELATIONS = 1639
@@ -65,7 +65,7 @@ def test_a_message_ends_at_its_first_eos_or_after_the_last_symbol():
 def test_samples_are_one_hot_with_the_speakers_probabilities():
     probabilities = torch.tensor([0.7, 0.2, 0.1])
     logits = probabilities.log()[:, None].expand(3, 20_000)
-    samples = straight_through(logits, gumbel_noise((3, 20_000), logits.device), temperature=1.5)
+    samples = gumbel_softmax(logits, gumbel_noise((3, 20_000), logits.device), temperature=1.5)
     assert samples.unique().tolist() == [0, 1]
     torch.testing.assert_close(samples.mean(1), probabilities, rtol=0, atol=0.01)
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from agents.kernels.blocks import empty, new_blocks, read_block, write_block, zeros
-from agents.kernels.head import HEAD_SIZE, attend, attend_backward
-from agents.kernels.jit import kernel, part
-from agents.kernels.lanes import LANES, Array, as_lanes, repeat
-from agents.kernels.linear import linear
-from agents.kernels.sublayer import Dropout, finish, finish_backward, input_backward, unpack
+from agents.kernels.cpu.blocks import empty, new_blocks, read_block, write_block, zeros
+from agents.kernels.cpu.head import HEAD_SIZE, attend, attend_backward
+from agents.kernels.cpu.jit import kernel, part
+from agents.kernels.cpu.lanes import LANES, Array, as_lanes, repeat
+from agents.kernels.cpu.linear import linear, linear_backward
+from agents.kernels.cpu.sublayer import Dropout, finish, finish_backward, unpack
 
 
 @part
@@ -115,6 +115,6 @@ def backward(
             _move_head(d_v, d_key_value, width + h, g)
         for i in range(queries):
             read_block(x, i * groups + g, block)
-            input_backward(d_q[i], block, w, d_inputs[i], d_w)
+            linear_backward(d_q[i], w.input, block, d_w.input, d_w.input_bias, d_inputs[i])
             write_block(d_inputs[i], d_x, i * groups + g)
     return d_x, d_key_value, d_packed

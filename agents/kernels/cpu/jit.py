@@ -14,7 +14,7 @@ R = TypeVar("R")
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 # Leaving out the wrappers that Python would call shortens compiling.
 _INNER = {**_OPTIONS, "no_cpython_wrapper": True}
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:

@@ -5,9 +5,9 @@ Queries, keys, values, outputs and their gradients are arrays of `Lanes`, [token
 
 import math
 
-from agents.kernels.elementwise import dropout_factor, exp
-from agents.kernels.jit import inline, part
-from agents.kernels.lanes import Array, Lanes, if_less, repeat
+from agents.kernels.cpu.elementwise import dropout_factor, exp
+from agents.kernels.cpu.jit import inline, part
+from agents.kernels.cpu.lanes import Array, Lanes, if_less, repeat
 
 HEAD_SIZE = 4
 _SCALE = 1 / math.sqrt(HEAD_SIZE)

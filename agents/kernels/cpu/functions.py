@@ -7,10 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from agents.kernels import attention_kernel, feed_forward_kernel, norm, plain
-from agents.kernels.head import HEAD_SIZE
-from agents.kernels.lanes import LANES
-from agents.kernels.linear import ROWS
+from agents.kernels import plain
+from agents.kernels.cpu import attention as attention_kernel
+from agents.kernels.cpu import feed_forward as feed_forward_kernel
+from agents.kernels.cpu import norm, sampling
+from agents.kernels.cpu.head import HEAD_SIZE
+from agents.kernels.cpu.lanes import LANES
+from agents.kernels.cpu.linear import ROWS
 from agents.kernels.weights import inner_size
 
 
@@ -31,6 +34,12 @@ def feed_forward(x: Tensor, packed: Tensor, dropout: float) -> Tensor:
     if width % LANES or columns % LANES or inner_size(packed.numel(), width) % ROWS:
         return plain.feed_forward(x, packed, dropout)
     return _run(feed_forward_kernel, (_draw(dropout),), x, packed)
+
+
+def straight_through(noisy: Tensor, temperature: float) -> Tensor:
+    if noisy.shape[1] % LANES:
+        return plain.straight_through(noisy, temperature)
+    return _run(sampling, (float(temperature),), noisy)
 
 
 def layer_norm(x: Tensor, gain: Tensor, shift: Tensor) -> Tensor:

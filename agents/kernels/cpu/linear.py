@@ -1,7 +1,8 @@
-"""Linear layers on blocks."""
+"""A linear layer and its backward pass, on a block."""
 
-from agents.kernels.jit import part
-from agents.kernels.lanes import Array, as_lanes, repeat, sum_lanes
+from agents.kernels.cpu.blocks import transposed
+from agents.kernels.cpu.jit import part
+from agents.kernels.cpu.lanes import Array, as_lanes, repeat, sum_lanes
 
 ROWS = 4
 """Rows of a product that are summed together, so that their sums stay in registers."""
@@ -37,3 +38,13 @@ def add_row_sums(block: Array, out: Array) -> None:
     rows = as_lanes(block)
     for f in range(len(rows)):
         out[f] += sum_lanes(rows[f, 0])
+
+
+@part
+def linear_backward(
+    d_out: Array, weight: Array, x: Array, d_weight: Array, d_bias: Array, d_x: Array
+) -> None:
+    """Add to the gradients of `linear`'s three inputs."""
+    add_row_sums(d_out, d_bias)
+    add_product(d_out, transposed(x), d_weight)
+    add_product(weight.T, d_out, d_x)

@@ -6,8 +6,8 @@ and so compete for the same few places in the CPU's cache.
 
 import numpy as np
 
-from agents.kernels.jit import part
-from agents.kernels.lanes import LANES, Array, as_lanes
+from agents.kernels.cpu.jit import part
+from agents.kernels.cpu.lanes import LANES, Array, as_lanes
 
 
 @part

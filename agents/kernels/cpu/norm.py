@@ -1,8 +1,8 @@
 """LayerNorm and its backward pass: on a block, and as kernels of their own."""
 
-from agents.kernels.blocks import empty, new_blocks, read_block, write_block, zeros
-from agents.kernels.jit import kernel, part
-from agents.kernels.lanes import LANES, Array, as_lanes, repeat, sqrt, sum_lanes
+from agents.kernels.cpu.blocks import empty, new_blocks, read_block, write_block, zeros
+from agents.kernels.cpu.jit import kernel, part
+from agents.kernels.cpu.lanes import LANES, Array, as_lanes, repeat, sqrt, sum_lanes
 from agents.kernels.plain import EPSILON
 
 

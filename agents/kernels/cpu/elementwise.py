@@ -2,8 +2,8 @@
 
 import math
 
-from agents.kernels.jit import inline
-from agents.kernels.lanes import Lanes, absolute, floor, if_less, power_of_two, random_integers
+from agents.kernels.cpu.jit import inline
+from agents.kernels.cpu.lanes import Lanes, absolute, floor, if_less, power_of_two, random_integers
 
 _LOG2_E = math.log2(math.e)
 _NORMAL_PEAK = 1 / math.sqrt(2 * math.pi)

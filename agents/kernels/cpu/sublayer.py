@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from agents.kernels.blocks import clear, empty, transposed
-from agents.kernels.elementwise import dropout_factor
-from agents.kernels.jit import part
-from agents.kernels.lanes import LANES, Array, as_lanes
-from agents.kernels.linear import add_product, add_row_sums, linear
-from agents.kernels.norm import normalise, normalise_backward
+from agents.kernels.cpu.blocks import clear, empty, transposed
+from agents.kernels.cpu.elementwise import dropout_factor
+from agents.kernels.cpu.jit import part
+from agents.kernels.cpu.lanes import LANES, Array, as_lanes
+from agents.kernels.cpu.linear import add_product, add_row_sums, linear
+from agents.kernels.cpu.norm import normalise, normalise_backward
 from agents.kernels.weights import Weights, inner_size
 
 _inner_size = part(inner_size)
@@ -65,13 +65,3 @@ def finish_backward(
     add_product(core, transposed(d_update), d_w.output)
     clear(d_core)
     add_product(w.output, d_update, d_core)
-
-
-@part
-def input_backward(
-    d_inner: Array, x: Array, w: Weights[Array], d_x: Array, d_w: Weights[Array]
-) -> None:
-    """Take the gradient of input · x + input_bias back to the weights and to `d_x`."""
-    add_row_sums(d_inner, d_w.input_bias)
-    add_product(d_inner, transposed(x), d_w.input)
-    add_product(w.input.T, d_inner, d_x)

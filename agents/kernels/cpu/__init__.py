@@ -1,0 +1,1 @@
+"""The Numba kernels. `functions` is the way in, and `lanes` explains how they are written."""
