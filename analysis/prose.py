@@ -39,6 +39,18 @@ def tally(result: Analysis) -> str:
     return f"{total - lost:,} of {runs} kept" + (f", {lost:,} dropped." if lost else ".")
 
 
+def verdict(result: Analysis) -> str:
+    """One sentence for a long list of answers."""
+    p_values = result.effects["p"].dropna()
+    if len(p_values) < 3:
+        return ""
+    clear = int((p_values < ALPHA).sum())
+    shows = "show" if clear > 1 else "shows"
+    return (
+        f"{clear or 'None'} of {len(p_values)} comparisons {shows} a clear difference (p < 0.05)."
+    )
+
+
 def answers(result: Analysis) -> list[Answer]:
     found = []
     for name, outcome in result.spec.outcomes.items():

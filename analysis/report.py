@@ -56,6 +56,7 @@ def write_report(
         question=prose.question(result),
         tally=prose.tally(result),
         notes=[*notes, *result.notes],
+        verdict=prose.verdict(result),
         answers=prose.answers(result),
         legend=prose.legend(result),
         **_results(result, attached),

@@ -37,7 +37,7 @@ def learning_curves(title: str, steps: Floats, arms: Mapping[str, Floats]) -> Fi
     if len(arms) > 1:
         names = [wrapped(arm, 14) for arm in arms]
         legend = axes.legend(
-            lines, names, loc="upper right", frameon=False, fontsize=FONT_SIZE - 1, handlelength=1
+            lines, names, loc="best", frameon=False, fontsize=FONT_SIZE - 1, handlelength=1
         )
         for text in legend.get_texts():
             text.set_parse_math(False)

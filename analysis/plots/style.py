@@ -33,7 +33,8 @@ def blank_figure(width: float = 6.0, height: float = 3.4) -> tuple[Figure, Axes]
 def small_panel(title: str, height: float) -> tuple[Figure, Axes]:
     """One of several figures that stand three to a row."""
     figure, axes = blank_figure(3.1, height)
-    style = {"fontsize": FONT_SIZE, "fontweight": "bold", "color": INK, "parse_math": False}
+    # Not bold: embedding a second font in the PDF would take half as long again as the figure.
+    style = {"fontsize": FONT_SIZE + 1, "color": INK, "parse_math": False}
     figure.suptitle(wrapped(title, 36), x=0.02, ha="left", **style)
     axes.locator_params(nbins=4)
     return figure, axes

@@ -52,6 +52,12 @@ def test_each_of_several_arms_gets_an_answer(tmp_path):
     assert "loss cannot be compared for 3: 3 has only 1 run" in text
 
 
+def test_many_answers_are_counted_first(tmp_path, four_runs):
+    runs = four_runs.assign(far=[41, 43, 1, 3], near=[1, 3, 2, 4], flat=0)
+    text = words(page(tmp_path, runs, {**SPEC, "outcomes": ["loss", "far", "near", "flat"]}))
+    assert "Findings 1 of 3 comparisons shows a clear difference" in text
+
+
 def test_runs_csv_gives_the_same_effects_again(tmp_path, runs):
     runs.loc[0, "status"] = "failed"
     spec = {"compare": "arch", "outcomes": {"loss": {"controls": ["entropy", "optimizer"]}}}
