@@ -16,8 +16,8 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+import sweep.tracking  # noqa: F401  # turns MLflow's telemetry off, for the stock side too
 from sweep.processes import end_session
-from sweep.tracking.location import QUIET_SETTINGS
 from sweep.tuning.local_ray import ray_environment
 
 STUDY = 'def train(params, trial):\n    return {"score": params["n"]}\n'
@@ -44,14 +44,14 @@ tune.Tuner(
 
 def product_seconds(folder: Path, trials: int) -> float:
     (folder / "study.py").write_text(STUDY)
-    sweep = {"study": "study.py:train", "grid": {"n": list(range(trials))}}
-    (folder / "empty.yaml").write_text(json.dumps(sweep))
+    file = {"study": "study.py:train", "grid": {"n": list(range(trials))}}
+    (folder / "empty.yaml").write_text(json.dumps(file))
     environment = dict(os.environ, SWEEP_HOME=str(folder), MLFLOW_TRACKING_URI="")
     return _time(["-m", "sweep", "run", "empty.yaml"], folder, environment)
 
 
 def stock_seconds(folder: Path, trials: int) -> float:
-    environment = ray_environment(folder, threads=1) | QUIET_SETTINGS
+    environment = ray_environment(folder, threads=1)
     return _time(["-c", STOCK, str(trials)], folder, environment)
 
 

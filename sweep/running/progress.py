@@ -72,9 +72,11 @@ class Progress:
         rows = self._running()
         width = max((len(label) for label, _, _ in rows), default=0)
         lines = [
-            Text.assemble(f"  {label:{width}}  ", (f"{age:>7}  ", "dim"), latest, no_wrap=True)
+            Text.assemble(f"  {label:{width}}  ", (f"{age:>7}  ", "dim"), latest)
             for label, age, latest in rows
         ]
+        for line in lines:
+            line.truncate(err.width, overflow="ellipsis")
         return Group(head, *lines)
 
     def _counts(self) -> str:

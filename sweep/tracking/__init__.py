@@ -1,1 +1,19 @@
-"""MLflow. Nothing else imports it."""
+"""MLflow. Nothing else imports it.
+
+MLflow sends telemetry on import unless told not to. So its settings are made here, which Python
+runs before any module of this package. Those that the user has set stand.
+"""
+
+import os
+
+_SETTINGS = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    # By default a dead server is tried for four minutes. The mirror has its own retries.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+}
+os.environ.update({name: value for name, value in _SETTINGS.items() if name not in os.environ})

@@ -1,20 +1,16 @@
 """Opening MLflow, and listing what it holds."""
 
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
 from filelock import FileLock
-
-from sweep.tracking import location
-
-os.environ.update(location.QUIET_SETTINGS | dict(os.environ))
-
 from mlflow import MlflowClient
 from mlflow.entities import Run, ViewType
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+from sweep.tracking import location
 
 
 def connect() -> MlflowClient:

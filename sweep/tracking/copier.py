@@ -10,6 +10,7 @@ from sweep.store.plan import Plan, known_trials
 from sweep.tracking.client import connect
 from sweep.tracking.experiments import open_experiment, publish_plan, publish_report
 from sweep.tracking.trial_runs import TrialRuns
+from sweep.tracking.view import VIEW_TAG, saved_view, varying_parameters
 
 
 class Copier:
@@ -18,7 +19,11 @@ class Copier:
     def __init__(self, plan: Plan, folder: SweepFolder) -> None:
         self._client = connect()
         self._companion = publish_plan(self._client, plan)
-        self._runs = TrialRuns(self._client, open_experiment(self._client, plan.name), folder)
+        self._experiment = open_experiment(self._client, plan.name)
+        self._runs = TrialRuns(self._client, self._experiment, folder)
+        self._parameters = varying_parameters(plan)
+        self._results: dict[str, None] = {}
+        self._view: str | None = None
         self._trials = known_trials(folder)
         self._journal = JournalReader(folder.journal)
         self._history = History()
@@ -33,6 +38,8 @@ class Copier:
                 changed[event["trial"]] = None
             if event["event"] == "points":
                 self._curves.add(event)
+            self._results |= dict.fromkeys(event.get("results", ()))
+        self._update_view()
         errors: list[Exception] = []
         for key in [key for key in changed if key in self._trials]:
             try:
@@ -43,6 +50,11 @@ class Copier:
                     break
         if errors:
             raise errors[0]
+
+    def _update_view(self) -> None:
+        if (view := saved_view(self._parameters, self._results)) != self._view:
+            self._client.set_experiment_tag(self._experiment, VIEW_TAG, view)
+            self._view = view
 
     def publish_report(self, report: Path) -> None:
         publish_report(self._client, self._companion, report)

@@ -10,6 +10,7 @@ from sweep.store.folder import COMPANION_SUFFIX
 from sweep.store.plan import Plan
 from sweep.tracking import fields, location
 from sweep.tracking.client import all_runs
+from sweep.tracking.view import KIND_TAG
 from sweep.values import digest
 
 
@@ -19,7 +20,7 @@ def open_experiment(client: MlflowClient, name: str) -> str:
     if experiment is None:
         # Left to itself, a database puts artifacts in ./mlruns, wherever that happens to be.
         place = (location.artifact_root() / uuid.uuid4().hex[:12]).as_uri()
-        return client.create_experiment(name, None if location.is_server() else place)
+        return client.create_experiment(name, None if location.is_server() else place, KIND_TAG)
     if experiment.lifecycle_stage == "deleted":
         client.restore_experiment(experiment.experiment_id)
     return str(experiment.experiment_id)
@@ -29,6 +30,12 @@ def companion_run(client: MlflowClient, experiment_id: str) -> Run | None:
     return next(
         (r for r in all_runs(client, experiment_id) if fields.PLAN_TAG in r.data.tags), None
     )
+
+
+def tracked_sweeps(client: MlflowClient) -> dict[str, str]:
+    """The name of each experiment that has a companion, with its id."""
+    ids = {experiment.name: experiment.experiment_id for experiment in client.search_experiments()}
+    return {name: ids[name] for name in sorted(ids) if name + COMPANION_SUFFIX in ids}
 
 
 def publish_plan(client: MlflowClient, plan: Plan) -> str:

@@ -7,18 +7,6 @@ from urllib.parse import quote
 
 from sweep.store.folder import home
 
-# MLflow reads these when it is imported.
-QUIET_SETTINGS = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_MODEL_CATALOG_URI": "",
-    "MLFLOW_LOGGING_LEVEL": "ERROR",
-    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    # By default a dead server is tried for four minutes. The mirror has its own retries.
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
-}
-
 
 def chosen_uri() -> str | None:
     return os.environ.get("MLFLOW_TRACKING_URI") or None

@@ -13,7 +13,7 @@ from sweep.store.history import Record, Status
 from sweep.store.plan import Plan
 from sweep.tracking import fields
 from sweep.tracking.client import all_runs, connect
-from sweep.tracking.experiments import companion_run
+from sweep.tracking.experiments import companion_run, tracked_sweeps
 
 _STATUS: dict[str, Status] = {"FINISHED": "finished", "FAILED": "failed", "RUNNING": "running"}
 
@@ -25,8 +25,7 @@ class TrackedSweeps:
         self._runs: dict[str, Run] = {}
 
     def names(self) -> list[str]:
-        names = [experiment.name for experiment in self._client.search_experiments()]
-        return [n.removesuffix(COMPANION_SUFFIX) for n in names if n.endswith(COMPANION_SUFFIX)]
+        return list(tracked_sweeps(self._client))
 
     def plan(self, name: str) -> Plan | None:
         experiment = self._client.get_experiment_by_name(name + COMPANION_SUFFIX)

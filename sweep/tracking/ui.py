@@ -11,6 +11,7 @@ from sweep.screen import out, say
 from sweep.store.folder import home
 from sweep.study import InputError
 from sweep.tracking import location
+from sweep.tracking.view import link
 
 _HOST = "127.0.0.1"
 
@@ -21,23 +22,22 @@ def serve_ui(port: int) -> None:
         say("MLFLOW_TRACKING_URI is a server with its own UI:")
         out.print(location.without_credentials(location.tracking_uri()), soft_wrap=True)
         return
-    if not location.chosen_uri():
-        if not home().is_dir():
-            raise InputError(f"{home()}: there is no store here. Run a sweep, or set SWEEP_HOME.")
-        from sweep.tracking.client import connect
-
-        connect()
+    if not location.chosen_uri() and not home().is_dir():
+        raise InputError(f"{home()}: there is no store here. Run a sweep, or set SWEEP_HOME.")
     if _is_listening(port):
         raise InputError(f"port {port} is in use. Choose another with --port.")
+    say("Starting the MLflow UI…")
+    sweeps = _sweeps()
     home().mkdir(parents=True, exist_ok=True)
     log = home() / "ui.log"
-    say("Starting the MLflow UI…")
     with interruptible(), log.open("wb") as output, _start(port, output.fileno()) as server:
         try:
             while server.poll() is None and not _is_listening(port):
                 time.sleep(0.2)
             if server.poll() is None:
-                out.print(f"http://{_HOST}:{port}")
+                out.print(address := f"http://{_HOST}:{port}")
+                for name, experiment_id in sweeps.items():
+                    out.print(f"{name}: {link(address, experiment_id)}", soft_wrap=True)
                 say("Ctrl-C stops it.")
             server.wait()
         finally:
@@ -45,10 +45,21 @@ def serve_ui(port: int) -> None:
     raise InputError(f"the MLflow UI stopped. {log} says why.")
 
 
+def _sweeps() -> dict[str, str]:
+    from sweep.tracking.client import connect
+    from sweep.tracking.experiments import tracked_sweeps
+
+    try:
+        return tracked_sweeps(connect())
+    except Exception as error:
+        raise InputError(location.describe(error)) from None
+
+
 def _start(port: int, output: int) -> "subprocess.Popen[bytes]":
     settings = {
         "MLFLOW_BACKEND_STORE_URI": location.tracking_uri(),  # a command line is not private
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # with one worker: 2 processes, not 15
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
         "PYTHONSAFEPATH": "1",
     }
     artifacts = [
@@ -59,7 +70,7 @@ def _start(port: int, output: int) -> "subprocess.Popen[bytes]":
     address = ["--host", _HOST, "--port", str(port), "--workers", "1"]
     return subprocess.Popen(
         [sys.executable, "-m", "mlflow", "server", *address, *artifacts],
-        env=location.QUIET_SETTINGS | dict(os.environ) | settings,
+        env=dict(os.environ) | settings,
         stdin=subprocess.DEVNULL,
         stdout=output,
         stderr=output,

@@ -1,11 +1,10 @@
 """One real sweep of a user's own study, and all that can be done with it afterwards."""
 
-import json
 import math
+import re
 import shutil
 import signal
 import socket
-import urllib.request
 
 import pandas as pd
 import pytest
@@ -205,19 +204,32 @@ def test_resources_that_no_node_has_are_refused_and_the_plan_stays(lab):
     assert lab.json("status", "s")["total"] == 8
 
 
-def test_the_ui_serves_this_store_and_stops_cleanly(lab):
+def test_the_ui_lists_parameters_and_results_and_compares_two_runs(lab, page):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert "in use" in lab.refusal("ui", "--port", str(port))
     ui = lab.start("ui", "--port", str(port))
-    address = ui.stdout.readline().strip()
+    address, link = ui.stdout.readline().strip(), ui.stdout.readline().strip().removeprefix("s: ")
     assert address == f"http://127.0.0.1:{port}"
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(f"{address}/api/2.0/mlflow/experiments/search?max_results=9") as answer:
-        assert {"s", "s (sweep)"} <= {e["name"] for e in json.load(answer)["experiments"]}
+    page.set_default_timeout(90_000)
+    page.set_viewport_size({"width": 2600, "height": 1000})
+    page.goto(link)
+    runs = sweep.runs("s").set_index(["arm", "draw"])
+    for arm, draw in [("<b>no", 0), ("<b>no", 1)]:
+        name = page.get_by_role("link", name=f"arm={arm} #{draw}")
+        row_id = name.locator("xpath=ancestor::*[@row-id]").get_attribute("row-id")
+        row = page.locator(f'[row-id="{row_id}"]')
+        row.get_by_text(str(runs["size"][arm, draw]), exact=True).first.wait_for()
+        numbers = map(float, re.findall(r"\d+\.\d+", " ".join(row.all_inner_texts())))
+        assert pytest.approx(runs["score"][arm, draw], abs=0.01) in numbers
+        row.get_by_label("toggle row selection").check()
+    page.get_by_role("button", name="Compare", exact=True).click()
+    page.get_by_text("Comparing 2 Runs").first.wait_for()
+    page.get_by_text(str(runs["size"]["<b>no", 1])).first.wait_for()
+
     run = lab.mlflow_runs()[0].info.run_id
-    with direct.open(f"{address}/get-artifact?path=output.log&run_uuid={run}") as answer:
-        assert answer.read() == b"said by the study\n"
+    output = page.request.get(f"{address}/get-artifact?path=output.log&run_uuid={run}")
+    assert output.text() == "said by the study\n"
     ui.send_signal(signal.SIGTERM)
     assert ui.wait(60) == 130
     with socket.socket() as probe:

@@ -29,6 +29,20 @@ def test_quick_commands_load_no_heavy_library(lab, arguments):
     assert not loaded.intersection(HEAVY)
 
 
+@pytest.mark.parametrize("module", ["reader", "copier"])
+def test_telemetry_is_off_before_mlflow_is_imported(lab, monkeypatch, module):
+    monkeypatch.delenv("MLFLOW_DISABLE_TELEMETRY", raising=False)
+    script = f"""
+import os, sys
+def watch(event, arguments):
+    if event == "import" and arguments[0].startswith("mlflow"):
+        print(os.environ.get("MLFLOW_DISABLE_TELEMETRY"), flush=True)
+        os._exit(0)
+sys.addaudithook(watch)
+import sweep.tracking.{module}"""
+    assert lab.run(program=["-c", script]).stdout == "true\n"
+
+
 def test_a_run_stays_on_loopback_and_out_of_the_user_s_home(lab):
     study = """
         import time
