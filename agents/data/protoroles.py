@@ -1,5 +1,6 @@
 """The proto-role corpus of Reisinger et al. (2015), and any table laid out like it."""
 
+import contextlib
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -111,11 +112,11 @@ def _feature_value(response: str, applicable: str) -> int:
 
 
 def _integer(column: str, text: str) -> int:
-    # Spreadsheets may save 3 as 3.0 or 3,00.
-    whole, _, decimals = text.replace(",", ".").partition(".")
-    if not whole.isdecimal() or decimals.strip("0"):
-        raise ValueError(f"{column} is {text!r}, not a whole number")
-    return int(whole)
+    # Spreadsheets may save 3 as 3.0, 3,00 or 3E+00.
+    with contextlib.suppress(ValueError):
+        if (number := float(text.replace(",", "."))).is_integer() and number >= 0:
+            return int(number)
+    raise ValueError(f"{column} is {text!r}, not a whole number")
 
 
 def _check_properties(events: dict[tuple[str, int], _Annotations], source: str) -> list[str]:
@@ -128,10 +129,10 @@ def _check_properties(events: dict[tuple[str, int], _Annotations], source: str) 
     ]
     properties = sorted({name for argument in arguments for name in argument.values})
     if len(properties) != FEATURES:
+        names = ", ".join(map(repr, properties[:25])) or "no rows"
         raise InputError(
-            f"{source}: it has {len(properties)} properties, not {FEATURES} "
-            f"({', '.join(properties[:25]) or 'no rows'}). If it is truncated, copy it again; "
-            "otherwise correct the column Property."
+            f"{source}: it has {len(properties)} properties, not {FEATURES} ({names}). "
+            "If it is truncated, copy it again; otherwise correct the column Property."
         )
     for argument in arguments:
         if missing := [name for name in properties if name not in argument.values]:

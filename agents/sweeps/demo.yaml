@@ -11,7 +11,7 @@ fixed:
   lr: 3e-3
   feedforward: 64
   length_cost: 3
-  loss_threshold: 14 # high, so that the penalty shortens messages from the first epoch on
+  loss_threshold: 10 # high, so that the penalty shortens messages early
 grid:
   arch: [FA, OC]
 random:

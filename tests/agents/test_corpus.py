@@ -78,7 +78,9 @@ def test_the_generated_corpus_has_the_real_ones_shape():
         lambda table: tar({"a/b.tsv": table}),
         lambda table: gzip.compress(tar({"._b.tsv": b"\0", "README": b"", "b.tsv": table})),
         lambda table: table.decode().replace("\t", ";").replace("\n", "\r\n").encode("utf-16"),
-        lambda table: table.replace(b"\t5\tTrue", b"\t5.0\tTRUE").replace(b"1\tFalse", b"\tfalse"),
+        lambda table: table.replace(b"\t5\tTrue", b"\t5.0E+00\tTRUE").replace(
+            b"1\tFalse", b"\tfalse"
+        ),
     ],
     ids=["tsv", "gz", "tar", "tar.gz", "utf-16 csv", "spreadsheet"],
 )

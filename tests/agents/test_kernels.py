@@ -64,6 +64,7 @@ def test_kernel_matches_torch_in_double_precision(case, monkeypatch):
     monkeypatch.delattr(compiled, "plain")
     found = output_and_gradients(lambda *t: run(compiled, 0.0, *t), inputs, d_output)
     torch.testing.assert_close(found, expected, rtol=2e-5, atol=2e-5, check_dtype=False)
+    assert all(tensor.data_ptr() % 64 == 0 for tensor in found)
 
 
 @pytest.mark.usefixtures("no_plain_fallback")

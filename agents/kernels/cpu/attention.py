@@ -1,7 +1,5 @@
 """The attention sublayer and its backward pass, for one group of 16 datapoints at a time."""
 
-import numpy as np
-
 from agents.kernels.cpu.blocks import empty, new_blocks, read_block, write_block, zeros
 from agents.kernels.cpu.head import HEAD_SIZE, attend, attend_backward
 from agents.kernels.cpu.jit import kernel, part
@@ -88,11 +86,8 @@ def backward(
     w, dropout = unpack(packed, len(x)), Dropout(*drop)
     (width, columns), (keys, batch) = x.shape, mask.shape
     groups, queries = batch // LANES, columns // batch
-    d_x, d_key_value, d_packed = (
-        empty(width, columns),
-        np.empty_like(key_value),
-        zeros(1, len(packed))[0],
-    )
+    d_x, d_packed = empty(width, columns), zeros(1, len(packed))[0]
+    d_key_value = empty(2 * width * keys, batch).reshape(key_value.shape)
     d_w = unpack(d_packed, width)
     block, d_inputs = empty(width, LANES), new_blocks(queries, width)
     d_q, d_mixed = new_blocks(queries, width), new_blocks(queries, width)

@@ -11,13 +11,19 @@ from agents.kernels.cpu.lanes import LANES, Array, as_lanes
 
 
 @part
-def new_blocks(count: int, features: int) -> Array:
-    return np.empty((count, features, LANES), np.float32)
+def empty(rows: int, columns: int) -> Array:
+    """A matrix that starts on a 64-byte boundary, as torch's tensors do.
+
+    Numba's own start on any multiple of 32, and MKL's rounding may depend on which.
+    """
+    spare = np.empty(rows * columns + LANES, np.float32)
+    start = -np.int64(spare.ctypes.data) // 4 % LANES
+    return spare[start : start + rows * columns].reshape(rows, columns)
 
 
 @part
-def empty(rows: int, columns: int) -> Array:
-    return np.empty((rows, columns), np.float32)
+def new_blocks(count: int, features: int) -> Array:
+    return empty(count * features, LANES).reshape(count, features, LANES)
 
 
 @part
