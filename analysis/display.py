@@ -3,7 +3,9 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from analysis.columns import Floats
+import numpy as np
+from numpy.typing import ArrayLike
+
 from analysis.regression import Effect, mean_and_sd
 from analysis.result import Analysis
 from analysis.rounding import p_value, rounded
@@ -89,14 +91,16 @@ def dropped(result: Analysis) -> Grid:
     return Grid(("why dropped", "from", *arms, "runs"), rows, text_columns=2)
 
 
-def format_mean(values: Floats) -> str:
+def format_mean(values: ArrayLike) -> str:
     """Mean ± sd as the report writes it, to two significant digits of the sd.
 
-    >>> import numpy as np
-    >>> format_mean(np.array([5.0, 7.0]))
+    Values that are missing or infinite are left out.
+
+    >>> format_mean([5, 7, None])
     '6.0 ± 1.4'
     """
-    mean, sd = mean_and_sd(values)
+    numbers = np.asarray(values, dtype=np.float64)
+    mean, sd = mean_and_sd(numbers[np.isfinite(numbers)])
     return " ± ".join(filter(None, [rounded(mean, sd), rounded(sd, sd)]))
 
 

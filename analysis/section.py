@@ -1,9 +1,16 @@
 """A study's own part of the report."""
 
 from dataclasses import KW_ONLY, dataclass
+from types import UnionType
 
 import pandas as pd
 from matplotlib.figure import Figure
+
+_KINDS: dict[str, tuple[type | UnionType, str]] = {
+    **dict.fromkeys(["title", "text", "caption", "html"], (str, "Give a str")),
+    "table": (pd.DataFrame | None, "Give a DataFrame, such as `series.to_frame()`"),
+    "figure": (Figure | None, "Give a matplotlib Figure, such as `axes.figure`"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,3 +34,10 @@ class Section:
     _: KW_ONLY
     caption: str = ""
     html: str = ""
+
+    def __post_init__(self) -> None:
+        # Checked here, so that the error points into the study and the report goes on without.
+        for name, (kind, fix) in _KINDS.items():
+            value = getattr(self, name)
+            if not isinstance(value, kind):
+                raise TypeError(f"a section's {name} cannot be a {type(value).__name__}. {fix}")

@@ -11,6 +11,7 @@ from analysis.regression import Effect, mean_and_sd
 from analysis.result import Analysis
 
 _MOST_ROWS = 80
+_WIDEST_MARGIN = 4
 
 
 class _Row(NamedTuple):
@@ -34,7 +35,9 @@ def forest_plot(result: Analysis) -> Figure | None:
         axes.plot([effect.ci_low / sd, effect.ci_high / sd], [place, place], color=colour, lw=1.6)
         fill = colour if effect.p < ALPHA else "white"
         axes.plot(effect.estimate / sd, place, "o", color=colour, markerfacecolor=fill)
-    reach = max(map(abs, axes.get_xlim()))
+    # An interval from very few runs may leave the frame, rather than squeeze all the others.
+    largest = max(abs(row.effect.estimate) / row.sd for row in rows)
+    reach = min(max(map(abs, axes.get_xlim())), largest + _WIDEST_MARGIN)
     axes.set(xlim=(-reach, reach), ylim=(len(rows) - 0.4, -0.6))
     axes.set_yticks(range(len(rows)), [row.name for row in rows], parse_math=False)
     baseline = wrapped(result.arms[0], 20)

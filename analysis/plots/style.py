@@ -45,9 +45,15 @@ def arm_colour(place: int) -> str:
 
 
 def wrapped(name: str, width: int) -> str:
-    """A name on at most two lines. Control characters would make an SVG file invalid."""
+    """A name on at most two lines. Its middle gives way, since names often differ at the end.
+
+    >>> wrapped("loss_of_the_listener_2", 8).splitlines()
+    ['loss_of_', '…tener_2']
+    """
+    # Control characters would make an SVG file invalid.
     name = "".join(char if char.isprintable() else " " for char in name)
-    return textwrap.fill(name, width, max_lines=2, placeholder="…")
+    lines = textwrap.wrap(name, width)
+    return "\n".join(lines if len(lines) <= 2 else [lines[0], f"…{name[1 - width :]}"])
 
 
 def drawable_unit(size: float) -> float:

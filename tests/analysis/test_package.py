@@ -25,7 +25,7 @@ def test_a_name_loads_only_what_it_needs(code, heavy):
 
 
 def test_the_examples_in_docstrings_run():
-    names = [module.name for module in pkgutil.iter_modules(analysis.__path__, "analysis.")]
+    names = [module.name for module in pkgutil.walk_packages(analysis.__path__, "analysis.")]
     results = [doctest.testmod(importlib.import_module(name)) for name in names]
     assert sum(result.attempted for result in results) > 0
     assert sum(result.failed for result in results) == 0

@@ -139,6 +139,11 @@ def test_a_figure_that_cannot_be_drawn_does_not_cost_the_report(tmp_path, four_r
     assert "Mine The figure cannot be drawn" in text
 
 
+def test_a_section_refuses_a_series_and_names_the_fix(four_runs):
+    with pytest.raises(TypeError, match=r"table cannot be a Series.*to_frame"):
+        Section("Means", table=four_runs.loss)
+
+
 def files(folder):
     return {str(path.relative_to(folder)) for path in folder.glob("*/*")}
 
