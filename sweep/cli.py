@@ -76,11 +76,11 @@ def status(
 
         from sweep import screen
         from sweep.status import status_of
-        from sweep.store.folder import SweepFolder, home
-        from sweep.stored import StoredSweep, find_sweep
+        from sweep.store.folder import home
+        from sweep.stored import find_sweep, readable_sweeps
         from sweep.values import strict_json
 
-        sweeps = [find_sweep(name)] if name else map(StoredSweep.in_folder, SweepFolder.all())
+        sweeps = [find_sweep(name)] if name else readable_sweeps()
         statuses = [status_of(stored.plan, stored.history) for stored in sweeps]
         if as_json:
             print(strict_json(asdict(statuses[0]) if name else [asdict(s) for s in statuses]))
@@ -126,6 +126,11 @@ def analyze(
         from sweep.stored import find_sweep
 
         changes, table = parse_overrides(overrides or []), Path(runs)
+        if table.suffix in (".yaml", ".yml") and table.is_file():
+            raise InputError(
+                f"{runs} is a sweep file, not a table. To apply its `analysis` block to stored "
+                f"runs: sweep analyze NAME --spec {runs}"
+            )
         if table.is_file() or "/" in runs or table.suffix in (".csv", ".tsv", ".parquet"):
             report_table(table, out or Path(f"{table.stem}-report"), spec, changes)
         else:

@@ -1,8 +1,10 @@
-"""A pydantic error as one place and one sentence."""
+"""Errors from pydantic and from users' code, each as one place and one sentence."""
 
 import dataclasses
+import traceback
 import typing
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -12,6 +14,7 @@ from sweep.values import brief
 
 KeyPath = tuple[str | int, ...]
 
+_OWN_FOLDER = f"{Path(__file__).parent}/"
 _UNKNOWN = ("extra_forbidden", "unexpected_keyword_argument")
 
 
@@ -35,17 +38,35 @@ def first_complaint(error: ValidationError, schema: type) -> Complaint:
     if kind in ("value_error", "assertion_error"):
         return Complaint(path, detail["msg"].partition(", ")[2])
     wanted = detail["msg"].replace("Input should", "this should", 1)
+    if kind == "int_from_float":
+        wanted = "this should be a whole number"
     if kind in ("model_type", "dict_type"):
         wanted = "this should be a mapping of `key: value` lines"
     given = detail["input"]
     shown = f'the text "{brief(given)}"' if isinstance(given, str) else brief(given)
-    return Complaint(path, f"{wanted}, not {shown}.")
+    fix = " For a range of whole numbers, add `integer: true`." if kind == "int_from_float" else ""
+    return Complaint(path, f"{wanted}, not {shown}.{fix}")
 
 
 def unknown(kind: str, name: str, known: Sequence[str]) -> str:
     """Say that `name` is unknown, and give the nearest known name or else all of them."""
     listed = f" Choose from: {', '.join(known)}." if known else ""
     return f"unknown {kind} `{name}`.{did_you_mean(name, known) or listed}"
+
+
+def cause(error: BaseException) -> str:
+    """The error with the line that raised it, in place of a traceback."""
+    if isinstance(error, SystemExit):
+        return 'it exits. Put the script\'s own work under `if __name__ == "__main__":`.'
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if "importlib" not in frame.filename and not frame.filename.startswith(_OWN_FOLDER)
+    ]
+    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    missing = isinstance(error, ModuleNotFoundError)
+    fix = " Check the name, or install it in this environment." if missing else ""
+    return f"{type(error).__name__}: {error}{place}.{fix}"
 
 
 def _keys_at(annotation: Any, path: KeyPath) -> list[str]:

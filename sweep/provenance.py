@@ -28,7 +28,7 @@ def provenance(records: Iterable[Record]) -> dict[str, str]:
         "Study's code": Counter(record.code for record in finished),
         "Data checksum": Counter(record.data for record in finished),
     }
-    return {
+    described = {
         label: "; ".join(
             f"{value or 'none'} ({count(runs, 'run')})" if len(tally) > 1 else str(value)
             for value, runs in tally.items()
@@ -36,3 +36,6 @@ def provenance(records: Iterable[Record]) -> dict[str, str]:
         for label, tally in facts.items()
         if any(tally)
     }
+    if mixed := sum(record.is_mixed for record in finished):
+        described["Resumed after a change of code, defaults or data"] = count(mixed, "run")
+    return described

@@ -7,6 +7,7 @@ from typing import Self
 
 from sweep.complaints import unknown
 from sweep.provenance import provenance
+from sweep.screen import warn
 from sweep.store.curves import Point, read_curves
 from sweep.store.folder import SweepFolder, home
 from sweep.store.history import History
@@ -34,6 +35,17 @@ class StoredSweep:
 
     def provenance(self) -> dict[str, str]:
         return provenance(self.history[trial.key] for trial in self.plan.trials)
+
+
+def readable_sweeps() -> list[StoredSweep]:
+    """All in the store, with a warning for each that cannot be read."""
+    sweeps = []
+    for folder in SweepFolder.all():
+        try:
+            sweeps.append(StoredSweep.in_folder(folder))
+        except InputError as error:
+            warn(str(error))
+    return sweeps
 
 
 def find_folder(name: str) -> SweepFolder:

@@ -26,7 +26,10 @@ def _collect(file: Path, folder: Path, files: set[Path]) -> None:
         return
     files.add(file)
     for name in _imported_names(file):
-        for neighbour in [folder / f"{name}.py", *(folder / name).rglob("*.py")]:
+        top = folder / name.partition(".")[0]
+        # A folder without __init__.py may only share a library's name, as `wandb` does.
+        package = top.rglob("*.py") if (top / "__init__.py").is_file() else ()
+        for neighbour in [folder / f"{name.replace('.', '/')}.py", *package]:
             _collect(neighbour, folder, files)
 
 
@@ -36,5 +39,7 @@ def _imported_names(file: Path) -> set[str]:
     except (SyntaxError, ValueError):
         return set()
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
-    return {name.partition(".")[0] for name in names}
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom) and node.module:
+            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return set(names)

@@ -7,6 +7,7 @@ and a study's within `imports_from(its folder)`, and each sees its own.
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from importlib import invalidate_caches
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,6 +17,7 @@ from sweep.loading import registry
 
 _PRODUCT = Path(__file__).resolve().parents[2]
 _set_aside: dict[tuple[Path, str], dict[str, ModuleType]] = {}
+_users_modules: set[str] = set()
 
 
 def product_imports() -> AbstractContextManager[None]:
@@ -41,6 +43,28 @@ def imports_from(folder: Path) -> Iterator[None]:
             sys.modules.update(others[name])
 
 
+@contextmanager
+def noting_users_modules(folder: Path) -> Iterator[None]:
+    before = set(sys.modules)
+    try:
+        yield
+    finally:
+        for name in set(sys.modules) - before - {"analysis", *registry.packages()}:
+            spec = getattr(sys.modules[name], "__spec__", None)
+            if "." not in name and _home(spec) == folder.resolve():
+                _users_modules.add(name)
+
+
+def forget_users_modules() -> None:
+    """So that a second run in one process, as in a notebook, sees edits as its workers will."""
+    while _users_modules:
+        _unload(_users_modules.pop())
+    for folder, name in list(_set_aside):
+        if folder != _PRODUCT:
+            del _set_aside[folder, name]
+    invalidate_caches()
+
+
 class _Finder:
     def __init__(self, folder: Path, names: set[str]) -> None:
         self._folder = folder
@@ -57,7 +81,7 @@ def _usual_home(name: str) -> Path | None:
 
 
 def _home(spec: ModuleSpec | None) -> Path | None:
-    if spec is None or spec.origin is None:
+    if spec is None or spec.origin is None or not spec.has_location:
         return None
     return Path(spec.origin).resolve().parents[1 if spec.submodule_search_locations else 0]
 

@@ -1,16 +1,17 @@
 """A trial's parameters as the type with which `train` annotates them."""
 
-import copy
 import dataclasses
+import functools
 import inspect
+import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterable
 from typing import Any
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
-from sweep.complaints import Complaint, first_complaint, unknown
+from sweep.complaints import Complaint, KeyPath, cause, first_complaint, unknown
 from sweep.values import as_text, plain
 
 
@@ -19,40 +20,63 @@ class ParamsType:
 
     def __init__(self, train: Callable[..., Any]) -> None:
         self._type = _annotation(train)
-        self._fields = _fields(self._type) if self._type else {}
-        config = getattr(self._type, "model_config", {})
-        self._takes_extras = config.get("extra") == "allow"
         try:
             self._adapter = TypeAdapter[Any](self._type or dict)
             self._adapter.rebuild()
         except (PydanticUserError, NameError) as error:
-            cause = str(error).splitlines()[0].split(". ")[0]
-            problem = f"its parameters cannot be checked: {cause}. Annotate that field as `Any`."
+            reason = str(error).splitlines()[0].split(". ")[0]
+            problem = f"its parameters cannot be checked: {reason}. Annotate that field as `Any`."
             raise Complaint(("study",), problem) from None
 
     def build(self, params: dict[str, Any]) -> Any:
         if self._type is None:
-            return copy.deepcopy(params)
-        for name, value in params.items():
-            field = self._fields.get(name)
-            if field is None and not self._takes_extras:
-                raise Complaint((name,), unknown("parameter", name, list(self._fields)))
-            if field and isinstance(value, bool) and field.annotation in _NUMBERS:
-                raise Complaint((name,), f"this should be a number, not {as_text(value)}.")
+            return plain(params)  # a copy, for the study to change at will
+        _check_names(self._type, params, ())  # first, as a misspelt name also counts as missing
         try:
-            return self._adapter.validate_python(params)
+            built = self._adapter.validate_python(plain(params))
         except ValidationError as error:
             raise first_complaint(error, self._type) from None
+        except Exception as error:
+            raise Complaint((), f"the study refuses these parameters: {cause(error)}") from error
+        _check_nothing_is_misread(params, built, ())
+        return built
 
-    def defaults(self) -> dict[str, Any]:
+    def defaults(self, given: Container[str] = ()) -> dict[str, Any]:
         return {
             name: _recordable(field.get_default(call_default_factory=True, validated_data={}))
-            for name, field in self._fields.items()
-            if not field.is_required() and not field.default_factory_takes_validated_data
+            for name, field in (_fields(self._type) if self._type else {}).items()
+            if not (name in given or field.is_required())
+            and not field.default_factory_takes_validated_data
         }
 
 
-_NUMBERS = (int, float, "int", "float")  # pydantic would take true for 1
+def _check_names(params_type: Any, given: dict[str, Any], path: KeyPath) -> None:
+    if getattr(params_type, "model_config", {}).get("extra") == "allow":
+        return
+    known = _fields(params_type)
+    for name in given:
+        if name not in known:
+            raise Complaint((*path, name), unknown("parameter", name, list(known)))
+
+
+def _check_nothing_is_misread(given: Any, built: Any, path: KeyPath) -> None:
+    """pydantic ignores an unknown key at any depth, and takes true for 1."""
+    parts: Iterable[tuple[str | int, Any, Any]] = ()
+    if isinstance(given, bool) and type(built) in (int, float):
+        raise Complaint(path, f"this should be a number, not {as_text(given)}.")
+    if isinstance(given, dict) and _is_checked(type(built)):
+        _check_names(type(built), given, path)
+        parts = ((name, value, getattr(built, name, None)) for name, value in given.items())
+    elif isinstance(given, dict) and isinstance(built, dict):
+        parts = ((name, value, built.get(name)) for name, value in given.items())
+    elif isinstance(given, list) and isinstance(built, list | tuple):
+        parts = zip(itertools.count(), given, built, strict=False)
+    for step, given_part, built_part in parts:
+        _check_nothing_is_misread(given_part, built_part, (*path, step))
+
+
+def _is_checked(annotation: type) -> bool:
+    return dataclasses.is_dataclass(annotation) or issubclass(annotation, BaseModel)
 
 
 def _annotation(train: Callable[..., Any]) -> type | None:
@@ -62,12 +86,10 @@ def _annotation(train: Callable[..., Any]) -> type | None:
             annotation = eval(annotation, getattr(inspect.unwrap(train), "__globals__", {}))
         except NameError:  # imported under TYPE_CHECKING, so there is nothing to check against
             return None
-    if not isinstance(annotation, type):
-        return None
-    is_checked = dataclasses.is_dataclass(annotation) or issubclass(annotation, BaseModel)
-    return annotation if is_checked else None
+    return annotation if isinstance(annotation, type) and _is_checked(annotation) else None
 
 
+@functools.lru_cache
 def _fields(params_type: Any) -> dict[str, FieldInfo]:
     if issubclass(params_type, BaseModel):
         return {field.alias or name: field for name, field in params_type.model_fields.items()}

@@ -6,7 +6,6 @@ import importlib
 import inspect
 import os
 import sys
-import traceback
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
@@ -14,11 +13,19 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from sweep.complaints import unknown
+from sweep.complaints import cause, unknown
 from sweep.loading import registry
-from sweep.loading.imports import imports_from
+from sweep.loading.imports import imports_from, noting_users_modules
 from sweep.study import InputError
 from sweep.values import plain
+
+_HOOKS = {
+    "resolve": ("params",),
+    "describe_data": ("params",),
+    "prepare": ("all_params", "dir"),
+    "measure": ("params", "trial"),
+    "report": ("runs", "files"),
+}
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,7 @@ class Study:
         except (Exception, SystemExit) as error:
             if type(error).__name__ == "InputError":  # this package's or `analysis`'s
                 raise InputError(str(error)) from None
-            raise InputError(f"the study's `{hook}` failed: {_cause(error)}") from error
+            raise InputError(f"the study's `{hook}` failed: {cause(error)}") from error
 
     def resolve(self, params: dict[str, Any]) -> dict[str, Any]:
         if not self.defines("resolve"):
@@ -79,8 +86,29 @@ def load_study(written: str, folder: Path) -> Study:
         with _surroundings(folder, beside):
             module = _import_file(file) if file else importlib.import_module(where)
     except (Exception, SystemExit) as error:
-        raise InputError(f"`{where}` does not import: {_cause(error)}") from error
+        raise InputError(f"`{where}` does not import: {cause(error)}") from error
     return Study(module, _train_function(module, name), folder, beside)
+
+
+def check_hooks(study: Study) -> None:
+    """A helper that only shares a hook's name would otherwise fail after training."""
+    for hook, arguments in _HOOKS.items():
+        if study.defines(hook) and not _takes(getattr(study.module, hook), arguments):
+            raise InputError(
+                f"a study's `{hook}` is called as {hook}({', '.join(arguments)}), and this one "
+                "cannot be. Change its arguments, or give it another name."
+            )
+    share = getattr(study.module, "GPU_SHARE", 1)
+    if type(share) not in (int, float) or share < 0 or (share > 1 and share % 1):
+        raise InputError("GPU_SHARE must be a whole number of GPUs, or a fraction of one.")
+
+
+def _takes(function: Callable[..., Any], arguments: tuple[str, ...]) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments)
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def _train_function(module: ModuleType, name: str) -> Callable[..., Any]:
@@ -88,10 +116,8 @@ def _train_function(module: ModuleType, name: str) -> Callable[..., Any]:
     if not callable(train):
         functions = [name for name, _ in inspect.getmembers(module, inspect.isfunction)]
         raise InputError(unknown("function", name, functions))
-    try:
-        inspect.signature(train).bind("params", "trial")
-    except TypeError:
-        raise InputError(f"`{name}` must take two arguments: def {name}(params, trial).") from None
+    if not _takes(train, ("params", "trial")):
+        raise InputError(f"`{name}` must take two arguments: def {name}(params, trial).")
     return train
 
 
@@ -105,6 +131,7 @@ def _surroundings(folder: Path, beside: Path | None) -> Iterator[None]:
         stack.enter_context(contextlib.redirect_stdout(sys.stderr))  # stdout is for results
         if beside:
             stack.enter_context(imports_from(beside))
+            stack.enter_context(noting_users_modules(beside))
             sys.path.insert(0, str(beside))
             stack.callback(sys.path.remove, str(beside))
         yield
@@ -121,18 +148,3 @@ def _import_file(file: Path) -> ModuleType:
     # From source, since cached bytecode misses an edit made within a second of the last.
     exec(compile(file.read_bytes(), file, "exec"), vars(module))
     return module
-
-
-def _cause(error: BaseException) -> str:
-    """The error with the line that raised it, in place of a traceback."""
-    if isinstance(error, SystemExit):
-        return 'it exits. Put the script\'s own work under `if __name__ == "__main__":`.'
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if "importlib" not in frame.filename and frame.filename != __file__
-    ]
-    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-    missing = isinstance(error, ModuleNotFoundError)
-    fix = " Check the name, or install it in this environment." if missing else ""
-    return f"{type(error).__name__}: {error}{place}.{fix}"

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from sweep.complaints import Complaint, unknown
+from sweep.loading.imports import forget_users_modules
 from sweep.loading.params import ParamsType
-from sweep.loading.study import Study, load_study
+from sweep.loading.study import Study, check_hooks, load_study
 from sweep.planning.expand import expand
 from sweep.planning.schema import SweepFile
 from sweep.planning.source import Source
@@ -28,8 +29,10 @@ class CheckedSweep:
 def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSweep:
     """`stored` takes the place of planning anew, which `resolve` might now settle otherwise."""
     file = source.parse(SweepFile)
+    forget_users_modules()
     try:
         study = load_study(file.study, source.folder)
+        check_hooks(study)
     except InputError as error:
         raise source.refusal(Complaint(("study",), str(error))) from None
     try:
@@ -37,11 +40,7 @@ def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSw
             trials = stored or expand(file, study.resolve)
             params_type = ParamsType(study.train)
             arguments = _arguments(file, params_type, trials)
-        defaults = {
-            name: value
-            for name, value in params_type.defaults().items()
-            if any(name not in trial.params for trial in trials)
-        }
+        defaults = params_type.defaults(set.intersection(*(set(t.params) for t in trials)))
         _check_comparison(file, defaults | trials[0].params)
     except Complaint as complaint:
         raise source.refusal(complaint) from None

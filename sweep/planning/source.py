@@ -73,8 +73,8 @@ class Source:
                 if not isinstance(block, dict):
                     parent = ".".join(path)
                     raise InputError(f"--set {dotted}: `{parent}` has no keys. Set it as a whole.")
-            try:
-                block[rest] = plain(value)
+            try:  # by way of YAML, so that the stored file is sure to read back
+                block[rest] = yaml12.Document(yaml12.dump(plain(value)), f"--set {dotted}").value
             except TypeError as error:
                 raise InputError(f"--set {dotted}: {error}.") from None
             self._overridden.append((*path, rest))

@@ -94,6 +94,9 @@ class Document:
         for key, child in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise _Refusal(key.start_mark, "a key must be a name, not a list or a mapping.")
+            if key.tag not in (_TAG + "str", _TAG + "merge"):
+                problem = f'keys are text, so write "{key.value}" in quotes, or use a list.'
+                raise _Refusal(key.start_mark, problem)
             if key.value in lines:
                 problem = f"`{key.value}` is a duplicate key, first on line {lines[key.value]}."
                 raise _Refusal(key.start_mark, problem + " Remove one.")

@@ -3,32 +3,30 @@
 import faulthandler
 import functools
 import os
-import random
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from sweep.loading.code_version import code_version
 from sweep.loading.measure import Measure, load_measure
 from sweep.loading.params import ParamsType
 from sweep.loading.study import Study, load_study
-from sweep.running.job import Job
+from sweep.running import failure
+from sweep.running.job import Job, Trained
 from sweep.running.live_trial import LiveTrial
 from sweep.running.outbox import Outbox
+from sweep.running.seeding import TorchSeeder, seed_libraries
 from sweep.store.journal import Event
 from sweep.values import plain
 
 _BATCH_SECONDS = 0.5
 _WATCHDOG_GRACE = 10.0
-_for_the_worker_s_life = ExitStack()
+_until_exit = ExitStack()
 
 
 class Attempt:
@@ -38,6 +36,7 @@ class Attempt:
         self._job = job
         self._has_gpu = has_gpu
         self._outbox = Outbox()
+        self._trained = job.trained
         self._deadline: float | None = None
         self._thread = threading.Thread(target=self._run, daemon=True)
         self.spoilt_process = False
@@ -49,7 +48,7 @@ class Attempt:
         while True:
             if self._deadline and time.monotonic() > self._deadline:
                 self.spoilt_process = True
-                self._outbox.end(self._timed_out())
+                self._fail(failure.timed_out(self._job, failure.whereabouts(self._thread)))
             events, is_last = self._outbox.take(_BATCH_SECONDS)
             if events:
                 return events, is_last
@@ -62,8 +61,12 @@ class Attempt:
                 ending = self._work()
         except BaseException as error:  # sys.exit() in a study is a failure like any other
             self.spoilt_process = self._has_gpu
-            ending = _failure(error)
-        self._outbox.end(ending)
+            self._fail(failure.raised(error))
+        else:
+            self._outbox.end(ending)
+
+    def _fail(self, ending: Event) -> None:
+        self._outbox.end(ending | vars(self._trained) if self._trained else ending)
 
     def _work(self) -> Event:
         job, measuring = self._job, self._job.measuring
@@ -75,25 +78,24 @@ class Attempt:
             measure = _load_measure(study, None, job.folder)
         os.chdir(job.folder)
         trial = LiveTrial(job, _device(self._has_gpu), self._outbox)
-        results: dict[str, Any] = {}
-        with self._time_limit():
-            if measuring:
-                has_checkpoint = measuring.has_checkpoint
-            else:
+        with self._time_limit(), TorchSeeder(job.seed):
+            if self._trained is None:
                 _reset_libraries(job)
-                results |= _results("train", study.train(params_type.build(job.params), trial))
+                returned = study.train(params_type.build(job.params), trial)
                 has_checkpoint = job.store.trial(job.key).checkpoint.exists()
-            trial.end_training(has_checkpoint)
+                self._trained = Trained(_results("train", returned), has_checkpoint)
+            trial.end_training(self._trained.has_checkpoint)
+            measured = {}
             if measure:
                 _reset_libraries(job)  # so that it gives the same now as in a backfill
-                results |= _results(
-                    "measure", measure.function(params_type.build(job.params), trial)
-                )
+                returned = measure.function(params_type.build(job.params), trial)
+                measured = _results("measure", returned)
         return {
             "event": "finished",
-            "results": results,
+            "results": self._trained.results | measured,
             "code": code,
-            "has_checkpoint": has_checkpoint,
+            "defaults": params_type.defaults(job.params),
+            "has_checkpoint": self._trained.has_checkpoint,
             "measured_by": [measure.version] if measure else [],
         }
 
@@ -109,21 +111,11 @@ class Attempt:
             self._deadline = None
             faulthandler.cancel_dump_traceback_later()
 
-    def _timed_out(self) -> Event:
-        frame = sys._current_frames().get(self._thread.ident or 0)
-        stack = _the_study_s(traceback.extract_stack(frame)) if frame else []
-        return timed_out(self._job, "It had reached:\n" + "".join(traceback.format_list(stack)))
-
-
-def timed_out(job: Job, details: str) -> Event:
-    error = f"Timed out after {job.timeout:g} s. Raise `timeout`, and run the sweep again."
-    return {"event": "failed", "error": error, "traceback": details, "cause": "timeout"}
-
 
 @functools.cache
 def _load(written: str, folder: Path) -> tuple[Study, ParamsType, str]:
     study = load_study(written, folder)
-    _for_the_worker_s_life.enter_context(study.surroundings())
+    _until_exit.enter_context(study.surroundings())
     return study, ParamsType(study.train), code_version(study.module)
 
 
@@ -131,7 +123,7 @@ def _load(written: str, folder: Path) -> tuple[Study, ParamsType, str]:
 def _load_measure(study: Study, written: str | None, folder: Path) -> Measure:
     measure = load_measure(study, written, folder)
     if measure.home is not study:
-        _for_the_worker_s_life.enter_context(measure.home.surroundings())
+        _until_exit.enter_context(measure.home.surroundings())
     return measure
 
 
@@ -144,11 +136,8 @@ def _device(has_gpu: bool) -> str:
 
 
 def _reset_libraries(job: Job) -> None:
-    """So that a trial's result does not depend on what its worker ran before."""
-    random.seed(job.seed)
-    np.random.seed(job.seed)
+    seed_libraries(job.seed)
     if torch := sys.modules.get("torch"):
-        torch.manual_seed(job.seed)
         torch.set_num_threads(job.threads)
 
 
@@ -165,22 +154,6 @@ def _results(function: str, returned: Any) -> dict[str, Any]:
         except TypeError as error:
             raise TypeError(f"the result `{name}` cannot be stored: {error}.") from None
     return results
-
-
-def _failure(error: BaseException) -> Event:
-    report = traceback.TracebackException.from_exception(error)
-    raised_at = report.stack[-1]
-    report.stack[:] = _the_study_s(report.stack) or report.stack
-    return {
-        "event": "failed",
-        "error": f"{type(error).__name__}: {str(error)[:1000]}".removesuffix(": "),
-        "traceback": "".join(report.format())[-20_000:],
-        "cause": f"{type(error).__name__} at {raised_at.filename}:{raised_at.lineno}",
-    }
-
-
-def _the_study_s(stack: traceback.StackSummary) -> list[traceback.FrameSummary]:
-    return [frame for frame in stack if frame.filename not in (__file__, threading.__file__)]
 
 
 @contextmanager

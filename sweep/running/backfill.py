@@ -10,9 +10,9 @@ from sweep.loading.measure import load_measure
 from sweep.planning.checked import CheckedSweep, check
 from sweep.planning.source import Source
 from sweep.processes import interruptible
-from sweep.running.execution import job_for, ray_for, schedule, work_through
+from sweep.running.execution import allotment, job_for, ray_for, schedule, work_through
 from sweep.running.inputs import inputs_as_trained
-from sweep.running.job import Job, Measuring
+from sweep.running.job import Job, Measuring, Trained
 from sweep.running.queue import TrialQueue
 from sweep.status import Failure, status_of
 from sweep.store.folder import SweepFolder
@@ -35,12 +35,13 @@ def backfill(name: str, function: str | None, recompute: bool) -> list[Failure]:
         due = replace(plan, trials=_due(plan, ledger, measure.version, recompute))
         queue = TrialQueue([trial.key for trial in due.trials], retries=0, may_give_up=False)
         recorder = _Measurements(ledger, measure.version, recompute)
-        screen.say(f"{name}: {screen.count(len(due.trials), 'finished trial')} to measure.")
+        work = screen.count(len(due.trials), "finished trial")
+        screen.say(f"{name}: {work} to measure with {measure.home.module.__file__}.")
         with Mirror(plan, folder) as mirror, ExitStack() as stack:
             if due.trials:
                 ray = stack.enter_context(ray_for(sweep, folder, recorder))
                 inputs = inputs_as_trained(sweep, ledger)
-                schedule(sweep, ray, recorder)
+                schedule(allotment(sweep, ray), ray, recorder)
             mirror.start()
             if due.trials:
                 jobs = {trial.key: _job(trial, sweep, ledger, function) for trial in due.trials}
@@ -78,7 +79,8 @@ def _job(trial: PlannedTrial, sweep: CheckedSweep, ledger: Ledger, function: str
     return replace(
         job_for(trial, sweep, ledger.folder),
         params=as_trained | trial.params,
-        measuring=Measuring(function, Path.cwd(), record.has_checkpoint),
+        trained=Trained({}, record.has_checkpoint),
+        measuring=Measuring(function, Path.cwd()),
     )
 
 

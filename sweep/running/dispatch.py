@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, Protocol
 
-from sweep.running.attempt import timed_out
-from sweep.running.job import Job
+from sweep.running import failure
+from sweep.running.job import Job, Trained
 from sweep.running.queue import TrialQueue
 from sweep.store.history import History
 from sweep.store.journal import Event
@@ -30,7 +31,7 @@ class Dispatcher:
     ) -> None:
         self._recorder = recorder
         self._queue = queue
-        self._jobs = jobs
+        self._jobs = dict(jobs)
         self._provenance = provenance
         self._announce = announce
         self._open: dict[str, str] = {}
@@ -50,16 +51,23 @@ class Dispatcher:
         return None
 
     def _start(self, key: str) -> None:
-        self._recorder.record({"event": "started", "trial": key, **self._provenance(key)})
+        resumes = self._jobs[key].store.trial(key).checkpoint.exists()
+        started = {"event": "started", "trial": key, "resumes": resumes}
+        self._recorder.record(started | self._provenance(key))
 
     def _record(self, ticket: str, events: list[Event]) -> None:
         key = self._open[ticket]
-        *earlier, last = [event | {"trial": key} for event in events]
+        for event in events:
+            event["trial"] = key
+        last = events[-1]
         if last["event"] == "finished":
             self._queue.finish(key)
         elif last["event"] == "failed" and self._queue.fail(key, last.pop("cause")):
             last["event"] = "retrying"
-        self._recorder.record(*earlier, last)
+            if "results" in last:  # it was `measure` that failed
+                trained = Trained(last["results"], last["has_checkpoint"])
+                self._jobs[key] = replace(self._jobs[key], trained=trained)
+        self._recorder.record(*events)
         if last["event"] != "points":
             del self._open[ticket]
             self._announce(last)
@@ -72,9 +80,8 @@ class Dispatcher:
         if output := _last_output(job):
             details += f"\n\nThe trial's last output:\n{output}"
         if job.timeout and time.time() - self._recorder.history[key].last_started > job.timeout:
-            return timed_out(job, details)
-        error = "The trial's process died: it crashed, exited, or ran out of memory."
-        return {"event": "failed", "error": error, "traceback": details, "cause": "died"}
+            return failure.timed_out(job, details)
+        return failure.died(details)
 
 
 def _last_output(job: Job) -> str:

@@ -1,19 +1,22 @@
 """The story of one `sweep run`."""
 
 from contextlib import ExitStack
+from pathlib import Path
 
 from sweep import screen
 from sweep.planning.checked import CheckedSweep
 from sweep.processes import interruptible
-from sweep.running.execution import job_for, ray_for, schedule, work_through
-from sweep.running.inputs import Inputs, describe_inputs, drift, prepare
+from sweep.running.drift import drift, left_out
+from sweep.running.execution import allotment, job_for, ray_for, schedule, work_through
+from sweep.running.inputs import Inputs, describe_inputs, prepare
 from sweep.running.queue import FIRST_SEVERAL, TrialQueue
 from sweep.status import SweepStatus, status_of
-from sweep.store.folder import SweepFolder
+from sweep.store.folder import SweepFolder, home
 from sweep.store.history import History
-from sweep.store.ledger import holding
+from sweep.store.ledger import Ledger, holding
 from sweep.store.plan import Plan, save_plan
 from sweep.stored import StoredSweep
+from sweep.study import InputError
 from sweep.tracking.mirror import Mirror
 
 
@@ -24,12 +27,13 @@ def run_sweep(sweep: CheckedSweep) -> SweepStatus:
     folder = SweepFolder.named(plan.name)
     with interruptible(), holding(folder) as ledger:
         queue = _queue(sweep, ledger.history)
-        _introduce(sweep, inputs, ledger.history, queue)
+        _introduce(sweep, inputs, ledger, queue)
         with Mirror(plan, folder) as mirror, ExitStack() as stack:
             if queue.unsettled:
                 ray = stack.enter_context(ray_for(sweep, folder, ledger))
+                share = allotment(sweep, ray)
                 prepare(sweep, inputs, ledger)
-                schedule(sweep, ray, ledger)
+                schedule(share, ray, ledger)
             save_plan(plan, folder)  # only now, so that refused input leaves the last good plan
             mirror.start()
             if queue.unsettled:
@@ -39,20 +43,23 @@ def run_sweep(sweep: CheckedSweep) -> SweepStatus:
         status = status_of(plan, ledger.history)
         _conclude(status, queue)
         if sweep.file.analysis and status.counts["finished"]:
-            from sweep.reporting import report_sweep  # pandas and statsmodels load slowly
-
-            report_sweep(StoredSweep.in_folder(folder), folder.report)
+            _report(folder)
             mirror.publish_report(folder.report)
     return status
 
 
-def _introduce(sweep: CheckedSweep, inputs: Inputs, history: History, queue: TrialQueue) -> None:
+def _introduce(sweep: CheckedSweep, inputs: Inputs, ledger: Ledger, queue: TrialQueue) -> None:
     total, left = len(sweep.trials), len(queue.unsettled)
     screen.say(f"{sweep.file.name}: {screen.count(total, 'trial')}, {left or 'none'} to run.")
     for note in inputs.notes:
         screen.say(f"Note: {note}", "yellow")
-    for warning in drift(sweep, inputs, history):
+    for warning in drift(sweep, inputs, ledger):
         screen.warn(warning)
+    if gone := left_out(sweep, ledger):
+        screen.say(
+            f"This plan leaves out {screen.count(gone, 'finished trial')} of the last one. "
+            "Nothing is deleted: running the earlier file or overrides brings it all back."
+        )
 
 
 def _conclude(status: SweepStatus, queue: TrialQueue) -> None:
@@ -67,11 +74,25 @@ def _conclude(status: SweepStatus, queue: TrialQueue) -> None:
     screen.say(status.headline)
 
 
+def _report(folder: SweepFolder) -> None:
+    from sweep.reporting import report_sweep  # pandas and statsmodels load slowly
+
+    try:
+        report_sweep(StoredSweep.in_folder(folder), folder.report)
+    except InputError as error:
+        raise InputError(
+            f"{error} The runs are stored. Correct the `analysis` block and run the sweep again, "
+            "or add a missing measure with `sweep backfill`."
+        ) from None
+
+
 def _plan(sweep: CheckedSweep, inputs: Inputs) -> Plan:
     return Plan(
         name=sweep.file.name,
         sweep_file=sweep.source.text,
         folder=str(sweep.source.folder),
+        filename=Path(sweep.source.label).name,
+        home=str(home()),
         study=sweep.file.study,
         study_reports=sweep.study.defines("report"),
         defaults=sweep.defaults,

@@ -12,7 +12,7 @@ from sweep.running.inputs import Inputs
 from sweep.running.job import Job
 from sweep.running.progress import Progress
 from sweep.running.queue import TrialQueue
-from sweep.running.resources import allot
+from sweep.running.resources import Allotment, allot
 from sweep.store.folder import SweepFolder
 from sweep.store.plan import Plan, PlannedTrial
 from sweep.tuning.local_ray import LocalRay
@@ -33,7 +33,6 @@ def job_for(trial: PlannedTrial, sweep: CheckedSweep, folder: SweepFolder) -> Jo
 
 @contextmanager
 def ray_for(sweep: CheckedSweep, folder: SweepFolder, recorder: Recorder) -> Iterator[LocalRay]:
-    """Ray starts in the background, so there is time to prepare before `schedule`."""
     try:
         with LocalRay(folder.ray_log, _threads(sweep)) as ray:
             yield ray
@@ -41,11 +40,14 @@ def ray_for(sweep: CheckedSweep, folder: SweepFolder, recorder: Recorder) -> Ite
         recorder.record({"event": "halted"})
 
 
-def schedule(sweep: CheckedSweep, ray: LocalRay, recorder: Recorder) -> None:
+def allotment(sweep: CheckedSweep, ray: LocalRay) -> Allotment:
     try:
-        share = allot(sweep.file.resources, sweep.study.gpu_share, ray.nodes())
+        return allot(sweep.file.resources, sweep.study.gpu_share, ray.nodes())
     except Complaint as complaint:
         raise sweep.source.refusal(complaint) from None
+
+
+def schedule(share: Allotment, ray: LocalRay, recorder: Recorder) -> None:
     ray.start_tune(share)
     recorder.record({"event": "scheduled", "slots": share.slots})
     gpu = f" and {share.gpu:g} GPU" if share.gpu else ""

@@ -6,8 +6,8 @@ from typing import Any
 from sweep.loading.code_version import code_version
 from sweep.planning.checked import CheckedSweep
 from sweep.provenance import installed_versions
-from sweep.screen import count, warn
-from sweep.store.history import History
+from sweep.running.seeding import TorchSeeder, seed_libraries
+from sweep.screen import say, warn
 from sweep.store.ledger import Ledger
 from sweep.study import DataInfo, InputError
 from sweep.values import digest
@@ -36,8 +36,8 @@ def describe_inputs(sweep: CheckedSweep) -> Inputs:
         with study.surroundings():
             for trial, params in zip(sweep.trials, sweep.arguments, strict=True):
                 described[trial.key] = study.call("describe_data", params)
-    if not all(isinstance(data, DataInfo) for data in described.values()):
-        raise InputError("the study's `describe_data` must return a sweep.study.DataInfo.")
+    if not all(_is_data_info(data) for data in described.values()):
+        raise InputError("the study's `describe_data` must return a sweep.study.DataInfo of text.")
     return Inputs(
         code=code_version(study.module),
         defaults=sweep.defaults,
@@ -46,18 +46,32 @@ def describe_inputs(sweep: CheckedSweep) -> Inputs:
     )
 
 
+def _is_data_info(data: Any) -> bool:
+    return isinstance(data, DataInfo) and {type(data.checksum), type(data.note or "")} == {str}
+
+
 def prepare(sweep: CheckedSweep, inputs: Inputs, ledger: Ledger) -> None:
-    """Call the study's `prepare`, unless it has already run for these trials, code and data."""
+    """Call the study's `prepare`, unless it has already run for these trials and data."""
     folder = ledger.folder.prepared
-    wanted = digest([[trial.key for trial in sweep.trials], inputs.code, inputs.checksums])
-    if folder.exists() and ledger.history.prepared == wanted:
+    is_relied_on = any(
+        ledger.history[trial.key].status == "finished"
+        or ledger.folder.trial(trial.key).checkpoint.exists()
+        for trial in sweep.trials
+    )
+    wanted = digest([[trial.key for trial in sweep.trials], inputs.checksums])
+    last = ledger.history.prepared
+    # An edit may be a fix to `prepare`. But once trials rest on its files, those must stay.
+    is_current = last and last["digest"] == wanted and (is_relied_on or last["code"] == inputs.code)
+    if folder.exists() and is_current:
         return
     folder.mkdir(exist_ok=True)
     if sweep.study.defines("prepare"):
-        ledger.record({"event": "prepared", "digest": None})  # in case it stops halfway
-        with sweep.study.surroundings():
+        say("Preparing again, for the new plan or data…" if is_relied_on else "Preparing…")
+        ledger.record({"event": "preparing"})
+        seed_libraries(seed := sweep.trials[0].seed)
+        with sweep.study.surroundings(), TorchSeeder(seed):
             sweep.study.call("prepare", sweep.arguments, folder)
-    ledger.record({"event": "prepared", "digest": wanted})
+        ledger.record({"event": "prepared", "digest": wanted, "code": inputs.code})
 
 
 def inputs_as_trained(sweep: CheckedSweep, ledger: Ledger) -> Inputs:
@@ -76,29 +90,3 @@ def inputs_as_trained(sweep: CheckedSweep, ledger: Ledger) -> Inputs:
         return Inputs(code_version(sweep.study.module), sweep.defaults, {}, [])
     prepare(sweep, inputs, ledger)
     return inputs
-
-
-def drift(sweep: CheckedSweep, inputs: Inputs, history: History) -> list[str]:
-    """A warning for each of code, defaults and data that the finished trials had otherwise."""
-    finished = {t.key: history[t.key] for t in sweep.trials if history[t.key].status == "finished"}
-    changed = {
-        name: None
-        for record in finished.values()
-        for name, value in (record.defaults or {}).items()
-        if inputs.defaults.get(name, value) != value
-    }
-    differing = {
-        "other code": [r for r in finished.values() if r.code != inputs.code],
-        f"other defaults ({', '.join(changed)})": [
-            record
-            for record in finished.values()
-            if any((record.defaults or {}).get(n) != inputs.defaults[n] for n in changed)
-        ],
-        "other data": [r for key, r in finished.items() if r.data != inputs.checksums.get(key)],
-    }
-    return [
-        f"{count(len(records), 'finished trial')} ran with {what}. If the change affects "
-        f"results, set `version: {sweep.file.version + 1}` to run everything afresh."
-        for what, records in differing.items()
-        if records
-    ]

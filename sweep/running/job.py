@@ -9,11 +9,18 @@ from sweep.store.folder import SweepFolder
 
 @dataclass(frozen=True)
 class Measuring:
-    """The part of a job that measures a finished trial in place of training it."""
+    """The function that a backfill applies."""
 
     function: str | None
     """As given to --with. None is the study's own `measure`."""
     folder: Path
+
+
+@dataclass(frozen=True)
+class Trained:
+    """What `train` left. A job that has it only measures."""
+
+    results: dict[str, Any]
     has_checkpoint: bool
 
 
@@ -28,4 +35,5 @@ class Job:
     store: SweepFolder
     timeout: float | None
     threads: int
+    trained: Trained | None = None
     measuring: Measuring | None = None

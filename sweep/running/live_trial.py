@@ -1,6 +1,7 @@
 """The `trial` that a study is handed."""
 
 import operator
+import os
 import sys
 import time
 from collections.abc import Mapping
@@ -22,6 +23,7 @@ class LiveTrial:
         self.prepared: Path = job.store.prepared
         self._checkpoint = job.store.trial(job.key).checkpoint
         self._outbox = outbox
+        self._pid = os.getpid()
         self._expects_checkpoint: bool | None = None  # None until training is over
         for leftover in self._checkpoint.parent.glob(".*.partial"):
             leftover.unlink(missing_ok=True)
@@ -31,6 +33,7 @@ class LiveTrial:
         self._expects_checkpoint = has_checkpoint
 
     def log(self, step: int, values: Mapping[str, Any]) -> None:
+        self._check_process()
         if not isinstance(values, Mapping) or not hasattr(step, "__index__"):
             raise TypeError('trial.log takes a whole number and a mapping: (3, {"loss": 0.5}).')
         if abs(step) >= 2**63:
@@ -40,6 +43,7 @@ class LiveTrial:
             self._outbox.put(operator.index(step), time.time(), numbers)
 
     def save(self, state: Any) -> None:
+        self._check_process()
         if self._expects_checkpoint is not None:
             raise RuntimeError("a measure may not replace the checkpoint. Write to `trial.dir`.")
         # The curves first: a trial that resumes from here will not log these points again.
@@ -59,6 +63,10 @@ class LiveTrial:
             print(f"{error}. The trial starts again from the beginning.", file=sys.stderr)
             self._checkpoint.replace(self._checkpoint.with_suffix(".damaged"))
             return None
+
+    def _check_process(self) -> None:
+        if os.getpid() != self._pid:  # no one there would collect the events
+            raise RuntimeError("call trial.log and trial.save in the trial's own process.")
 
 
 def _number(name: str, value: Any) -> float:

@@ -2,14 +2,17 @@
 
 Every event has `event` and `time`. Those of a trial also have its key in `trial`.
 
-    opened       a driver took the sweep: `pid`, `born`, `host`
-    prepared     the study's `prepare` ran for the inputs with this `digest`
+    opened       a driver took the sweep: `pid`, `host`
+    preparing    the study's `prepare` began
+    prepared     it ended, for the trials and data with this `digest`, and this `code`
     scheduled    Ray is ready to run `slots` trials at a time
-    started      an attempt began, with this `code`, `data`, `defaults` and `versions`
+    started      an attempt began, with this `code`, `data`, `defaults` and `versions`,
+                 and whether it `resumes` from a checkpoint
     points       `points`, each [step, time, {name: value}]
     retrying     an attempt ended in `error`, with `traceback`, and another will follow
-    failed       the same, for the last attempt
-    finished     `results`, `has_checkpoint`, `measured_by`, and the `code` that the worker had
+    failed       the same, for the last attempt, with `results` if only `measure` failed
+    finished     `results`, `has_checkpoint`, `measured_by`, and the `code` and `defaults` that the
+                 worker had
     measured     a backfill `by` this version of a function gave further `results`
     recomputing  a backfill began to replace the results of `measure`, or with null, ended
     remeasured   as `measured`, within that
@@ -17,15 +20,13 @@ Every event has `event` and `time`. Those of a trial also have its key in `trial
     closed       the driver let the sweep go
 """
 
-import socket
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self, get_args
 
-import psutil
-
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import Event, JournalReader
+from sweep.store.lock import is_held
 
 Status = Literal["pending", "running", "finished", "failed", "pruned"]
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -48,6 +49,8 @@ class Record:
     error: str | None = None
     traceback: str | None = None
     has_failed_before: bool = False
+    is_mixed: bool = False
+    """Whether it went on from a checkpoint made with other code, defaults or data."""
     first_started: float = 0.0
     last_started: float = 0.0
     updated: float = 0.0
@@ -65,7 +68,7 @@ class History:
         self.records: dict[str, Record] = {}
         self.running: set[str] = set()
         self.driver: Event | None = None
-        self.prepared: str | None = None
+        self.prepared: Event | None = None
         self.slots = 1
         self.recomputing: str | None = None
         self.recomputed: set[str] = set()
@@ -75,7 +78,7 @@ class History:
         """The state now, for a reader that holds no lock."""
         history = cls()
         history.apply(JournalReader(folder.journal).new_events())
-        if history.driver and not _is_alive(history.driver):
+        if history.driver and not is_held(folder.lock):
             history._change_driver(None)
         return history
 
@@ -91,8 +94,10 @@ class History:
                     self._change_driver(None)
                 case "halted":
                     self._change_driver(self.driver)
+                case "preparing":
+                    self.prepared = None
                 case "prepared":
-                    self.prepared = event["digest"]
+                    self.prepared = event
                 case "scheduled":
                     self.slots = event["slots"]
                 case "recomputing":
@@ -122,8 +127,12 @@ class History:
         record = self.records.setdefault(key, Record())
         match event["event"]:
             case "started":
+                before = record.code, record.defaults, record.data
+                differs = before != (event["code"], event["defaults"], event["data"])
+                record.is_mixed = event["resumes"] and (record.is_mixed or differs)
                 record.has_failed_before |= record.status == "failed"
                 record.status, record.error, record.traceback = "running", None, None
+                record.results = {}
                 record.defaults, record.code = event["defaults"], event["code"]
                 record.data, record.versions = event["data"], event["versions"]
                 record.earlier_seconds = record.seconds
@@ -137,30 +146,11 @@ class History:
             case "failed":
                 record.status = "failed"
                 record.error, record.traceback = event["error"], event["traceback"]
+                record.results = event.get("results", {})
             case "finished":
                 record.status = "finished"
                 record.results, record.code = event["results"], event["code"]
-                record.has_checkpoint = event["has_checkpoint"]
+                record.defaults, record.has_checkpoint = event["defaults"], event["has_checkpoint"]
                 record.measured_by = set(event["measured_by"])
         record.updated = event["time"]
         (self.running.add if record.status == "running" else self.running.discard)(key)
-
-
-def this_driver() -> Event:
-    process = psutil.Process()
-    return {"pid": process.pid, "born": _born(process), "host": socket.gethostname()}
-
-
-def _is_alive(driver: Event) -> bool:
-    if driver["host"] != socket.gethostname():
-        return True  # a store on a shared disk: there is no telling
-    try:
-        process = psutil.Process(driver["pid"])
-        return abs(_born(process) - driver["born"]) < 1 and process.status() != "zombie"
-    except psutil.Error:
-        return False
-
-
-def _born(process: psutil.Process) -> float:
-    """Tells a process from a later one with its id. Counted from boot, as clocks get reset."""
-    return process.create_time() - psutil.boot_time()

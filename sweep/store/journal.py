@@ -5,6 +5,7 @@
 
 import json
 import os
+import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,12 @@ from sweep.store.files import FORMAT, check_format
 from sweep.study import InputError
 
 Event = dict[str, Any]
+
+
+def journal_id(path: Path) -> str:
+    """Tells this journal from another of the same sweep, as after its folder was deleted."""
+    with path.open("rb") as file:
+        return str(json.loads(file.readline())["id"])
 
 
 class JournalReader:
@@ -57,7 +64,7 @@ class JournalWriter:
         self._file = path.open("a+b", buffering=0)
         self._length = length
         if length == 0:
-            self.append([{"format": FORMAT}])
+            self.append([{"format": FORMAT, "id": uuid.uuid4().hex}])
 
     def append(self, events: Sequence[Event]) -> None:
         """Returns once the events are on disk."""

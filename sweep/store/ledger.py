@@ -1,14 +1,17 @@
 """The right to write one sweep's journal, which one driver holds at a time."""
 
+import os
+import socket
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from sweep.store.folder import SweepFolder
-from sweep.store.history import History, this_driver
+from sweep.store.history import History
 from sweep.store.journal import Event, JournalReader, JournalWriter
+from sweep.store.lock import acquire
 from sweep.study import InputError
 
 
@@ -33,10 +36,9 @@ class Ledger:
 
 @contextmanager
 def holding(folder: SweepFolder) -> Iterator[Ledger]:
-    """The system releases the lock with its holder, so a dead driver never blocks."""
     try:
         folder.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder.lock).acquire(timeout=0)
+        lock = acquire(folder.lock)
     except Timeout:
         driver = History.read(folder).driver
         holder = f"process {driver['pid']} on {driver['host']}" if driver else "another process"
@@ -48,7 +50,7 @@ def holding(folder: SweepFolder) -> Iterator[Ledger]:
             f"{folder.path}: {error.strerror}. Set SWEEP_HOME to a folder that you can write to."
         ) from None
     with lock, closing(Ledger(folder)) as ledger:
-        ledger.record({"event": "opened", **this_driver()})
+        ledger.record({"event": "opened", "pid": os.getpid(), "host": socket.gethostname()})
         try:
             yield ledger
         finally:

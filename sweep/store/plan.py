@@ -2,13 +2,14 @@
 
 import contextlib
 import json
+import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from sweep.store.files import FORMAT, check_format, replacing
-from sweep.store.folder import SweepFolder
+from sweep.store.folder import SweepFolder, home
 from sweep.study import InputError
 
 
@@ -28,6 +29,9 @@ class Plan:
     """The file's text, with any overrides applied."""
     folder: str
     """Where the file's relative paths start."""
+    filename: str
+    home: str
+    """Where the store was."""
     study: str
     study_reports: bool
     """Whether the study has `report`. If not, analysis need not import it."""
@@ -37,7 +41,10 @@ class Plan:
 
     @property
     def start(self) -> Path:
-        """`folder`, or the current folder if that is gone, as when a project was moved."""
+        """`folder` as of now. A project that was copied with its store uses its own files."""
+        moved = (home() / os.path.relpath(Path(self.folder).resolve(), self.home)).resolve()
+        if str(home()) != self.home and (moved / self.filename).is_file():
+            return moved
         return Path(self.folder) if Path(self.folder).is_dir() else Path.cwd()
 
     def to_json(self) -> str:

@@ -18,6 +18,10 @@ def run_table(plan: Plan, records: Mapping[str, Record]) -> pd.DataFrame:
     columns = dict(zip(_OWN_COLUMNS, map(list, zip(*own, strict=True)), strict=True))
     params = _by_name([_params(plan, trial, record) for trial, record in rows])
     results = _by_name([record.results for _, record in rows])
+    for name in params.keys() & results.keys():
+        pairs = zip(params[name], results[name], strict=True)
+        if all(result is None or result == param for param, result in pairs):
+            del results[name]  # an echo, as of `return {**params, "loss": loss}`
     for prefix, group, other in (("params.", params, results), ("results.", results, params)):
         for name, values in group.items():
             column = name

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from sweep.screen import warn
 from sweep.store.curves import Curves
 from sweep.store.folder import SweepFolder
 from sweep.store.history import History
@@ -40,6 +41,7 @@ class Copier:
                 self._curves.add(event)
             self._results |= dict.fromkeys(event.get("results", ()))
         self._update_view()
+        had_set_aside = self._runs.set_aside
         errors: list[Exception] = []
         for key in [key for key in changed if key in self._trials]:
             try:
@@ -48,6 +50,11 @@ class Copier:
                 errors.append(error)
                 if len(errors) == 3:  # MLflow itself is in trouble
                     break
+        if self._runs.set_aside and not had_set_aside:
+            warn(
+                "MLflow has runs of these trials from another or a deleted store. As each is "
+                "replaced, it moves to the experiment's deleted runs, where it can be restored."
+            )
         if errors:
             raise errors[0]
 

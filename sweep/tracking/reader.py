@@ -29,7 +29,9 @@ class TrackedSweeps:
 
     def plan(self, name: str) -> Plan | None:
         experiment = self._client.get_experiment_by_name(name + COMPANION_SUFFIX)
-        run = companion_run(self._client, experiment.experiment_id) if experiment else None
+        if experiment is None or name not in self.names():
+            return None
+        run = companion_run(self._client, experiment.experiment_id)
         if run is None:
             return None
         file = self._download(run.info.run_id, fields.PLAN_FILE)
@@ -41,7 +43,7 @@ class TrackedSweeps:
             return {}
         runs = {
             run.data.tags[fields.TRIAL_TAG]: run
-            for run in all_runs(self._client, experiment.experiment_id, ViewType.ALL)
+            for run in all_runs(self._client, experiment.experiment_id, ViewType.ACTIVE_ONLY)
             if {fields.TRIAL_TAG, fields.RECORD_TAG} <= run.data.tags.keys()
         }
         self._runs |= runs

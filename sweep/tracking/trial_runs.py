@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +13,7 @@ from mlflow.entities import Metric, Param, Run, RunTag
 from sweep.store.curves import Point
 from sweep.store.folder import SweepFolder
 from sweep.store.history import Record
+from sweep.store.journal import journal_id
 from sweep.store.plan import PlannedTrial
 from sweep.tracking import fields
 from sweep.tracking.client import all_runs
@@ -37,13 +39,22 @@ class TrialRuns:
         self._client = client
         self._experiment_id = experiment_id
         self._folder = folder
-        self._copies = {
-            run.data.tags[fields.TRIAL_TAG]: _copy_of(run)
-            for run in all_runs(client, experiment_id)
-            if fields.TRIAL_TAG in run.data.tags
-        }
+        self._journal = journal_id(folder.journal)
+        self._copies: dict[str, _Copy] = {}
+        self._rivals: defaultdict[str, list[str]] = defaultdict(list)
+        """Runs of the same trials from another journal, whose curves must not mix with these."""
+        self.set_aside = 0
+        for run in all_runs(client, experiment_id):
+            key, copy = run.data.tags.get(fields.TRIAL_TAG), _copy_of(run)
+            if key and run.data.tags.get(fields.JOURNAL_TAG) == self._journal:
+                self._copies[key] = copy
+            elif key and not copy.is_deleted:
+                self._rivals[key].append(copy.run_id)
 
     def sync(self, trial: PlannedTrial, record: Record, points: list[Point]) -> None:
+        for run_id in self._rivals.pop(trial.key, []):
+            self._client.delete_run(run_id)
+            self.set_aside += 1
         copy = self._copies.get(trial.key) or self._create(trial, record)
         if copy.is_deleted:
             self._client.restore_run(copy.run_id)
@@ -77,7 +88,12 @@ class TrialRuns:
         copy.status, copy.synced, copy.points = status, state, len(points)
 
     def _create(self, trial: PlannedTrial, record: Record) -> _Copy:
-        tags = {fields.TRIAL_TAG: trial.key, "sweep.draw": trial.draw, "sweep.seed": trial.seed}
+        tags = {
+            fields.TRIAL_TAG: trial.key,
+            fields.JOURNAL_TAG: self._journal,
+            "sweep.draw": trial.draw,
+            "sweep.seed": trial.seed,
+        }
         run = self._client.create_run(
             self._experiment_id,
             _milliseconds(record.first_started),
@@ -102,11 +118,13 @@ class TrialRuns:
 
     def _upload_files(self, run_id: str, trial: PlannedTrial, record: Record) -> None:
         folder = self._folder.trial(trial.key)
+        has_clash = any((folder.files / name).exists() for name in ("output.log", "traceback.txt"))
+        own = "sweep/" if has_clash else ""
         if folder.output.exists() and folder.output.stat().st_size:
-            self._client.log_artifact(run_id, str(folder.output))
+            self._client.log_artifact(run_id, str(folder.output), own.rstrip("/") or None)
         if record.traceback:
             text = f"{record.error}\n\n{record.traceback}".encode(errors="replace").decode()
-            self._client.log_text(run_id, text, "traceback.txt")
+            self._client.log_text(run_id, text, f"{own}traceback.txt")
         if record.status == "pending":  # its files are not final, and an interrupt should be quick
             return
         for file in sorted(folder.files.rglob("*")):

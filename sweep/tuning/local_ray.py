@@ -44,9 +44,9 @@ class LocalRay:
             start = "from sweep.tuning.scheduler import main; main()"
             with theirs, self._log.open("ab") as log:
                 child = subprocess.Popen(
-                    [sys.executable, "-P", "-c", start, str(theirs.fileno())],
+                    [sys.executable, "-P", "-c", start, str(theirs.fileno()), str(os.getpid())],
                     pass_fds=[theirs.fileno()],
-                    stdin=subprocess.PIPE,  # closes when the driver dies, however it dies
+                    stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
                     cwd=scratch,

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import threading
+import time
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -12,18 +13,20 @@ from sweep.processes import end_session
 
 def main() -> None:
     scratch = Path.cwd()
-    threading.Thread(target=_outlive_no_driver, args=[scratch], daemon=True).start()
+    connection, driver = map(int, sys.argv[1:])
+    threading.Thread(target=_outlive_no_driver, args=[driver, scratch], daemon=True).start()
     try:
         # After the watch has begun, since importing Ray takes a while.
         from sweep.tuning.experiment import run_experiment
 
-        run_experiment(Connection(int(sys.argv[1])), scratch)
+        run_experiment(Connection(connection), scratch)
     except (EOFError, ConnectionError):
         _clean_up(scratch)
 
 
-def _outlive_no_driver(scratch: Path) -> None:
-    os.read(0, 1)  # nothing is ever written, so this returns when the driver's end closes
+def _outlive_no_driver(driver: int, scratch: Path) -> None:
+    while os.getppid() == driver:
+        time.sleep(0.1)
     _clean_up(scratch)
 
 

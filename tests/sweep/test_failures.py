@@ -32,9 +32,20 @@ STUDY = """
             time.sleep(1000)
         if fate == "unsavable":
             trial.save({"model": object()})
-        return 0.5 if fate == "scalar" else {"score": float("nan")}
+        if fate == "forks" and not (child := os.fork()):
+            try:
+                trial.save({})
+            finally:
+                os._exit("own process" in str(sys.exc_info()[1]))
+        if fate == "forks":
+            return {"refused": os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])}
+        return 0.5 if fate == "scalar" else {"score": 7}
+
+    def measure(params, trial):
+        if params["fate"] == "mismeasured" and not Path("fixed").exists():
+            trial.save({})
 """
-FATES = "raises, fine, flaky, damaged, crashes, exits, hangs, unsavable, scalar"
+FATES = "raises, fine, flaky, damaged, crashes, exits, hangs, unsavable, scalar, forks, mismeasured"
 
 
 def attempts(lab):
@@ -44,7 +55,10 @@ def attempts(lab):
 def test_failing_trials_are_retried_and_recorded_while_the_others_go_on(lab):
     lab.sweep(f"grid: {{fate: [{FATES}]}}\nretries: 1\ntimeout: 8", STUDY)
     assert "ValueError: no good" in lab.run("run", "s.yaml", code=1).stderr
-    assert attempts(lab) == dict.fromkeys(FATES.split(", "), 2) | {"fine": 1, "hangs": 1}
+    once = dict.fromkeys(["fine", "hangs", "forks", "mismeasured"], 1)
+    assert attempts(lab) == dict.fromkeys(FATES.split(", "), 2) | once
+    table = sweep.runs("s").set_index("fate")
+    assert (table["score"]["mismeasured"], table["refused"]["forks"]) == (7, 1)
 
     failures = {f["label"].split()[0]: f for f in lab.json("status", "s")["failures"]}
     expected = {
@@ -53,6 +67,7 @@ def test_failing_trials_are_retried_and_recorded_while_the_others_go_on(lab):
         "fate=exits": ("SystemExit", "sys.exit(0)"),
         "fate=hangs": ("Timed out after 8 s", "time.sleep(1000)"),
         "fate=unsavable": ("state['model'] is a object", "trial.save("),
+        "fate=mismeasured": ("may not replace the checkpoint", "in measure"),
         "fate=scalar": ("`train` returned a float", "TypeError"),
     }
     assert failures.keys() == expected.keys()
@@ -61,7 +76,7 @@ def test_failing_trials_are_retried_and_recorded_while_the_others_go_on(lab):
         assert traceback in failures[label]["traceback"]
 
     runs = {run.data.params["fate"]: run for run in lab.mlflow_runs()}
-    assert Counter(run.info.status for run in runs.values()) == {"FINISHED": 3, "FAILED": 6}
+    assert Counter(run.info.status for run in runs.values()) == {"FINISHED": 4, "FAILED": 7}
     assert "no good" in lab.artifact(runs["raises"], "traceback.txt").read_text()
     assert lab.curve(runs["raises"], "loss") == [(0, 1)]
 

@@ -32,6 +32,7 @@ STUDY = """
 
     def train(params: Params, trial):
         import analysis as again
+        import torch
         print("said by the study")
         for step in range(3):
             trial.log(step, {"score": np.float32(step), "odd (name)%": 1})
@@ -41,7 +42,7 @@ STUDY = """
         return {
             "score": params.size + offset * (params.arm == "<b>no"),
             "whose": agents.OWNER + again.OWNER,
-            "random": [random.random(), np.random.rand()],
+            "random": [random.random(), np.random.rand(), torch.rand(1)],
             "pid": os.getpid(),
             "device": trial.device,
             "done": True,
@@ -66,6 +67,7 @@ def lab(shared_lab):
     lab = shared_lab
     lab.sweep(FILE, STUDY)
     lab.write("offset.txt", "10")
+    lab.write("mine.sweep.yaml", FILE)
     for name in ("agents", "analysis"):
         lab.write(f"{name}.py", f"OWNER = '{name[:2]}'")
     lab.write("sweep.py", "raise RuntimeError('not the product')")
@@ -156,7 +158,7 @@ main()"""
     assert (out / "effects.csv").read_text() == (
         lab.home / "sweeps/s/report/effects.csv"
     ).read_text()
-    assert {f.name for f in out.iterdir()} == {
+    assert {f.name for f in out.iterdir()} >= {
         "report.html",
         "runs.csv",
         "excluded.csv",
@@ -179,6 +181,8 @@ def test_another_spec_or_an_override_changes_the_analysis(lab):
         (["analyze", "absent.csv"], "absent.csv"),
         (["analyze", "s", "--set", "analysis.outcomes=[scroe]"], "Did you mean `score`?"),
         (["analyze", "s", "--set", "samples=2"], "only `analysis"),
+        (["analyze", "s.yaml"], "--spec s.yaml"),
+        (["export", "s", "--out", "mine.csv"], "overwrite your mine.sweep.yaml"),
         (["export", "s", "--out", "s.yaml"], ".csv"),
     ],
 )

@@ -18,12 +18,12 @@ def folder(tmp_path):
 
 
 def started(key, **more):
-    inputs = {"code": "c", "data": None, "defaults": {}, "versions": "v"}
+    inputs = {"code": "c", "data": None, "defaults": {}, "versions": "v", "resumes": False}
     return {"event": "started", "trial": key, **inputs, **more}
 
 
 def finished(key, **more):
-    facts = {"code": "c", "has_checkpoint": False, "measured_by": []}
+    facts = {"code": "c", "has_checkpoint": False, "measured_by": [], "defaults": {}}
     return {"event": "finished", "trial": key, "results": {"y": math.inf}, **facts, **more}
 
 
@@ -43,7 +43,7 @@ def test_a_journal_cut_at_any_byte_keeps_its_whole_lines_and_can_be_continued(fo
 
 def test_a_reader_gets_each_event_once_and_waits_for_half_a_line(folder):
     folder.path.mkdir()
-    folder.journal.write_text('{"format":1}\n{"event":"a"}\n{"event"')
+    folder.journal.write_text('{"format":1,"id":"j"}\n{"event":"a"}\n{"event"')
     reader = JournalReader(folder.journal)
     assert list(reader.new_events()) == [{"event": "a"}]
     with folder.journal.open("a") as file:
@@ -53,7 +53,10 @@ def test_a_reader_gets_each_event_once_and_waits_for_half_a_line(folder):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [('{"format":2}\n{"ev', "Upgrade sweeplab"), ('{"format":1}\n{"ev\n', "line 2: .* damaged")],
+    [
+        ('{"format":2}\n{"ev', "Upgrade sweeplab"),
+        ('{"format":1,"id":"j"}\n{"ev\n', "line 2: .* damaged"),
+    ],
 )
 def test_a_newer_or_damaged_journal_is_refused_untouched(folder, content, cause):
     folder.path.mkdir()
@@ -72,9 +75,9 @@ def test_a_trial_is_running_only_while_its_driver_lives(folder):
     with holding(folder) as ledger:
         ledger.record(started("a"))
         assert History.read(folder)["a"].status == "running"
-        # A later process that happens to have the driver's id.
-        ledger.record(ledger.history.driver | {"born": -100}, started("a"))
-        assert History.read(folder)["a"].status == "pending"
+        content = folder.journal.read_bytes()
+    folder.journal.write_bytes(content)  # as a killed driver leaves it
+    assert History.read(folder)["a"].status == "pending"
 
 
 def test_the_first_value_for_a_trial_name_and_step_wins():

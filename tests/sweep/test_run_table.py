@@ -9,7 +9,7 @@ from sweep.store.table import run_table
 
 def table(params, records, defaults=None):
     trials = [PlannedTrial(f"k{n}", n, 10 + n, values, "") for n, values in enumerate(params)]
-    plan = Plan("s", "", "", "", False, defaults or {}, [], trials)
+    plan = Plan("s", "", "", "", "", "", False, defaults or {}, [], trials)
     return run_table(plan, {f"k{n}": record for n, record in enumerate(records)})
 
 
@@ -27,6 +27,11 @@ def test_clashing_names_get_a_prefix_and_lose_no_value():
         "results.status": 3,
         "results.results.status": "ok",
     }
+
+
+def test_a_result_that_only_echoes_its_parameter_is_no_clash():
+    runs = table([{"arch": "OC"}, {"arch": "FA"}], [Record("finished", results={"arch": "OC"})])
+    assert runs.iloc[:, 4:].to_dict("list") == {"arch": ["OC", "FA"]}
 
 
 def test_values_keep_their_types_beside_a_trial_that_has_none():

@@ -71,12 +71,45 @@ class TestTypedParameters:
         ("study.py:train", "raise SystemExit(0)", '__name__ == "__main__"'),
         ("study.py:train", "def train(p, t): ...\ndef resolve(p): 1 / 0", "ZeroDivisionError"),
         ("study.py:train", "def train(p, t): ...\ndef resolve(p): ...", "must return"),
+        ("study.py:train", "def train(p, t): ...\ndef measure(a, b, c): ...", "another name"),
+        ("study.py:train", "def train(p, t): ...\nGPU_SHARE = 'half'", "GPU_SHARE"),
     ],
 )
 def test_a_study_that_cannot_be_used_is_refused(lab, written, code, cause):
     (lab.folder / "study.py").write_text(code)
     lab.write("s.yaml", f"study: {written}")
     assert cause in lab.refusal("run", "s.yaml")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("grid: {stages: [[{rate: 1}], [{rat: 2}]]}", "stages.0.rat: unknown parameter `rat`. Did"),
+        ("fixed: {stages: [{rate: true}]}", "a number, not true"),
+        ("random: {depth: {low: 1, high: 9}}", "add `integer: true`"),
+        ("fixed: {depth: 13}", "refuses these parameters: KeyError: 13 ("),
+    ],
+)
+def test_parameters_are_checked_at_every_depth(lab, text, cause):
+    study = """
+        from dataclasses import dataclass
+
+        @dataclass
+        class Stage:
+            rate: float | None = None
+
+        @dataclass
+        class Params:
+            stages: tuple[Stage, ...] = ()
+            depth: int = 1
+
+            def __post_init__(self):
+                {1: "known"}[self.depth]
+
+        def train(params: Params, trial): ...
+    """
+    lab.sweep(text, study)
+    assert cause in lab.refusal("plan", "s.yaml")
 
 
 def test_resolve_settles_values_before_they_are_hashed(lab):
@@ -107,10 +140,11 @@ def test_the_code_version_follows_what_the_study_imports_and_nothing_else(lab):
     def version():
         return code_version(load_study("study.py:train", lab.folder).module)
 
-    lab.write("study.py", "def train(params, trial):\n    import layers")
+    lab.write("study.py", "def train(params, trial):\n    import json, layers")
     lab.write("layers.py", "WIDTH = 1")
     first = version()
     lab.write("plots.py", "UNRELATED = 1")
+    lab.write("json/output.py", "UNRELATED = 1")
     assert version() == first
     lab.write("layers.py", "WIDTH = 2")
     assert version() != first

@@ -85,6 +85,7 @@ BAD_FILES = {
     "samples: 1e9": ["1,000,000,000 trials", "100,000"],
     "resources: {gpu: 1.5}": ["resources.gpu", "fraction"],
     "name: ../up": ["cannot name a sweep"],
+    "fixed: {weights: {0: 1, 1: 5}}": ['write "0" in quotes'],
     "fixed: {a: .nan}": ["NaN"],
     "fixed: {a: !!python/name:os.getcwd ''}": ["not supported"],
     "fixed:\n\ta: 1": ["line 3", "tab"],
