@@ -20,7 +20,7 @@ from benchmarks.local_trial import LocalTrial
 
 
 def start_up(params: Params, folder: Path) -> str:
-    start = time.perf_counter()
+    start = time.process_time()
     import torch
 
     from agents.data.datapoints import shuffled_batches
@@ -33,7 +33,7 @@ def start_up(params: Params, folder: Path) -> str:
     splits = load_splits(params, LocalTrial(folder, folder))
     game = Game(params, splits.relations)
     make_step(game, make_optimiser(game))(next(shuffled_batches(splits.train, params.batch_size)))
-    return f"{time.perf_counter() - start:.1f} s, peak {peak_resident_mb():.0f} MB"
+    return f"{time.process_time() - start:.1f} CPU s, peak {peak_resident_mb():.0f} MB"
 
 
 def whole_trial(params: Params, folder: Path) -> str:
@@ -43,10 +43,10 @@ def whole_trial(params: Params, folder: Path) -> str:
 
     torch.set_num_threads(1)
     trial = LocalTrial(folder, folder)
-    start = time.perf_counter()
+    start = time.process_time()
     study.train(params, trial)
     study.measure(params, trial)
-    return f"{time.perf_counter() - start:.1f} s, peak {peak_resident_mb():.0f} MB"
+    return f"{time.process_time() - start:.1f} CPU s, peak {peak_resident_mb():.0f} MB"
 
 
 def in_new_process(job: Callable[[Params, Path], object], params: Params, folder: Path) -> object:
@@ -55,14 +55,14 @@ def in_new_process(job: Callable[[Params, Path], object], params: Params, folder
 
 
 def main() -> None:
-    params = Params("FA", 3, 3, feedforward=400, max_epochs=2, corpus=corpus.settle("auto"))
+    params = Params("FA", 3, 3, feedforward=400, max_epochs=1, corpus=corpus.settle("auto"))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.environ["NUMBA_CACHE_DIR"] = str(folder / "numba")
         study.prepare([params], folder)
         print("Cold start-up, compiling:", in_new_process(start_up, params, folder), flush=True)
         print("Warm start-up:", in_new_process(start_up, params, folder), flush=True)
-        print("Two epochs and the measures:", in_new_process(whole_trial, params, folder))
+        print("One epoch and the measures:", in_new_process(whole_trial, params, folder))
 
 
 if __name__ == "__main__":

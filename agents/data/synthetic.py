@@ -20,9 +20,9 @@ _EVENTS_BY_ROLES = {
     (0, 1, 2): 505,
 }
 _KINDS = 8
-_VALUE_WEIGHTS = (0.45, 0.15, 0.1, 0.3)
+_VALUE_WEIGHTS = (0.65, 0.1, 0.05, 0.2)
 _FAVOURED = 0.3
-_NOISE = (0.0, 0.05, 0.15)  # The share of an entity's features that are drawn afresh.
+_NOISE = (0.0, 0.06, 0.18)  # The share of an entity's features that are drawn afresh.
 
 
 def generate_events() -> list[Event]:
