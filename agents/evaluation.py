@@ -1,6 +1,7 @@
 """Playing a whole part of the corpus with greedy messages and no dropout."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
@@ -11,29 +12,34 @@ from agents.model.game import Game
 BATCH = 256
 ROUND = 16
 
+_Part = TypeVar("_Part")
+
 
 class Transcript(NamedTuple):
     """What happened for each datapoint, on the CPU."""
 
-    hidden: Tensor  # [datapoints], the k of D_k
-    symbols: Tensor  # [datapoints, positions]
     length: Tensor  # [datapoints]
     feature_loss: Tensor  # [datapoints]
     objective: Tensor  # [datapoints]
 
 
-@torch.no_grad()
 def evaluate(game: Game, data: Datapoints) -> Transcript:
-    game.eval()
-    parts = []
-    # The last batch is filled up with repeats, since the fast kernels need a round size.
-    padded = torch.arange(data.size + -data.size % ROUND, device=data.event.device) % data.size
-    for indices in torch.split(padded, BATCH):
-        batch = data.select(indices)
+    def play(batch: Datapoints, _: Tensor) -> Transcript:
         messages, feature_loss, objective = game(batch)
-        parts.append(
-            (batch.hidden.sum(0), messages.symbols.T, messages.length, feature_loss, objective)
-        )
-    return Transcript(
-        *(torch.cat(column)[: data.size].cpu() for column in zip(*parts, strict=True))
-    )
+        return Transcript(messages.length, feature_loss, objective)
+
+    game.eval()
+    columns = zip(*in_batches(data, play), strict=True)
+    return Transcript(*(torch.cat(column)[: data.size].cpu() for column in columns))
+
+
+@torch.no_grad()
+def in_batches(data: Datapoints, function: Callable[[Datapoints, Tensor], _Part]) -> list[_Part]:
+    """Call `function` with each batch and its places in `data`.
+
+    The last is filled up with repeats, since the fast kernels need a round size.
+    """
+    if not data.size:
+        return []
+    padded = torch.arange(data.size + -data.size % ROUND, device=data.event.device) % data.size
+    return [function(data.select(places), places) for places in torch.split(padded, BATCH)]

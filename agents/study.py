@@ -1,10 +1,11 @@
 """The game as a study: the functions that `sweep` calls.
 
-Planning a sweep imports this module, so torch is imported only where a trial needs it.
+Planning a sweep imports this module, so torch and pandas are imported only where they are needed.
 """
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agents.data import corpus, prepared
 from agents.data.events import split_events
@@ -12,7 +13,21 @@ from agents.data.protoroles import PROTOROLES
 from agents.params import Params
 from sweep.study import DataInfo, Trial
 
-__all__ = ["GPU_SHARE", "PROTOROLES", "describe_data", "measure", "prepare", "resolve", "train"]
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from analysis import Section
+
+__all__ = [
+    "GPU_SHARE",
+    "PROTOROLES",
+    "describe_data",
+    "measure",
+    "prepare",
+    "report",
+    "resolve",
+    "train",
+]
 
 GPU_SHARE = 0.25
 """What `gpu: auto` gives one trial. A model this small cannot keep a card busy."""
@@ -46,8 +61,15 @@ def train(params: Params, trial: Trial) -> dict[str, float]:
     return train_agents(params, trial)
 
 
-def measure(params: Params, trial: Trial) -> dict[str, float | None]:
+def measure(params: Params, trial: Trial) -> dict[str, float | str | None]:
     """Compute the paper's measures from the best weights, and keep the test messages."""
     from agents.measures import measure_agents
 
     return measure_agents(params, trial)
+
+
+def report(runs: "DataFrame", files: Callable[[str], Path]) -> list["Section"]:
+    """The paper's tables and figures for the kept runs, and a browser of their messages."""
+    from agents.report import game_sections
+
+    return game_sections(runs, files)

@@ -27,6 +27,10 @@ class Datapoints(NamedTuple):
     def select(self, indices: Tensor) -> "Datapoints":
         return Datapoints(*(column[..., indices] for column in self))
 
+    def with_hidden(self, count: int) -> "Datapoints":
+        """D1, D2 or D3."""
+        return self.select(self.hidden.sum(0) == count)
+
     def to(self, device: str) -> "Datapoints":
         return Datapoints(*(column.to(device) for column in self))
 

@@ -1,6 +1,7 @@
 """Events, which every corpus consists of, and their split into three parts."""
 
 import random
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -21,6 +22,12 @@ class Event(NamedTuple):
     name: str
     relation: str
     entities: tuple[Entity | None, ...]
+
+
+def entity_ranks(events: Sequence[Event]) -> dict[Entity, int]:
+    """The paper's names for entities: 1 is the most frequent."""
+    counts = Counter(entity for event in events for entity in event.entities if entity)
+    return {entity: rank for rank, (entity, _) in enumerate(counts.most_common(), start=1)}
 
 
 def split_events(

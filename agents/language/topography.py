@@ -1,4 +1,4 @@
-"""Whether similar meanings get similar messages (Brighton and Kirby, 2006)."""
+"""Whether similar meanings get similar messages."""
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein

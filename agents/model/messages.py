@@ -1,5 +1,6 @@
 """Messages, and how a speaker's scores become symbols."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -9,6 +10,9 @@ from agents import kernels
 from agents.model.architectures import one_hot
 
 EOS = 0
+
+Message = tuple[int, ...]
+"""One message's symbols, without eos."""
 
 
 class Messages(NamedTuple):
@@ -36,6 +40,22 @@ def end_messages(chosen: Tensor) -> Messages:
     is_eos = padded[EOS].detach()
     visible = is_eos.cumsum(0) == is_eos
     return Messages(torch.lerp(eos, padded, visible.float()), visible)
+
+
+def from_symbols(symbols: Tensor, vocabulary: int) -> Messages:
+    """`symbols` is [positions, batch], padded with eos."""
+    return end_messages(one_hot(symbols.contiguous(), vocabulary))
+
+
+def pad(messages: Sequence[Message]) -> Tensor:
+    """[messages, positions], with eos after all but the longest."""
+    longest = max(map(len, messages), default=0)
+    return torch.tensor([[*m, *[EOS] * (longest - len(m))] for m in messages], dtype=torch.long)
+
+
+def unpad(symbols: Tensor) -> list[Message]:
+    """`symbols` is [messages, positions]."""
+    return [tuple(symbol for symbol in row if symbol != EOS) for row in symbols.tolist()]
 
 
 def gumbel_noise(shape: tuple[int, ...], device: torch.device) -> Tensor:

@@ -42,3 +42,16 @@ class Speaker(nn.Module):
             else:
                 chosen.append(gumbel_softmax(logits, noise[step], params.temperature))
         return end_messages(torch.stack(chosen, dim=1))
+
+    def log_probability(self, data: Datapoints, messages: Messages) -> Tensor:
+        """u(m), [batch]. It counts the eos, and `max_length` does not bind it."""
+        width, symbols = self.params.width, messages.symbols
+        decoding = Decoding(self.decoder, self.encoder(self.embedder(data)))
+        positions = sinusoids(width, len(symbols), self.start.device)
+        previous = self.start.expand(-1, data.size)
+        terms = []
+        for symbol, position in zip(symbols, positions.unbind(1), strict=True):
+            logits = self.logits(decoding.feed(previous + position))
+            terms.append(logits.log_softmax(0).gather(0, symbol[None])[0])
+            previous = self.symbols[:, symbol] * math.sqrt(width)
+        return (torch.stack(terms) * messages.visible).sum(0)

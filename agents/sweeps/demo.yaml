@@ -1,7 +1,9 @@
 # A few minutes of OC against FA: small agents, a high learning rate and three epochs.
-# It shows the workflow. The agents are far from converged, so it does not test the paper's claim.
 name: demo
 study: agents
+notes:
+  - This demo shows the workflow. Its agents are far from converged, so it does not test the
+    paper's claims. `sweep run oc-vs-fa` does.
 seed: 0
 samples: 8
 fixed:
@@ -24,6 +26,24 @@ analysis:
   keep:
     message_length: [1, 6]
   outcomes:
-    loss_iid_1: {controls: [entropy_1]}
-    loss_iid_2: {controls: [entropy_2]}
-    loss_iid_3: {controls: [entropy_3]}
+    loss_iid_1: {label: Test loss (1 hidden), controls: [entropy_1]}
+    loss_iid_2: {label: Test loss (2 hidden), controls: [entropy_2]}
+    loss_iid_3: {label: Test loss (3 hidden), controls: [entropy_3]}
+    loss_ood_1: {label: Out-of-distribution loss (1 hidden), controls: [entropy_1]}
+    loss_ood_2: {label: Out-of-distribution loss (2 hidden), controls: [entropy_2]}
+    loss_ood_3: {label: Out-of-distribution loss (3 hidden), controls: [entropy_3]}
+    concatenability_listener:
+      label: Concatenability for the listener
+      controls: [entropy_1, entropy_2]
+    concatenability_speaker:
+      label: Concatenability for the speaker
+      controls: [entropy_1, entropy_2]
+    transitivity_listener:
+      label: Transitivity for the listener
+      controls: [entropy_1, entropy_2]
+      above_median: concatenability_listener
+    transitivity_speaker:
+      label: Transitivity for the speaker
+      controls: [entropy_1, entropy_2]
+      above_median: concatenability_speaker
+    role_prediction_error: {label: Role prediction error, controls: [entropy_1]}

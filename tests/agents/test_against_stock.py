@@ -2,6 +2,7 @@
 
 import copy
 import math
+from dataclasses import replace
 
 import pytest
 import torch
@@ -11,6 +12,7 @@ from agents import kernels
 from agents.model.game import Game
 from agents.model.messages import gumbel_noise
 from agents.params import Params
+from agents.trained import TrainedAgents
 from benchmarks.baseline import StockGame
 
 RELATIONS = 1639
@@ -148,6 +150,27 @@ def test_cached_greedy_decoding_equals_a_stock_causal_decoder(arch, batch):
         symbols = game.eval()(batch).messages.symbols.T
         assert torch.equal(symbols, stock.eval()(batch).symbols)
     assert len(symbols.unique(dim=0)) > 1
+
+
+@pytest.mark.parametrize("arch", ["OC", "FA"])
+@torch.no_grad()
+def test_messages_longer_than_the_limit_are_scored_whole(arch, batch, splits):
+    messages = [tuple(torch.randint(1, 128, (n,)).tolist()) for n in (16, 9, 0, 3, 16)]
+    data = batch.select(torch.arange(len(messages)))
+    game, stock = twins(arch)
+    agents = TrainedAgents(game.eval(), splits)
+    losses, log_p = agents.listener_loss(data, messages), agents.log_probability(data, messages)
+    for n, message in enumerate(messages):
+        # A stock speaker whose limit is this message's length, forced to say it by the noise.
+        symbols = torch.tensor([*message, 0])
+        roomy = StockGame(replace(game.params, max_length=len(symbols), length_cost=0), RELATIONS)
+        roomy.load_state_dict(stock.state_dict())
+        logits = []
+        roomy.speaker.logits.register_forward_hook(lambda _, __, out, seen=logits: seen.append(out))
+        played = roomy(data.select(torch.tensor([n])), 1e4 * torch.eye(128)[symbols][None])
+        expected = -nn.functional.cross_entropy(torch.cat(logits), symbols, reduction="sum")
+        assert losses[n] == pytest.approx(played.objective.item(), rel=1e-5)
+        assert log_p[n] == pytest.approx(expected.item(), rel=1e-5)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -11,8 +11,8 @@ from agents import study
 from agents.data.events import Event
 from agents.data.prepared import write_events
 from agents.data.synthetic import generate_events
-from agents.evaluation import Transcript, evaluate
-from agents.measures import summarise
+from agents.evaluation import evaluate
+from agents.measures import measure_usage
 from agents.model.architectures import one_hot
 from agents.model.game import Game
 from agents.model.loss import feature_loss
@@ -125,12 +125,10 @@ def test_evaluation_does_not_depend_on_how_datapoints_are_batched(splits):
     torch.testing.assert_close(transcript.feature_loss, game.eval()(data).feature_loss)
 
 
-def test_results_are_means_and_entropies_by_number_hidden():
-    symbols = torch.tensor([[1, 0, 0], [1, 0, 0], [1, 2, 0], [2, 1, 0], [0, 0, 0]])
-    hidden, length = torch.tensor([1, 1, 1, 1, 2]), torch.tensor([1.0, 1, 2, 2, 0])
-    validation = Transcript(hidden, symbols, length, torch.zeros(5), torch.zeros(5))
-    test = validation._replace(hidden=torch.tensor([1, 1, 3, 3, 3]), feature_loss=torch.arange(5.0))
-    assert summarise(validation, test) == {
+def test_lengths_and_entropies_are_by_number_hidden(batch):
+    hidden = torch.tensor([[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 0, 0], [1, 0, 1]]).T.bool()
+    messages = [(1,), (1,), (1, 2), (2, 1), ()]
+    assert measure_usage(messages, batch._replace(hidden=hidden)) == {
         "message_length": 1.2,
         "message_length_1": 1.5,
         "message_length_2": 0,
@@ -138,10 +136,6 @@ def test_results_are_means_and_entropies_by_number_hidden():
         "entropy_1": 1.5,
         "entropy_2": 0,
         "entropy_3": None,
-        "loss_iid": 2,
-        "loss_iid_1": 0.5,
-        "loss_iid_2": None,
-        "loss_iid_3": 3,
     }
 
 

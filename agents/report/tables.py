@@ -1,0 +1,65 @@
+"""The paper's tables, with this sweep's values beside the paper's."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import pandas as pd
+
+from agents.report.columns import gaps, numbers
+from agents.report.paper import ARCHS, DIFFERENCES, Measure, Table
+from analysis import Analysis, Section, analyze, format_mean
+
+OURS, THEIRS = "This sweep", "The paper"
+
+
+def comparison_table(runs: pd.DataFrame, table: Table) -> Section:
+    """Uses the paper's controls, whatever the sweep file's own `analysis` block asks for."""
+    outcomes = {
+        m.column: {"controls": list(m.controls), "above_median": m.above_median}
+        for m in table.measures
+    }
+    needed = [name for m in table.measures for name in (m.column, *m.controls, m.above_median)]
+    columns = list(dict.fromkeys(filter(None, needed)))
+    result = analyze(numbers(runs, columns), {"compare": "arch", "outcomes": outcomes})
+    rows = {measure.label: _row(result, measure) for measure in table.measures}
+    return Section(
+        table.title,
+        table.text + gaps(runs, columns),
+        pd.DataFrame.from_dict(rows, orient="index"),
+        caption=" ".join(_caption(result, table)),
+    )
+
+
+def _stars(p: float) -> str:
+    return "*" * sum(p < level for level in (0.05, 0.01, 0.001))
+
+
+def _row(result: Analysis, measure: Measure) -> dict[tuple[str, str], str]:
+    samples = result.samples[measure.column]
+    row = {(OURS, arch): format_mean(samples[arch]) if arch in samples else "" for arch in ARCHS}
+    p_values = result.effects["p"][result.effects["outcome"] == measure.column]
+    row[OURS, "OC"] += "".join(map(_stars, p_values))
+    row[OURS, "runs"] = " + ".join(str(len(samples.get(arch, ()))) for arch in ARCHS)
+    for arch, value in zip(ARCHS, measure.published or (), strict=False):
+        row[THEIRS, arch] = f"{value} {measure.mark}".strip()
+    return row
+
+
+def _caption(result: Analysis, table: Table) -> Iterator[str]:
+    controlled = " at equal message entropy" if table.measures[0].controls else ""
+    yield (
+        f"Mean ± sd over runs. Stars test OC against FA{controlled}: "
+        "* p < 0.05, ** p < 0.01, *** p < 0.001."
+    )
+    if table.measures[0].published:
+        yield "The paper is Bosc and Vincent (2022)."
+    for mark in dict.fromkeys(measure.mark for measure in table.measures if measure.mark):
+        yield f"{mark} Not the same quantity as ours: {DIFFERENCES[mark]}."
+    if len(result.arms) < 2:
+        yield "The kept runs have one architecture only, so nothing is tested."
+    untested = defaultdict(list)
+    for outcome, note in result.effects[["outcome", "note"]].to_numpy():
+        if note:
+            untested[note].append(outcome)
+    for note, outcomes in untested.items():
+        yield f"No test for {', '.join(outcomes)}: {note}."
