@@ -1,7 +1,7 @@
 """The results as tables of text, which the terminal and the report both show."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,6 +31,10 @@ class Grid:
     text_columns: int = 1
     groups: tuple[tuple[str, int], ...] = ()  # headings above the header, each with its span
 
+    def columns(self, *places: int) -> "Grid":
+        rows = [replace(row, cells=tuple(row.cells[at] for at in places)) for row in self.rows]
+        return Grid(tuple(self.header[at] for at in places), rows)
+
 
 def effects_by_arm(result: Analysis, outcome: str) -> dict[str, Effect]:
     rows = result.effects[result.effects["outcome"] == outcome].to_dict("records")
@@ -42,17 +46,16 @@ def effects_by_arm(result: Analysis, outcome: str) -> dict[str, Effect]:
     }
 
 
-def side_by_side(result: Analysis, *, intervals: bool = True) -> Grid:
+def side_by_side(result: Analysis) -> Grid:
     """A row for each outcome and a column for each arm. For at most two arms."""
-    shown = slice(None, None, 1 if intervals else 2)
     rows = []
     for outcome, samples in result.samples.items():
         effects = list(effects_by_arm(result, outcome).values())
         cells = [outcome, *map(format_mean, samples.values())]
-        cells += effect_cells(effects[0])[shown] if effects else ()
+        cells += effect_cells(effects[0]) if effects else ()
         cells.append(str(sum(map(len, samples.values()))))
         rows.append(Row(tuple(cells), clear=any(effect.p < ALPHA for effect in effects)))
-    compared = _EFFECT_HEADINGS[shown] if len(result.arms) > 1 else ()
+    compared = _EFFECT_HEADINGS if len(result.arms) > 1 else ()
     return Grid(("outcome", *result.arms, *compared, "n"), rows)
 
 

@@ -31,8 +31,9 @@ class _Summary:
         for note in result.notes:
             yield _text(note, options, "yellow")
         if any(len(values) for arms in result.samples.values() for values in arms.values()):
-            yield Text()
-            yield _table(_layout(result, options), options)
+            for grid in _layout(result, options):
+                yield Text()
+                yield _table(grid, options)
             yield _text(prose.legend(result), options, "dim")
         for sentence in prose.shared_refusals(result):
             yield _text(sentence, options, "yellow")
@@ -41,14 +42,18 @@ class _Summary:
             yield _table(display.dropped(result), options)
 
 
-def _layout(result: Analysis, options: ConsoleOptions) -> display.Grid:
-    """A line for each outcome if that fits, even at the price of the intervals."""
+def _layout(result: Analysis, options: ConsoleOptions) -> list[display.Grid]:
+    """A line for each outcome if that fits, in one table or else in two: means, then effects."""
+    layouts = []
     if len(result.arms) <= 2:
-        for intervals in (True, False):
-            grid = display.side_by_side(result, intervals=intervals)
-            if _width(_widths(grid, options)) <= options.max_width:
-                return grid
-    return display.stacked(result)
+        whole = display.side_by_side(result)
+        layouts.append([whole])
+        if len(result.arms) == 2:
+            layouts.append([whole.columns(0, 1, 2), whole.columns(0, 3, 4, 5, 6)])
+    for grids in layouts:
+        if all(_width(_widths(grid, options)) <= options.max_width for grid in grids):
+            return grids
+    return [display.stacked(result)]
 
 
 def _text(text: str, options: ConsoleOptions, style: str = "") -> Text:

@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 
 import analysis
+from analysis.columns import find_column
+from analysis.errors import did_you_mean
 from sweep import screen
 from sweep.exporting import sweep_file_beside
 from sweep.loading import registry
@@ -83,11 +85,18 @@ def _report(subject: _Subject, spec: Path | None, overrides: Mapping[str, Any], 
             f"{asking.label} has no `analysis` block to say what to compare. "
             "Give --spec a file that has one."
         )
+    # What the user asks for now must exist, but a sweep's own block may await a backfill.
+    absent = [] if spec or overrides else _absent_measures(subject.runs, asked.analysis)
+    runs = subject.runs.reindex(columns=[*subject.runs, *absent]) if absent else subject.runs
     try:
-        result = analysis.analyze(subject.runs, asked.analysis)
+        result = analysis.analyze(runs, asked.analysis)
     except analysis.InputError as error:
         raise InputError(f"{asking.label}: {error}") from None
     notes = list(dict.fromkeys([*subject.notes, *asked.notes]))
+    if absent:
+        hint = did_you_mean(absent[0], map(str, subject.runs)) if len(absent) == 1 else ""
+        names = ", ".join(f"`{name}`" for name in absent)
+        notes.append(f"No run has {names}.{hint} `sweep backfill` computes missing measures.")
     screen.out.print(analysis.summary(result))
     for note in notes:
         screen.say(f"Note: {note}", "yellow")
@@ -103,6 +112,17 @@ def _report(subject: _Subject, spec: Path | None, overrides: Mapping[str, Any], 
         provenance=subject.provenance,
     )
     screen.say(f"Report: {page}")
+
+
+def _absent_measures(runs: pd.DataFrame, spec: analysis.Spec) -> list[str]:
+    if "status" not in runs or not (runs["status"] == "finished").any():
+        return []
+    names = [
+        name
+        for measure, outcome in spec.outcomes.items()
+        for name in (measure, *outcome.controls, outcome.above_median)
+    ]
+    return [name for name in dict.fromkeys(names) if name and find_column(runs, name) is None]
 
 
 def _of_analysis(overrides: Mapping[str, Any]) -> Mapping[str, Any]:

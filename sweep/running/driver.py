@@ -80,10 +80,8 @@ def _report(folder: SweepFolder) -> None:
     try:
         report_sweep(StoredSweep.in_folder(folder), folder.report)
     except InputError as error:
-        raise InputError(
-            f"{error} The runs are stored. Correct the `analysis` block and run the sweep again, "
-            "or add a missing measure with `sweep backfill`."
-        ) from None
+        fix = "The runs are stored: correct the `analysis` block, and run the sweep again."
+        raise InputError(f"{error} {fix}") from None
 
 
 def _plan(sweep: CheckedSweep, inputs: Inputs) -> Plan:

@@ -71,7 +71,8 @@ def test_a_p_value_is_never_zero_nor_rounded_across_the_threshold(p, text):
     assert p_value(p) == text
 
 
-def test_the_interval_gives_way_so_that_an_outcome_keeps_one_line(four_runs):
+def test_a_table_too_wide_splits_into_means_and_effects(four_runs):
     name = "concatenability_listener"
     lines = printed(four_runs.assign(**{name: four_runs.loss - 20}), name)
-    assert f"{name} -14.0 ± 1.4 -18.0 ± 1.4 -4.0 0.184 4" in lines
+    assert f"{name} -14.0 ± 1.4 -18.0 ± 1.4" in lines
+    assert f"{name} -4.0 [-12.6, 4.6] 0.184 4" in lines

@@ -44,13 +44,15 @@ def in_mlflow(lab, name):
 
 @pytest.fixture
 def trained(lab):
-    lab.sweep("grid: {n: [1, 2, 3, 4]}", STUDY)
+    lab.sweep("grid: {n: [1, 2, 3, 4]}\nanalysis: {outcomes: [score, scaled]}", STUDY)
     lab.run("run", "s.yaml")
     return lab
 
 
 def test_a_new_measure_is_added_once_and_replaced_only_on_request(trained):
     lab = trained
+    report = lab.home / "sweeps/s/report/report.html"
+    assert "No run has <code>scaled</code>" in report.read_text()
     assert "has no `measure" in lab.refusal("backfill", "s")
     assert "name the function too" in lab.refusal("backfill", "s", "--with", "study.py")
     assert "there is no file" in lab.refusal("backfill", "s", "--with", "absent.py:measure")
@@ -64,6 +66,8 @@ def test_a_new_measure_is_added_once_and_replaced_only_on_request(trained):
     assert (runs["scaled"].tolist(), runs["score"].tolist()) == ([10, 20, 30, 40], [1, 2, 3, 4])
     assert in_mlflow(lab, "scaled") == [10, 20, 30, 40]
     assert lab.artifact(lab.mlflow_runs()[0], "measured.txt").read_text() == "here"
+
+    assert "No run has" not in report.read_text()
 
     assert "0 finished trials to measure" in lab.call("backfill", "s").stderr
     assert calls(lab) == {"train": 4, "measure": 4}

@@ -1,0 +1,72 @@
+"""Steps per second of several trials that share a card, against the baseline alone on it.
+
+    python -m benchmarks.packing [--device cuda] [--trials 1 2 4 8] [--arch OC]
+
+It needs only torch. The best number of trials is one over the `gpu` to give each.
+"""
+
+import argparse
+import itertools
+import multiprocessing
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from threading import Barrier
+
+import torch
+
+from agents.cuda_graph import WARM_UP_STEPS, Step
+from agents.data import corpus
+from agents.params import Params
+from benchmarks.training import Workload, baseline_step, load_workload, product_step
+
+MakeStep = Callable[[Params, Workload], Step]
+
+
+def throughput(
+    make: MakeStep, params: Params, work: Workload, trials: int, seconds: float
+) -> float:
+    """Each trial has a process of its own, as under Ray, and all are timed together."""
+    context = multiprocessing.get_context("spawn")
+    with context.Manager() as manager, ProcessPoolExecutor(trials, context) as pool:
+        start = manager.Barrier(trials, timeout=600)
+        rates = [pool.submit(_rate, make, params, work, start, seconds) for _ in range(trials)]
+        return sum(rate.result() for rate in rates)
+
+
+def _rate(make: MakeStep, params: Params, work: Workload, start: Barrier, seconds: float) -> float:
+    torch.set_num_threads(1)
+    batches = itertools.cycle([batch.to(work.device) for batch in work.batches])
+    step = make(params, work)
+    for _ in range(WARM_UP_STEPS + 1):
+        step(next(batches)).item()
+    start.wait()
+    began, steps = time.perf_counter(), 0
+    while time.perf_counter() - began < seconds:
+        objectives = [step(next(batches)) for _ in range(10)]
+        objectives[-1].item()  # waits for a GPU
+        steps += len(objectives)
+    return steps / (time.perf_counter() - began)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Time several trials that share a device.")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--trials", type=int, nargs="+", default=[1, 2, 4, 8])
+    parser.add_argument("--arch", choices=["OC", "FA"], default="OC")
+    parser.add_argument("--seconds", type=float, default=10)
+    args = parser.parse_args()
+    if args.device == "cuda" and not torch.cuda.is_available():
+        parser.error("torch finds no GPU. Install a CUDA build of torch, or leave --device out.")
+
+    params = Params(args.arch, speaker_layers=2, listener_layers=2, dropout=0.2)
+    work = load_workload(corpus.settle("auto"), args.device)
+    alone = throughput(baseline_step, params, work, 1, args.seconds)
+    print(f"{args.arch} 2/200 on {args.device}: the baseline alone makes {alone:.1f} steps/s")
+    for trials in args.trials:
+        together = throughput(product_step, params, work, trials, args.seconds)
+        print(f"{trials:3} at a time: {together:7.1f} steps/s, {together / alone:5.1f}×")
+
+
+if __name__ == "__main__":
+    main()
