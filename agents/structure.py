@@ -62,6 +62,7 @@ def measure_structure(agents: Agents, data: Datapoints) -> Results:
         "concatenability_speaker": language.speaker_concatenability(u_sent, u12, u21),
         "transitivity_listener": language.transitivity(l12, l21),
         "transitivity_speaker": language.transitivity(u12, u21),
+        "sentences": p2.data.size,
         **_word_order(listener=_shares(p2.data, l21 - l12), speaker=_shares(p2.data, u12 - u21)),
     }
 

@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import re
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,10 +33,12 @@ class Image(NamedTuple):
 class Attachments:
     """Collects the files while the page is put together, and then writes them."""
 
-    def __init__(self) -> None:
+    def __init__(self, notes: Sequence[str]) -> None:
+        self._notes = notes  # A table that is pasted elsewhere takes the page's caveats along.
         self._files: dict[str, bytes] = {}
 
     def table(self, title: str, grid: Grid, caption: str = "") -> Grid:
+        caption = " ".join([caption, *self._notes]).strip()
         texts = {"tex": as_latex(grid, caption), "md": as_markdown(grid, caption)}
         self._add(
             "tables", title, {k: t.encode(errors="backslashreplace") for k, t in texts.items()}

@@ -60,6 +60,8 @@ def escape(text: str) -> str:
 def _character(char: str) -> str:
     if char in _COMMANDS:
         return _COMMANDS[char]
+    if char == "ˢ":  # It stands in for the capital, which Unicode long lacked.
+        return r"\textsuperscript{S}"
     if unicodedata.decomposition(char).startswith("<super>"):
         return rf"\textsuperscript{{{escape(unicodedata.normalize('NFKC', char))}}}"
     if greek := _GREEK.fullmatch(unicodedata.name(char, "")):

@@ -49,7 +49,7 @@ def write_report(
     write_table(result.runs, out / "runs.csv")
     write_table(result.excluded, out / "excluded.csv")
     write_table(result.effects, out / "effects.csv")
-    attached = Attachments()
+    attached = Attachments(notes)
     named_curves = [] if curves is None else list(curves_by_arm(result, curves))
     page = _template().render(
         title=title,

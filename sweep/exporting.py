@@ -1,6 +1,7 @@
 """The run table as a file, with its sweep file beside it."""
 
 from pathlib import Path
+from typing import Any
 
 from sweep.planning import yaml12
 from sweep.store.files import replacing
@@ -18,13 +19,24 @@ def export_sweep(stored: StoredSweep, table: Path) -> None:
     from analysis import write_table
 
     plan, beside = stored.plan, sweep_file_beside(table)
-    if beside.exists() and b"provenance:" not in beside.read_bytes():
+    if _is_users(beside):
         raise InputError(f"the export would overwrite your {beside}. Choose another --out.")
     write_table(run_table(plan, stored.history.records), table)
     written = yaml12.Document(plan.sweep_file, plan.name).value
-    # The table alone would not say whose it is, what made it, or that its data were generated.
-    complete = {"name": plan.name} | written | {"provenance": stored.provenance()}
-    if plan.notes:
-        complete["notes"] = list(dict.fromkeys([*plan.notes, *written.get("notes", [])]))
-    with replacing(beside) as file:
-        file.write(yaml12.dump(complete).encode())
+    notes = list(dict.fromkeys([*plan.notes, *written.get("notes", [])]))
+    describe_table(table, {"name": plan.name} | written, notes, stored.provenance())
+
+
+def describe_table(
+    table: Path, file: dict[str, Any], notes: list[str], provenance: dict[str, str]
+) -> None:
+    """A table alone would not say whose it is, what made it, or that its data were generated."""
+    beside = sweep_file_beside(table)
+    if not _is_users(beside):
+        complete = file | ({"notes": notes} if notes else {}) | {"provenance": provenance}
+        with replacing(beside) as output:
+            output.write(yaml12.dump(complete).encode())
+
+
+def _is_users(sweep_file: Path) -> bool:
+    return sweep_file.exists() and b"provenance:" not in sweep_file.read_bytes()

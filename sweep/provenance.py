@@ -23,9 +23,10 @@ def installed_versions() -> str:
 def provenance(records: Iterable[Record]) -> dict[str, str]:
     """Of the finished runs, with counts where they differ."""
     finished = [record for record in records if record.status == "finished"]
-    facts = {
+    facts: dict[str, Counter[str | None]] = {
         "Trained with": Counter(record.versions for record in finished),
         "Study's code": Counter(record.code for record in finished),
+        "Measured with": Counter(", then ".join(record.measured_by) for record in finished),
         "Data checksum": Counter(record.data for record in finished),
     }
     described = {

@@ -11,7 +11,7 @@ import analysis
 from analysis.columns import find_column
 from analysis.errors import did_you_mean
 from sweep import screen
-from sweep.exporting import sweep_file_beside
+from sweep.exporting import describe_table, sweep_file_beside
 from sweep.loading import registry
 from sweep.loading.study import load_study
 from sweep.planning import yaml12
@@ -78,6 +78,8 @@ def report_table(table: Path, out: Path, spec: Path | None, overrides: Mapping[s
 
 def _report(subject: _Subject, spec: Path | None, overrides: Mapping[str, Any], out: Path) -> None:
     source = subject.source
+    # What the user asks for now must exist, but what the sweep file named may await a backfill.
+    awaited = _absent_measures(subject.runs, source.parse(AnalysisFile).analysis)
     asking = (Source.read(spec) if spec else source).override(_of_analysis(overrides))
     asked = asking.parse(AnalysisFile)
     if asked.analysis is None:
@@ -85,14 +87,14 @@ def _report(subject: _Subject, spec: Path | None, overrides: Mapping[str, Any], 
             f"{asking.label} has no `analysis` block to say what to compare. "
             "Give --spec a file that has one."
         )
-    # What the user asks for now must exist, but a sweep's own block may await a backfill.
-    absent = [] if spec or overrides else _absent_measures(subject.runs, asked.analysis)
+    absent = [name for name in _absent_measures(subject.runs, asked.analysis) if name in awaited]
     runs = subject.runs.reindex(columns=[*subject.runs, *absent]) if absent else subject.runs
     try:
         result = analysis.analyze(runs, asked.analysis)
     except analysis.InputError as error:
         raise InputError(f"{asking.label}: {error}") from None
-    notes = list(dict.fromkeys([*subject.notes, *asked.notes]))
+    caveats = list(dict.fromkeys([*subject.notes, *asked.notes]))
+    notes = [*caveats]
     if absent:
         hint = did_you_mean(absent[0], map(str, subject.runs)) if len(absent) == 1 else ""
         names = ", ".join(f"`{name}`" for name in absent)
@@ -111,11 +113,13 @@ def _report(subject: _Subject, spec: Path | None, overrides: Mapping[str, Any], 
         curves=subject.curves,
         provenance=subject.provenance,
     )
+    # So that the report's own table can be analysed again, with its caveats.
+    describe_table(out / "runs.csv", used | {"name": subject.title}, caveats, subject.provenance)
     screen.say(f"Report: {page}")
 
 
-def _absent_measures(runs: pd.DataFrame, spec: analysis.Spec) -> list[str]:
-    if "status" not in runs or not (runs["status"] == "finished").any():
+def _absent_measures(runs: pd.DataFrame, spec: analysis.Spec | None) -> list[str]:
+    if spec is None or "status" not in runs or not (runs["status"] == "finished").any():
         return []
     names = [
         name

@@ -1,5 +1,7 @@
 """Messages and meanings of any type, as numbers."""
 
+import math
+import re
 from collections.abc import Hashable, Iterable
 from typing import Any
 
@@ -10,6 +12,8 @@ Rows = Iterable[Iterable[Hashable]]
 """Lists, tuples, strings, or the rows of an array, a tensor or a DataFrame."""
 
 Codes = NDArray[np.int64]
+
+_SPACED = re.compile(r"\d+(?: \d+)+")
 
 
 def as_list(items: Any) -> list[Any]:
@@ -24,16 +28,38 @@ def numbered(rows: Rows) -> list[tuple[int, ...]]:
     >>> numbered(["ab", "", "bb"])
     [(0, 1), (), (1, 1)]
     """
+    messages = as_list(rows)
+    for message in messages:
+        _check(message)
+    return _codes(messages)
+
+
+def _check(message: Any) -> None:
+    if _is_missing(message) or (isinstance(message, str) and _SPACED.fullmatch(message)):
+        raise ValueError(
+            f"{message!r} is not a sequence of symbols. "
+            'For a column of spaced symbols, pass column.fillna("").str.split().'
+        )
+    if any(map(_is_missing, as_list(message))):
+        raise ValueError("A message holds a missing value. Remove the padding first.")
+
+
+def _codes(rows: list[Any]) -> list[tuple[int, ...]]:
+    """All missing values share a code, though no NaN equals another."""
     numbers: dict[Hashable, int] = {}
     return [
-        tuple(numbers.setdefault(symbol, len(numbers)) for symbol in as_list(row))
-        for row in as_list(rows)
+        tuple(numbers.setdefault(None if _is_missing(v) else v, len(numbers)) for v in as_list(row))
+        for row in rows
     ]
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def paired(messages: Rows, meanings: Rows) -> tuple[list[tuple[int, ...]], Codes]:
     """The messages, and their meanings as [messages, attributes]."""
-    said, meant = numbered(messages), numbered(meanings)
+    said, meant = numbered(messages), _codes(as_list(meanings))
     if len(said) != len(meant):
         raise ValueError(f"There are {len(said)} messages but {len(meant)} meanings.")
     if len(sizes := set(map(len, meant))) > 1:

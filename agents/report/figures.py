@@ -38,7 +38,8 @@ def figure_3(runs: pd.DataFrame) -> Section:
     return Section(
         title,
         "A language can tell roles apart by word order (to the right) or by marking each phrase "
-        "(towards the bottom). One that does neither lies at the top left.",
+        "(towards the bottom). Marking lowers the error, but so do phrases that only describe "
+        "their entity well, since entities tend to have typical roles.",
         figure=figure,
         caption=f"Each point is one of {len(points):,} kept runs, whatever its concatenability.",
     )
@@ -64,5 +65,6 @@ def message_lengths(runs: pd.DataFrame) -> Section:
         "Where symbols cost, a speaker should use more of them when it has more to say.",
         figure=figure,
         caption="Mean ± sd over runs, on the validation events. Lengths leave out eos, so the "
-        "paper’s, which pool both architectures, are one less here than in print.",
+        "paper’s, which pool both architectures, are one less here than in print. Its messages "
+        "have at most 8 symbols, and ours at most `max_length`.",
     )

@@ -67,7 +67,8 @@ TABLES = (
         "Table 3. Transitivity and role prediction",
         "Transitivity is high when the order of two phrases matters, and is compared on the runs "
         "above the median concatenability. The role prediction error is low when a phrase shows "
-        "its role, as a case marking would.",
+        "its role, as a case marking would. A low error does not prove marking: the entity that "
+        "a phrase describes hints at its role too.",
         (
             Measure("transitivity_listener", "Listener’s transitivity, Tᴸ", _H1 + _H2,
                     ("3.4 ± 3.2", "11 ± 10*"), "†", _CL),

@@ -16,7 +16,7 @@ _AGENTS = {"speaker": "Speaker, Pˢ", "listener": "Listener, Pᴸ"}
 def order_counts(runs: pd.DataFrame) -> Section:
     title = "Preferred word order"
     columns = [f"order_{agent}" for agent in _AGENTS]
-    if not set(columns) <= set(runs.columns):
+    if runs.reindex(columns=columns).isna().all(axis=None):
         return Section(title, gaps(runs, columns))
     orders = [*map(" ".join, itertools.permutations(ROLES)), "cyclic", "undecided"]
     found = runs.reindex(columns=["arch", *columns]).astype(object).fillna("undecided")
@@ -31,7 +31,7 @@ def order_counts(runs: pd.DataFrame) -> Section:
         "often. The table counts the runs by the ranking that their three preferences make.",
         pd.DataFrame({key: count.reindex(orders, fill_value=0) for key, count in counts.items()}),
         caption="Cyclic preferences make no ranking. A run is undecided if some pair of roles is "
-        "tied or has no sentence with two phrases.",
+        "tied or has no sentence with two phrases, or if it has not been measured.",
     )
 
 
@@ -40,16 +40,16 @@ def order_agreement(runs: pd.DataFrame) -> Section:
     concatenability = [f"concatenability_{agent}" for agent in _AGENTS]
     transitive = [f"order_transitive_{agent}" for agent in _AGENTS]
     columns = [*concatenability, *transitive, "order_agreement"]
-    if not set(columns) <= set(runs.columns):
-        return Section(title, gaps(runs, columns))
     found = numbers(runs, columns)
+    if found[columns].isna().all().any():
+        return Section(title, gaps(runs, columns))
     above = found[(found[concatenability] > found[concatenability].median()).all(axis=1)]
     decided = found[transitive]
     rows = {
         "Runs kept": (len(runs), paper.RUNS_KEPT),
         "Above the median in both Cᴸ and Cˢ": (len(above), f"{paper.RUNS_ABOVE_BOTH_MEDIANS} †"),
         "Of these, speaker and listener agree": (
-            int(above["order_agreement"].sum()),
+            f"{above['order_agreement'].sum():.0f} of {above['order_agreement'].count()} decided",
             f"{paper.RUNS_THAT_AGREE} †",
         ),
         "Transitive preferences, in all kept runs": (

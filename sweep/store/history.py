@@ -40,7 +40,8 @@ class Record:
     data: str | None = None
     versions: str | None = None
     results: dict[str, Any] = field(default_factory=dict)
-    measured_by: set[str] = field(default_factory=set)
+    measured_by: list[str] = field(default_factory=list)
+    """Each version of a measuring function that was applied, in order."""
     measured_at: dict[str, float] = field(default_factory=dict)
     """When each result that came from a backfill did so."""
     replaced: set[str] = field(default_factory=set)
@@ -119,7 +120,7 @@ class History:
         record.replaced |= record.results.keys() & event["results"].keys()
         record.results = record.results | event["results"]
         record.measured_at |= dict.fromkeys(event["results"], event["time"])
-        record.measured_by.add(event["by"])
+        record.measured_by = list(dict.fromkeys([*record.measured_by, event["by"]]))
         if event["event"] == "remeasured":
             self.recomputed.add(key)
 
@@ -151,6 +152,6 @@ class History:
                 record.status = "finished"
                 record.results, record.code = event["results"], event["code"]
                 record.defaults, record.has_checkpoint = event["defaults"], event["has_checkpoint"]
-                record.measured_by = set(event["measured_by"])
+                record.measured_by = event["measured_by"]
         record.updated = event["time"]
         (self.running.add if record.status == "running" else self.running.discard)(key)

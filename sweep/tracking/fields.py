@@ -9,7 +9,7 @@ TRIAL_TAG = "sweep.trial"
 JOURNAL_TAG = "sweep.journal"
 RECORD_TAG = "sweep.record"
 """A trial's RECORD_FIELDS as JSON, or a pointer to RECORD_FILE if that is long."""
-RECORD_FIELDS = ("results", "defaults", "code", "data", "versions", "is_mixed")
+RECORD_FIELDS = ("results", "defaults", "code", "data", "versions", "is_mixed", "measured_by")
 RECORD_FILE = "sweep-record.json"
 SYNCED_TAG = "sweep.synced"
 """Names the state of the journal that a run is a whole copy of."""

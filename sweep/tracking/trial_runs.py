@@ -61,7 +61,7 @@ class TrialRuns:
             copy.is_deleted = False
         status = fields.RUN_STATUS[record.status]
         times = [record.last_started, record.updated, record.measured_at]
-        state = digest([status, times, sorted(record.measured_by), len(points)])[:12]
+        state = digest([status, times, record.measured_by, len(points)])[:12]
         if (copy.status, copy.synced) == (status, state):
             return
 

@@ -124,3 +124,28 @@ def test_the_papers_example_of_a_preference_is_not_transitive():
     orders = preference({("A", "P"): 0.51, ("A", "M"): 0.1, ("P", "M"): 1})
     assert orders == {("A", "P"), ("P", "M"), ("M", "A")}
     assert (is_transitive(orders), ranking(orders)) == (False, "cyclic")
+
+
+@pytest.mark.parametrize("kind", [list, np.array, torch.tensor, pd.Series])
+def test_scores_may_come_in_any_container(kind):
+    sent, m12, m21 = kind([1.0, 2.0]), kind([4.0, 9.0]), kind([6.0, 3.0])
+    assert language.transitivity(m12, m21) == (2 + 6) / 2
+    assert language.listener_concatenability(sent, m12, m21) == (-3 - 1) / 2
+    assert language.speaker_concatenability(sent, m12, m21) == (5 + 7) / 2
+
+
+@pytest.mark.parametrize("other", [[1.0], [[1.0], [2.0]]])
+def test_scores_of_another_shape_are_refused(other):
+    with pytest.raises(ValueError, match="one score per sentence"):
+        language.transitivity([1.0, 2.0], other)
+
+
+def test_missing_attributes_are_one_category():
+    meanings = pd.DataFrame(itertools.product([1, math.nan], repeat=2))
+    assert language.topographic_similarity(["ax", "ay", "bx", "by"], meanings) == 1
+
+
+@pytest.mark.parametrize("messages", [["12 7"], [[1], math.nan], pd.DataFrame([[1, None], [1, 2]])])
+def test_padding_and_unsplit_symbols_are_refused(messages):
+    with pytest.raises(ValueError, match=r"str\.split|padding"):
+        language.vocabulary_used(messages)

@@ -88,7 +88,12 @@ def test_word_orders_are_counted_by_agent_and_architecture(sections):
         [0, 1, 0, 0],
         [0, 1, 0, 1],
     ]
-    assert found["Consistency of word order"].table["This sweep"].tolist() == [6, 2, 1, "9 of 10"]
+    assert found["Consistency of word order"].table["This sweep"].tolist() == [
+        6,
+        2,
+        "1 of 2 decided",
+        "9 of 10",
+    ]
 
 
 def test_figure_3_plots_role_error_against_transitivity_coloured_by_loss(sections, runs):

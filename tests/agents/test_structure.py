@@ -126,6 +126,7 @@ def test_sentences_with_an_empty_phrase_are_left_out(splits):
 @pytest.mark.filterwarnings("error")
 def test_a_silent_speaker_has_no_values_rather_than_zeros(splits):
     results = measure_structure(IdealAgents(lambda _: [()]), splits.validation)
+    assert results.pop("sentences") == 0
     assert set(results.values()) == {None}
 
 

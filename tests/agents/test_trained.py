@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from agents import language, study
+from agents.data.out_of_distribution import out_of_distribution
 from agents.data.prepared import write_events
 from agents.data.synthetic import generate_events
 from agents.model.game import Game
@@ -52,6 +53,23 @@ def test_remembered_messages_and_losses_are_those_of_playing_the_game(trial):
         expected = played.feature_loss[test.hidden.sum(0) == count].mean().item()
         assert results[f"loss_iid_{count}"] == pytest.approx(expected)
         assert results[f"loss_ood_{count}"] != pytest.approx(expected)
+
+
+def test_each_measure_uses_its_own_part_of_the_data(trial):
+    agents, results = load_agents(PARAMS, trial), study.measure(PARAMS, trial)
+    splits = agents.splits
+    shifted = out_of_distribution(splits.test).with_hidden(2)
+    with torch.no_grad():
+        assert results["loss_ood_2"] == pytest.approx(agents.game(shifted).feature_loss.mean())
+    assert results["entropy_1"] == language.message_entropy(
+        agents.speak(splits.validation.with_hidden(1))
+    )
+    train, test = (
+        (agents.speak(d1), d1.hidden.long().argmax(0))
+        for d1 in (splits.train.with_hidden(1), splits.test.with_hidden(1))
+    )
+    assert results["role_prediction_error"] == language.role_prediction_error(*train, *test)
+    assert 0 < results["sentences"] <= splits.test.with_hidden(2).size
 
 
 def test_a_speaker_that_says_nothing_is_measured_without_failing(trial):

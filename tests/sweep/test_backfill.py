@@ -53,6 +53,7 @@ def test_a_new_measure_is_added_once_and_replaced_only_on_request(trained):
     lab = trained
     report = lab.home / "sweeps/s/report/report.html"
     assert "No run has <code>scaled</code>" in report.read_text()
+    assert "No run has `scaled`" in lab.call("analyze", "s", "--set=analysis.keep.n=[1,3]").stderr
     assert "has no `measure" in lab.refusal("backfill", "s")
     assert "name the function too" in lab.refusal("backfill", "s", "--with", "study.py")
     assert "there is no file" in lab.refusal("backfill", "s", "--with", "absent.py:measure")
@@ -68,6 +69,7 @@ def test_a_new_measure_is_added_once_and_replaced_only_on_request(trained):
     assert lab.artifact(lab.mlflow_runs()[0], "measured.txt").read_text() == "here"
 
     assert "No run has" not in report.read_text()
+    assert "measure@" in report.read_text()
 
     assert "0 finished trials to measure" in lab.call("backfill", "s").stderr
     assert calls(lab) == {"train": 4, "measure": 4}

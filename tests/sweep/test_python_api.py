@@ -56,10 +56,12 @@ def test_a_sweep_is_extended_and_a_change_of_code_defaults_or_data_is_pointed_ou
     assert sorted(tag["sweep.data"] for tag in tags) == ["first"] * 4 + ["second"] * 2
     assert len({tag["sweep.code"] for tag in tags}) == 2
 
-    # An export carries the caveat with it.
+    # An export, and the report's own table, carry the caveat with them.
     lab.call("export", "s", "--out", "runs.csv")
-    lab.call("analyze", "runs.csv")
-    assert "The data are invented." in (lab.folder / "runs-report/report.html").read_text()
+    for out, table in enumerate(["runs.csv", "store/sweeps/s/report/runs.csv"]):
+        lab.call("analyze", table, "--out", str(out))
+        for file in ("report.html", "tables/results.md", "tables/results.tex"):
+            assert "The data are invented." in (lab.folder / str(out) / file).read_text()
 
 
 def test_bad_input_raises(lab):
