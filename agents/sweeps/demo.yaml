@@ -13,8 +13,7 @@ fixed:
   lr: 3e-3
   feedforward: 64
   length_cost: 3
-  loss_threshold: 6
-  max_length: 6 # three epochs are too few for the penalty to bring every run below the filter's 6
+  loss_threshold: 10 # lets the length penalty act within three epochs
 grid:
   arch: [FA, OC]
 random:
