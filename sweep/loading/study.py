@@ -1,7 +1,6 @@
 """Importing a study, and calling its functions in the surroundings that it expects."""
 
 import contextlib
-import copy
 import importlib
 import inspect
 import os
@@ -56,7 +55,7 @@ class Study:
     def resolve(self, params: dict[str, Any]) -> dict[str, Any]:
         if not self.defines("resolve"):
             return params
-        resolved = self.call("resolve", copy.deepcopy(params))
+        resolved = self.call("resolve", plain(params))  # a copy, for the study to change
         if not isinstance(resolved, Mapping):
             raise InputError("the study's `resolve` must return the parameters as a mapping.")
         try:

@@ -1,4 +1,4 @@
-"""The code and data behind a run: recording them, preparing them, and noticing a change."""
+"""The code and data behind a run: describing them, and preparing them for the trials."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -3,6 +3,7 @@
 import posixpath
 import re
 
+from sweep.store.history import Status
 from sweep.values import digest
 
 TRIAL_TAG = "sweep.trial"
@@ -18,7 +19,7 @@ PLAN_FILE = "plan.json"
 CURVE_PREFIX = "curve/"
 MAX_VALUE = 5000
 
-RUN_STATUS = {
+RUN_STATUS: dict[Status, str] = {
     "pending": "KILLED",
     "running": "RUNNING",
     "finished": "FINISHED",

@@ -9,13 +9,13 @@ from mlflow.entities import Run, ViewType
 
 from sweep.store.curves import Point
 from sweep.store.folder import COMPANION_SUFFIX
-from sweep.store.history import Record, Status
+from sweep.store.history import Record
 from sweep.store.plan import Plan
 from sweep.tracking import fields
 from sweep.tracking.client import all_runs, connect
 from sweep.tracking.experiments import companion_run, tracked_sweeps
 
-_STATUS: dict[str, Status] = {"FINISHED": "finished", "FAILED": "failed", "RUNNING": "running"}
+_STATUS = {in_mlflow: status for status, in_mlflow in fields.RUN_STATUS.items()}
 
 
 class TrackedSweeps:

@@ -72,7 +72,8 @@ class TrialRuns:
             self._client.log_batch(copy.run_id, _curve_metrics(chunk))
             copy.points += len(chunk)
         # MLflow refuses a new value for a parameter, as after a change of the study's defaults.
-        params = [param for param in _params(trial, record) if param.key not in copy.params]
+        all_params = _params(trial, record)
+        params = [param for param in all_params if param.key not in copy.params]
         metrics = _curve_metrics(points[copy.points :]) + _result_metrics(record)
         tags = [*self._tags(copy.run_id, record), RunTag(fields.SYNCED_TAG, state)]
         # The client splits a long batch, so the tag that vouches for the rest may need its own.
@@ -84,7 +85,7 @@ class TrialRuns:
             self._client.set_terminated(copy.run_id, status, _milliseconds(record.updated))
         elif copy.status != status:
             self._client.update_run(copy.run_id, status)
-        copy.params.update(param.key for param in _params(trial, record))
+        copy.params.update(param.key for param in all_params)
         copy.status, copy.synced, copy.points = status, state, len(points)
 
     def _create(self, trial: PlannedTrial, record: Record) -> _Copy:
