@@ -15,12 +15,13 @@ if TYPE_CHECKING:
     from analysis.report import write_report
     from analysis.result import Analysis
     from analysis.section import Section
-    from analysis.spec import Spec
+    from analysis.spec import Design, Spec
     from analysis.tables import read_table, write_table
     from analysis.terminal import summary
 
 __all__ = [
     "Analysis",
+    "Design",
     "InputError",
     "Section",
     "Spec",
@@ -36,6 +37,7 @@ __all__ = [
 
 _MODULES = {
     "Analysis": "result",
+    "Design": "spec",
     "InputError": "errors",
     "Section": "section",
     "Spec": "spec",

@@ -13,7 +13,7 @@ from analysis.columns import Column, find_column, read_column, unknown_column
 from analysis.regression import hc3_effects
 from analysis.result import Analysis
 from analysis.selection import Drop, Selection
-from analysis.spec import Spec, as_spec
+from analysis.spec import Design, Spec, checked
 
 _ONE_ARM = "all runs"
 # A sweep's own table has no gaps, so an empty cell in it is a value: null.
@@ -28,7 +28,11 @@ _EFFECT_TYPES = {
 }
 
 
-def analyze(runs: pd.DataFrame, spec: Spec | Mapping[str, Any]) -> Analysis:
+def analyze(
+    runs: pd.DataFrame,
+    spec: Spec | Mapping[str, Any],
+    design: Design | Mapping[str, Any] | None = None,
+) -> Analysis:
     """Compares the arms of `spec.compare` on each outcome, by OLS with HC3 errors.
 
     A name or a baseline that the table lacks is an `InputError`. Too little data is not: the
@@ -39,7 +43,8 @@ def analyze(runs: pd.DataFrame, spec: Spec | Mapping[str, Any]) -> Analysis:
     >>> effects[["level", "estimate", "se"]].round(6).to_dict("records")
     [{'level': 'OC', 'estimate': -4.0, 'se': 2.0}]
     """
-    spec = as_spec(spec)
+    spec = checked(Spec, spec, "analysis")
+    design = checked(Design, design or {}, "design")
     finished = selection.finished_runs(read_column(runs, "status"))
     columns = {}
     for key, name in _named_columns(spec):

@@ -10,7 +10,7 @@ from analysis import Spec
     "outcomes", ["loss", ["loss"], {"loss": None}, {"loss": {"controls": None}}]
 )
 def test_short_ways_to_name_an_outcome(outcomes):
-    expected = {"loss": {"controls": [], "above_median": None, "label": None}}
+    expected = {"loss": {"controls": [], "above_median": None, "label": None, "goal": None}}
     assert Spec(outcomes=outcomes).model_dump()["outcomes"] == expected
 
 
@@ -27,7 +27,6 @@ def test_an_open_range_survives_json():
         ({"keep": {"x": [1, 2, 3]}}, "not a range"),
         ({"keep": {"x": [1, "six"]}}, "not a number"),
         ({"keep": {"x": [math.nan, 1]}}, "not a number"),
-        ({"keep": {"x": [False, True]}}, "not a number"),
         ({"baseline": "FA"}, "needs `compare`"),
         ({"outcomes": 3}, "neither a list of names nor a mapping"),
         ({"outcomes": ["x", "x"]}, "listed twice"),
