@@ -25,5 +25,5 @@ $(READY): pyproject.toml constraints.txt
 		{ echo "sweeplab needs Python 3.11 or later. Name one: make PYTHON=python3.11"; exit 2; }
 	$(PYTHON) -m venv .venv
 	@echo "Installing into .venv. The first time, this takes a few minutes."
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[blm,dev]'
 	@touch $@

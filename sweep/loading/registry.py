@@ -1,8 +1,9 @@
-"""Studies, bundled sweeps and data sets that installed packages offer through entry points."""
+"""Studies, sweeps, data sets and commands that installed packages offer through entry points."""
 
 import functools
 from importlib import metadata, resources
 from importlib.resources.abc import Traversable
+from typing import Any
 
 from sweep.study import Dataset
 
@@ -32,3 +33,8 @@ def bundled_sweeps() -> dict[str, Traversable]:
 
 def datasets() -> dict[str, Dataset]:
     return {entry.name: entry.load() for entry in _offered("datasets")}
+
+
+def commands() -> dict[str, Any]:
+    """Each group of subcommands, as a `typer.Typer`."""
+    return {entry.name: entry.load() for entry in _offered("commands")}

@@ -14,6 +14,7 @@ from typing import Any
 
 from sweep.complaints import cause, unknown
 from sweep.loading import registry
+from sweep.loading.code_version import code_version
 from sweep.loading.imports import imports_from, noting_users_modules
 from sweep.study import InputError
 from sweep.values import plain
@@ -38,6 +39,9 @@ class Study:
 
     def surroundings(self) -> contextlib.AbstractContextManager[None]:
         return _surroundings(self.folder, self.beside)
+
+    def version(self) -> str:
+        return code_version(self.module)
 
     def defines(self, hook: str) -> bool:
         function = getattr(self.module, hook, None)
@@ -68,8 +72,9 @@ class Study:
         return float(getattr(self.module, "GPU_SHARE", 1))
 
 
-def load_study(written: str, folder: Path) -> Study:
+def load_study(written: str | tuple[str, ...], folder: Path) -> Study:
     """The study that a sweep file in `folder` names."""
+    assert isinstance(written, str)
     registered = registry.studies()
     where, colon, name = registered.get(written, written).rpartition(":")
     if not colon:

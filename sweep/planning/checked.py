@@ -31,7 +31,7 @@ def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSw
     file = source.parse(SweepFile)
     forget_users_modules()
     try:
-        study = load_study(file.study, source.folder)
+        study = load_study(file.target, source.folder)
         check_hooks(study)
     except InputError as error:
         raise source.refusal(Complaint(("study",), str(error))) from None

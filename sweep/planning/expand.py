@@ -27,7 +27,7 @@ def expand(file: SweepFile, resolve: Callable[[Params], Params] = dict) -> list[
         values = {name: drawn(form, file.seed, draw, name) for name, form in file.random.items()}
         for cell in itertools.product(*file.grid.values()):
             params = resolve(dict(zip(file.grid, cell, strict=True)) | values | file.fixed)
-            key = digest([file.study, params, seed, file.version])[:16]
+            key = digest([file.target, params, seed, file.version])[:16]
             if key in trials:
                 raise Complaint(
                     ("grid",), "two cells are the same once the study resolves them. Remove one."

@@ -109,6 +109,7 @@ class AnalysisFile(BaseModel):
 class SweepFile(AnalysisFile, _Block):
     name: Annotated[str, BeforeValidator(_name)]
     study: str
+    command: list[str] | None = None
     seed: Whole = 0
     samples: Whole = Field(default=1, ge=1)
     fixed: Annotated[dict[str, Any], BeforeValidator(_empty_if_null)] = {}
@@ -118,6 +119,12 @@ class SweepFile(AnalysisFile, _Block):
     retries: Whole = Field(default=2, ge=0)
     timeout: Number | None = Field(default=None, gt=0, le=1e9)
     version: Whole = 1
+    storage: str | None = None
+
+    @property
+    def target(self) -> str | tuple[str, ...]:
+        """What a trial runs: the study as written, or the command."""
+        return tuple(self.command) if self.command else self.study
 
     def sections_of(self, parameter: str) -> list[str]:
         return [name for name in ("fixed", "grid", "random") if parameter in getattr(self, name)]

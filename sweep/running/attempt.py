@@ -12,7 +12,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from sweep.loading.code_version import code_version
 from sweep.loading.measure import Measure, load_measure
 from sweep.loading.params import ParamsType
 from sweep.loading.study import Study, load_study
@@ -113,10 +112,10 @@ class Attempt:
 
 
 @functools.cache
-def _load(written: str, folder: Path) -> tuple[Study, ParamsType, str]:
+def _load(written: str | tuple[str, ...], folder: Path) -> tuple[Study, ParamsType, str]:
     study = load_study(written, folder)
     _until_exit.enter_context(study.surroundings())
-    return study, ParamsType(study.train), code_version(study.module)
+    return study, ParamsType(study.train), study.version()
 
 
 @functools.cache

@@ -91,7 +91,7 @@ def _plan(sweep: CheckedSweep, inputs: Inputs) -> Plan:
         folder=str(sweep.source.folder),
         filename=Path(sweep.source.label).name,
         home=str(home()),
-        study=sweep.file.study,
+        study=sweep.file.study or "",
         study_reports=sweep.study.defines("report"),
         defaults=sweep.defaults,
         notes=inputs.notes,

@@ -23,7 +23,7 @@ def job_for(trial: PlannedTrial, sweep: CheckedSweep, folder: SweepFolder) -> Jo
         key=trial.key,
         seed=trial.seed,
         params=trial.params,
-        study=sweep.file.study,
+        study=sweep.file.target,
         folder=sweep.source.folder,
         store=folder,
         timeout=sweep.file.timeout,

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sweep.loading.code_version import code_version
 from sweep.planning.checked import CheckedSweep
 from sweep.provenance import installed_versions
 from sweep.running.seeding import TorchSeeder, seed_libraries
@@ -39,7 +38,7 @@ def describe_inputs(sweep: CheckedSweep) -> Inputs:
     if not all(_is_data_info(data) for data in described.values()):
         raise InputError("the study's `describe_data` must return a sweep.study.DataInfo of text.")
     return Inputs(
-        code=code_version(study.module),
+        code=study.version(),
         defaults=sweep.defaults,
         checksums={key: data.checksum for key, data in described.items()},
         notes=list(dict.fromkeys(data.note for data in described.values() if data.note)),
@@ -87,6 +86,6 @@ def inputs_as_trained(sweep: CheckedSweep, ledger: Ledger) -> Inputs:
         if not (is_prepared and sweep.study.defines("prepare")):
             raise
         warn(f"{error} Measuring goes on with the files that were last prepared.")
-        return Inputs(code_version(sweep.study.module), sweep.defaults, {}, [])
+        return Inputs(sweep.study.version(), sweep.defaults, {}, [])
     prepare(sweep, inputs, ledger)
     return inputs

@@ -29,7 +29,7 @@ class Job:
     key: str
     seed: int
     params: dict[str, Any]
-    study: str
+    study: str | tuple[str, ...]
     folder: Path
     """The sweep file's folder."""
     store: SweepFolder

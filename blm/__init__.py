@@ -1,0 +1,1 @@
+"""Blackbird's language matrices."""

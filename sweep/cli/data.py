@@ -1,0 +1,22 @@
+"""`sweep data`."""
+
+from typing import Annotated
+
+import typer
+
+from sweep.cli.parts import command
+
+app = typer.Typer(help="Get the data sets that studies use.", no_args_is_help=True)
+
+
+@app.command()
+def fetch(name: Annotated[str, typer.Argument(help="Such as protoroles.")]) -> None:
+    """Download a data set into SWEEP_DATA, and check it."""
+    with command():
+        from sweep import fetching, screen
+
+        dataset = fetching.find_dataset(name)
+        fetching.fetch(dataset)
+        if dataset.credit:
+            screen.say(dataset.credit)
+        print(dataset.path)

@@ -1,0 +1,49 @@
+"""The options and manners that the commands share."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sweep.api import as_product
+from sweep.study import InputError
+
+if TYPE_CHECKING:
+    from sweep.planning.source import Source
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+RESUMABLE = "Interrupted. The same command goes on from here."
+
+Sweep = Annotated[str, typer.Argument(metavar="SWEEP", help="A file, or a bundled sweep's name.")]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="A stored sweep's name.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="PATH=VALUE", help="Override a key, as in --set samples=8."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def source_of(sweep: str, overrides: list[str] | None) -> "Source":
+    from sweep.planning.source import Source, parse_overrides
+
+    return Source.find(sweep).override(parse_overrides(overrides or []))
+
+
+@contextmanager
+def command(interrupted: str = "") -> Iterator[None]:
+    """Turn what a user can cause into one message and an exit code."""
+    from sweep.processes import interruptible
+
+    try:
+        with interruptible(), as_product():
+            yield
+    except KeyboardInterrupt:
+        print(interrupted, file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None
+    except BrokenPipeError:
+        raise  # Typer ends quietly, as `sweep plan … | head` needs
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else FAILED) from None
