@@ -1,1 +1,1 @@
-"""Blackbird's language matrices."""
+"""Blackbird's language matrices: files, a generator, an audit and the VIB model."""

@@ -2,27 +2,36 @@
 
 import logging
 from contextlib import suppress
+from pathlib import Path
 
 import pooch
 
 from sweep.complaints import unknown
 from sweep.loading import registry
 from sweep.screen import say
-from sweep.study import Dataset, InputError
+from sweep.study import Dataset, Datasets, InputError
 
 
-def find_dataset(name: str) -> Dataset:
+def find_dataset(name: str) -> Dataset | Datasets:
     offered = registry.datasets()
     if name not in offered:
         raise InputError(unknown("data set", name, list(offered)))
     return offered[name]
 
 
-def fetch(dataset: Dataset) -> None:
+def fetch(dataset: Dataset | Datasets) -> list[Path]:
+    """Download each file that is missing or damaged, and return the paths of all."""
+    files = dataset.files if isinstance(dataset, Datasets) else (dataset,)
+    for file in files:
+        _fetch_file(file)
+    return [file.path for file in files]
+
+
+def _fetch_file(dataset: Dataset) -> None:
     """A good copy is left alone, and a bad one is replaced only by a good one."""
     with suppress(InputError):
         dataset.read()
-        say(f"{dataset.name} is already here, with the right checksum.")
+        say(f"{dataset.filename} is already here, with the right checksum.")
         return
     say(f"Downloading {dataset.url}")
     pooch.get_logger().setLevel(logging.ERROR)

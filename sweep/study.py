@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-__all__ = ["DataInfo", "Dataset", "InputError", "Trial"]
+__all__ = ["DataInfo", "Dataset", "Datasets", "InputError", "Trial"]
 
 
 class InputError(ValueError):
@@ -89,6 +89,15 @@ class Dataset:
                 f"truncated or another file. Run `{fetch}` to get a good copy."
             )
         return content
+
+
+@dataclass(frozen=True)
+class Datasets:
+    """Several files that one `sweep data fetch NAME` downloads. Each has the same `name`."""
+
+    name: str
+    files: tuple[Dataset, ...]
+    credit: str = ""
 
 
 def _data_folder() -> Path:

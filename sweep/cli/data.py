@@ -10,13 +10,13 @@ app = typer.Typer(help="Get the data sets that studies use.", no_args_is_help=Tr
 
 
 @app.command()
-def fetch(name: Annotated[str, typer.Argument(help="Such as protoroles.")]) -> None:
+def fetch(name: Annotated[str, typer.Argument(help="Such as protoroles or blm-agr.")]) -> None:
     """Download a data set into SWEEP_DATA, and check it."""
     with command():
         from sweep import fetching, screen
 
         dataset = fetching.find_dataset(name)
-        fetching.fetch(dataset)
+        paths = fetching.fetch(dataset)
         if dataset.credit:
             screen.say(dataset.credit)
-        print(dataset.path)
+        print(*paths, sep="\n")

@@ -1,0 +1,1 @@
+"""What can be scored without reading the context, or without training."""

@@ -1,0 +1,1 @@
+"""Matrices from sequence rules and a lexicon, and variants of any basic matrices."""

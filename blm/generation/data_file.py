@@ -1,0 +1,78 @@
+"""Lexicons and rules are YAML files, bundled or a user's own."""
+
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import yaml
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from analysis.text import decode
+from blm.spelling import tidy
+from sweep.study import InputError
+
+_MAX_BYTES = 5 * 10**6
+
+Text = Annotated[str, AfterValidator(tidy), Field(min_length=1)]
+
+
+class Schema(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+_Model = TypeVar("_Model", bound=Schema)
+
+
+class _Loader(yaml.BaseLoader):
+    """Every scalar is text: the usual loaders read the words `on` and `no` as booleans."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                problem = f"`{key.value}` is here twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def locate(name: str, folder: str) -> Path:
+    """The file of that name in the package's `folder`, or else `name` as a path."""
+    bundled = {path.stem: path for path in (Path(__file__).parents[1] / folder).glob("*.yaml")}
+    path = bundled.get(name, Path(name))
+    if not path.is_file():
+        raise InputError(
+            f"{name}: there is no such file. Check the path, or choose from the bundled "
+            f"{folder}: {', '.join(sorted(bundled))}."
+        )
+    return path
+
+
+def load(schema: type[_Model], name: str, folder: str) -> _Model:
+    try:
+        with locate(name, folder).open("rb") as file:
+            content = file.read(_MAX_BYTES + 1)
+        if len(content) > _MAX_BYTES:
+            raise InputError(f"{name}: it is over 5 MB. Check that this is the right file.")
+        return schema.model_validate(yaml.load(decode(content, name), _Loader))
+    except OSError as error:
+        raise InputError(f"{name}: cannot be read ({error.strerror}). Check the path.") from None
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{name}{line}: {error.problem}. Correct the YAML there.") from None
+    except (yaml.YAMLError, RecursionError):
+        raise InputError(f"{name}: this is not YAML. Check that it is the right file.") from None
+    except ValidationError as error:
+        raise InputError(f"{name}: {_complaint(error)}.") from None
+
+
+def _complaint(error: ValidationError) -> str:
+    # A misspelt key also shows up as a missing one, and the misspelling is the cause.
+    detail = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
+    place = " > ".join(f"entry {key + 1}" if isinstance(key, int) else key for key in detail["loc"])
+    problem = {
+        "extra_forbidden": "this key is unknown. Check its spelling",
+        "missing": "this is required. Add it",
+        "model_type": "this should be a mapping of `key: value` lines",
+        "value_error": detail["msg"].partition(", ")[2],
+    }.get(detail["type"], detail["msg"].replace("Input should", "this should", 1))
+    return f"{place}: {problem}" if place else problem
