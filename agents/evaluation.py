@@ -24,8 +24,8 @@ class Transcript(NamedTuple):
 
 
 def evaluate(game: Game, data: Datapoints) -> Transcript:
-    def play(batch: Datapoints, _: Tensor) -> Transcript:
-        messages, feature_loss, objective = game(batch)
+    def play(batch: Datapoints, _places: Tensor) -> Transcript:
+        messages, feature_loss, objective, _ = game(batch)
         return Transcript(messages.length, feature_loss, objective)
 
     game.eval()

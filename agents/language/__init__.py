@@ -2,6 +2,7 @@
 
 A message is a sequence of symbols without its eos, and a meaning a sequence of attribute values.
 Symbols and values may be anything hashable. A measure with no data is None.
+An EGG `Interaction` can stand for the messages, and then for their meanings too.
 """
 
 from agents.language.concatenation import (

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from agents.language.symbols import Codes, Rows, paired
+from agents.language.symbols import Codes, Rows, Said, paired
 from agents.language.usage import entropy
 
 _ENDED = -1
 
 
-def positional_disentanglement(messages: Rows, meanings: Rows) -> float | None:
+def positional_disentanglement(messages: Said, meanings: Rows | None = None) -> float | None:
     """1 if the symbol at each position tells one attribute alone. Having ended counts as a symbol.
 
     >>> positional_disentanglement(["ax", "ay", "bx", "by"], [(0, 0), (0, 1), (1, 0), (1, 1)])
@@ -21,7 +21,7 @@ def positional_disentanglement(messages: Rows, meanings: Rows) -> float | None:
     return _information_gap(itertools.zip_longest(*said, fillvalue=_ENDED), meant)
 
 
-def bag_of_symbols_disentanglement(messages: Rows, meanings: Rows) -> float | None:
+def bag_of_symbols_disentanglement(messages: Said, meanings: Rows | None = None) -> float | None:
     """1 if the count of each symbol tells one attribute alone, wherever the symbol stands."""
     said, meant = paired(messages, meanings)
     symbols = sorted({symbol for message in said for symbol in message})

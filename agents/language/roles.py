@@ -7,20 +7,20 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from agents.language.symbols import Rows, as_list, numbered
+from agents.language.symbols import Said, as_messages, numbered
 
 
 def role_prediction_error(
-    train_messages: Rows,
+    train_messages: Said,
     train_roles: Iterable[Hashable],
-    test_messages: Rows,
+    test_messages: Said,
     test_roles: Iterable[Hashable],
 ) -> float | None:
     """RPE: the test cross-entropy in nats of a logistic regression on unigram and bigram counts.
 
     None unless training has at least two roles, and every role that the test has.
     """
-    train, test = as_list(train_messages), as_list(test_messages)
+    train, test = as_messages(train_messages), as_messages(test_messages)
     known, asked = numbered([train_roles, test_roles])
     if (len(train), len(test)) != (len(known), len(asked)):
         raise ValueError("Give one role for each message.")

@@ -8,8 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.language.interactions import Interaction, meanings_of, messages_of
+
 Rows = Iterable[Iterable[Hashable]]
 """Lists, tuples, strings, or the rows of an array, a tensor or a DataFrame."""
+
+Said = Rows | Interaction
+"""Messages, or an EGG `Interaction` that holds them."""
 
 Codes = NDArray[np.int64]
 
@@ -22,13 +27,17 @@ def as_list(items: Any) -> list[Any]:
     return list(items.tolist() if hasattr(items, "tolist") else items)
 
 
-def numbered(rows: Rows) -> list[tuple[int, ...]]:
+def as_messages(said: Said) -> list[Any]:
+    return messages_of(said) if isinstance(said, Interaction) else as_list(said)
+
+
+def numbered(rows: Said) -> list[tuple[int, ...]]:
     """Each distinct symbol becomes a number from 0.
 
     >>> numbered(["ab", "", "bb"])
     [(0, 1), (), (1, 1)]
     """
-    messages = as_list(rows)
+    messages = as_messages(rows)
     for message in messages:
         _check(message)
     return _codes(messages)
@@ -57,8 +66,12 @@ def _is_missing(value: Any) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
-def paired(messages: Rows, meanings: Rows) -> tuple[list[tuple[int, ...]], Codes]:
+def paired(messages: Said, meanings: Rows | None) -> tuple[list[tuple[int, ...]], Codes]:
     """The messages, and their meanings as [messages, attributes]."""
+    if meanings is None:
+        if not isinstance(messages, Interaction):
+            raise TypeError("Pass the meanings too. Only an Interaction brings its own.")
+        meanings = meanings_of(messages)
     said, meant = numbered(messages), _codes(as_list(meanings))
     if len(said) != len(meant):
         raise ValueError(f"There are {len(said)} messages but {len(meant)} meanings.")

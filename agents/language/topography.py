@@ -6,10 +6,12 @@ from rapidfuzz.process import cdist
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import spearmanr
 
-from agents.language.symbols import Rows, paired
+from agents.language.symbols import Rows, Said, paired
 
 
-def topographic_similarity(messages: Rows, meanings: Rows, *, at_most: int = 2000) -> float | None:
+def topographic_similarity(
+    messages: Said, meanings: Rows | None = None, *, at_most: int = 2000
+) -> float | None:
     """Spearman's correlation, over all pairs, of edit distance with the attributes that differ.
 
     Pairs grow with the square of the messages, so a fixed sample of `at_most` stands for more.

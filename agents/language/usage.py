@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 from numpy.typing import ArrayLike
 
-from agents.language.symbols import Rows, numbered
+from agents.language.symbols import Said, numbered
 
 
-def message_entropy(messages: Rows) -> float | None:
+def message_entropy(messages: Said) -> float | None:
     """The entropy in bits of whole messages.
 
     >>> message_entropy(["a", "a", "ab", "ba"])
@@ -18,7 +18,7 @@ def message_entropy(messages: Rows) -> float | None:
     return entropy(list(counts.values())) if counts else None
 
 
-def vocabulary_used(messages: Rows) -> int:
+def vocabulary_used(messages: Said) -> int:
     """The number of distinct symbols."""
     return len({symbol for message in numbered(messages) for symbol in message})
 

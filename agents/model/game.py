@@ -5,6 +5,7 @@ from typing import NamedTuple
 from torch import Tensor, nn
 
 from agents.data.datapoints import Datapoints
+from agents.model.architectures import Prediction
 from agents.model.listener import Listener
 from agents.model.loss import feature_loss, length_penalty, presence_loss
 from agents.model.messages import Messages, gumbel_noise
@@ -16,6 +17,7 @@ class Round(NamedTuple):
     messages: Messages
     feature_loss: Tensor  # [batch], what the paper reports
     objective: Tensor  # [batch], what training minimises
+    prediction: Prediction
 
 
 class Game(nn.Module):
@@ -37,4 +39,4 @@ class Game(nn.Module):
         features = feature_loss(prediction, data)
         reconstruction = features + presence_loss(prediction, data)
         penalty = length_penalty(messages.length, reconstruction, params)
-        return Round(messages, features, reconstruction + penalty)
+        return Round(messages, features, reconstruction + penalty, prediction)

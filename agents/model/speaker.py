@@ -19,6 +19,7 @@ class Speaker(nn.Module):
     def __init__(self, params: Params, relations: int) -> None:
         super().__init__()
         self.params = params
+        self.temperature = params.temperature  # EGG's TemperatureUpdater anneals it
         width = params.width
         self.embedder = Embedder(params, relations, sees_hidden=True)
         self.encoder = Encoder(params, params.speaker_layers, xavier=False, last_norm=False)
@@ -40,7 +41,7 @@ class Speaker(nn.Module):
             if noise is None:
                 chosen.append(most_likely(logits))
             else:
-                chosen.append(gumbel_softmax(logits, noise[step], params.temperature))
+                chosen.append(gumbel_softmax(logits, noise[step], self.temperature))
         return end_messages(torch.stack(chosen, dim=1))
 
     def log_probability(self, data: Datapoints, messages: Messages) -> Tensor:

@@ -12,10 +12,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from sweep import programs
 from sweep.complaints import cause, unknown
 from sweep.loading import registry
 from sweep.loading.code_version import code_version
 from sweep.loading.imports import imports_from, noting_users_modules
+from sweep.programs import egg
+from sweep.programs.program import Program
 from sweep.study import InputError
 from sweep.values import plain
 
@@ -72,9 +75,23 @@ class Study:
         return float(getattr(self.module, "GPU_SHARE", 1))
 
 
+@dataclass(frozen=True)
+class _Command(Study):
+    program: Program
+
+    def version(self) -> str:
+        return self.program.version()
+
+    def resolve(self, params: dict[str, Any]) -> dict[str, Any]:
+        self.program.check(params)
+        return params
+
+
 def load_study(written: str | tuple[str, ...], folder: Path) -> Study:
-    """The study that a sweep file in `folder` names."""
-    assert isinstance(written, str)
+    """The study that a sweep file in `folder` names, or its command as a study."""
+    if not isinstance(written, str):
+        program = Program(written, folder)
+        return _Command(programs, program.train, folder, beside=None, program=program)
     registered = registry.studies()
     where, colon, name = registered.get(written, written).rpartition(":")
     if not colon:
@@ -90,7 +107,7 @@ def load_study(written: str | tuple[str, ...], folder: Path) -> Study:
         with _surroundings(folder, beside):
             module = _import_file(file) if file else importlib.import_module(where)
     except (Exception, SystemExit) as error:
-        raise InputError(f"`{where}` does not import: {cause(error)}") from error
+        raise InputError(egg.with_advice(f"`{where}` does not import: {cause(error)}")) from error
     return Study(module, _train_function(module, name), folder, beside)
 
 

@@ -1,0 +1,38 @@
+"""The environment variables that a program is started with."""
+
+import os
+import sys
+from pathlib import Path
+
+_THREAD_LIMITS = (
+    "MKL_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "TF_NUM_INTRAOP_THREADS",
+    "RAYON_NUM_THREADS",
+    "POLARS_MAX_THREADS",
+    "JULIA_NUM_THREADS",
+    "LOKY_MAX_CPU_COUNT",
+    "PYTHON_CPU_COUNT",
+)
+
+
+def threads() -> int:
+    """The trial's share, which its worker announces as OpenMP expects."""
+    return int(os.environ.get("OMP_NUM_THREADS") or 1)
+
+
+def for_trial() -> dict[str, str]:
+    # Without the worker's settings, a program that uses Ray itself does not join the sweep's.
+    own = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    limits = dict.fromkeys(_THREAD_LIMITS, str(threads()))
+    return own | limits | {"PATH": search_path(), "PYTHONUNBUFFERED": "1"}
+
+
+def search_path() -> str:
+    """`python` is that of the active environment, or with none active the product's own."""
+    usual, own = os.get_exec_path(), str(Path(sys.executable).parent)
+    is_active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
+    return os.pathsep.join([*usual, own] if is_active else [own, *usual])

@@ -1,0 +1,68 @@
+"""A command, checked when a sweep is planned and run as each trial's `train`."""
+
+import json
+import shlex
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+from sweep.loading.code_version import files_version
+from sweep.loading.failure import TrialFailure
+from sweep.programs import egg, environment, process
+from sweep.programs.arguments import JSON_FILE, Setting, command_line, placeholders
+from sweep.programs.output import Stream
+from sweep.programs.readings import Readings
+from sweep.programs.sources import Checker, source_files
+from sweep.study import Trial
+
+_ANY_SETTING = Setting(seed=0, dir=Path(), device="cpu", threads=1)
+
+
+class Program:
+    """Its functions are called in the sweep file's folder."""
+
+    def __init__(self, command: tuple[str, ...], folder: Path) -> None:
+        self._command = command
+        self._folder = folder
+        self._checker = Checker()
+
+    def version(self) -> str:
+        return files_version(source_files(self._command, self._folder))
+
+    def check(self, params: dict[str, Any]) -> None:
+        """Complain if a trial with these parameters could not start."""
+        self._checker.check(command_line(self._command, params, _ANY_SETTING))
+
+    def train(self, params: dict[str, Any], trial: Trial) -> dict[str, Any]:
+        setting = Setting(trial.seed, trial.dir, trial.device, environment.threads())
+        line = command_line(self._command, params, setting)
+        if "json_file" in placeholders(self._command):
+            (trial.dir / JSON_FILE).write_text(json.dumps(params))
+        readings = Readings(trial.log)
+        with open(1, "wb", closefd=False) as log:  # in a worker, the trial's output.log
+            log.write(f"$ {shlex.join(line)}\n".encode(errors="replace"))
+            log.flush()
+            out, err = Stream(log, readings.read), Stream(log, readings.read)
+            code = process.run(line, environment.for_trial(), out.receive, err.receive)
+        if code:
+            raise _failure(line, code, out.last_lines(), err.last_lines())
+        if not readings.results:
+            print("sweep: no line was a JSON object, so there are no results.", file=sys.stderr)
+        return readings.results
+
+
+def _failure(line: list[str], code: int, out: list[str], err: list[str]) -> TrialFailure:
+    ending = f"The program exited with code {code}{_signal(code)}"
+    # After a signal, the last line is only whatever the program happened to be saying.
+    last = [] if _signal(code) else (err or out)[-1:]
+    error = ": ".join([ending, *(egg.with_advice(text.strip()[-500:]) for text in last)])
+    details = [f"$ {shlex.join(line)}", *out[-5 if err else 0 :], *err]
+    return TrialFailure(error, "\n".join(details), cause=ending)
+
+
+def _signal(code: int) -> str:
+    number = code - 128 if code > 0 else -code
+    if number == signal.SIGKILL:
+        return " (SIGKILL, as when memory runs out)"
+    return f" ({signal.Signals(number).name})" if number in set(signal.Signals) else ""

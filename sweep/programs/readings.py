@@ -1,0 +1,87 @@
+"""Curves and results, from the lines that a program prints."""
+
+import json
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from sweep.programs import egg
+
+MAX_NAMES = 1000
+
+_STEP_KEYS = ("step", "global_step", "_step", "iteration", "iter", "epoch")
+_PART_KEYS = ("mode", "phase", "split")
+# Only these, since a program may also echo a parameter that happens to be called `mode`.
+_PARTS = ("train", "training", "test", "val", "valid", "validation", "eval", "evaluation", "dev")
+_PRINTED_FLOAT = re.compile(r'"(?:[^"\\]|\\.)*+"?|(?P<nan>-?\bnan\b)|(?P<inf>\binf\b)')
+
+
+class Readings:
+    def __init__(self, log: Callable[[int, Mapping[str, float]], None]) -> None:
+        self._log = log
+        self._steps: dict[str, int] = {}
+        self._is_full = False
+        self.results: dict[str, Any] = {}
+        """The last value under each name."""
+
+    def read(self, line: str) -> None:
+        line = line.strip()
+        record = _json_object(line) if line.startswith("{") else egg.console_record(line)
+        if record:
+            self._add(record)
+
+    def _add(self, record: dict[str, Any]) -> None:
+        step = None
+        if key := next((key for key in _STEP_KEYS if _is_step(record.get(key))), None):
+            step = self.results[key] = int(record.pop(key))
+        key = next((key for key in _PART_KEYS if record.get(key) in _PARTS), None)
+        points: dict[int, dict[str, float]] = defaultdict(dict)
+        for name, value in _flattened(record, f"{record.pop(key)}/" if key else ""):
+            if self._admits(name):
+                self.results[name] = value
+                if type(value) is float or (type(value) is int and abs(value) < 1e300):
+                    points[self._advance(name, step)][name] = value
+        for place, values in points.items():
+            self._log(place, values)
+
+    def _advance(self, name: str, step: int | None) -> int:
+        """A curve never stands still or goes back, where its first value would hide this one."""
+        earliest = self._steps.get(name, -1) + 1
+        self._steps[name] = max(step or 0, earliest)
+        return self._steps[name]
+
+    def _admits(self, name: str) -> bool:
+        if name in self.results or len(self.results) < MAX_NAMES:
+            return True
+        if not self._is_full:
+            print(f"sweep: only the first {MAX_NAMES:,} names are kept.", file=sys.stderr)
+        self._is_full = True
+        return False
+
+
+def _json_object(line: str) -> dict[str, Any] | None:
+    # printf and f-strings write `nan`. Without that line, a diverged run would look sound.
+    if "nan" in line or "inf" in line:
+        spelling = {"nan": "NaN", "inf": "Infinity"}
+        line = _PRINTED_FLOAT.sub(lambda match: spelling.get(match.lastgroup or "", match[0]), line)
+    try:
+        record: dict[str, Any] = json.loads(line)
+        if "\\ud" in line.lower():  # half a surrogate pair cannot be stored
+            record = json.loads(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+    return record
+
+
+def _is_step(value: Any) -> bool:
+    return type(value) in (int, float) and 0 <= value < 2**62 and value % 1 == 0
+
+
+def _flattened(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}/")
+        else:
+            yield f"{prefix}{key}", value
