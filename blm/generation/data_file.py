@@ -35,27 +35,24 @@ class _Loader(yaml.BaseLoader):
         return super().construct_mapping(node, deep)
 
 
-def locate(name: str, folder: str) -> Path:
-    """The file of that name in the package's `folder`, or else `name` as a path."""
-    bundled = {path.stem: path for path in (Path(__file__).parents[1] / folder).glob("*.yaml")}
-    path = bundled.get(name, Path(name))
-    if not path.is_file():
-        raise InputError(
-            f"{name}: there is no such file. Check the path, or choose from the bundled "
-            f"{folder}: {', '.join(sorted(bundled))}."
-        )
-    return path
+def bundled(folder: str) -> dict[str, Path]:
+    """The package's `lexicons` or `rules`, by name."""
+    return {path.stem: path for path in sorted((Path(__file__).parents[1] / folder).glob("*.yaml"))}
 
 
 def load(schema: type[_Model], name: str, folder: str) -> _Model:
+    """The bundled file of that name in `folder`, or else `name` as a path."""
     try:
-        with locate(name, folder).open("rb") as file:
+        with bundled(folder).get(name, Path(name)).open("rb") as file:
             content = file.read(_MAX_BYTES + 1)
         if len(content) > _MAX_BYTES:
             raise InputError(f"{name}: it is over 5 MB. Check that this is the right file.")
         return schema.model_validate(yaml.load(decode(content, name), _Loader))
     except OSError as error:
-        raise InputError(f"{name}: cannot be read ({error.strerror}). Check the path.") from None
+        raise InputError(
+            f"{name}: cannot be read ({error.strerror}). Check the path, or choose from the "
+            f"bundled {folder}: {', '.join(bundled(folder))}."
+        ) from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{name}{line}: {error.problem}. Correct the YAML there.") from None

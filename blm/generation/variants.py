@@ -70,13 +70,12 @@ def _varied(matrices: Sequence[Matrix], rng: random.Random) -> list[Matrix]:
 
 
 def _roles(matrix: Matrix, forms: dict[str, str]) -> list[_Role]:
-    """For the context, then the answers. A form says more than a label, which several share."""
-    context: list[_Role] = [
-        (matrix.clause, matrix.sequence, at) for at in range(len(matrix.context))
-    ]
-    return context + [
-        (matrix.clause, forms[answer])
-        if answer in forms
-        else (matrix.clause, matrix.sequence, label)
-        for answer, label in zip(matrix.answers, matrix.labels, strict=True)
+    """For the context, then the answers: a sentence's form where known, else its place or label.
+
+    Several forms share a balanced label, and a shuffled context's places mean nothing.
+    """
+    places: list[int | str] = [*range(len(matrix.context)), *matrix.labels]
+    return [
+        (matrix.clause, forms[text]) if text in forms else (matrix.clause, matrix.sequence, place)
+        for text, place in zip(matrix.context + matrix.answers, places, strict=True)
     ]

@@ -1,0 +1,60 @@
+"""The result of `sweep blm audit`, as values and as text."""
+
+import random
+from collections.abc import Sequence
+from statistics import mean
+
+from blm.audit.baselines import SOLVERS, baselines
+from blm.audit.overlap import OVERLAPS, overlap
+from blm.embedding import embed
+from blm.matrices import Matrix, distinct_sentences
+
+_TEST_SHARE = 0.1  # the paper's
+
+
+def audit(
+    matrices: Sequence[Matrix],
+    train: Sequence[Matrix] = (),
+    encoder: str | None = None,
+    seed: int = 0,
+) -> dict[str, float]:
+    """Counts, the solvers' accuracies on `matrices`, and the overlap of a test set with training.
+
+    With `train`, `matrices` are the test set. Without, a random tenth of them is.
+    """
+    sentences = distinct_sentences(matrices)
+    rows = {sentence: at for at, sentence in enumerate(sentences)}
+    scores = baselines(matrices, rows, None if encoder is None else embed(sentences, encoder))
+    test = matrices
+    if not train:
+        shuffled = random.Random(seed).sample(matrices, len(matrices))
+        size = max(1, round(_TEST_SHARE * len(matrices)))
+        test, train = shuffled[:size], shuffled[size:]
+    return {
+        "matrices": len(matrices),
+        "answers": mean(len(matrix.answers) for matrix in matrices),
+        "sentences": len(sentences),
+        "ambiguous": sum(matrix.ambiguous for matrix in matrices),
+        **scores,
+        "train": len(train),
+        "test": len(test),
+        **overlap(train, test),
+    }
+
+
+def as_text(result: dict[str, float]) -> str:
+    width = max(map(len, (SOLVERS | OVERLAPS).values()))
+
+    def lines(titles: dict[str, str]) -> list[str]:
+        return [f"  {titles[key]:{width}} {result[key]:6.1%}" for key in titles if key in result]
+
+    return "\n".join(
+        [
+            f"Matrices: {result['matrices']:,}. Answers to each: {result['answers']:.3g}. "
+            f"Distinct sentences: {result['sentences']:,}.",
+            "\nAccuracy, with ties shared",
+            *lines(SOLVERS),
+            f"\nOverlap of {result['test']:,} test matrices with {result['train']:,} for training",
+            *lines(OVERLAPS),
+        ]
+    )
