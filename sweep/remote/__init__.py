@@ -1,0 +1,1 @@
+"""A sweep as a job on a cluster. `head` runs there, and the rest on the user's machine."""

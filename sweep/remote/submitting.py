@@ -1,0 +1,116 @@
+"""The story of one `sweep submit`."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+from sweep.belongings import IGNORE_FILE, belongings
+from sweep.loading import registry
+from sweep.planning.checked import check
+from sweep.planning.schema import SweepFile
+from sweep.planning.source import Source
+from sweep.remote import parcel
+from sweep.remote.following import SWEEP_LABEL, exit_code, follow, jobs_of
+from sweep.remote.logins import logins
+from sweep.screen import count, say, warn
+from sweep.study import Dataset, Datasets, InputError
+from sweep.tuning.jobs import Jobs
+from sweep.values import digest
+
+_ACCEPTED = re.compile(r"(?m)^(Running |Waiting |Preparing)")  # said once the checks have passed
+_VERDICT_SECONDS = 180
+
+
+def submit(source: Source, address: str) -> int:
+    """Send the sweep, and stay until the head has accepted it. Returns the exit code."""
+    file = source.parse(SweepFile)
+    datasets = _check(source)
+    sweep_file, contents = _files(source)
+    contents |= _data(datasets, room=parcel.MAX_BYTES - parcel.size(contents))
+    passed_on = logins(os.environ, file.storage)
+
+    jobs = Jobs(address)
+    where = f"{shlex.quote(file.name)} --address {jobs.address}"
+    earlier = jobs_of(jobs, file.name)
+    if running := [job for job in earlier if not job.is_over]:
+        raise InputError(
+            f"`{file.name}` is already running there, as job {running[0].id}. "
+            f"Wait for it, or end it with: sweep stop {where}"
+        )
+    say(f"Sending {count(len(contents), 'file')}, {parcel.size(contents) / 1e6:.1f} MB.")
+    if names := [name for name, value in passed_on.items() if value]:
+        say(f"Passing on {', '.join(names)}.")
+    job = _job_id(file.name, {job.id for job in earlier})
+    with parcel.packed(contents, passed_on) as package:
+        command = parcel.head_command("run", file.name, sweep_file)
+        jobs.submit(job, command, package, {SWEEP_LABEL: file.name})
+
+    latest = follow(jobs, job, lambda text: say(text.rstrip("\n")), _ACCEPTED, _VERDICT_SECONDS)
+    if latest.is_over:
+        return exit_code(latest)
+    print(job)
+    say("The sweep goes on without this machine.")
+    for action in ("status", "logs", "pull", "stop"):
+        say(f"  sweep {action} {where}")
+    return 0
+
+
+def _check(source: Source) -> list[Dataset]:
+    """Returns the data sets that installed packages and the study declare."""
+    declared: list[object] = [*registry.datasets().values()]
+    try:
+        declared += vars(check(source).study.module).values()
+    except InputError as error:
+        if not (missing := re.search(r"ModuleNotFoundError: No module named '(.+?)'", str(error))):
+            raise
+        warn(f"this machine lacks `{missing[1]}`, so the head will check the study.")
+    groups = [value.files if isinstance(value, Datasets) else [value] for value in declared]
+    return list(dict.fromkeys(one for group in groups for one in group if isinstance(one, Dataset)))
+
+
+def _files(source: Source) -> tuple[str, dict[str, Path | bytes]]:
+    """The sweep file's place in the parcel, and the parcel's share of the user's files."""
+    found = belongings(source)
+
+    def place(path: Path) -> str:
+        return f"{parcel.FILES}/{os.path.relpath(path, found.root)}"
+
+    label = Path(source.label)
+    sweep_file = place(source.folder / (label.name if label.is_file() else f"{label.name}.yaml"))
+    contents: dict[str, Path | bytes] = {place(path): path for path in found.files}
+    contents[sweep_file] = source.text.encode()  # with the overrides
+    if (size := parcel.size(contents)) > parcel.MAX_BYTES:
+        largest = parcel.largest(contents, below=str(Path(sweep_file).parent))
+        raise InputError(
+            f"the sweep's files come to {size / 1e6:,.0f} MB, and a Ray job carries at most "
+            f"{parcel.MAX_BYTES / 1e6:.0f} MB. The largest: {largest}. List what the sweep does "
+            f"not need in {source.folder / IGNORE_FILE}. Put large data on the cluster, and give "
+            "its absolute path there."
+        )
+    return sweep_file, contents
+
+
+def _data(datasets: list[Dataset], room: int) -> dict[str, Path]:
+    contents: dict[str, Path] = {}
+    for dataset in datasets:
+        if not dataset.path.exists():
+            continue
+        more = {f"{parcel.DATA}/{dataset.filename}": dataset.path}
+        if parcel.size(contents | more) > room:
+            warn(f"{dataset.path} is too large to send. If it is needed, fetch it on the head.")
+            continue
+        try:
+            dataset.read()
+        except InputError as error:
+            warn(f"{dataset.name} is not sent: {error}")
+        else:
+            contents |= more
+    return contents
+
+
+def _job_id(name: str, taken: set[str]) -> str:
+    """The same for two submissions at one moment, so that Ray refuses the second."""
+    stem = re.sub(r"[^A-Za-z0-9-]", "", name)[:40]
+    stem = stem if stem == name else f"{stem}_{digest(name)[:6]}"
+    return next(id for n in range(1, len(taken) + 2) if (id := f"sweep-{stem}-{n}") not in taken)
