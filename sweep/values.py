@@ -48,9 +48,13 @@ def digest(value: Any) -> str:
 
 
 def strict_json(value: Any) -> str:
-    """JSON that any parser reads: infinity becomes the text "inf"."""
-    finite = _with_floats(value, lambda number: number if math.isfinite(number) else str(number))
-    return json.dumps(finite, indent=2)
+    """JSON that any parser reads."""
+    return json.dumps(strict_plain(value), indent=2)
+
+
+def strict_plain(value: Any) -> Any:
+    """With infinity and NaN, which JSON lacks, as the texts "inf" and "nan"."""
+    return _with_floats(value, lambda number: number if math.isfinite(number) else str(number))
 
 
 def as_text(value: Any) -> str:

@@ -7,9 +7,13 @@ from sweep.complaints import Complaint, unknown
 from sweep.loading.imports import forget_users_modules
 from sweep.loading.params import ParamsType
 from sweep.loading.study import Study, check_hooks, load_study
+from sweep.planning import slots
+from sweep.planning.blocks import Params
+from sweep.planning.distributions import Range, listed
 from sweep.planning.expand import expand
 from sweep.planning.schema import SweepFile
 from sweep.planning.source import Source
+from sweep.planning.space import Space
 from sweep.store.plan import PlannedTrial
 from sweep.study import InputError
 from sweep.values import as_text
@@ -22,50 +26,79 @@ class CheckedSweep:
     study: Study
     trials: list[PlannedTrial]
     arguments: list[Any]
-    """Each trial's parameters, of the type that the study asks for."""
+    """Each trial's parameters, of the type that the study asks for.
+
+    In an adaptive sweep they are stand-ins, and more follow that cover what may be suggested.
+    """
     defaults: dict[str, Any]
 
 
 def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSweep:
     """`stored` takes the place of planning anew, which `resolve` might now settle otherwise."""
-    file = source.parse(SweepFile)
+    file = source.with_grid().parse(SweepFile)
     forget_users_modules()
     try:
         study = load_study(file.target, source.folder)
         check_hooks(study)
     except InputError as error:
-        raise source.refusal(Complaint(("study",), str(error))) from None
+        key = "command" if file.command else "study"
+        raise source.refusal(Complaint((key,), str(error))) from None
     try:
         with study.surroundings():
-            trials = stored or expand(file, study.resolve)
+            trials, all_params = _planned(file, study, stored)
             params_type = ParamsType(study.train)
-            arguments = _arguments(file, params_type, trials)
-        defaults = params_type.defaults(set.intersection(*(set(t.params) for t in trials)))
-        _check_comparison(file, defaults | trials[0].params)
+            arguments = [_built(file, params_type, params) for params in all_params]
+        defaults = params_type.defaults(set.intersection(*map(set, all_params)))
+        _check_comparison(file, [*defaults, *(name for params in all_params for name in params)])
     except Complaint as complaint:
         raise source.refusal(complaint) from None
     return CheckedSweep(source, file, study, trials, arguments, defaults)
 
 
-def _arguments(file: SweepFile, params_type: ParamsType, trials: list[PlannedTrial]) -> list[Any]:
+def _planned(
+    file: SweepFile, study: Study, stored: list[PlannedTrial] | None
+) -> tuple[list[PlannedTrial], list[Params]]:
+    if not file.is_adaptive:
+        trials = stored or expand(file, study.resolve)
+        return trials, [trial.params for trial in trials]
+    space = Space(file)
+    trials = stored or slots.emptied(space, expand(file, study.resolve))
+    settled = {} if stored is None else _settled(file, stored)
+    given = [space.params(c, space.draw(t.draw, c)) for t, c in slots.with_cells(space, trials)]
+    return trials, [study.resolve(p | settled) for p in given + slots.possibilities(space)]
+
+
+def _settled(file: SweepFile, trials: list[PlannedTrial]) -> Params:
+    """The fixed parameters that `resolve` made the same for all of a stored plan."""
+    first = trials[0].params
+    names = [name for name in first if name in file.fixed and name not in file.when]
+    return {n: first[n] for n in names if all(t.params.get(n) == first[n] for t in trials)}
+
+
+def _built(file: SweepFile, params_type: ParamsType, params: Params) -> Any:
     try:
-        return [params_type.build(trial.params) for trial in trials]
+        return params_type.build(params)
     except Complaint as complaint:
-        if not complaint.path:
+        if not complaint.path or (file.command and complaint.path == ("command",)):
             raise
-        section = file.sections_of(str(complaint.path[0])) or ["fixed"]
+        name = str(complaint.path[0])
+        if name in file.when and name not in params:
+            problem = f"the study needs `{name}` in every trial. Give it a default there."
+            raise Complaint(("when", name), problem) from None
+        section = file.sections_of(name) or ["fixed"]
         raise Complaint((section[0], *complaint.path), complaint.problem) from None
 
 
-def _check_comparison(file: SweepFile, params: dict[str, Any]) -> None:
+def _check_comparison(file: SweepFile, parameters: list[str]) -> None:
     """Catch now what would otherwise spoil the analysis after the last trial."""
-    if file.analysis is None or file.analysis.compare is None:
+    if file.analysis is None or (factor := file.compared) is None:
         return
-    factor, baseline = file.analysis.compare.removeprefix("params."), file.analysis.baseline
-    if factor not in params:
-        raise Complaint(("analysis", "compare"), unknown("parameter", factor, list(params)))
-    levels = file.grid.get(factor) or file.random.get(factor)
-    if baseline is not None and isinstance(levels, list) and len(levels) > 1:
+    if factor not in parameters:
+        known = list(dict.fromkeys(parameters))
+        raise Complaint(("analysis", "compare"), unknown("parameter", factor, known))
+    form, baseline = file.grid.get(factor) or file.random.get(factor) or [], file.analysis.baseline
+    levels = [] if isinstance(form, Range) else listed(form)
+    if baseline is not None and len(levels) > 1:
         names = [as_text(level) for level in levels]
         if baseline not in levels and as_text(baseline) not in names:
             problem = unknown(f"{factor} value", as_text(baseline), names)

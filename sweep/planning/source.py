@@ -1,6 +1,7 @@
 """The text of a sweep file with its overrides, able to say where each key came from."""
 
 import copy
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -11,6 +12,7 @@ from analysis.text import decode
 from sweep.complaints import Complaint, KeyPath, first_complaint, unknown
 from sweep.loading import registry
 from sweep.planning import yaml12
+from sweep.planning.nest import nest_grid
 from sweep.study import InputError
 from sweep.values import plain
 
@@ -24,6 +26,7 @@ class Source:
         self._written = text
         self._document = yaml12.Document(text, label)
         self._overridden: list[KeyPath] = []
+        self._grid_file: Path | None = None
         if not isinstance(self._document.value, dict):
             raise InputError(
                 f"{label}: a sweep file is a mapping of `key: value` lines, and this is not. "
@@ -45,23 +48,28 @@ class Source:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        try:
-            with path.open("rb") as file:
-                content = file.read(yaml12.MAX_BYTES + 1)
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-        if len(content) > yaml12.MAX_BYTES:
-            raise InputError(f"{path}: a sweep file may be at most 1 MB. Is this the right file?")
-        return cls(decode(content, str(path)), str(path), path.absolute().parent)
+        return cls(_read(path), str(path), path.absolute().parent)
 
     @property
     def text(self) -> str:
-        """The file as written, comments and all, unless something was overridden."""
-        return yaml12.dump(self.data) if self._overridden else self._written
+        """The file as written, comments and all, unless something was overridden or read in."""
+        return yaml12.dump(self.data) if self._overridden or self._grid_file else self._written
+
+    def with_grid(self) -> Self:
+        """Take in the file that `grid` names, so that a stored sweep never needs it again."""
+        if isinstance(name := self.data.get("grid"), str):
+            path = self.folder / Path(name).expanduser()
+            if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises for a name that is too long)
+                problem = f"there is no file {path}. Paths start from the sweep file's folder."
+                raise self.refusal(Complaint(("grid",), problem))
+            self.data["grid"], self._grid_file = nest_grid(_read(path), str(path)), path
+        return self
 
     def override(self, overrides: Mapping[str, Any]) -> Self:
         """Set each dotted path to its value."""
         for dotted, value in overrides.items():
+            if dotted.startswith("grid."):
+                self.with_grid()
             block, rest = self.data, dotted
             path: list[str] = []
             while rest not in block and "." in rest:  # a name may itself hold dots
@@ -85,6 +93,8 @@ class Source:
             return schema.model_validate({"name": Path(self.label).stem} | self.data)
         except ValidationError as error:
             raise self.refusal(first_complaint(error, schema)) from None
+        except Complaint as complaint:
+            raise self.refusal(complaint) from None
 
     def refusal(self, complaint: Complaint) -> InputError:
         """The complaint with the file, line and key that it is about."""
@@ -93,11 +103,24 @@ class Source:
             return InputError(f"{self.label}: {complaint.problem}")
         if any(path[: len(own)] == own[: len(path)] for own in self._overridden):
             where = f"{self.label}, with --set"
+        elif self._grid_file and path[0] == "grid" and path[1:]:
+            where, path = str(self._grid_file), path[1:]
         elif line := self._document.line(path):
             where = f"{self.label}, line {line}"
         else:
             where = self.label
         return InputError(f"{where}: {'.'.join(map(str, path))}: {complaint.problem}")
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(yaml12.MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    if len(content) > yaml12.MAX_BYTES:
+        raise InputError(f"{path}: a sweep file may be at most 1 MB. Is this the right file?")
+    return decode(content, str(path))
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:

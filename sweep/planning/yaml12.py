@@ -67,6 +67,10 @@ class Document:
         node, line = self._root, None
         for part in path:
             pairs = node.value if isinstance(node, yaml.MappingNode) else []
+            if isinstance(node, yaml.SequenceNode) and part in range(len(node.value)):
+                node = node.value[part]
+                line = node.start_mark.line + 1
+                continue
             for key, child in pairs:
                 if key.value == part:
                     node, line = child, key.start_mark.line + 1
@@ -113,10 +117,11 @@ class Document:
         return merged | own
 
 
-def dump(value: Any) -> str:
-    """Text that `Document` reads back as `value`."""
+def dump(value: Any, flow: bool = True) -> str:
+    """Text that `Document` reads back as `value`. `flow` puts the innermost blocks in brackets."""
+    style = None if flow else False
     return yaml.dump(
-        value, Dumper=_Writer, sort_keys=False, allow_unicode=True, default_flow_style=None
+        value, Dumper=_Writer, sort_keys=False, allow_unicode=True, default_flow_style=style
     )
 
 
@@ -164,6 +169,8 @@ def _explain(error: yaml.YAMLError, source: str) -> str:
         return f"{where}: {error.problem}"
     if "'\\t'" in str(error.problem):
         return f"{where}: YAML does not allow a tab here. Use spaces."
+    if "expected ',' or ']', but got '{'" in str(error.problem):
+        return f'{where}: in a list, put an item that has braces in quotes: "--seed={{seed}}".'
     opened = error.context_mark
     context = f" ({error.context} from line {opened.line + 1})" if opened else ""
     return (

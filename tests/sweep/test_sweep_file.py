@@ -1,10 +1,13 @@
 import math
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sweep.planning import yaml12
+from sweep.planning.schema import SweepFile
+from sweep.planning.source import Source
 
 
 @pytest.mark.parametrize(
@@ -63,6 +66,7 @@ def test_a_merge_key_gives_way_to_the_mapping_s_own():
 BOMB = "fixed:\n  a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"  a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 10)}]\n" for n in range(1, 10)
 )
+TPE = "search: tpe\nobjective: {metric: loss, goal: minimize}\n"
 BAD_FILES = {
     "sampels: 3": ["s.yaml, line 2", "Did you mean `samples`?"],
     "resources: {cpus: 1}": ["resources.cpus", "Did you mean `cpu`?"],
@@ -99,6 +103,31 @@ BAD_FILES = {
     "grid: {arch: [FA, OC]}\nanalysis: {compare: arhc}": ["Did you mean `arch`?"],
     "grid: {arch: [FA, OC]}\nanalysis: {compare: arch, baseline: fa}": ["Did you mean `FA`?"],
     "analysis: {keep: {x: [6, 1]}}": ["analysis.keep.x", "reversed"],
+    "random: {a: {low: 0, high: 1, step: 2}}": ["random.a", "wider than the range"],
+    "random: {a: {low: 0, high: 4, step: 0.5, integer: true}}": ["whole `step`"],
+    "random: {a: {values: [1, 2], weights: [1]}}": ["one weight"],
+    "random: {a: {values: [1], weights: [0]}}": ["every weight is 0"],
+    "random: {a: {values: [1], weigths: [1]}}": ["Did you mean `weights`?"],
+    "grid: {a: [1], b: [1]}\nwhen:\n  a: {b: 1}\n  b: {a: 1}": ["cycle", "`a`", "`b`", "Remove"],
+    "grid: {a: [1]}\nwhen: {a: {a: 1}}": ["cycle: `a` depends on `a`"],
+    "grid: {opt: [sgd, adam]}\nwhen: {lr: {opt: sgd}}": ["when.lr", "unknown parameter `lr`"],
+    "grid: {opt: [sgd, adam], m: [1]}\nwhen: {m: {opt: SGD}}": ["Did you mean `sgd`?"],
+    "grid: {opt: [1, 2]}\nexclude:\n- {opt: 1}\n- {optt: 2}": ["line 5", "Did you mean `opt`?"],
+    "random: {a: {low: 0, high: 1}}\nexclude: [{a: 0.5}]": ["never drawn as exactly 0.5"],
+    "random: {a: [1, 2]}\nexclude: [{a: [1, 2]}]": ["rules out all or nearly all"],
+    "grid: {a: [1, 2]}\nexclude: [{a: {low: 0}}]": ["rules out every trial"],
+    "grid: absent.json": ["line 2", "there is no file", "absent.json"],
+    "search: bayes": ["search", "'random', 'sobol' or 'tpe'"],
+    "search: sobol": ["values under `random`, and there are none"],
+    "search: tpe\nrandom: {a: [1, 2]}": ["line 2", "needs an objective"],
+    "pruning: true": ["pruning", "needs an objective"],
+    "objective: {metric: loss}": ["objective.goal", "required"],
+    TPE + "random: {a: [1, 2]}\nanalysis: {compare: a}": ["random.a", "Move this to `grid`"],
+    TPE + "random: {a: [1, 2]}\ngrid: {b: [1, 2]}\nwhen: {b: {a: 1}}": ["its own search"],
+    "command: [python, t.py]": ["a `study` or a `command`. Keep one."],
+    "command: []": ["needs a program"],
+    "command: python 't.py": ["quote"],
+    "command: [python, --seed={seed}]": ["line 2", "braces in quotes"],
 }
 
 
@@ -119,6 +148,12 @@ def test_a_file_saved_on_windows_gives_the_same_plan(lab, encoding):
     file.write_bytes(file.read_text().replace("\n", "\r\n").encode(encoding))
     assert lab.json("plan", "s.yaml") == plan
     assert plan[0]["params"] == {"word": "été"}
+
+
+@pytest.mark.parametrize("written", ["prog -n 3 {seed} 'a b'", "[prog, -n, 3, {seed}, a b]"])
+def test_a_command_is_a_line_or_a_list(written):
+    file = Source(f"command: {written}", "s.yaml", Path()).parse(SweepFile)
+    assert file.command == ["prog", "-n", "3", "{seed}", "a b"]
 
 
 def test_set_overrides_any_key(lab):

@@ -1,0 +1,1 @@
+"""From the sweep file of Weights & Biases (W&B) to one of ours."""

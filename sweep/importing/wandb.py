@@ -1,0 +1,150 @@
+"""A whole W&B sweep file, translated."""
+
+import math
+import textwrap
+from typing import Any
+
+from sweep.complaints import Complaint, unknown
+from sweep.importing.command import command
+from sweep.importing.parameters import Parameter, parameters
+from sweep.importing.remarks import Remarks, mapping
+from sweep.planning import yaml12
+from sweep.planning.distributions import Range, listed
+from sweep.planning.expand import MAX_TRIALS
+from sweep.planning.source import Source
+from sweep.store.folder import check_name
+from sweep.study import InputError
+
+_METHODS = ["grid", "random", "bayes"]
+_KEYS = "name description program command method metric parameters run_cap early_terminate".split()  # noqa: SIM905
+_SAMPLES = 50
+_CONTRACT = (
+    "The program must take its parameters from its arguments, not from wandb.config, and print "
+    'what it gave wandb.log as a line of JSON: print(json.dumps({"loss": loss})).'
+)
+
+
+def translate(source: Source) -> tuple[str, list[str]]:
+    """The text of our sweep file, and a line for each thing that is not as W&B had it."""
+    remarks = Remarks()
+    try:
+        file = _file(source.data, remarks)
+    except Complaint as complaint:
+        raise source.refusal(complaint) from None
+    said = [*remarks.lines, _CONTRACT]
+    heading = [str(source.data.get("description") or ""), "Imported from W&B, with these changes:"]
+    comments = [line for part in heading for line in _comment(part, "")]
+    comments += [line for remark in said for line in _comment(remark, "- ")]
+    return "\n".join([*comments, yaml12.dump(file)]), said
+
+
+def _file(config: dict[str, Any], remarks: Remarks) -> dict[str, Any]:
+    if "parameters" not in config:
+        raise Complaint((), "a W&B sweep file has `parameters`. Is this the right file?")
+    if "method" not in config:
+        raise Complaint(("method",), f"this is required. Choose from: {', '.join(_METHODS)}.")
+    if (method := config["method"]) not in _METHODS:
+        raise Complaint(("method",), unknown("method", str(method), _METHODS))
+    remarks.add_unused((), config, _KEYS)
+    file: dict[str, Any] = {"name": _name(config, remarks), "command": command(config, remarks)}
+    every = _parameters(config["parameters"], remarks)
+    varying, objective = [p for p in every if not p.is_constant], _objective(config, remarks)
+    if method == "bayes" and varying:
+        if not objective:
+            raise Complaint(("method",), "bayes needs `metric: {name: …, goal: …}`. Add it.")
+        file["search"] = "tpe"
+        remarks.add(("method",), "Optuna's TPE stands in for the Gaussian process of bayes.")
+    file |= {"objective": objective, "pruning": _pruning(config, bool(objective), remarks)}
+    if method == "grid":
+        space = {"grid": _grid(varying, _cap(config), remarks)}
+    else:
+        file["samples"] = _cap(config) or _SAMPLES
+        space = {"random": {p.name: p.written for p in varying}}
+        if not _cap(config):
+            remarks.add(("run_cap",), f"without it W&B never stops. `samples` is {_SAMPLES} here.")
+    file |= {"fixed": {p.name: p.written for p in every if p.is_constant}} | space
+    return {key: value for key, value in file.items() if value}
+
+
+def _parameters(block: Any, remarks: Remarks) -> list[Parameter]:
+    every: dict[str, Parameter] = {}
+    for parameter in parameters(block, ("parameters",), remarks):
+        if every.setdefault(parameter.name, parameter) is not parameter:
+            raise Complaint(parameter.path, f"`{parameter.name}` is given twice. Keep one.")
+    if nested := [p.name for p in every.values() if len(p.path) > 2]:
+        remarks.add(("parameters",), f"nested ones get dotted names, such as `{nested[0]}`.")
+    return list(every.values())
+
+
+def _name(config: dict[str, Any], remarks: Remarks) -> str | None:
+    try:
+        return check_name(str(config["name"])) if config.get("name") else None
+    except InputError as error:
+        remarks.add(("name",), f"{error} The file's name stands in.")
+        return None
+
+
+def _objective(config: dict[str, Any], remarks: Remarks) -> dict[str, str] | None:
+    if config.get("metric") is None:
+        return None
+    metric = mapping(config["metric"], ("metric",), "{name: loss, goal: minimize}")
+    remarks.add_unused(("metric",), metric, ["name", "goal"])
+    if not metric.get("name"):
+        raise Complaint(("metric",), "this needs `name`. Add it.")
+    if (goal := metric.get("goal", "minimize")) not in (goals := ["minimize", "maximize"]):
+        raise Complaint(("metric", "goal"), unknown("goal", str(goal), goals))
+    return {"metric": str(metric["name"]), "goal": goal}
+
+
+def _pruning(config: dict[str, Any], has_objective: bool, remarks: Remarks) -> Any:
+    path = ("early_terminate",)
+    if config.get("early_terminate") is None:
+        return None
+    given = mapping(config["early_terminate"], path, "{type: hyperband, min_iter: 3}")
+    if not has_objective:
+        remarks.add(path, "this needs a `metric`, and is left out.")
+        return None
+    warmup = given.get("min_iter")
+    has_warmup = type(warmup) is int and warmup > 0
+    remarks.add(path, "`pruning`, which stops trials below the median, stands in for Hyperband.")
+    remarks.add_unused(path, given, ["type", "min_iter"] if has_warmup else ["type"])
+    return {"warmup": warmup} if has_warmup else True
+
+
+def _cap(config: dict[str, Any]) -> int | None:
+    cap = config.get("run_cap")
+    if cap is not None and not (type(cap) is int and 1 <= cap <= MAX_TRIALS):
+        raise Complaint(("run_cap",), f"this should be a whole number from 1 to {MAX_TRIALS:,}.")
+    return cap
+
+
+def _grid(varying: list[Parameter], cap: int | None, remarks: Remarks) -> dict[str, list[Any]]:
+    grid = {parameter.name: _axis(parameter, remarks) for parameter in varying}
+    cells = math.prod(map(len, grid.values()))
+    if cap:
+        remarks.add(("run_cap",), f"a grid takes no cap, so all {cells:,} cells run.")
+    if cells > MAX_TRIALS:
+        remarks.add(("parameters",), f"a plan may have {MAX_TRIALS:,} trials. Narrow the grid.")
+    return grid
+
+
+def _axis(parameter: Parameter, remarks: Remarks) -> list[Any]:
+    values = parameter.written
+    if "weights" in values and isinstance(values, dict):
+        remarks.add(parameter.path, "a grid runs every value, so `probabilities` is left out.")
+        values = values["values"]
+    elif isinstance(values, dict):
+        span = Range.model_validate(values)
+        if not span.spacing or span.steps > MAX_TRIALS:
+            problem = "a grid cannot run all of this range. List `values`, or use `method: random`."
+            raise Complaint(parameter.path, problem)
+        values = [span.nearest(span.low + n * span.spacing) for n in range(span.steps + 1)]
+    if len(distinct := listed(values)) < len(values):
+        remarks.add(parameter.path, "a repeated value runs once. To repeat runs, set `samples`.")
+    return distinct
+
+
+def _comment(text: str, bullet: str) -> list[str]:
+    printable = "".join(letter if letter.isprintable() else " " for letter in text)
+    indents = {"initial_indent": f"# {bullet}", "subsequent_indent": "# " + " " * len(bullet)}
+    return textwrap.wrap(printable, 100, **indents)  # type: ignore[arg-type]
