@@ -1,0 +1,160 @@
+"""The adaptive search and the pruner, without Ray."""
+
+import math
+import statistics
+
+import optuna
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks import search as benchmark
+from sweep.planning.objective import Objective, Pruning
+from sweep.planning.schema import SweepFile
+from sweep.planning.space import Space
+from sweep.searching.groups import group_of
+from sweep.searching.pruner import Pruner
+from sweep.searching.tpe import Tpe, Tried
+
+UNIT = {"low": 0, "high": 1}
+
+
+def file_with(goal="minimize", **keys):
+    objective = {"metric": "y", "goal": goal}
+    return SweepFile.model_validate({"name": "s", "study": "s", "objective": objective} | keys)
+
+
+def searched(score, samples, cell=None, past=(), **keys):
+    file, past = file_with(search="tpe", **keys), list(past)
+    search = Tpe(Space(file), file.objective)
+    for draw in range(len(past), samples):
+        values = next(search.candidates(cell or {}, draw, past))
+        past.append(Tried(values, True, score(values)))
+    return past
+
+
+def test_tpe_beats_random_search_at_an_equal_budget():
+    tpe, random = (
+        [benchmark.regret(benchmark.PROBLEMS["Rosenbrock"], s, seed, 50, 2) for seed in range(5)]
+        for s in ("tpe", "random")
+    )
+    assert statistics.median(tpe) < statistics.median(random) / 2
+
+
+def test_the_benchmark_s_functions_have_their_published_minima():
+    for name, point in {
+        "Branin": [math.pi, 2.275],
+        "Rosenbrock": [1] * 4,
+        "Styblinski–Tang": [-2.903534] * 4,
+        "Ackley": [0] * 6,
+    }.items():
+        problem = benchmark.PROBLEMS[name]
+        assert problem.function(point) == pytest.approx(problem.minimum, abs=1e-4)
+
+
+@pytest.mark.parametrize(("goal", "end"), [("minimize", 0), ("maximize", 1)])
+def test_the_search_follows_the_goal(goal, end):
+    late = searched(lambda v: v["x"], 25, goal=goal, random={"x": UNIT})[10:]
+    assert statistics.median(abs(each.values["x"] - end) for each in late) < 0.2
+
+
+def test_a_search_rebuilt_from_its_history_goes_on_as_it_would_have():
+    whole = searched(lambda v: v["x"], 16, random={"x": UNIT})
+    assert searched(lambda v: v["x"], 16, past=whole[:13], random={"x": UNIT}) == whole
+
+
+def test_the_search_moves_away_from_trials_that_fail():
+    def score(values):
+        return None if values["x"] < 0.6 else values["z"]
+
+    searches = [searched(score, 35, seed=seed, random={"x": UNIT, "z": UNIT}) for seed in range(4)]
+    failures = sum(each.score is None for past in searches for each in past[10:])
+    assert failures < 45, "at random, 60 ± 5 of these 100 would fail"
+
+
+def test_nothing_but_failures_leaves_the_search_drawing_new_values():
+    assert len({t.values["x"] for t in searched(lambda _: None, 20, random={"x": UNIT})}) == 20
+
+
+def test_no_values_are_repeated_until_all_have_been_tried():
+    space = {"a": [1, 2, 3, 4], "b": {"low": 1, "high": 4, "integer": True}}
+    past = searched(lambda v: v["a"] + v["b"], 18, random=space)
+    assert len({tuple(each.values.values()) for each in past[:16]}) == 16
+
+
+def test_suggestions_keep_to_every_kind_of_space():
+    space = {
+        "odd": [1, True, "1", [1], None],
+        "opt": {"values": ["sgd", "adam", "never"], "weights": [1, 1, 0]},
+        "momentum": {"low": 0, "high": 0.95, "step": 0.3},
+        "width": {"low": 8, "high": 100, "step": 8, "log": True},
+        "depth": {"low": 2, "high": 9, "step": 2},
+    }
+    keys = {"when": {"momentum": {"opt": "sgd"}}, "exclude": [{"arch": "A", "depth": 2}]}
+    cell, grid = {"arch": "A"}, {"arch": ["A", "B"]}
+    for each in searched(lambda v: v["depth"], 30, cell, grid=grid, random=space, **keys):
+        values = each.values
+        assert values["odd"] in space["odd"]
+        assert values.get("momentum") in {"sgd": [0, 0.3, 0.6, 0.9], "adam": [None]}[values["opt"]]
+        assert repr(values["width"]) in map(str, range(8, 97, 8))
+        assert repr(values["depth"]) in "468"
+
+
+def pruner_after(finished, goal="minimize", **rule):
+    groups = dict.fromkeys([*range(len(finished)), "new"], "") | {"other": "arch=B"}
+    pruner = Pruner(Pruning(**rule), Objective(metric="y", goal=goal), groups)
+    for key, curve in enumerate(finished):
+        for step, value in curve.items():
+            pruner.add(key, step, value)
+        pruner.finish(key)
+    return pruner
+
+
+FINISHED = [{0: level + 9, 10: level, 20: 0} for level in (1, 2, 3, 4, 5)]
+
+
+@pytest.mark.parametrize(
+    ("curve", "rule", "stops"),
+    [
+        ({10: 3.1}, {}, True),
+        ({10: 3}, {}, False),
+        ({15: 3.1}, {}, True),
+        ({9: 3.1}, {}, False),
+        ({5: 1, 10: 99}, {}, False),
+        ({10: math.nan}, {}, True),
+        ({20: 99}, {}, False),
+        ({10: 99}, {"warmup": 11}, False),
+        ({10: 99}, {"after": 6}, False),
+        ({10: 2.1}, {"keep": 0.25}, True),
+    ],
+)
+def test_a_trial_stops_when_its_best_is_behind_the_median(curve, rule, stops):
+    pruner = pruner_after(FINISHED, **rule)
+    for step, value in curve.items():
+        pruner.add("new", step, value)
+        pruner.add("other", step, value)
+    assert pruner.should_stop("new") == stops
+    assert not pruner.should_stop("other")
+
+
+improving = st.lists(st.integers(0, 20), min_size=3, max_size=3).map(sorted)
+
+
+@given(st.lists(improving, min_size=1, max_size=7), improving, st.sampled_from([25, 50, 75]))
+def test_on_improving_curves_the_rule_is_optuna_s(finished, new, percent):
+    curves, new = [dict(enumerate(curve)) for curve in finished], dict(enumerate(new[:2]))
+    pruner = pruner_after(curves, "maximize", after=3, keep=percent / 100)
+    for step, value in new.items():
+        pruner.add("new", step, value)
+    study = optuna.create_study(direction="maximize")
+    study.add_trials(optuna.create_trial(value=0, intermediate_values=c) for c in curves)
+    theirs = optuna.pruners.PercentilePruner(percent, n_startup_trials=3)
+    running = optuna.create_trial(value=0, intermediate_values=new)
+    assert pruner.should_stop("new") == theirs.prune(study, running)
+
+
+def test_cells_compete_only_in_a_plain_grid_search_and_arms_never():
+    grid, params = {"arch": ["A", "B"], "n": [1, 2], "one": [0]}, {"arch": "A", "n": 1, "one": 0}
+    assert group_of(file_with(grid=grid), params) == ""
+    assert group_of(file_with(grid=grid, analysis={"compare": "arch"}), params) == "arch=A"
+    assert group_of(file_with(grid=grid, random={"x": UNIT}), params) == "arch=A n=1"
