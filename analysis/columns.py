@@ -1,22 +1,25 @@
 """Finds the columns that a spec names, and reads them as numbers or labels."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.delimited import fold
-from analysis.errors import InputError, did_you_mean
-from analysis.values import as_number, label
+from analysis.dialects import SWEEPLAB, dialect_of
+from analysis.errors import InputError, RowError, did_you_mean, nearest_or_all
+from analysis.names import matches
+from analysis.numerals import NULLS, shows_decimal_comma
+from analysis.spellings import one_spelling
+from analysis.values import as_number, is_truth, label, spelling
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Labels = NDArray[np.object_]
 
-_PREFIXES = ("params.", "results.")
 _MOST_CATEGORIES = 5
-_MOST_LISTED = 20
+_LONGEST_QUOTE = 40
 
 
 @dataclass(frozen=True)
@@ -29,28 +32,50 @@ class Column:
     numbers: Floats  # NaN where a cell is missing or is not a number
     words: Mask  # the cells that hold something other than a number
     categorical: bool
+    nulls: Mask  # the empty cells that are a setting, since a sweep's own rows have no gaps
+    keys: "pd.Series[Any] | None"  # what the table calls each run
+    notes: tuple[str, ...] = ()  # for a reader of its categories
+
+    def require_numbers(self, runs: Mask) -> None:
+        """Refuses a word in any of `runs`: leaving out a run that "diverged" is for its owner."""
+        rows = np.flatnonzero(self.words & runs)
+        if not len(rows):
+            return
+        row, text = int(rows[0]), self.labels[rows[0]]
+        key = "" if self.keys is None else f" (run {label(self.keys.iloc[row])})"
+        quote = text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "…"
+        others = f", and {len(rows) - 1:,} more in other rows" if len(rows) > 1 else ""
+        raise RowError(
+            f"row {row + 1}{key} has `{quote}` where `{self.name}` needs a number{others}. "
+            "Correct the cell, or empty it to count the value as missing.",
+            row,
+        )
 
 
 def find_column(runs: pd.DataFrame, name: str) -> int | None:
     """The place of the column called `name`, else of the one that differs in prefix or case."""
     headers = [str(header) for header in runs.columns]
-    prefixed = [prefix + name for prefix in _PREFIXES]
-    for spell, wanted in ((str, [name]), (str, prefixed), (fold, [name]), (fold, prefixed)):
-        places = [at for at, header in enumerate(headers) if spell(header) in map(spell, wanted)]
-        if len(places) > 1:
-            both = " or ".join(f"`{headers[at]}`" for at in places)
-            raise InputError(
-                f"`{name}` could be the column {both}. Write the one you mean in full."
-            )
-        if places:
-            return places[0]
-    return None
+    places = matches(headers, name, dialect_of(headers))
+    if len(places) > 1:
+        both = " or ".join(f"`{headers[at]}`" for at in places)
+        raise InputError(f"`{name}` could be the column {both}. Write the one you mean in full.")
+    return places[0] if places else None
+
+
+def short_name(runs: pd.DataFrame, header: str) -> str:
+    """A header without its prefix, unless it needs that to be told from another."""
+    headers, dialect = [str(each) for each in runs.columns], dialect_of(runs.columns)
+    short = dialect.split(header)[1]
+    return short if [headers[at] for at in matches(headers, short, dialect)] == [header] else header
 
 
 def unknown_column(runs: pd.DataFrame, name: str, key: str) -> InputError:
-    headers = [str(header) for header in runs.columns]
-    listed = ", ".join(headers[:_MOST_LISTED]) + (", ..." if len(headers) > _MOST_LISTED else "")
-    hint = did_you_mean(name, headers) or f" Use one of: {listed}."
+    dialect, headers = dialect_of(runs.columns), [str(header) for header in runs.columns]
+    short = [short_name(runs, header) for header in headers]
+    # A tool's own columns come first in its table, and would fill the list.
+    if dialect.tool and dialect is not SWEEPLAB:
+        short.sort(key=dialect.is_bookkeeping)
+    hint = did_you_mean(name, [*short, *headers]) or nearest_or_all(dialect.split(name)[1], short)
     return InputError(f"analysis.{key}: the runs have no column `{name}`.{hint}")
 
 
@@ -58,19 +83,65 @@ def read_column(runs: pd.DataFrame, name: str) -> Column:
     """A column that the table lacks reads as missing in every run."""
     place = find_column(runs, name)
     series = pd.Series([None] * len(runs)) if place is None else runs.iloc[:, place]
+    headers, dialect = [str(header) for header in runs.columns], dialect_of(runs.columns)
     values = series.to_numpy(dtype=object)
-    parsed = [as_number(value) for value in values]
-    numbers = np.array(parsed, dtype=np.float64)
-    words = np.array([number is None for number in parsed], dtype=bool)
-    # [200, 400, "auto"] are categories, but one "diverged" among many losses is a stray word.
-    few = len(np.unique(numbers[np.isfinite(numbers)])) <= _MOST_CATEGORIES
     labels = np.array([label(value) for value in values], dtype=object)
-    has_text = bool((np.isnan(numbers) & (labels != "")).any())
+    if series.dtype.kind in "biuf":
+        numbers = series.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+        words = np.zeros(len(runs), dtype=bool)
+    else:
+        numbers, words = _numbers(values, labels)
+    # What a sweep wrote or pandas was told to keep is meant as it stands.
+    is_declared = isinstance(series.dtype, pd.CategoricalDtype)
+    is_literal = is_declared or dialect is SWEEPLAB
+    if not is_literal:
+        labels[_gaps(numbers, words, labels)] = ""
+    is_own = np.zeros(len(runs), dtype=bool)
+    if dialect is SWEEPLAB:
+        is_own = runs.iloc[:, matches(headers, "draw", dialect)[0]].notna().to_numpy()
+    key = matches(headers, "trial", dialect)
+    notes: list[str] = []
+    if series.dtype.kind not in "biuf" and key != [place]:
+        spelt, notes = one_spelling(name, labels, is_literal)
+        values, labels = np.where(spelt == labels, values, spelt), spelt
     return Column(
         name=name,
         values=values,
         labels=labels,
         numbers=numbers,
         words=words,
-        categorical=isinstance(series.dtype, pd.CategoricalDtype) or (has_text and few),
+        categorical=is_declared or _are_categories(numbers, words, labels),
+        nulls=is_own & (labels == ""),
+        keys=runs.iloc[:, key[0]] if key else None,
+        notes=tuple(notes),
     )
+
+
+def _numbers(values: Labels, labels: Labels) -> tuple[Floats, Mask]:
+    texts = {value.strip() for value in values if isinstance(value, str)}
+    mark = "," if any(map(shows_decimal_comma, texts)) else "."
+    parsed = [as_number(value, mark) for value in values]
+    numbers = np.array(parsed, dtype=np.float64)
+    words = np.array([number is None for number in parsed], dtype=bool)
+    # Among losses, "no" is not a loss of 0.
+    if (np.isfinite(numbers) & (numbers != 0) & (numbers != 1)).any():
+        words |= np.array([is_truth(name) for name in labels], dtype=bool)
+        numbers[words] = np.nan
+    return numbers, words
+
+
+def _gaps(numbers: Floats, words: Mask, labels: Labels) -> list[int]:
+    """The rows with a word such as NA, if it stands among numbers."""
+    rows = np.flatnonzero(np.isnan(numbers) & ~words & (labels != ""))
+    if not len(rows) or sum(not is_truth(n) for n in labels[np.isfinite(numbers)]) <= words.sum():
+        return []
+    return [int(row) for row in rows if spelling(labels[row]) not in NULLS]
+
+
+def _are_categories(numbers: Floats, words: Mask, labels: Labels) -> bool:
+    """[200, 400, "auto"] are, but one "diverged" among losses is a stray word."""
+    texts = int((np.isnan(numbers) & (labels != "")).sum())
+    finite = numbers[np.isfinite(numbers)]
+    is_stray = texts == words.sum() == 1 and len(finite) > 1
+    few = len(np.unique(finite)) <= _MOST_CATEGORIES
+    return texts > 0 and not is_stray and (few or words.sum() > len(finite))

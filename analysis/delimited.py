@@ -1,10 +1,11 @@
 """Finds the separator, the header and the rows of delimited text. Standard library only."""
 
 import csv
+import functools
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -13,7 +14,7 @@ from analysis.text import decode
 
 # In order of preference: a comma is the one most often found inside a cell.
 _SEPARATORS = "\t;|,"
-_SAMPLE_ROWS = 200
+SAMPLE_ROWS = 200
 _CODE_FENCE = "```"
 _LINE = re.compile(r".*\n|.+")
 _NUMERIC = re.compile(r"[-+]?[\d.,]*\d(e[-+]?\d+)?", re.IGNORECASE)
@@ -47,6 +48,7 @@ def read_rows(
     ]
 
 
+@functools.lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """A name without the differences that retyping it brings."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
@@ -63,22 +65,13 @@ def find_layout(text: str, source: str, columns: Sequence[str] = ()) -> Layout:
     separator = max(samples, key=lambda separator: _regularity(samples[separator]))
     if not samples[separator]:
         raise InputError(f"{source}: there is no table in it. It needs a header row, then rows.")
-    return Layout(separator, *_header(samples[separator]))
+    return Layout(separator, *header_row(samples[separator]))
 
 
 def body(text: str, source: str, layout: Layout) -> Iterator[Row]:
     """The rows under the header, unstripped, each with a cell for every named column."""
     width = max(place for place, name in enumerate(layout.header) if name) + 1
-    first = layout.header[0]
-    for line, cells in _records(text, source, layout.separator):
-        if line <= layout.header_line or cells == [_CODE_FENCE]:
-            continue
-        # Files joined end to end repeat their header.
-        if (
-            cells[0].strip("\ufeff ") == first
-            and [c.strip() for c in cells[1:]] == layout.header[1:]
-        ):
-            continue
+    for line, cells in under_header(_records(text, source, layout.separator), layout):
         if len(cells) < width or (len(cells) > width and "".join(cells[width:]).strip()):
             fix = (
                 "The file may be cut off: get it again, or complete or delete this row."
@@ -90,6 +83,15 @@ def body(text: str, source: str, layout: Layout) -> Iterator[Row]:
                 f"differ in their number of cells, {len(cells)} against {width}. {fix}"
             )
         yield line, cells
+
+
+def under_header(rows: Iterable[Row], layout: Layout) -> Iterator[Row]:
+    first, *others = layout.header
+    for line, cells in rows:
+        # Files joined end to end repeat their header.
+        repeats = cells[0].strip("\ufeff ") == first and [c.strip() for c in cells[1:]] == others
+        if line > layout.header_line and not repeats and cells != [_CODE_FENCE]:
+            yield line, cells
 
 
 def _records(text: str, source: str, separator: str) -> Iterator[Row]:
@@ -121,7 +123,7 @@ def _records(text: str, source: str, separator: str) -> Iterator[Row]:
 def _sample(text: str, separator: str) -> list[Row]:
     rows = []
     try:
-        for line, cells in islice(_records(text, "", separator), _SAMPLE_ROWS):
+        for line, cells in islice(_records(text, "", separator), SAMPLE_ROWS):
             # After an apostrophe, spaces belong to the text.
             rows.append((line, [cell if cell[:1] == "'" else cell.strip() for cell in cells]))
     except InputError:
@@ -135,7 +137,7 @@ def _regularity(rows: list[Row]) -> tuple[float, int]:
     return max(((count / len(rows), width) for width, count in widths.items()), default=(0, 0))
 
 
-def _header(rows: list[Row]) -> Row:
+def header_row(rows: list[Row]) -> Row:
     """Skips titles, which fill few of the table's columns."""
     filled = [sum(map(bool, cells)) for _, cells in rows]
     usual = sorted(filled)[len(filled) // 2]

@@ -3,9 +3,15 @@
 import re
 from decimal import Decimal
 
+# Nobody names an arm so.
+NEVER_WORDS = frozenset(
+    {"", "n/a", "<na>", "nan", "\\n", "#n/a", "#nv", "#div/0!", "#num!", "#value!", "#ref!"}
+)
+# A setting, such as that of a scheduler, as often as a gap.
+NULLS = frozenset({"null", "none"})
 MISSING = frozenset(
-    {"", "na", "n/a", "n.a.", "<na>", "nan", "-nan", ".nan", "null", "none", "\\n", "?", "."}
-    | {"-", "--", "–", "—", "#n/a", "#nv", "#div/0!", "#num!", "#value!"}
+    {*NEVER_WORDS, *NULLS, "na", "n.a.", "-nan", ".nan", "nil", "missing", "undefined", "(blank)"}
+    | {"?", ".", "..", "...", "-", "--", "---", "–", "—", "−", "tensor(nan)", "np.float64(nan)"}
 )
 # Spreadsheets translate these two words when they save.
 TRUTHS = {
@@ -19,6 +25,9 @@ _INFINITY = re.compile(r"([-+]?)(\.?inf|infinity|∞)", re.IGNORECASE)
 # Not Unicode normalisation, which would turn 10² into 102.
 _TO_ASCII = {ord("−"): "-", **{0xFF00 + code: chr(0x20 + code) for code in range(1, 0x5F)}}
 _LEDGER_NEGATIVE = re.compile(r"\(([0-9]+(?:[.,][0-9]+)?)\)|([0-9]+(?:[.,][0-9]+)?)-")
+_REPR = re.compile(r"(?:tensor|np\.(?:float|int)\d\d)\(([^,()]+)(?:, [a-z_]+=[^()]+)?\)")
+# Two whole numbers and a comma may be a list of sizes. With anything else, the comma is decimal.
+_LIST = re.compile(r"[1-9][0-9]*(,[1-9][0-9]*)*")
 _NUMBER = {
     mark: re.compile(
         rf"""(?P<sign>[-+]?)(?=[{mark}]?[0-9])
@@ -43,6 +52,8 @@ def parse_number(text: str, mark: str = ".") -> int | float | None:
         return int(text)
     if not text.isascii():
         text = text.translate(_TO_ASCII)
+    if text.endswith(")") and (wrapped := _REPR.fullmatch(text)):
+        text, mark = wrapped[1], "."
     if text.endswith((")", "-")) and (negative := _LEDGER_NEGATIVE.fullmatch(text)):
         text = f"-{negative[1] or negative[2]}"
     match = _NUMBER[mark].fullmatch(text)
@@ -54,3 +65,17 @@ def parse_number(text: str, mark: str = ".") -> int | float | None:
     if match["percent"]:
         return float(Decimal(plain) / 100)
     return float(plain) if match["rest"] else int(plain)
+
+
+def shows_decimal_comma(text: str) -> bool:
+    """Whether `text` is a number that nothing but a decimal comma explains.
+
+    >>> [shows_decimal_comma(text) for text in ("0,5", "-1,5", "64,32", "1,234.5")]
+    [True, True, False, False]
+    """
+    return (
+        "," in text
+        and not _LIST.fullmatch(text)
+        and parse_number(text, ".") is None
+        and parse_number(text, ",") is not None
+    )

@@ -10,9 +10,14 @@ import pyarrow.parquet as pq
 from analysis.errors import InputError
 from analysis.values import plain
 
-MAGIC = b"PAR1"
+_MAGIC = b"PAR1"
 # Lists the columns of mixed or nested values, which are stored as JSON text.
 _JSON_COLUMNS = b"sweeplab.json_columns.v1"
+
+
+def is_parquet(content: bytes) -> bool:
+    """A text's first column may be called PAR1, and a Parquet file may be cut off."""
+    return content.startswith(_MAGIC) and (content.endswith(_MAGIC) or b"\0" in content[:4096])
 
 
 def to_parquet(table: pd.DataFrame) -> bytes:

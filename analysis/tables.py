@@ -2,62 +2,138 @@
 
 import csv
 import io
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from analysis import parquet
 from analysis.atomic import write_atomically
-from analysis.cells import guard, read_columns, unguard, write_column
-from analysis.delimited import body, find_layout
+from analysis.cells import guard, unguard, write_column
+from analysis.delimited import SAMPLE_ROWS, Layout, Row, body, find_layout, header_row, under_header
+from analysis.dialects import dialect_of
 from analysis.errors import InputError
-from analysis.margins import without_margins
-from analysis.parquet import MAGIC, from_parquet, to_parquet
+from analysis.margins import inside_margins
 from analysis.text import decode
+from analysis.typed import Cells, typed_table
 
 _MAX_BYTES = 500 * 10**6
+_ZIP = b"PK\x03\x04"
+# As Python strings, cells take ten times their size in the file, so few are held at a time.
+_CELLS_AT_A_TIME = 200_000
+
+
+class TableFile(NamedTuple):
+    runs: pd.DataFrame
+    lines: Sequence[int]
+    """Each run's line of text or row of a sheet. Parquet has none."""
 
 
 def read_table(path: str | Path) -> pd.DataFrame:
-    """A Parquet file, or a CSV or TSV file as a person or a spreadsheet saved it."""
-    path = Path(path)
+    """A Parquet or xlsx file, or a CSV or TSV file as a person or a spreadsheet saved it.
+
+    `runs.xlsx#Final` names a sheet.
+    """
+    return read_table_file(path).runs
+
+
+def read_table_file(path: str | Path, wanted: Sequence[str] = ()) -> TableFile:
+    """`wanted` names columns, to tell the sheet with the runs from a workbook's others."""
+    file, sheet = file_and_sheet(path)
+    source = str(file)
     try:
-        if path.stat().st_size > _MAX_BYTES:
+        if file.stat().st_size > _MAX_BYTES:
             raise InputError(
-                f"{path}: a table can be at most 500 MB. Keep only the columns that you analyse."
+                f"{file}: a table can be at most 500 MB. Keep only the columns that you analyse."
             )
-        content = path.read_bytes()
+        content = file.read_bytes()
     except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
-    if content.startswith(MAGIC) and (content.endswith(MAGIC) or b"\0" in content[:4096]):
-        return from_parquet(content, str(path))
-    return _from_csv(content, str(path))
+        raise InputError(f"{file}: cannot be read ({error.strerror}). Check the path.") from None
+    if parquet.is_parquet(content):
+        return TableFile(parquet.from_parquet(content, source), ())
+    if content.startswith(_ZIP):
+        from analysis.workbook import sheet_rows  # openpyxl loads slowly
+
+        return _from_sheet(sheet_rows(content, source, sheet, wanted, _MAX_BYTES), source)
+    text = decode(content, source)
+    del content
+    layout = find_layout(text, source)
+    return _from_rows(body(text, source, layout), layout, source)
+
+
+def file_and_sheet(path: str | Path) -> tuple[Path, str | None]:
+    file, mark, sheet = str(path).rpartition("#")
+    if mark and file.lower().endswith((".xlsx", ".xlsm")):
+        return Path(file), sheet
+    return Path(path), None
 
 
 def write_table(table: pd.DataFrame, path: str | Path) -> None:
     """Writes CSV or Parquet, by the suffix, so that `read_table` gives the same analysis."""
     path = Path(path)
-    encode = {".csv": _to_csv, ".parquet": to_parquet}.get(path.suffix.lower())
+    encode = {".csv": _to_csv, ".parquet": parquet.to_parquet}.get(path.suffix.lower())
     if encode is None:
         raise InputError(f"{path}: unknown table format. End the name with .csv or .parquet.")
     write_atomically(path, encode(table))
 
 
-def _from_csv(content: bytes, source: str) -> pd.DataFrame:
-    text = decode(content, source)
-    layout = find_layout(text, source)
-    rows = without_margins(list(body(text, source, layout)))
-    columns: dict[str, list[str]] = {}
-    for place, heading in enumerate(layout.header):
-        cells = [row[place] if place < len(row) else "" for _, row in rows]
-        if not heading and not any(map(str.strip, cells)):
+def _from_sheet(rows: list[Row], source: str) -> TableFile:
+    if not rows:
+        raise InputError(f"{source}: there is no table in it. It needs a header row, then rows.")
+    line, header = header_row(rows[:SAMPLE_ROWS])
+    width = max(len(cells) for _, cells in rows)
+    layout = Layout(",", line, [name.strip() for name in _padded(header, width)])
+    return _from_rows(under_header(rows, layout), layout, source)
+
+
+def _from_rows(rows: Iterable[Row], layout: Layout, source: str) -> TableFile:
+    lines, columns = _transposed(rows, len(layout.header))
+    inside = inside_margins(columns)
+    named = _named([cells[inside] for cells in columns], layout, source)
+    return TableFile(typed_table(named, lines[inside], source, layout.separator), lines[inside])
+
+
+def _transposed(rows: Iterable[Row], width: int) -> tuple[list[int], list[Cells]]:
+    lines: list[int] = []
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    remaining = iter(rows)
+    while batch := list(islice(remaining, _CELLS_AT_A_TIME // width + 1)):
+        lines += [line for line, _ in batch]
+        flat = pa.array(list(chain.from_iterable(_padded(cells, width) for _, cells in batch)))
+        for place, column in enumerate(chunks):
+            column.append(flat.take(np.arange(place, len(flat), width)))
+    return lines, [pa.chunked_array(column, pa.string()) for column in chunks]
+
+
+def _padded(cells: list[str], width: int) -> list[str]:
+    return cells if len(cells) == width else (cells + [""] * width)[:width]
+
+
+def _named(columns: list[Cells], layout: Layout, source: str) -> dict[str, Cells]:
+    dialect = dialect_of(layout.header)
+    named: dict[str, Cells] = {}
+    for place, (heading, cells) in enumerate(zip(layout.header, columns, strict=True)):
+        if not heading and not "".join(cells.to_pylist()).strip():
             continue
         name = unguard(heading) or f"column {place + 1}"
-        if columns.setdefault(name, cells) != cells:
+        if named.setdefault(name, cells).equals(cells):
+            continue
+        if not dialect.is_download:
             raise InputError(
                 f"{source}, line {layout.header_line}: the header has `{name}` twice, with "
                 "different values. Rename or delete one."
             )
-    return read_columns(columns, [line for line, _ in rows], source, layout.separator)
+        # A parameter is named as one of the tool's own columns, or a result as a parameter.
+        if dialect.is_bookkeeping(name):
+            named[f"params.{name}"] = cells
+        else:
+            named = {f"params.{n}" if n == name else n: column for n, column in named.items()}
+            named[f"metrics.{name}"] = cells
+    return named
 
 
 def _to_csv(table: pd.DataFrame) -> bytes:

@@ -14,7 +14,9 @@ import pandas as pd
 
 from analysis.numerals import MISSING, TRUTHS, parse_number
 
-_WORDS = {**dict.fromkeys(MISSING, math.nan), **TRUTHS, "yes": True, "no": False}
+_TRUTHS = {**TRUTHS, "yes": True, "no": False}
+_WORDS = {**dict.fromkeys(MISSING, math.nan), **_TRUTHS}
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
 
 def plain(value: Any) -> Any:
@@ -53,13 +55,28 @@ def label_order(name: str) -> tuple[bool, float, str]:
     return number is None, number or 0, name
 
 
-def as_number(value: Any) -> float | None:
+def spelling(name: str) -> str:
+    """A label without the differences of case and spacing that typing it again brings.
+
+    >>> {spelling(name) for name in ("OC", "oc", " OC\\u00a0", "O\\u200bC")}
+    {'oc'}
+    """
+    return " ".join(name.translate(_INVISIBLE).casefold().split())
+
+
+def is_truth(name: str) -> bool:
+    return name.strip().casefold() in _TRUTHS
+
+
+def as_number(value: Any, mark: str = ".") -> float | None:
     """A value as a float: NaN when it is missing, and None when it is not a number."""
     value = plain(value)
     if value is None:
         return math.nan
     if isinstance(value, str):
-        value = _WORDS.get(value.strip().casefold(), parse_number(value.strip()))
+        # MLflow's download has an apostrophe before a minus sign, which pandas leaves in place.
+        text = value.strip().removeprefix("'")
+        value = _WORDS.get(text.casefold(), parse_number(text, mark))
     try:
         return float(value) if isinstance(value, int | float) else None
     except OverflowError:

@@ -1,0 +1,71 @@
+"""Another tool's DataFrame, with the same runs, in the shape that its file would be read in."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.dialects import MLFLOW, dialect_of
+from analysis.numerals import parse_number
+
+PARENT = "tags.mlflow.parentRunId"
+
+
+def tidy(runs: pd.DataFrame) -> pd.DataFrame:
+    """The same rows in the same order. `runs` itself is left alone."""
+    if isinstance(runs.columns, pd.MultiIndex):  # as from `trials_dataframe(multi_index=True)`
+        parts = [[str(part) for part in header if part != ""] for header in runs.columns]
+        runs = runs.set_axis(["_".join(header) for header in parts], axis="columns")
+    if all(name is not None and name not in runs for name in runs.index.names):
+        runs = runs.reset_index()  # An index with a name is a column that its owner set aside.
+    return _from_mlflow(runs) if dialect_of(runs.columns) is MLFLOW else runs
+
+
+def _from_mlflow(runs: pd.DataFrame) -> pd.DataFrame:
+    parents = parent_rows(runs)
+    columns = {}
+    for header, column in runs.items():
+        role, _ = MLFLOW.split(str(header))
+        if role == "params":
+            columns[str(header)] = _typed(_inherited(column, parents))
+        elif role == "results" and column.dtype.kind == "f":
+            # MLflow's databases hold infinity as the largest float.
+            columns[str(header)] = column.mask(column.abs() == sys.float_info.max, column * np.inf)
+    return runs.assign(**columns)
+
+
+def parent_rows(runs: pd.DataFrame) -> list[int]:
+    """For each run, the row of the run that it is nested in, or its own."""
+    if PARENT not in runs or "run_id" not in runs:
+        return list(range(len(runs)))
+    rows = {key: row for row, key in enumerate(runs["run_id"])}
+    return [rows.get(parent, row) for row, parent in enumerate(runs[PARENT])]
+
+
+def _inherited(column: "pd.Series[Any]", parents: list[int]) -> "pd.Series[Any]":
+    """A nested run has the parameters of the runs above it, unless it sets its own."""
+    while True:
+        filled = column.where(column.notna(), column.iloc[parents].to_numpy())
+        if filled.count() == column.count():
+            return column
+        column = filled
+
+
+def _typed(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """MLflow holds parameters as text, where 1e-3 and 0.001 differ."""
+    meaning = {value: _meaning(value) for value in column if isinstance(value, str)}
+    if all(isinstance(value, str) for value in meaning.values()):
+        return column
+    values = [meaning.get(value) if isinstance(value, str) else value for value in column]
+    return pd.Series(values, index=column.index, dtype=object).infer_objects()
+
+
+def _meaning(text: str) -> Any:
+    if text in ("True", "False"):
+        return text == "True"
+    try:
+        float(text)  # Not the spreadsheets' spellings: "64,128" is two sizes.
+    except ValueError:
+        return text
+    return text if (number := parse_number(text)) is None else number
