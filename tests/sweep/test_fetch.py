@@ -2,11 +2,12 @@ import functools
 import hashlib
 import http.server
 import threading
+from dataclasses import replace
 
 import pytest
 
 from sweep.loading import registry
-from sweep.study import Dataset
+from sweep.study import Dataset, Datasets
 
 CONTENT = b"a small data set"
 
@@ -46,6 +47,23 @@ def test_a_missing_file_says_where_to_put_a_copy(lab, served):
     message = lab.refusal("data", "fetch", "toy")
     assert "HTTP 404" in message
     assert str(lab.folder / "data" / "toy.bin") in message
+
+
+def test_several_files_land_in_their_folder_and_a_second_try_gets_only_the_rest(
+    lab, served, monkeypatch
+):
+    toy = registry.datasets()["toy"]
+    files = [replace(toy, filename=f"set/{name}", url=f"{toy.url}.{name}") for name in "ab"]
+    both = Datasets("toy", tuple(files), "By us.")
+    monkeypatch.setattr(registry, "datasets", lambda: {"toy": both})
+    served.rename(f"{served}.a")
+    assert "toy.bin.b: HTTP 404" in lab.refusal("data", "fetch", "toy")
+    served.with_name("toy.bin.a").rename(f"{served}.b")
+    result = lab.call("data", "fetch", "toy")
+    copies = [lab.folder / "data" / "set" / name for name in "ab"]
+    assert result.stdout.splitlines() == [str(copy) for copy in copies]
+    assert [copy.read_bytes() for copy in copies] == [CONTENT, CONTENT]
+    assert "By us." in result.stderr
 
 
 def test_a_misspelt_data_set_suggests_the_nearest(lab):

@@ -1,0 +1,92 @@
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from rapidfuzz.distance import Levenshtein
+from sklearn.ensemble import RandomForestRegressor
+
+from blm.audit.baselines import baselines
+from blm.audit.space import word_counts
+from blm.generation.balanced import balance
+from blm.generation.generator import generate
+from blm.generation.variants import make_variant
+from blm.labels import rules_broken
+from blm.matrices import distinct_sentences
+from sweep.study import InputError
+
+
+@pytest.fixture(params=["french", "released"])
+def basic(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_every_answer_set_occurs_equally_often_with_each_member_correct(basic):
+    correct = defaultdict(Counter)
+    for before, after in zip(basic, balance(basic, 0), strict=True):
+        assert (after.context, after.answer) == (before.context, before.answer)
+        correct[frozenset(after.answers)][after.answer] += 1
+    for answers, counts in correct.items():
+        assert (len(answers), set(counts), len(set(counts.values()))) == (6, answers, 1)
+
+
+@pytest.mark.parametrize("variant", ["basic", "varied-shuffled"])
+def test_every_blind_solver_is_within_5_points_of_chance(basic, variant):
+    matrices = make_variant(balance(basic, 1), variant, 1)
+    sentences = distinct_sentences(matrices)
+    table = word_counts(sentences) @ np.random.default_rng(0).normal(size=(256, 64))
+    scores = baselines(matrices, {text: at for at, text in enumerate(sentences)}, table)
+    blind = [score for name, score in scores.items() if name.startswith("blind_")]
+    assert blind == pytest.approx([1 / 6] * 7, abs=0.05)
+
+
+def test_a_stock_forest_learns_from_released_answers_and_not_from_balanced_ones(basic):
+    def features(matrices):
+        return [
+            [len(answer), *sorted(Levenshtein.distance(answer, other) for other in m.answers)]
+            for m in matrices
+            for answer in m.answers
+        ]
+
+    def accuracy(matrices):
+        held_out = sorted({m.item for m in matrices})[::4]
+        train = [m for m in matrices if m.item not in held_out]
+        test = [m for m in matrices if m.item in held_out]
+        forest = RandomForestRegressor(10, random_state=0)
+        forest.fit(features(train), [at == m.correct for m in train for at in range(6)])
+        scores = forest.predict(features(test)).reshape(-1, 6)
+        return np.mean(scores.argmax(1) == [m.correct for m in test])
+
+    assert accuracy(basic) > 0.8
+    assert accuracy(balance(basic, 0)) == pytest.approx(1 / 6, abs=0.05)
+
+
+def test_a_label_names_the_rules_that_its_answer_breaks():
+    matrices = generate("english", clauses=["main"])[:24]
+    firsts = [balance(matrices, seed)[0] for seed in range(20)]
+    labels = {pair for m in firsts for pair in zip(m.answers, m.labels, strict=True)}
+    assert len(labels) == 12
+    assert labels > {
+        ("The letters to the managers of the factory arrive tomorrow.", "True"),
+        ("The letter to the managers of the factory arrives tomorrow.", "R1"),
+        ("The letters to the managers arrive tomorrow.", "R2"),
+        ("The letters to the manager of the factory arrive tomorrow.", "R3"),
+        ("The letters to the managers of the factories arrive tomorrow.", "R4"),
+        ("The letter to the manager arrives tomorrow.", "R1+R2+R3"),
+    }
+    assert rules_broken("R1+R2+R3") == ("R1", "R2", "R3")
+
+
+def test_fewer_final_forms_give_fewer_answers_and_no_imbalance(french):
+    balanced = balance([m for m in french if m.sequence.endswith("-")], 0)
+    assert {len(matrix.answers) for matrix in balanced} == {4}
+    assert baselines(balanced)["blind_edit_distance"] == pytest.approx(1 / 4)
+
+
+def test_balancing_is_refused_where_it_cannot_be_done(french):
+    with pytest.raises(InputError, match="lexical item and sequence"):
+        balance(make_variant(french, "varied", 0), 0)
+    with pytest.raises(InputError, match="cannot be balanced"):
+        balance(french[:23], 0)
+    with pytest.raises(InputError, match="its own name in the column Item"):
+        balance([replace(matrix, item="one") for matrix in french], 0)
