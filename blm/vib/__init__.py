@@ -1,0 +1,1 @@
+"""The variational information bottleneck: model, losses, training and measures."""
