@@ -2,9 +2,11 @@ import pytest
 from typer.testing import CliRunner
 
 from blm.generation.generator import generate
+from blm.matrices import distinct_sentences
 from blm.matrix_file import read_released
 from blm.released import BLM_AGR
 from sweep.cli import app
+from tests.blm.tiny import save_tiny_bert
 from tests.conftest import lacking
 
 
@@ -33,3 +35,14 @@ def blm_command(tmp_path, monkeypatch):
         return result
 
     return call
+
+
+@pytest.fixture(autouse=True)
+def _private_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SWEEP_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory, french):
+    """The folder of an untrained BERT that knows the words of the French lexicon."""
+    return str(save_tiny_bert(tmp_path_factory.mktemp("bert"), distinct_sentences(french)))
