@@ -5,7 +5,7 @@ from importlib import metadata, resources
 from importlib.resources.abc import Traversable
 from typing import Any
 
-from sweep.study import Dataset
+from sweep.study import Dataset, Datasets
 
 
 @functools.cache
@@ -31,7 +31,7 @@ def bundled_sweeps() -> dict[str, Traversable]:
     return dict(sorted(named.items()))
 
 
-def datasets() -> dict[str, Dataset]:
+def datasets() -> dict[str, Dataset | Datasets]:
     return {entry.name: entry.load() for entry in _offered("datasets")}
 
 

@@ -102,8 +102,9 @@ def _missing_program(program: str) -> str:
 
 
 def _missing_file(name: str) -> str:
-    path = Path(name).absolute()
-    beside = [file.name for file in path.parent.glob("*")]
+    path, beside = Path(name).absolute(), []
+    with suppress(OSError):
+        beside = [file.name for file in path.parent.iterdir()]
     return f"there is no file {path}.{did_you_mean(path.name, beside)} {_FROM_FOLDER}"
 
 
