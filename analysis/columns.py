@@ -42,13 +42,13 @@ class Column:
         if not len(rows):
             return
         row, text = int(rows[0]), self.labels[rows[0]]
-        key = "" if self.keys is None else f" (run {label(self.keys.iloc[row])})"
+        run = "this run" if self.keys is None else f"run {label(self.keys.iloc[row])}"
         quote = text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "…"
         others = f", and {len(rows) - 1:,} more in other rows" if len(rows) > 1 else ""
         raise RowError(
-            f"row {row + 1}{key} has `{quote}` where `{self.name}` needs a number{others}. "
-            "Correct the cell, or empty it to count the value as missing.",
             row,
+            f"{run} has `{quote}` where `{self.name}` needs a number{others}. "
+            "Correct the cell, or empty it to count the value as missing.",
         )
 
 

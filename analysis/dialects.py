@@ -117,6 +117,14 @@ TUNE = Dialect(
         "iterations_since_restore timesteps_since_restore experiment_id"
     ),
 )
+_TOOLS = (MLFLOW_DOWNLOAD, MLFLOW, OPTUNA, TUNE, WANDB_DOWNLOAD)
+POOLED = Dialect(
+    "",
+    lambda names: names >= _names("sweep trial status"),
+    keys=("trial",),
+    status=("status",),
+    bookkeeping=SWEEPLAB.bookkeeping.union(*(tool.bookkeeping for tool in _TOOLS)),
+)
 ANYONES = Dialect("", lambda _: True, keys=("trial",), bookkeeping=_names("draw sweep"))
 
 
@@ -127,5 +135,4 @@ def dialect_of(headers: Iterable[object]) -> Dialect:
 @functools.lru_cache(maxsize=16)
 def _dialect_of(headers: tuple[str, ...]) -> Dialect:
     names = frozenset(map(fold, headers))
-    known = (SWEEPLAB, MLFLOW_DOWNLOAD, MLFLOW, OPTUNA, TUNE, WANDB_DOWNLOAD, ANYONES)
-    return next(dialect for dialect in known if dialect.fits(names))
+    return next(each for each in (SWEEPLAB, POOLED, *_TOOLS, ANYONES) if each.fits(names))

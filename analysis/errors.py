@@ -13,9 +13,12 @@ class InputError(ValueError):
 class RowError(InputError):
     """Bad input in one run. Whoever read the table can say where `row`, counted from 0, is."""
 
-    def __init__(self, message: str, row: int = 0) -> None:
-        super().__init__(message)
-        self.row = row
+    def __init__(self, row: int, problem: str) -> None:
+        super().__init__(row, problem)
+        self.row, self.problem = row, problem
+
+    def __str__(self) -> str:
+        return f"row {self.row + 1}: {self.problem}"
 
 
 def did_you_mean(word: str, options: Iterable[str]) -> str:

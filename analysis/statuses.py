@@ -6,7 +6,7 @@ import pandas as pd
 from analysis.columns import Labels
 from analysis.delimited import fold
 from analysis.dialects import dialect_of
-from analysis.values import label
+from analysis.values import label, spelling
 
 ENDED = ("finished", "failed", "pruned")
 
@@ -27,16 +27,25 @@ def run_statuses(runs: pd.DataFrame) -> Labels:
     >>> run_statuses(pd.DataFrame({"state": ["COMPLETE", "FAIL", "lost"]})).tolist()
     ['finished', 'failed', 'status is lost']
     """
-    headers = [fold(str(header)) for header in runs.columns]
-    for name in dialect_of(runs.columns).status:
-        if name not in headers:
-            continue
-        # An enum prints as TrialState.FAIL.
-        cells = [fold(label(cell)).rstrip(".") for cell in runs.iloc[:, headers.index(name)]]
-        words = [cell.removeprefix("trialstate.") for cell in cells]
-        known = sum(word in _STATUS for word in words)
-        # Of American states, OK is one.
-        if known > (sum(map(bool, words)) / 2 if name == "state" else 0):
-            reasons = [_STATUS.get(word, f"status is {word or 'missing'}") for word in words]
-            return np.array(reasons, dtype=object)
-    return np.full(len(runs), "finished", dtype=object)
+    dialect, headers = dialect_of(runs.columns), [fold(str(header)) for header in runs.columns]
+    found = (_statuses(runs, headers, name) for name in dialect.status)
+    statuses = next((each for each in found if each is not None), None)
+    if statuses is None:
+        return np.full(len(runs), "finished", dtype=object)
+    # Optuna's callback leaves a pruned trial FINISHED in MLflow, and tags it with its state.
+    for tag in ("tags.state", "state") if dialect.tool == "MLflow" else ():
+        if (tagged := _statuses(runs, headers, tag)) is not None:
+            statuses = np.where(np.isin(tagged, ["pruned", "failed"]), tagged, statuses)
+    return statuses
+
+
+def _statuses(runs: pd.DataFrame, headers: list[str], name: str) -> Labels | None:
+    if name not in headers:
+        return None
+    words = [spelling(label(cell)).rstrip(".") for cell in runs.iloc[:, headers.index(name)]]
+    words = [word.removeprefix("trialstate.") for word in words]  # as an enum prints
+    known = sum(word in _STATUS for word in words)
+    # Of American states, OK is one.
+    if known <= (0 if name == "status" else sum(map(bool, words)) / 2):
+        return None
+    return np.array([_STATUS.get(w, f"status is {w or 'missing'}") for w in words], dtype=object)

@@ -5,7 +5,6 @@ from typing import Any
 
 from sweep.planning import yaml12
 from sweep.store.files import replacing
-from sweep.store.table import run_table
 from sweep.stored import StoredSweep
 from sweep.study import InputError
 
@@ -17,12 +16,14 @@ def sweep_file_beside(table: Path) -> Path:
 
 def export_sweep(stored: StoredSweep, table: Path) -> None:
     from analysis import write_table
+    from sweep.design import as_written, designed_runs
 
     plan, beside = stored.plan, sweep_file_beside(table)
     if _is_users(beside):
         raise InputError(f"the export would overwrite your {beside}. Choose another --out.")
-    write_table(run_table(plan, stored.history.records), table)
-    written = yaml12.Document(plan.sweep_file, plan.name).value
+    runs, design = designed_runs(stored)
+    write_table(runs, table)
+    written = yaml12.Document(plan.sweep_file, plan.name).value | as_written(design)
     notes = list(dict.fromkeys([*plan.notes, *written.get("notes", [])]))
     describe_table(table, {"name": plan.name} | written, notes, stored.provenance())
 

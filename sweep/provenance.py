@@ -10,6 +10,8 @@ from importlib import metadata
 from sweep.screen import count
 from sweep.store.history import Record
 
+CODE, DATA = "Study's code", "Data checksum"
+
 
 @functools.cache
 def installed_versions() -> str:
@@ -25,9 +27,9 @@ def provenance(records: Iterable[Record]) -> dict[str, str]:
     finished = [record for record in records if record.status == "finished"]
     facts: dict[str, Counter[str | None]] = {
         "Trained with": Counter(record.versions for record in finished),
-        "Study's code": Counter(record.code for record in finished),
+        CODE: Counter(record.code for record in finished),
         "Measured with": Counter(", then ".join(record.measured_by) for record in finished),
-        "Data checksum": Counter(record.data for record in finished),
+        DATA: Counter(record.data for record in finished),
     }
     described = {
         label: "; ".join(

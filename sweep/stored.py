@@ -1,19 +1,26 @@
 """A stored sweep by its name: from the journal if it is here, or else from MLflow."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from sweep.complaints import unknown
+from sweep.looks import extended_from
 from sweep.provenance import provenance
 from sweep.screen import warn
-from sweep.store.curves import Point, read_curves
+from sweep.store.curves import Curves, Point, read_curves
 from sweep.store.folder import SweepFolder, home
 from sweep.store.history import History
+from sweep.store.journal import Event
 from sweep.store.plan import Plan, load_plan
 from sweep.study import InputError
 from sweep.tracking import location
+
+if TYPE_CHECKING:
+    from sweep.tracking.foreign import ForeignExperiment
+    from sweep.tracking.reader import TrackedSweeps
 
 
 @dataclass(frozen=True)
@@ -24,17 +31,46 @@ class StoredSweep:
     """The folder of a trial's files, by its key."""
     curves: Callable[[Iterable[str]], dict[str, list[Point]]]
 
+    extended_from: Callable[[], int | None] = lambda: None
+    """How many trials were planned at an earlier analysis, if the sweep has grown since."""
+    folder: SweepFolder | None = None
+
     @classmethod
-    def in_folder(cls, folder: SweepFolder) -> Self:
+    def in_folder(cls, folder: SweepFolder, with_curves: bool = False) -> Self:
+        """`with_curves` keeps the points in memory, which saves reading the journal again."""
+        plan = load_plan(folder)
+        history = (_HistoryWithCurves if with_curves else History).read(folder)
+
+        def curves(keys: Iterable[str]) -> dict[str, list[Point]]:
+            if isinstance(history, _HistoryWithCurves):
+                return {key: history.curves.of(key) for key in keys}
+            return read_curves(folder.journal, keys)
+
         return cls(
-            load_plan(folder),
-            History.read(folder),
+            plan,
+            history,
             lambda key: folder.trial(key).files,
-            lambda keys: read_curves(folder.journal, keys),
+            curves,
+            lambda: extended_from(folder, plan, history),
+            folder,
         )
 
     def provenance(self) -> dict[str, str]:
         return provenance(self.history[trial.key] for trial in self.plan.trials)
+
+
+class _HistoryWithCurves(History):
+    def __init__(self) -> None:
+        super().__init__()
+        self.curves = Curves()
+
+    def apply(self, events: Iterable[Event]) -> None:
+        super().apply(map(self._keeping_points, events))
+
+    def _keeping_points(self, event: Event) -> Event:
+        if event["event"] == "points":
+            self.curves.add(event)
+        return event
 
 
 def readable_sweeps() -> list[StoredSweep]:
@@ -61,25 +97,58 @@ def find_folder(name: str) -> SweepFolder:
 
 
 def find_sweep(name: str) -> StoredSweep:
-    here = {folder.path.name: folder for folder in SweepFolder.all()}
-    if name in here:
-        return StoredSweep.in_folder(here[name])
-    known = list(here)
-    if location.chosen_uri() or location.embedded_database().exists():
-        from sweep.tracking.reader import TrackedSweeps
+    with _lookup(name) as (here, tracked):
+        if found := _sweep(name, here, tracked, with_curves=False):
+            return found
+        raise _unknown("sweep", name, [*here, *(tracked.names() if tracked else [])])
 
-        try:
-            tracked = TrackedSweeps()
-            if plan := tracked.plan(name):
-                history = History()
-                history.records = tracked.records(name)
-                return StoredSweep(plan, history, tracked.files, tracked.curves)
-            known += [other for other in tracked.names() if other not in here]
-        except InputError:
-            raise
-        except Exception as error:
-            problem = f"`{name}` is not in {home()}, and {location.describe(error)}"
-            raise InputError(problem) from None
+
+def find_runs(name: str) -> "StoredSweep | ForeignExperiment":
+    """For analysis, which takes any MLflow experiment too."""
+    with _lookup(name) as (here, tracked):
+        if found := _sweep(name, here, tracked, with_curves=True):
+            return found
+        if tracked and (experiment := tracked.foreign(name)):
+            return experiment
+        known = [*here, *(tracked.experiments() if tracked else [])]
+        raise _unknown("file, sweep or MLflow experiment", name, known)
+
+
+@contextmanager
+def _lookup(name: str) -> Iterator[tuple[dict[str, SweepFolder], "TrackedSweeps | None"]]:
+    """The store's sweeps, and MLflow if there is one and they lack `name`."""
+    here = {folder.path.name: folder for folder in SweepFolder.all()}
+    if name in here or not (location.chosen_uri() or location.embedded_database().exists()):
+        yield here, None
+        return
+    from sweep.tracking.reader import TrackedSweeps
+
+    try:
+        yield here, TrackedSweeps()
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"`{name}` is not in {home()}, and {location.describe(error)}") from None
+
+
+def _sweep(
+    name: str, here: dict[str, SweepFolder], tracked: "TrackedSweeps | None", with_curves: bool
+) -> StoredSweep | None:
+    if name in here:
+        return StoredSweep.in_folder(here[name], with_curves)
+    if not tracked or not (plan := tracked.plan(name)):
+        return None
+    history = History()
+    history.records = tracked.records(name)
+    return StoredSweep(
+        plan, history, tracked.files, tracked.curves, lambda: tracked.extended_from(plan)
+    )
+
+
+def _unknown(kind: str, name: str, known: list[str]) -> InputError:
     if not known:
-        raise InputError(f"{home()} holds no sweep yet. Run one, or set SWEEP_HOME to your store.")
-    raise InputError(unknown("sweep", name, known))
+        return InputError(
+            f"there is no {kind} `{name}`: {home()} holds no sweep yet. Run one, or set "
+            "SWEEP_HOME to your store or MLFLOW_TRACKING_URI to your MLflow."
+        )
+    return InputError(unknown(kind, name, list(dict.fromkeys(known))))

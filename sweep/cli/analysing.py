@@ -1,40 +1,104 @@
-"""The commands that draw conclusions from stored runs."""
+"""The commands that draw conclusions from runs."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sweep.cli.parts import Overrides, command
+from sweep.cli.parts import AsJson, command
 from sweep.study import InputError
 
 app = typer.Typer()
 
+Runs = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="NAME|TABLE...",
+        help="A stored sweep, an MLflow experiment, or a CSV, Parquet or xlsx file. Several are "
+        "pooled, with a `sweep` column.",
+    ),
+]
+SpecFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Use this file's `analysis` block.")
+]
+Changes = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="PATH=VALUE", help="As in --set analysis.compare=arch."),
+]
+
 
 @app.command()
 def analyze(
-    runs: Annotated[str, typer.Argument(metavar="NAME|TABLE", help="A stored sweep, or a file.")],
-    spec: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Use this file's `analysis` block.")
-    ] = None,
+    runs: Runs,
+    spec: SpecFile = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to write. Default: NAME-report.")
     ] = None,
-    overrides: Overrides = None,
+    overrides: Changes = None,
 ) -> None:
-    """Compare stored runs, or those in a table, and write a report."""
-    with command():
-        from sweep.planning.source import parse_overrides
-        from sweep.reporting import report_sweep, report_table
-        from sweep.stored import find_sweep
+    """Compare runs, yours or anyone's, and write a report.
 
-        changes, table = parse_overrides(overrides or []), Path(runs)
-        if table.suffix in (".yaml", ".yml") and table.is_file():
-            raise InputError(
-                f"{runs} is a sweep file, not a table. To apply its `analysis` block to stored "
-                f"runs: sweep analyze NAME --spec {runs}"
-            )
-        if table.is_file() or "/" in runs or table.suffix in (".csv", ".tsv", ".parquet"):
-            report_table(table, out or Path(f"{table.stem}-report"), spec, changes)
+    \b
+    sweep analyze runs.csv --set analysis.compare=arch --set analysis.outcomes=loss
+    """
+    with command():
+        from analysis.tables import file_and_sheet
+        from sweep.planning.source import parse_overrides
+        from sweep.reporting.pooled import gather
+        from sweep.reporting.request import Request
+        from sweep.reporting.subject import is_table
+        from sweep.reporting.writing import report
+
+        request = Request(spec, parse_overrides(overrides or []))
+        tables = {name: file_and_sheet(name)[0] for name in runs if is_table(name)}
+        stems = [tables[name].stem if name in tables else name for name in runs]
+        # An experiment's name is often a path.
+        out = out or Path(re.sub(r"[/\\]+", "-", "+".join(stems)).lstrip("-")[:60] + "-report")
+        written = [(out / f"{name}.csv").resolve() for name in ("runs", "excluded", "effects")]
+        for table in tables.values():
+            if table.resolve() in written:
+                raise InputError(f"the report would overwrite {table}. Choose another --out.")
+        report(gather(runs, request), request, out)
+
+
+@app.command()
+def power(
+    runs: Runs,
+    effect: Annotated[
+        float | None,
+        typer.Option(help="The difference to detect, in the outcome's units. Default: 0.5 sd."),
+    ] = None,
+    outcome: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: each outcome.")
+    ] = None,
+    standardised: Annotated[
+        bool, typer.Option("--standardised", help="--effect is in standard deviations.")
+    ] = False,
+    spec: SpecFile = None,
+    overrides: Changes = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say how many draws detect an effect at 80% power, from the runs so far."""
+    with command():
+        import analysis
+        from analysis.values import plain
+        from sweep import screen
+        from sweep.planning.source import parse_overrides
+        from sweep.reporting.answering import answer
+        from sweep.reporting.pooled import gather
+        from sweep.reporting.request import Request
+        from sweep.values import strict_json
+
+        request = Request(spec, parse_overrides(overrides or []))
+        subject = gather(runs, request)
+        found = answer(subject, request)
+        needed = analysis.power(found.result, effect, outcome=outcome, standardised=standardised)
+        if as_json:
+            table = needed.table.astype(object)
+            print(strict_json(plain(table.where(table.notna(), None).to_dict("records"))))
         else:
-            report_sweep(find_sweep(runs), out or Path(f"{runs}-report"), spec, changes)
+            screen.out.print(needed)
+        subject.record_look()
+        for note in found.notes:
+            screen.say(f"Note: {note}", "yellow")

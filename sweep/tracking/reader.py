@@ -3,10 +3,14 @@
 import json
 import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from mlflow.entities import Run, ViewType
+from mlflow.exceptions import MlflowException
 
+from sweep.planning.schema import AnalysisFile
+from sweep.planning.source import Source
 from sweep.store.curves import Point
 from sweep.store.folder import COMPANION_SUFFIX
 from sweep.store.history import Record
@@ -14,8 +18,9 @@ from sweep.store.plan import Plan
 from sweep.tracking import fields
 from sweep.tracking.client import all_runs, connect
 from sweep.tracking.experiments import companion_run, tracked_sweeps
+from sweep.tracking.foreign import ForeignExperiment
 
-_STATUS = {in_mlflow: status for status, in_mlflow in fields.RUN_STATUS.items()}
+_STATUS = {theirs: ours for ours, theirs in fields.RUN_STATUS.items() if ours != "pruned"}
 
 
 class TrackedSweeps:
@@ -27,15 +32,31 @@ class TrackedSweeps:
     def names(self) -> list[str]:
         return list(tracked_sweeps(self._client))
 
+    def experiments(self) -> list[str]:
+        names = (str(experiment.name) for experiment in self._client.search_experiments())
+        return sorted(name for name in names if not name.endswith(COMPANION_SUFFIX))
+
+    def foreign(self, name: str) -> ForeignExperiment | None:
+        experiment = self._client.get_experiment_by_name(name)
+        return None if experiment is None else ForeignExperiment(self._client, experiment)
+
     def plan(self, name: str) -> Plan | None:
-        experiment = self._client.get_experiment_by_name(name + COMPANION_SUFFIX)
-        if experiment is None or name not in self.names():
-            return None
-        run = companion_run(self._client, experiment.experiment_id)
+        run = self._companion(name) if name in self.names() else None
         if run is None:
             return None
         file = self._download(run.info.run_id, fields.PLAN_FILE)
         return Plan.from_json(file.read_bytes(), f"the plan of `{name}` in MLflow")
+
+    def extended_from(self, plan: Plan) -> int | None:
+        """As the report in MLflow has it, since the record of analyses stays in the store."""
+        run = self._companion(plan.name)
+        with suppress(MlflowException, OSError):
+            if run:
+                described = Source.read(self._download(run.info.run_id, "report/runs.sweep.yaml"))
+                design = described.parse(AnalysisFile).design
+                if design and design.extended_from and design.extended_from < len(plan.trials):
+                    return design.extended_from
+        return None
 
     def records(self, name: str) -> dict[str, Record]:
         experiment = self._client.get_experiment_by_name(name)
@@ -58,6 +79,10 @@ class TrackedSweeps:
     def curves(self, trials: Iterable[str]) -> dict[str, list[Point]]:
         return {trial: self._points(self._runs[trial]) for trial in trials if trial in self._runs}
 
+    def _companion(self, name: str) -> Run | None:
+        experiment = self._client.get_experiment_by_name(name + COMPANION_SUFFIX)
+        return None if experiment is None else companion_run(self._client, experiment.experiment_id)
+
     def _points(self, run: Run) -> list[Point]:
         return [
             (key.removeprefix(fields.CURVE_PREFIX), point.step, point.value, point.timestamp / 1000)
@@ -72,9 +97,11 @@ class TrackedSweeps:
         if text == fields.RECORD_FILE:
             text = self._download(run.info.run_id, text).read_text()
         exact = json.loads(text)
+        # MLflow has no state for a pruned run, and older runs lack the newer fields.
+        is_pruned = exact.get("status") == "pruned"
         return Record(
-            status=_STATUS.get(run.info.status, "pending"),
-            **{name: exact[name] for name in fields.RECORD_FIELDS},
+            status="pruned" if is_pruned else _STATUS.get(run.info.status, "pending"),
+            **{n: exact[n] for n in fields.RECORD_FIELDS if n in exact and n != "status"},
             error=tags.get("sweep.error") or None,
             last_started=run.info.start_time / 1000,
             updated=(run.info.end_time or run.info.start_time) / 1000,

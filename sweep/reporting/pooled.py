@@ -1,0 +1,182 @@
+"""Several subjects as one, with a `sweep` column to tell them apart."""
+
+import statistics
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+from pathlib import Path
+
+import pandas as pd
+
+from analysis import Design, Spec
+from analysis.columns import find_column, short_name
+from analysis.origin import read_origin
+from analysis.pooling import pool
+from analysis.tidying import tidy
+from sweep.planning import yaml12
+from sweep.planning.source import Source
+from sweep.provenance import CODE, DATA
+from sweep.reporting.request import Request, columns_in, spec_in
+from sweep.reporting.subject import Subject, find_subject
+from sweep.screen import count
+from sweep.study import InputError
+
+_VERSIONS = {"run.code": CODE, "run.data": DATA}
+
+
+def gather(names: Sequence[str], request: Request) -> Subject:
+    """The runs that the command line names."""
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"`{twice[0]}` is given twice. Remove one.")
+    subjects = [find_subject(name, request) for name in names]
+    if len(subjects) == 1:
+        return subjects[0]
+    titles = [subject.title for subject in subjects]
+    return _pooled(
+        dict(zip(titles if len(set(titles)) == len(titles) else names, subjects, strict=True)),
+        request,
+    )
+
+
+def _pooled(parts: Mapping[str, Subject], request: Request) -> Subject:
+    title, subjects = " + ".join(parts), list(parts.values())
+    leader = next((each for each in subjects if each.source.data.get("analysis")), subjects[0])
+    studies = {subject.study for subject in subjects}
+    study = studies.pop() if len(studies) == 1 else None
+    file = {"name": title, "study": study, "analysis": leader.source.data.get("analysis")}
+    text = yaml12.dump({key: value for key, value in file.items() if value})
+    source = Source(text, title, leader.source.folder)
+    spec = spec_in(request.asking(source))
+    runs = pool(_with_versions(parts), spec)
+    rows, starts = runs.index.tolist(), [0, *accumulate(len(each.runs) for each in subjects)]
+    trials = {
+        trial: (parts[name], trial.removeprefix(f"{name}/"))
+        for name, trial in zip(runs["sweep"], runs["trial"], strict=True)
+    }
+
+    def place(row: int) -> str:
+        part = bisect_right(starts, rows[row]) - 1
+        return subjects[part].place(rows[row] - starts[part])
+
+    def curves(spec: Spec) -> pd.DataFrame | None:
+        found = []
+        for part in subjects:
+            if (points := part.curves(spec)) is not None and len(points):
+                pooled = {own: trial for trial, (owner, own) in trials.items() if owner is part}
+                found.append(
+                    points.assign(trial=points["trial"].map(pooled)).dropna(subset="trial")
+                )
+        return pd.concat(found, ignore_index=True) if found else None
+
+    def files(trial: str) -> Path:
+        part, own = trials[trial]
+        return part.files(own)
+
+    def record_look() -> None:
+        for part in subjects:
+            part.record_look()
+
+    notes = [*_own_notes(parts, spec), *_absences(parts, spec)]
+    if repeats := starts[-1] - len(runs):
+        notes.append(f"Counted once: {count(repeats, 'run')} that more than one sweep has.")
+    if not request.spec and any(_asks_otherwise(each, leader) for each in subjects):
+        notes.append(f"The sweeps' `analysis` blocks differ. That of {leader.title} is used.")
+    return Subject(
+        title=title,
+        runs=runs.reset_index(drop=True),
+        source=source,
+        place=place,
+        design=_design(subjects, runs, spec),
+        notes=notes,
+        provenance=_provenance(parts),
+        curves=curves,
+        study=study,
+        files=files,
+        record_look=record_look,
+    )
+
+
+def _asks_otherwise(subject: Subject, leader: Subject) -> bool:
+    return spec_in(subject.source) not in (Spec(), spec_in(leader.source))
+
+
+def _with_versions(parts: Mapping[str, Subject]) -> dict[str, pd.DataFrame]:
+    """A sweep that ran with one version has no column for it, but another sweep's may differ."""
+    tables = {name: part.runs for name, part in parts.items()}
+    for column, fact in _VERSIONS.items():
+        known = {name: p.provenance[fact] for name, p in parts.items() if fact in p.provenance}
+        if len(set(known.values())) > 1:
+            for name, version in known.items():
+                if column not in tables[name]:
+                    tables[name] = tables[name].assign(**{column: version})
+    return tables
+
+
+def _design(subjects: Sequence[Subject], runs: pd.DataFrame, spec: Spec) -> Design:
+    designs = [subject.design for subject in subjects]
+    parameters, seconds, sizes = [], [], []
+    for subject, design in zip(subjects, designs, strict=True):
+        table = tidy(subject.runs)
+        origin = read_origin(table, list(spec.outcomes))
+        parameters += design.parameters or [short_name(table, name) for name in origin.parameters]
+        if mean := design.seconds_per_run or origin.seconds_per_run:
+            seconds.append(mean)
+            sizes.append(len(table))
+    # What each sweep held fixed varies among them all.
+    parameters += [name for subject in subjects for name in subject.source.data.get("fixed") or {}]
+    before = sum(subject.design.extended_from or len(subject.runs) for subject in subjects)
+    before -= sum(len(subject.runs) for subject in subjects) - len(runs)
+    return Design(
+        parameters=_headers(runs, parameters),
+        grid=_headers(runs, [name for design in designs for name in design.grid]),
+        adaptive=any(design.adaptive for design in designs),
+        pruning=any(design.pruning for design in designs),
+        objective=next((design.objective for design in designs if design.objective), None),
+        versions=[name for name in _VERSIONS if name in runs],
+        seconds_per_run=statistics.fmean(seconds, sizes) if seconds else None,
+        extended_from=before if 0 < before < len(runs) else None,
+    )
+
+
+def _headers(runs: pd.DataFrame, parameters: Sequence[str]) -> list[str]:
+    prefixed = (name if name.startswith("params.") else f"params.{name}" for name in parameters)
+    places = [place for name in prefixed if (place := find_column(runs, name)) is not None]
+    return [str(runs.columns[place]) for place in dict.fromkeys(places)]
+
+
+def _own_notes(parts: Mapping[str, Subject], spec: Spec) -> list[str]:
+    """Each sweep's caveats, after its name unless all have them."""
+    notes = {
+        name: dict.fromkeys([*part.notes, *read_origin(tidy(part.runs), list(spec.outcomes)).notes])
+        for name, part in parts.items()
+    }
+    uses = Counter(note for each in notes.values() for note in each)
+    named = (
+        note if uses[note] == len(parts) else f"{name}: {note}"
+        for name, each in notes.items()
+        for note in each
+    )
+    return list(dict.fromkeys(named))
+
+
+def _absences(parts: Mapping[str, Subject], spec: Spec) -> Iterator[str]:
+    for column in columns_in(spec):
+        lacking = [name for name, part in parts.items() if find_column(part.runs, column) is None]
+        if column != "sweep" and 0 < len(lacking) < len(parts):
+            problem = f"{' and '.join(lacking)} {'have' if lacking[1:] else 'has'} no `{column}`"
+            if column == spec.compare:
+                raise InputError(
+                    f"analysis.compare: {problem}, so those runs are in no arm. Leave them out, "
+                    "or compare the sweeps themselves: --set analysis.compare=sweep"
+                )
+            yield f"{problem}, so it is missing in those runs."
+
+
+def _provenance(parts: Mapping[str, Subject]) -> dict[str, str]:
+    described = {}
+    for fact in dict.fromkeys(fact for part in parts.values() for fact in part.provenance):
+        values = {name: part.provenance.get(fact, "unknown") for name, part in parts.items()}
+        each = "; ".join(f"{name}: {value}" for name, value in values.items())
+        described[fact] = each if len(set(values.values())) > 1 else next(iter(values.values()))
+    return described

@@ -1,0 +1,127 @@
+"""What a report is about: a stored sweep, a table, or an MLflow experiment of anyone's."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from analysis import Design, Spec
+from analysis.columns import find_column
+from analysis.tables import file_and_sheet, read_table_file
+from sweep.design import declared_design, designed_runs
+from sweep.exporting import sweep_file_beside
+from sweep.loading import registry
+from sweep.looks import record_look
+from sweep.planning.schema import AnalysisFile
+from sweep.planning.source import Source
+from sweep.reporting.request import Request, columns_in, spec_in
+from sweep.screen import count
+from sweep.store.table import curve_table
+from sweep.stored import StoredSweep, find_runs
+from sweep.study import InputError
+
+if TYPE_CHECKING:
+    from sweep.tracking.foreign import ForeignExperiment
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
+
+
+@dataclass(frozen=True)
+class Subject:
+    title: str
+    runs: pd.DataFrame
+    source: Source
+    """The sweep file that came with the runs, which is empty if none did."""
+    place: Callable[[int], str]
+    """Where a user finds a row of `runs`."""
+    design: Design = field(default_factory=Design)
+    notes: list[str] = field(default_factory=list)
+    provenance: dict[str, str] = field(default_factory=dict)
+    curves: Callable[[Spec], pd.DataFrame | None] = lambda _: None
+    study: str | None = None
+    """The study to ask for sections of its own."""
+    files: Callable[[str], Path] = lambda key: Path("/dev/null", key)  # which never exists
+    record_look: Callable[[], None] = lambda: None
+
+
+def find_subject(name: str, request: Request) -> Subject:
+    file, _ = file_and_sheet(name)
+    if file.suffix in (".yaml", ".yml") and file.is_file():
+        raise InputError(
+            f"{name} is a sweep file, not a table. To apply its `analysis` block to stored "
+            f"runs: sweep analyze NAME --spec {name}"
+        )
+    if is_table(name):
+        return of_table(name, request)
+    found = find_runs(name)
+    return of_sweep(found) if isinstance(found, StoredSweep) else _of_experiment(found)
+
+
+def is_table(name: str) -> bool:
+    file, _ = file_and_sheet(name)
+    return file.suffix.lower() in _TABLE_SUFFIXES or (file.exists() and not file.is_dir())
+
+
+def of_sweep(stored: StoredSweep) -> Subject:
+    plan, folder = stored.plan, stored.folder
+    source = Source(plan.sweep_file, plan.name, plan.start)
+    runs, design = designed_runs(stored)
+    return Subject(
+        title=plan.name,
+        runs=runs,
+        source=source,
+        place=lambda row: f"{plan.name}, row {row + 1}",
+        design=design,
+        notes=[*plan.notes, *source.parse(AnalysisFile).notes],
+        provenance=stored.provenance(),
+        curves=lambda _: curve_table(stored.curves(trial.key for trial in plan.trials)),
+        study=plan.study if plan.study_reports or plan.study in registry.studies() else None,
+        files=stored.files,
+        record_look=lambda: record_look(folder, plan, stored.history) if folder else None,
+    )
+
+
+def of_table(name: str, request: Request) -> Subject:
+    file, sheet = file_and_sheet(name)
+    beside = sweep_file_beside(file)
+    source = Source.read(beside) if beside.exists() else Source("{}", name, file.parent)
+    described, study = source.parse(AnalysisFile), str(source.data.get("study"))
+    runs, lines = read_table_file(name, columns_in(spec_in(request.asking(source))))
+
+    def place(row: int) -> str:
+        if lines and file.suffix.lower() not in (".xlsx", ".xlsm"):
+            return f"{name}, line {lines[row]} (row {row + 1} under the header)"
+        return f"{name}, row {lines[row] if lines else row + 1}"
+
+    return Subject(
+        title=str(source.data.get("name", sheet or file.stem)),
+        runs=runs,
+        source=source,
+        place=place,
+        design=described.design or declared_design(source, runs),
+        notes=described.notes,
+        provenance=described.provenance,
+        # A table may come from anyone, so it can call on installed studies alone.
+        study=study if study in registry.studies() else None,
+    )
+
+
+def _of_experiment(experiment: "ForeignExperiment") -> Subject:
+    runs, gone = experiment.table(), experiment.deleted
+
+    def curves(spec: Spec) -> pd.DataFrame:
+        places = [find_column(runs, name) for name in spec.outcomes]
+        headers = [runs.columns[at] for at in places if at is not None] or list(runs.columns)
+        metrics = [h.removeprefix("metrics.") for h in headers if h.startswith("metrics.")]
+        return curve_table(experiment.curves(metrics))
+
+    return Subject(
+        title=experiment.name,
+        runs=runs,
+        source=Source("{}", experiment.name, Path.cwd()),
+        place=lambda row: f"{experiment.name}, row {row + 1}",
+        notes=[f"This leaves out {count(gone, 'run')} deleted in MLflow."] if gone else [],
+        curves=curves,
+    )
