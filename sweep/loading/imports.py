@@ -50,7 +50,7 @@ def noting_users_modules(folder: Path) -> Iterator[None]:
         yield
     finally:
         for name in set(sys.modules) - before - {"analysis", *registry.packages()}:
-            spec = getattr(sys.modules[name], "__spec__", None)
+            spec = getattr(sys.modules.get(name), "__spec__", None)
             if "." not in name and _home(spec) == folder.resolve():
                 _users_modules.add(name)
 

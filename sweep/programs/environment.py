@@ -17,6 +17,9 @@ _THREAD_LIMITS = (
     "LOKY_MAX_CPU_COUNT",
     "PYTHON_CPU_COUNT",
 )
+# These describe the worker. With them, EGG and Lightning take each node's trial for one rank of a
+# distributed job and wait for the others, and a program that uses Ray gets the sweep's settings.
+_NOT_THE_PROGRAMS = ("RAY_", "SLURM_NTASKS", "SLURM_NPROCS", "SLURM_PROCID", "SLURM_LOCALID")
 
 
 def threads() -> int:
@@ -25,9 +28,8 @@ def threads() -> int:
 
 
 def for_trial() -> dict[str, str]:
-    # Without the worker's settings, a program that uses Ray itself does not join the sweep's.
-    own = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
-    limits = dict.fromkeys(_THREAD_LIMITS, str(threads()))
+    own = {k: value for k, value in os.environ.items() if not k.startswith(_NOT_THE_PROGRAMS)}
+    limits = dict.fromkeys([*_THREAD_LIMITS, *own.keys() & {"SLURM_CPUS_PER_TASK"}], str(threads()))
     return own | limits | {"PATH": search_path(), "PYTHONUNBUFFERED": "1"}
 
 

@@ -17,13 +17,14 @@ from sweep.programs.sources import Checker, source_files
 from sweep.study import Trial
 
 _ANY_SETTING = Setting(seed=0, dir=Path(), device="cpu", threads=1)
+_OPERATORS = {"|", "&&", "||", ">", ">>", "<", "2>&1"}
 
 
 class Program:
     """Its functions are called in the sweep file's folder."""
 
     def __init__(self, command: tuple[str, ...], folder: Path) -> None:
-        self._command = command
+        self._command = tuple(map(_from_home, command))
         self._folder = folder
         self._checker = Checker()
 
@@ -52,11 +53,17 @@ class Program:
         return readings.results
 
 
+def _from_home(argument: str) -> str:
+    return f"{Path.home()}{argument[1:]}" if argument.startswith("~/") else argument
+
+
 def _failure(line: list[str], code: int, out: list[str], err: list[str]) -> TrialFailure:
     ending = f"The program exited with code {code}{_signal(code)}"
     # After a signal, the last line is only whatever the program happened to be saying.
     last = [] if _signal(code) else (err or out)[-1:]
     error = ": ".join([ending, *(egg.with_advice(text.strip()[-500:]) for text in last)])
+    if operator := next((argument for argument in line if argument in _OPERATORS), None):
+        error += f" (There is no shell, so it got `{operator}` as an argument. Use a script.)"
     details = [f"$ {shlex.join(line)}", *out[-5 if err else 0 :], *err]
     return TrialFailure(error, "\n".join(details), cause=ending)
 

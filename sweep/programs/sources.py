@@ -17,6 +17,9 @@ from sweep.programs.environment import search_path
 
 _SCRIPT = re.compile(r"[^-][^=\s]*\.(py|sh|bash|r|jl|js|lua|pl|rb)", re.IGNORECASE)
 _PYTHON = re.compile(r"python[\d.]*")
+# Another program's first operand may be a file that it is going to write.
+_INTERPRETER = re.compile(r"python[\d.]*|torchrun|(ba|z)?sh|Rscript|julia|node|lua|perl|ruby")
+_ASSIGNMENT = re.compile(r"\w+=.*")
 _FROM_FOLDER = "Paths start from the sweep file's folder."
 # Importing a package can take seconds. PathFinder only looks.
 _FIND_MODULE = """
@@ -42,13 +45,17 @@ class Checker:
 
     def check(self, line: Sequence[str]) -> None:
         operand = next((argument for argument in line[1:] if not argument.startswith("-")), "")
-        script = operand if _SCRIPT.fullmatch(operand) else None
-        if problem := self._problem(line[0], script, _module(line)):
+        is_script = _INTERPRETER.fullmatch(Path(line[0]).name) and _SCRIPT.fullmatch(operand)
+        if any("\0" in argument for argument in line):
+            raise Complaint(("command",), "no argument can hold a null character. Remove it.")
+        if problem := self._problem(line[0], operand if is_script else None, _module(line)):
             raise Complaint(("command",), problem)
 
     def _look(self, program: str, script: str | None, module: str | None) -> str | None:
         if not (found := shutil.which(program, path=search_path())):
             return _missing_program(program)
+        if problem := _bad_first_line(found):
+            return f"`{program}` cannot be started: {problem}"
         if module:
             return self._missing_module(found, module)
         return _missing_file(script) if script and not _is_file(script) else None
@@ -89,6 +96,10 @@ def _module(line: Sequence[str]) -> str | None:
 
 def _missing_program(program: str) -> str:
     if not _is_file(program):
+        if _ASSIGNMENT.fullmatch(program):
+            return f"there is no shell to set `{program}`. Put `env` before it."
+        if program in ("cd", "source", "export"):
+            return f"there is no shell to run `{program}`. Put the steps in a script, and run that."
         if " " in program:
             return f"there is no program `{program}`. Make each argument its own item of the list."
         if "/" in program or _SCRIPT.fullmatch(program):
@@ -99,6 +110,21 @@ def _missing_program(program: str) -> str:
     if "/" not in program:
         return f"`{program}` is not on the PATH. For the file in this folder, write ./{program}."
     return f"`{program}` is not executable. Run `chmod +x` on it, or name its interpreter first."
+
+
+def _bad_first_line(program: str) -> str | None:
+    """The system would only say of such a script that it has a bad format, or is not there."""
+    with suppress(OSError), Path(program).open("rb") as file:
+        first = file.readline(256)
+        if not first.startswith(b"#!"):
+            is_script = _SCRIPT.fullmatch(Path(program).name)
+            return "it has no #! line. Add one, or name its interpreter." if is_script else None
+        if first.endswith(b"\r\n"):
+            return "it has Windows line endings. Save it with LF."
+        for interpreter in os.fsdecode(first[2:]).split()[:1]:
+            if not _is_file(interpreter):
+                return f"its #! line names {interpreter}, which is not there. Correct that line."
+    return None
 
 
 def _missing_file(name: str) -> str:

@@ -54,6 +54,12 @@ def test_parameters_become_arguments(command, params, expected):
         (["train.py"], "Put `python` before it"),
         (["run.sh"], "write ./run.sh"),
         (["./run.sh"], "chmod +x"),
+        (["SEED=1", "python", "train.py"], "Put `env` before it"),
+        (["cd", "src", "&&", "python", "train.py"], "Put the steps in a script"),
+        (["./bare.sh"], "it has no #! line"),
+        (["./windows"], "Save it with LF"),
+        (["./moved"], "its #! line names /old/bin/python"),
+        (["python", "train.py", "a\0"], "null character"),
         (["python", "-m", "json.nothing"], "No module named json.nothing"),
         (["python", "-m", "egg.zoo.nothing"], "its own repository"),
         (["python", "train.py", "{rte}"], "unknown placeholder `rte`. Did you mean `rate`?"),
@@ -66,11 +72,19 @@ def test_parameters_become_arguments(command, params, expected):
 def test_a_command_that_cannot_start_is_refused_with_its_fix(lab, command, message):
     for name in ("train.py", "1.py", "run.sh"):
         lab.write(name, "")
+    starts = {"bare.sh": "echo", "windows": "#!/bin/sh\r\n", "moved": "#! /old/bin/python -u\n"}
+    for name, text in starts.items():
+        lab.write(name, text).chmod(0o755)
     lab.write("s.yaml", f"grid: {{rate: [1, 2]}}\ncommand: {json.dumps(command)}")
     refusal = lab.refusal("run", "s.yaml")
     assert "s.yaml, line 2: command: " in refusal
     assert message in refusal
     assert not (lab.home / "sweeps").exists()
+
+
+def test_a_file_that_a_program_is_to_write_need_not_exist(lab):
+    lab.write("s.yaml", "command: [touch, model.jl]")
+    assert len(lab.json("plan", "s.yaml")) == 1
 
 
 def test_a_module_is_looked_for_without_importing_it(lab, monkeypatch):

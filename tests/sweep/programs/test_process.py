@@ -26,6 +26,21 @@ def test_values_reach_the_program_as_they_are_with_no_shell(lab, train):
     assert not (lab.folder / "made").exists()
 
 
+def test_a_path_in_the_command_may_start_from_home(lab, train, monkeypatch):
+    monkeypatch.setenv("HOME", str(lab.folder / "home"))
+    lab.write("home/echo.py", "import json, sys; print(json.dumps({'given': sys.argv[1:]}))")
+    assert train("python", "~/echo.py", "{text}", text="~/a") == {"given": ["~/a"]}
+
+
+def test_under_slurm_a_program_is_no_rank_of_the_allocations_job(lab, train, monkeypatch):
+    for name in ("NTASKS", "NTASKS_PER_NODE", "PROCID", "LOCALID", "CPUS_PER_TASK", "JOB_ID"):
+        monkeypatch.setenv(f"SLURM_{name}", "8")
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    seen = train("python", "-c", "import json, os; print(json.dumps(dict(os.environ)))")
+    assert not {"SLURM_NTASKS", "SLURM_NTASKS_PER_NODE", "SLURM_PROCID"} & seen.keys()
+    assert (seen["SLURM_JOB_ID"], seen["SLURM_CPUS_PER_TASK"]) == ("8", "2")
+
+
 def test_parameters_can_come_as_a_file(train):
     assert train("cat", "{json_file}", lr=0.1, cell="gru") == {"lr": 0.1, "cell": "gru"}
 
@@ -69,6 +84,7 @@ def test_a_failure_carries_the_exit_code_and_the_last_lines(lab, train):
         (("sh", "-c", "kill -9 $$"), r"137 \(SIGKILL, as when memory runs out\)$"),
         (("sh", "-c", "kill 0"), r"143 \(SIGTERM\)$"),
         (("./gone",), "127: ./gone cannot be started: No such file"),
+        (("cat", "|", "tee"), r"no shell, so it got `\|` as an argument"),
         (("python", "-I", "-S", "-c", "import egg.core"), "its own repository"),
     ],
 )
