@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from analysis.delimited import read_rows
     from analysis.display import format_mean
     from analysis.errors import InputError
+    from analysis.planning import power
     from analysis.plots.style import blank_figure
+    from analysis.pooling import pool
     from analysis.report import write_report
     from analysis.result import Analysis
     from analysis.section import Section
@@ -28,6 +30,8 @@ __all__ = [
     "analyze",
     "blank_figure",
     "format_mean",
+    "pool",
+    "power",
     "read_rows",
     "read_table",
     "summary",
@@ -44,6 +48,8 @@ _MODULES = {
     "analyze": "comparison",
     "blank_figure": "plots.style",
     "format_mean": "display",
+    "pool": "pooling",
+    "power": "planning",
     "read_rows": "delimited",
     "read_table": "tables",
     "summary": "terminal",

@@ -1,17 +1,19 @@
 """The results as tables of text, which the terminal and the report both show."""
 
+import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
-from analysis.regression import Effect, mean_and_sd
+from analysis.estimators.sizes import mean_and_sd
+from analysis.regression import ALPHA, Effect
 from analysis.result import Analysis
 from analysis.rounding import p_value, rounded
 from analysis.values import label
 
-ALPHA = 0.05
 _EFFECT_HEADINGS = ("effect", "95% interval", "p")
 
 
@@ -36,14 +38,26 @@ class Grid:
         return Grid(tuple(self.header[at] for at in places), rows)
 
 
+def name_of(result: Analysis, outcome: str, arm: str | None = None) -> str:
+    """What the report calls an outcome, or one of its effects."""
+    name = result.spec.outcomes[outcome].label or outcome
+    return f"{name}: {arm}" if arm is not None and len(result.arms) > 2 else name
+
+
+def rows_of(table: pd.DataFrame, outcome: str, arm: str) -> pd.DataFrame:
+    rows = table[table["outcome"] == outcome]
+    return rows[np.array([label(level) == arm for level in rows["level"]], dtype=bool)]
+
+
 def effects_by_arm(result: Analysis, outcome: str) -> dict[str, Effect]:
+    """By the test that fits the design."""
     rows = result.effects[result.effects["outcome"] == outcome].to_dict("records")
-    return {
-        label(row["level"]): Effect(
-            row["estimate"], row["se"], row["ci_low"], row["ci_high"], row["p"], row["note"]
-        )
-        for row in rows
-    }
+    effects = {}
+    for row in rows:
+        end = "" if math.isnan(row["p_paired"]) else "_paired"
+        se, low, high, p = (row[name + end] for name in ("se", "ci_low", "ci_high", "p"))
+        effects[label(row["level"])] = Effect(row["estimate"], se, low, high, p, note=row["note"])
+    return effects
 
 
 def side_by_side(result: Analysis) -> Grid:

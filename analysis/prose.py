@@ -100,7 +100,7 @@ def legend(result: Analysis) -> str:
 def method(result: Analysis) -> list[str]:
     ranges = [
         f"{name} from {label(low)} to {label(high)}"
-        for name, (low, high) in result.spec.keep.items()
+        for name, (low, high) in result.inputs.ranges.items()
     ]
     lines = [f"Finished runs are kept{' if they have ' + ' and '.join(ranges) if ranges else ''}."]
     if len(result.arms) > 1:

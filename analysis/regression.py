@@ -1,18 +1,21 @@
-"""OLS with HC3 errors and t-tests, which gives a reason wherever a number would mean nothing."""
+"""Least squares with robust errors, which gives a reason wherever a number would mean nothing."""
 
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from statsmodels.regression.linear_model import OLS
+from scipy import special
 
-from analysis.columns import Floats, Labels
+from analysis.columns import Floats, Labels, Mask
+from analysis.estimators.clustered import Clusters, Cr2
+from analysis.estimators.sizes import ROUNDING, mean_and_sd
 
-_ROUNDING = 16 * np.finfo(np.float64).eps
+ALPHA = 0.05
 # On standardised columns, anything smaller is rounding error of the fit.
 _NEGLIGIBLE = 1e-10
 _COLLINEAR = 1e-7
@@ -27,51 +30,138 @@ class Effect:
     ci_low: float = math.nan
     ci_high: float = math.nan
     p: float = math.nan
+    df: float = math.nan
     note: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The runs of one fit. Every array has an entry for each."""
+
+    outcome: Floats
+    arm: Labels
+    controls: Mapping[str, NDArray[Any]]  # Floats enter linearly, and labels as categories.
+    groups: Clusters | None  # the pair or draw of each run, unless runs are independent
+    rows: Clusters  # their places in the table
+
+    def only(self, runs: Mask) -> "Sample":
+        return Sample(
+            self.outcome[runs],
+            self.arm[runs],
+            {name: values[runs] for name, values in self.controls.items()},
+            None if self.groups is None else self.groups[runs],
+            self.rows[runs],
+        )
+
+    def without_constant_controls(self) -> "Sample":
+        """In a part of the runs, a control that does not vary is held equal already."""
+        varying = {name: v for name, v in self.controls.items() if (v != v[:1]).any()}
+        return replace(self, controls=varying)
+
+    @cached_property
+    def clusters(self) -> Clusters:
+        """Numbered from 0 without gaps. An independent run is a cluster of its own."""
+        if self.groups is None:
+            return np.arange(len(self.outcome))
+        return np.unique(self.groups, return_inverse=True)[1]
 
 
 class _NoFitError(Exception):
     """The data cannot support the fit. The message says why."""
 
 
-def hc3_effects(
-    outcome: Floats, arm: Labels, sizes: Mapping[str, int], controls: Mapping[str, NDArray[Any]]
-) -> dict[str, Effect]:
-    """The effect of each arm against the baseline, from one fit.
+class Fit:
+    """One regression of the outcome on all arms and the controls. `arms` starts with the baseline.
 
-    `sizes` has the number of runs in each arm, baseline first.
-    A control of floats enters linearly, and one of labels as an indicator for each category.
+    Attributes:
+        sample: The runs used. An arm's only run is not, since its leverage of 1 spoils all errors.
+        weights: For each arm that has an estimate, what `scaled` is multiplied by to give it.
+        scaled: The outcome in units of `sd`, as `residuals` are too.
+        basis: [n, k], an orthonormal basis of `design`.
     """
-    baseline, *others = sizes
-    effects = {}
-    for other in others:
-        thin = [_thin(name, sizes[name]) for name in (baseline, other) if sizes[name] < 2]
-        if thin:
-            note = f"{' and '.join(thin)}; each arm needs at least 2"
-            effects[other] = Effect(note=note if len(arm) else "no run is left to compare")
-    fitted = [other for other in others if other not in effects]
-    if fitted:
+
+    def __init__(self, sample: Sample, arms: Sequence[str]) -> None:
+        self.arms = arms
+        self.weights: dict[str, Floats] = {}
+        sizes = Counter(sample.arm.tolist())
+        self._notes = {arm: _too_few(sizes, arms[0], arm) for arm in arms[1:]}
+        fitted = [arm for arm, note in self._notes.items() if not note]
+        if fitted and 1 in sizes.values():
+            sample = sample.only(np.array([sizes[arm] > 1 for arm in sample.arm]))
+        self.sample = sample
         try:
-            found = _fit(outcome, _design(arm, fitted, controls), len(fitted))
+            if fitted:
+                self._solve(fitted)
         except _NoFitError as error:
-            found = [Effect(note=str(error))] * len(fitted)
-        effects.update(zip(fitted, found, strict=True))
-    return {other: effects[other] for other in others}
+            self._notes |= dict.fromkeys(fitted, str(error))
+
+    def hc3(self, arm: str) -> Effect:
+        """MacKinnon and White's errors, for independent runs."""
+        if arm not in self.weights:
+            return Effect(note=self._notes[arm])
+        error = np.linalg.norm(self.weights[arm] * self.residuals / (1 - self.leverage))
+        return self._effect(arm, float(error), len(self.basis) - self.basis.shape[1])
+
+    def cr2(self, arm: str) -> Effect:
+        """Errors clustered by the sample's groups, with Satterthwaite's degrees of freedom."""
+        if arm not in self.weights:
+            return Effect(note=self._notes[arm])
+        weights = self.weights[arm][:, None]
+        error = math.sqrt(self._clustered.covariance(weights, self.residuals)[0, 0])
+        df = self._clustered.degrees_of_freedom(weights)
+        if math.isnan(df):
+            return Effect(note="too few pairs or draws bear on the effect")
+        if error <= self._noise * np.linalg.norm(weights):
+            return Effect(note="the difference is the same in every pair")
+        return self._effect(arm, error, df)
+
+    def leading(self, arm: str) -> Effect:
+        """By the test that fits the design, or by HC3 where that has no answer."""
+        if self.sample.groups is None or (effect := self.cr2(arm)).note:
+            return self.hc3(arm)
+        return effect
+
+    @cached_property
+    def _clustered(self) -> Cr2:
+        return Cr2(self.basis, self.sample.clusters)
+
+    def _solve(self, fitted: Sequence[str]) -> None:
+        self.design = _design(self.sample, fitted)
+        self.basis, singular, turn = np.linalg.svd(self.design, full_matrices=False)
+        if singular[-1] < _COLLINEAR * singular[0]:
+            raise _NoFitError("the controls are collinear with each other or with the arms")
+        self.leverage: Floats = (self.basis**2).sum(axis=1)
+        if self.leverage.max() > 1 - _COLLINEAR:
+            raise _NoFitError("one run has leverage 1: it alone decides a control's coefficient")
+        self.scaled, self.sd = _standardised(self.sample.outcome, "the outcome")
+        self.residuals: Floats = self.scaled - self.basis @ (self.basis.T @ self.scaled)
+        self._noise = max(_NEGLIGIBLE, ROUNDING * np.abs(self.sample.outcome).max() / self.sd)
+        for term, arm in enumerate(fitted, start=1):
+            weights = self.basis @ (turn[:, term] / singular)
+            # Judged by the runs that bear on this effect: another arm's noise says nothing of it.
+            if np.linalg.norm(weights * self.residuals) <= self._noise * np.linalg.norm(weights):
+                self._notes[arm] = "the fit is perfect, so there is no error to estimate"
+            else:
+                self.weights[arm] = weights
+
+    def _effect(self, arm: str, error: float, df: float) -> Effect:
+        estimate = float(self.weights[arm] @ self.scaled)
+        margin = float(special.stdtrit(df, 1 - ALPHA / 2)) * error
+        numbers = [x * self.sd for x in (estimate, error, estimate - margin, estimate + margin)]
+        if not all(map(math.isfinite, numbers)):
+            return Effect(note="the outcome is too large to compute with")
+        p = 2 * float(special.stdtr(df, -abs(estimate) / error))
+        estimate, se, low, high = numbers
+        return Effect(estimate, se, low, high, p, df)
 
 
-def mean_and_sd(values: Floats) -> tuple[float, float]:
-    """With the sample's n − 1, and NaN where there are too few values. Squares do not overflow."""
-    if len(values) < 2:
-        return (float(values[0]) if len(values) else math.nan), math.nan
-    size = float(np.abs(values).max())
-    if not size or np.ptp(values / size) <= _ROUNDING:
-        return float(values[0]), 0.0
-    unit = math.ldexp(0.5, math.frexp(size)[1])  # a power of two divides exactly
-    return float(np.mean(values / unit)) * unit, float(np.std(values / unit, ddof=1)) * unit
-
-
-def _thin(arm: str, size: int) -> str:
-    return f"{arm} has {'only 1 run' if size else 'no run'}"
+def _too_few(sizes: Counter[str], *arms: str) -> str:
+    if not sizes:
+        return "no run is left to compare"
+    thin = [
+        f"{arm} has {'only 1 run' if sizes[arm] else 'no run'}" for arm in arms if sizes[arm] < 2
+    ]
+    return f"{' and '.join(thin)}; each arm needs at least 2" if thin else ""
 
 
 def _standardised(values: Floats, name: str) -> tuple[Floats, float]:
@@ -84,48 +174,23 @@ def _standardised(values: Floats, name: str) -> tuple[Floats, float]:
     return (values / 2 - mean / 2) / sd * 2, sd
 
 
-def _design(arm: Labels, fitted: Sequence[str], controls: Mapping[str, NDArray[Any]]) -> Floats:
+def _design(sample: Sample, fitted: Sequence[str]) -> Floats:
     """Columns: the intercept, the arms, the controls. A formula would run names as code."""
-    columns = [np.ones(len(arm)), *(arm == name for name in fitted)]
-    for name, values in controls.items():
+    runs = len(sample.arm)
+    columns = [np.ones(runs), *(sample.arm == name for name in fitted)]
+    for name, values in sample.controls.items():
         if values.dtype != object:
             columns.append(_standardised(values, f"the control {name}")[0])
             continue
-        sizes = Counter(values)
+        sizes = Counter(values.tolist())
         rarest = min(sizes, key=sizes.__getitem__)
         if len(sizes) == 1:
             raise _NoFitError(f"the control {name} is the same in every run")
         if sizes[rarest] == 1:
             raise _NoFitError(f"only one run has {name} = {rarest}, which gives it leverage 1")
         columns.extend(values == category for category in sorted(sizes)[1:])
-    design = np.column_stack(columns).astype(np.float64)
-    runs, terms = design.shape
-    if runs <= terms:
-        raise _NoFitError(f"{runs} runs are too few to fit {terms} terms and estimate an error")
-    basis, singular, _ = np.linalg.svd(design, full_matrices=False)
-    if singular[-1] < _COLLINEAR * singular[0]:
-        raise _NoFitError("the controls are collinear with each other or with the arms")
-    # statsmodels would divide 0 by 0 here and return a finite error with no warning.
-    if (basis**2).sum(axis=1).max() > 1 - _COLLINEAR:
-        raise _NoFitError("one run has leverage 1: it alone decides a control's coefficient")
-    return design
-
-
-def _fit(outcome: Floats, design: Floats, count: int) -> list[Effect]:
-    scaled, sd = _standardised(outcome, "the outcome")
-    noise = max(_NEGLIGIBLE, _ROUNDING * float(np.abs(outcome).max()) / sd)
-    fit = OLS(scaled, design).fit(cov_type="HC3", use_t=True)
-    intervals = fit.conf_int(alpha=0.05)
-    effects = []
-    for term in range(1, count + 1):
-        # Judged by the runs that bear on this effect, since another arm's noise says nothing of it.
-        weights = fit.model.pinv_wexog[term]
-        numbers = [float(x) * sd for x in (fit.params[term], fit.bse[term], *intervals[term])]
-        if np.linalg.norm(weights * fit.resid) <= noise * np.linalg.norm(weights):
-            effects.append(Effect(note="the fit is perfect, so there is no error to estimate"))
-        elif not all(map(math.isfinite, numbers)):
-            effects.append(Effect(note="the outcome is too large to compute with"))
-        else:
-            estimate, se, low, high = numbers
-            effects.append(Effect(estimate, se, low, high, float(fit.pvalues[term])))
-    return effects
+    if runs <= len(columns):
+        raise _NoFitError(
+            f"{runs} runs are too few to fit {len(columns)} terms and estimate an error"
+        )
+    return np.column_stack(columns).astype(np.float64)

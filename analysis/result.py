@@ -1,36 +1,97 @@
 """What an analysis found."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
+from analysis.checks import cautions, influence, losses, specifications, subgroups
 from analysis.columns import Floats
-from analysis.spec import Spec
+from analysis.effects import effects_table
+from analysis.exploring import best, importance, marginals
+from analysis.inputs import Inputs
+from analysis.regression import Fit
 
 
-@dataclass(frozen=True, eq=False)
 class Analysis:
-    """The result of `analyze`.
+    """The result of `analyze`. Each table is computed when it is first asked for.
 
     Attributes:
-        spec: What was asked.
-        runs: The table as it was given, dropped runs included.
+        spec: What was asked, with the outcomes that were chosen if it named none.
+        design: How the runs were made, as given and as the table shows.
+        runs: The table, dropped runs included.
         kept: The finished runs that have an arm and pass `keep`.
         kept_arms: The name of each kept run's arm.
-        effects: A row for each outcome and each arm other than the baseline.
-        excluded: A row for each dropped run. `outcome` is missing if it left every comparison.
         arms: The arms' names, baseline first. Without `compare`, all runs form one arm.
         samples: For each outcome and arm, the values of the runs that could be used.
-        notes: Sentences that a reader needs before the numbers, such as why there are none.
     """
 
-    spec: Spec
-    runs: pd.DataFrame
-    kept: pd.DataFrame
-    kept_arms: tuple[str, ...]
-    effects: pd.DataFrame
-    excluded: pd.DataFrame
-    arms: tuple[str, ...]
-    samples: Mapping[str, Mapping[str, Floats]]
-    notes: tuple[str, ...]
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+        self.spec, self.design, self.runs = inputs.spec, inputs.design, inputs.runs
+        self.arms = inputs.arms
+        self.kept = inputs.runs[inputs.kept.kept]
+        self.kept_arms: tuple[str, ...] = tuple(inputs.factor.labels[inputs.kept.kept])
+        outcomes = inputs.spec.outcomes
+        self._usable = {name: inputs.usable(name, o, inputs.kept) for name, o in outcomes.items()}
+        samples = {n: inputs.sample(n, o, self._usable[n].kept) for n, o in outcomes.items()}
+        self.samples: Mapping[str, Mapping[str, Floats]] = {
+            name: {arm: sample.outcome[sample.arm == arm] for arm in self.arms}
+            for name, sample in samples.items()
+        }
+        self.fits = {name: Fit(sample, self.arms) for name, sample in samples.items()}
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        """A row for each outcome and each arm other than the baseline."""
+        return effects_table(self.inputs, self.fits)
+
+    @cached_property
+    def excluded(self) -> pd.DataFrame:
+        """A row for each dropped run. `outcome` is missing if it left every comparison."""
+        return losses.excluded_table(self.inputs, self._usable, self.fits)
+
+    @cached_property
+    def selection(self) -> pd.DataFrame:
+        """For each arm, how many runs were planned, and what became of them."""
+        return losses.selection_table(self.inputs, self._usable)
+
+    @cached_property
+    def specifications(self) -> pd.DataFrame:
+        """Each effect under other bounds of `keep`, and without controls or median split."""
+        return specifications.specification_table(self.inputs, self.fits)
+
+    @cached_property
+    def influence(self) -> pd.DataFrame:
+        """For each effect, the run whose absence comes closest to changing the conclusion."""
+        return influence.influence_table(self.inputs, self.fits)
+
+    @cached_property
+    def by(self) -> pd.DataFrame:
+        """Each effect at each value of the columns under `by`, and whether it differs."""
+        return subgroups.subgroup_table(self.inputs, self.fits)
+
+    @cached_property
+    def importance(self) -> pd.DataFrame:
+        """Each parameter's share in what the parameters explain of each outcome."""
+        return importance.importance_table(self.inputs, self.fits)
+
+    @cached_property
+    def marginals(self) -> pd.DataFrame:
+        """Each outcome's mean, by arm and by each parameter's value."""
+        return marginals.marginal_table(self.inputs, self.fits)
+
+    @cached_property
+    def best(self) -> pd.DataFrame:
+        """The kept runs with their parameters, best first by the objective or the first outcome."""
+        return best.best_table(self.inputs)
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences that a reader needs before the numbers, such as why there are none."""
+        return tuple(dict.fromkeys(cautions.notes(self.inputs)))
+
+    @cached_property
+    def warnings(self) -> tuple[str, ...]:
+        """Reasons to doubt the comparison as a whole."""
+        return tuple(cautions.warnings(self.inputs, self.fits, self._usable, self.selection))

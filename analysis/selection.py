@@ -5,47 +5,50 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from analysis.arms import among
 from analysis.columns import Column, Labels, Mask
-from analysis.delimited import fold
+from analysis.spec import OneOf
 from analysis.values import label
 
-_FINISHED = {"finished", "complete", "completed", "done", "ok", "success", "succeeded"}
-_UNFINISHED = {
-    "pending": "not run yet",
-    "running": "still running",
-    "failed": "failed",
-    "pruned": "pruned",
-}
+Range = tuple[float, float]
+
+_UNFINISHED = {"pending": "not run yet", "running": "still running"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Drop:
-    row: int
+    """The runs that one reason took out. `values` has the cell at fault for every run."""
+
+    runs: Mask
     reason: str
-    value: object
+    values: Labels
+    is_chosen: bool  # by the spec, rather than for want of a value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Selection:
     """The runs still in, and the first reason that took out each of the others."""
 
     kept: Mask
     drops: tuple[Drop, ...] = ()
 
-    def without(self, runs: Mask, reason: str, values: Labels) -> "Selection":
-        drops = [Drop(int(row), reason, values[row]) for row in np.flatnonzero(runs & self.kept)]
-        return Selection(self.kept & ~runs, (*self.drops, *drops))
+    def without(
+        self, runs: Mask, reason: str, values: Labels, *, is_chosen: bool = False
+    ) -> "Selection":
+        if not (lost := runs & self.kept).any():
+            return self
+        return Selection(self.kept & ~lost, (*self.drops, Drop(lost, reason, values, is_chosen)))
+
+    @property
+    def filtered(self) -> Mask:
+        chosen = [drop.runs for drop in self.drops if drop.is_chosen]
+        return np.asarray(np.any([np.zeros_like(self.kept), *chosen], axis=0))
 
 
-def finished_runs(status: Column) -> Selection:
-    """All runs, if the table has no `status` or uses that name for something else."""
-    selection = Selection(np.ones(len(status.labels), dtype=bool))
-    states = np.array([fold(state).rstrip(".") for state in status.labels], dtype=object)
-    if not set(states) & {*_FINISHED, *_UNFINISHED}:
-        return selection
-    for state in sorted(set(states) - _FINISHED):
-        reason = _UNFINISHED.get(state, f"status is {state or 'missing'}")
-        selection = selection.without(states == state, reason, status.values)
+def finished_runs(status: Labels) -> Selection:
+    selection = Selection(np.ones(len(status), dtype=bool))
+    for state in sorted(set(status) - {"finished"}):
+        selection = selection.without(status == state, _UNFINISHED.get(state, state), status)
     return selection
 
 
@@ -53,13 +56,22 @@ def with_label(selection: Selection, column: Column) -> Selection:
     return selection.without(column.labels == "", f"{column.name} is missing", column.values)
 
 
-def within(selection: Selection, column: Column, low: float, high: float) -> Selection:
-    name, numbers, values = column.name, column.numbers, column.values
-    return (
-        _with_number(selection, column)
-        .without(numbers < low, f"{name} is below {label(low)}", values)
-        .without(numbers > high, f"{name} is above {label(high)}", values)
-    )
+def one_of(selection: Selection, column: Column, wanted: OneOf) -> Selection:
+    reason = f"{column.name} is not {' or '.join(label(v) or 'null' for v in wanted.one_of)}"
+    return selection.without(~among(column, wanted.one_of), reason, column.values, is_chosen=True)
+
+
+def within(
+    selection: Selection, columns: Mapping[str, Column], ranges: Mapping[str, Range]
+) -> Selection:
+    for name, (low, high) in ranges.items():
+        numbers, values = columns[name].numbers, columns[name].values
+        selection = (
+            _with_number(selection, columns[name])
+            .without(numbers < low, f"{name} is below {label(low)}", values, is_chosen=True)
+            .without(numbers > high, f"{name} is above {label(high)}", values, is_chosen=True)
+        )
+    return selection
 
 
 def for_outcome(
@@ -75,14 +87,7 @@ def for_outcome(
     return selection
 
 
-def without_lone_runs(selection: Selection, arm: Column, sizes: Mapping[str, int]) -> Selection:
-    """An arm's only run has leverage 1, which would spoil the errors of all the other arms."""
-    alone = np.array([sizes.get(name) == 1 for name in arm.labels], dtype=bool)
-    return selection.without(alone, "the only run of its arm", arm.values)
-
-
 def _with_number(selection: Selection, column: Column) -> Selection:
-    selection = selection.without(column.words, f"{column.name} is not a number", column.values)
     return selection.without(np.isnan(column.numbers), f"{column.name} is missing", column.values)
 
 
@@ -98,4 +103,4 @@ def _above_median(selection: Selection, column: Column) -> Selection:
         return selection
     median = np.median(column.numbers[selection.kept])
     reason = f"{column.name} is not above its median, {median:.4g}"
-    return selection.without(column.numbers <= median, reason, column.values)
+    return selection.without(column.numbers <= median, reason, column.values, is_chosen=True)

@@ -103,6 +103,15 @@ class Spec(Block):
     keep: dict[str, Annotated[tuple[float, float] | OneOf, BeforeValidator(_condition)]] = {}
     outcomes: dict[str, Outcome] = {}
     seed: int = Field(default=0, ge=0)
+    resamples: int = Field(default=1999, ge=0, le=1_000_000)
+    """Of the bootstrap and the randomisation test. 0 leaves both out."""
+
+    @field_validator("resamples")
+    @classmethod
+    def _enough_for_a_tail(cls, value: int) -> int:
+        if 0 < value < 99:
+            raise ValueError("a 95% interval needs at least 99. Write 0 for no resampling.")
+        return value
 
     @field_validator("keep", mode="before")
     @classmethod
@@ -141,6 +150,8 @@ class Spec(Block):
         for name, outcome in self.outcomes.items():
             if name == self.compare:
                 raise ValueError(f"`{name}` is the compared factor. Remove it from `outcomes`.")
+            if name in self.by:
+                raise ValueError(f"`{name}` is an outcome. Remove it from `by`.")
             if name in outcome.controls:
                 raise ValueError(f"`{name}` cannot control for itself. Remove it from `controls`.")
             if self.compare in outcome.controls:

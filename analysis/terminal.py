@@ -27,19 +27,19 @@ class _Summary:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         result = self.result
-        yield _text(f"{prose.question(result)} {prose.tally(result)}".strip(), options, "bold")
+        yield plain_text(f"{prose.question(result)} {prose.tally(result)}".strip(), options, "bold")
         for note in result.notes:
-            yield _text(note, options, "yellow")
+            yield plain_text(note, options, "yellow")
         if any(len(values) for arms in result.samples.values() for values in arms.values()):
             for grid in _layout(result, options):
                 yield Text()
-                yield _table(grid, options)
-            yield _text(prose.legend(result), options, "dim")
+                yield text_table(grid, options)
+            yield plain_text(prose.legend(result), options, "dim")
         for sentence in prose.shared_refusals(result):
-            yield _text(sentence, options, "yellow")
+            yield plain_text(sentence, options, "yellow")
         if len(result.excluded):
             yield Text()
-            yield _table(display.dropped(result), options)
+            yield text_table(display.dropped(result), options)
 
 
 def _layout(result: Analysis, options: ConsoleOptions) -> list[display.Grid]:
@@ -56,7 +56,7 @@ def _layout(result: Analysis, options: ConsoleOptions) -> list[display.Grid]:
     return [display.stacked(result)]
 
 
-def _text(text: str, options: ConsoleOptions, style: str = "") -> Text:
+def plain_text(text: str, options: ConsoleOptions, style: str = "") -> Text:
     """Users' text with no markup, no escape codes and nothing that the stream cannot encode."""
     if options.ascii_only:
         text = text.replace("±", "+/-")
@@ -66,14 +66,14 @@ def _text(text: str, options: ConsoleOptions, style: str = "") -> Text:
 
 def _widths(grid: display.Grid, options: ConsoleOptions) -> list[int]:
     columns = zip(grid.header, *(row.cells for row in grid.rows), strict=True)
-    return [max(_text(cell, options).cell_len for cell in column) for column in columns]
+    return [max(plain_text(cell, options).cell_len for cell in column) for column in columns]
 
 
 def _width(widths: list[int]) -> int:
     return sum(widths) + 2 * (len(widths) - 1)
 
 
-def _table(grid: display.Grid, options: ConsoleOptions) -> Table:
+def text_table(grid: display.Grid, options: ConsoleOptions) -> Table:
     widths = _widths(grid, options)
     # Words wrap before numbers do. Where even that is not enough, numbers wrap but are never cut.
     words = grid.text_columns
@@ -86,13 +86,13 @@ def _table(grid: display.Grid, options: ConsoleOptions) -> Table:
     )
     for place, heading in enumerate(grid.header):
         table.add_column(
-            _text(heading, options),
+            plain_text(heading, options),
             justify="left" if place < words else "right",
             overflow="fold",
             no_wrap=roomy and place >= words,
         )
     for row in grid.rows:
-        first, *rest = (_text(cell, options) for cell in row.cells)
+        first, *rest = (plain_text(cell, options) for cell in row.cells)
         indent = 2 if row.nested else 0
         table.add_row(Padding(first, (0, 0, 0, indent)), *rest, style="bold" if row.clear else "")
     return table

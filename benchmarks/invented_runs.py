@@ -11,6 +11,19 @@ from agents.data.synthetic import generate_events
 from agents.message_file import MESSAGES, Utterance, write_utterances
 from agents.params import Params
 from agents.report.paper import TABLES
+from analysis import Design
+
+_SPACE: dict[str, list[float]] = {
+    "speaker_layers": [1, 2, 3],
+    "listener_layers": [1, 2, 3],
+    "feedforward": [200, 400],
+    "dropout": [0.1, 0.2, 0.3],
+    "temperature": [0.9, 1.0, 1.5],
+    "length_cost": [0.1, 0.3, 1, 3, 10],
+    "free_symbols": [1, 2],
+    "loss_threshold": [5, np.inf],
+    "beta2": [0.9, 0.99, 0.999],
+}
 
 
 def invent_runs(count: int) -> pd.DataFrame:
@@ -61,3 +74,20 @@ def invent_messages(folder: Path) -> None:
         if any(hidden)
     ]
     write_utterances(folder / MESSAGES, utterances)
+
+
+def invent_sweep(draws: int, *, paired: bool = True) -> tuple[pd.DataFrame, Design]:
+    """Twice as many runs as draws, whose parameters move their results and the filter's losses."""
+    stream = np.random.default_rng(1)
+    runs = invent_runs(2 * draws)
+    draw = runs.index.to_numpy() // (2 if paired else 1)
+    runs["draw"] = runs["seed"] = draw
+    for name, choices in _SPACE.items():
+        runs[name] = stream.choice(choices, len(runs))[draw]
+    oc, cost = runs["arch"] == "OC", np.log(runs["length_cost"])
+    for place, measure in enumerate(m.column for table in TABLES for m in table.measures):
+        shared = 0.6 * cost + 4 * runs["dropout"] + stream.normal(size=len(runs))[draw]
+        runs[measure] += shared - oc * (place % 3) * (0.35 + 0.25 * cost)
+    runs["message_length"] = stream.normal(4 - 0.7 * cost - 0.5 * oc, 1.3).clip(0, 8)
+    runs.loc[stream.random(len(runs)) < 0.02, "status"] = "failed"
+    return runs, Design(parameters=list(_SPACE), grid=["arch"] * paired, seconds_per_run=900)

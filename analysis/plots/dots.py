@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from analysis.columns import Floats
+from analysis.estimators.sizes import mean_and_sd
 from analysis.plots.style import INK, arm_colour, drawable_unit, small_panel, wrapped
-from analysis.regression import mean_and_sd
 
 _MOST_VECTOR_POINTS = 300
 

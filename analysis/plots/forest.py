@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from analysis.display import ALPHA, effect_cells, effects_by_arm
+from analysis.estimators.sizes import mean_and_sd
 from analysis.plots.style import FONT_SIZE, INK, RULE, arm_colour, blank_figure, wrapped
-from analysis.regression import Effect, mean_and_sd
+from analysis.regression import Effect
 from analysis.result import Analysis
 
 _MOST_ROWS = 80

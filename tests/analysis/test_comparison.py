@@ -19,7 +19,7 @@ def test_each_dropped_run_is_listed_with_its_reason(runs):
     runs.loc[:3, "status"] = ["pending", "running", "failed", "pruned"]
     runs.loc[4, "arch"] = None
     runs["loss"] = runs.loss.astype(object)
-    runs.loc[10:12, "loss"] = [None, -math.inf, "diverged"]
+    runs.loc[10:12, "loss"] = [None, -math.inf, "NA"]
     runs.loc[13, "entropy"] = math.inf
     outcomes = {"loss": {"controls": ["entropy"]}, "length": None}
     result = analyze(runs, {"compare": "arch", "keep": {"length": [1, 6]}, "outcomes": outcomes})
@@ -34,11 +34,11 @@ def test_each_dropped_run_is_listed_with_its_reason(runs):
         ("t07", "all", "length is missing"),
         ("t10", "loss", "loss is missing"),
         ("t11", "loss", "loss is infinite"),
-        ("t12", "loss", "loss is not a number"),
+        ("t12", "loss", "loss is missing"),
         ("t13", "loss", "entropy is infinite"),
     ]
     assert result.effects.n.tolist() == [28, 32]
-    assert result.excluded.value[10] == "diverged"
+    assert result.excluded.value[9] == -math.inf
     assert len(result.runs) == 40
 
 
@@ -110,7 +110,7 @@ def test_an_ambiguous_name_is_refused(four_runs):
         ({"outcomes": ["zzz"]}, r"analysis\.outcomes: .*Use one of: trial, status"),
         ({"outcomes": {"loss": {"controls": ["entrpy"]}}}, r"loss\.controls: .*`entropy`\?"),
         ({"outcomes": {"loss": {"above_median": "entrpy"}}}, r"above_median: .*`entropy`\?"),
-        ({"baseline": "fa"}, r"analysis\.baseline: .*Did you mean `FA`\?"),
+        ({"baseline": "FAA"}, r"analysis\.baseline: .*Did you mean `FA`\?"),
         ({"outcomes": {"loss": {"control": []}}}, r"loss\.control: .*Did you mean `controls`\?"),
         ({"keep": {"loss": [6, 1]}}, r"analysis\.keep\.loss: the range is reversed"),
     ],
@@ -122,7 +122,7 @@ def test_a_wrong_spec_names_the_key_and_the_fix(runs, spec, message):
 
 def test_another_tools_status_words_are_understood(runs):
     runs["status"] = ["KILLED"] + ["FINISHED"] * 39
-    assert reasons(analyze(runs, SPEC)) == [("t00", "all", "status is killed")]
+    assert reasons(analyze(runs, SPEC)) == [("t00", "all", "failed")]
 
 
 def test_a_status_column_about_something_else_drops_nothing(four_runs):

@@ -1,0 +1,1 @@
+"""How far a comparison can be trusted."""

@@ -1,0 +1,69 @@
+"""Whether an effect depends on another column: a fit for each value, and an interaction test."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+
+from analysis.bins import value_groups
+from analysis.effects import TESTED, numbers_of, typed_table
+from analysis.errors import InputError
+from analysis.estimators.clustered import Cr2, hotelling_test
+from analysis.estimators.multiplicity import holm
+from analysis.inputs import Inputs
+from analysis.regression import Fit
+
+_COLUMNS = ("outcome", "level", "by", "value", "n", *TESTED, "note", "p_interaction")
+_MOST_VALUES = 30
+
+
+def subgroup_table(inputs: Inputs, fits: Mapping[str, Fit]) -> pd.DataFrame:
+    rows: list[dict[str, Any]] = []
+    for by in inputs.spec.by:
+        groups = value_groups(inputs.columns[by], inputs.kept.kept)
+        if len(groups) > _MOST_VALUES:
+            raise InputError(
+                f"analysis.by: `{by}` has {len(groups):,} values, and the limit is "
+                f"{_MOST_VALUES}. Name a coarser column, or choose values with `keep`."
+            )
+        for name, whole in fits.items():
+            samples = {v: whole.sample.only(runs[whole.sample.rows]) for v, runs in groups.items()}
+            parts = {v: Fit(s.without_constant_controls(), inputs.arms) for v, s in samples.items()}
+            for arm in whole.weights:
+                shared = {"outcome": name, "level": inputs.levels[arm], "by": by}
+                shared["p_interaction"] = interaction_p(list(parts.values()), arm)
+                rows += [
+                    {**shared, "value": v, "n": len(f.sample.rows), **numbers_of(f.leading(arm))}
+                    for v, f in parts.items()
+                ]
+    table = typed_table(rows, _COLUMNS)
+    is_first = ~table[["outcome", "level", "by"]].astype(str).duplicated()
+    adjusted = holm(table["p_interaction"][is_first])
+    return table.assign(p_interaction_holm=adjusted[is_first.cumsum().to_numpy(dtype=int) - 1])
+
+
+def interaction_p(parts: Sequence[Fit], arm: str) -> float:
+    """That `arm` has the same effect in all parts that can estimate it.
+
+    Side by side, the parts are one regression in which every term interacts with the value.
+    """
+    fits = [fit for fit in parts if arm in fit.weights and not fit.cr2(arm).note]
+    if len(fits) < 2:
+        return math.nan
+    unit = max(fit.sd for fit in fits)
+    estimates = np.array([fit.weights[arm] @ fit.scaled * (fit.sd / unit) for fit in fits])
+    residuals = np.concatenate([fit.residuals * (fit.sd / unit) for fit in fits])
+    groups = [fit.sample.rows if fit.sample.groups is None else fit.sample.groups for fit in fits]
+    errors = Cr2(
+        linalg.block_diag(*(fit.basis for fit in fits)),
+        np.unique(np.concatenate(groups), return_inverse=True)[1],
+    )
+    differences = np.diff(np.eye(len(fits)), axis=1)  # [values, values − 1]
+    weights = linalg.block_diag(*(fit.weights[arm][:, None] for fit in fits)) @ differences
+    covariance, df = errors.covariance(weights, residuals), errors.degrees_of_freedom(weights)
+    if not df > len(fits) - 2 or np.linalg.matrix_rank(covariance) < len(covariance):
+        return math.nan
+    return hotelling_test(estimates @ differences, covariance, df)[2]

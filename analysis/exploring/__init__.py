@@ -1,0 +1,1 @@
+"""What the parameters do, whether or not anything is compared."""

@@ -1,0 +1,43 @@
+"""The runs in order of merit."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from analysis.columns import find_column
+from analysis.exploring.parameters import varying_parameters
+from analysis.goals import guess_goal
+from analysis.inputs import Inputs
+from analysis.spec import Goal
+
+
+class Ranking(NamedTuple):
+    outcome: str
+    goal: Goal
+    is_assumed: bool
+
+
+def ranking(inputs: Inputs) -> Ranking | None:
+    """By the objective, else by the first outcome that has a goal, else by the first."""
+    outcomes, objective = inputs.spec.outcomes, inputs.design.objective
+    sought = objective and find_column(inputs.runs, objective.metric)
+    for name in sorted(outcomes, key=lambda name: find_column(inputs.runs, name) != sought):
+        if goal := outcomes[name].goal:
+            return Ranking(name, goal, is_assumed=False)
+    first = next(iter(outcomes), None)
+    return None if first is None else Ranking(first, guess_goal(first) or "minimize", True)
+
+
+def best_table(inputs: Inputs) -> pd.DataFrame:
+    if (by := ranking(inputs)) is None:
+        return pd.DataFrame()
+    values = inputs.columns[by.outcome].numbers
+    rows = np.flatnonzero(inputs.kept.kept & np.isfinite(values))
+    rows = rows[np.argsort(values[rows] * (1 if by.goal == "minimize" else -1), kind="stable")]
+    keys = inputs.columns[by.outcome].keys
+    table = {"row": rows + 1} if keys is None else {"trial": keys.to_numpy(dtype=object)[rows]}
+    table[by.outcome] = values[rows]
+    table |= {c.name: c.values[rows] for c in varying_parameters(inputs, with_factor=True)}
+    table |= {name: inputs.columns[name].numbers[rows] for name in inputs.spec.outcomes}
+    return pd.DataFrame(table).infer_objects()

@@ -1,0 +1,169 @@
+"""A table, a spec and a design, checked against each other and read into arrays."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis import selection
+from analysis.arms import find_arms, with_null_arm
+from analysis.columns import Column, Mask, find_column, read_column, short_name, unknown_column
+from analysis.errors import InputError
+from analysis.goals import guess_goal
+from analysis.origin import Origin, read_origin
+from analysis.pairing import Pairing, find_pairing, grid_of
+from analysis.regression import Sample
+from analysis.selection import Range, Selection
+from analysis.spec import Design, OneOf, Outcome, Spec
+from analysis.tidying import tidy
+
+_ONE_ARM = "all runs"
+_MOST_DESCRIBED = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """`spec` and `design` are completed with what the table shows."""
+
+    runs: pd.DataFrame
+    spec: Spec
+    design: Design
+    origin: Origin
+    columns: Mapping[str, Column]
+    factor: Column
+    levels: Mapping[str, Any]  # each arm's name and value, baseline first
+    pairing: Pairing | None
+    eligible: Selection  # the runs before the ranges of `keep`
+    ranges: Mapping[str, Range]
+    kept: Selection
+    has_named_outcomes: bool
+
+    @property
+    def arms(self) -> tuple[str, ...]:
+        return tuple(self.levels)
+
+    def usable(self, name: str, outcome: Outcome, kept: Selection) -> Selection:
+        controls = [self.columns[control] for control in outcome.controls]
+        split = None if outcome.above_median is None else self.columns[outcome.above_median]
+        return selection.for_outcome(kept, self.columns[name], controls, split)
+
+    def sample(self, name: str, outcome: Outcome, used: Mask) -> Sample:
+        controls = [self.columns[control] for control in outcome.controls]
+        return Sample(
+            self.columns[name].numbers[used],
+            self.factor.labels[used],
+            {c.name: (c.labels if c.categorical else c.numbers)[used] for c in controls},
+            None if self.pairing is None else self.pairing.groups[used],
+            np.flatnonzero(used),
+        )
+
+
+def read_inputs(runs: pd.DataFrame, asked: Spec, design: Design) -> Inputs:
+    runs = tidy(runs)
+    objective = [design.objective.metric] if design.objective else []
+    origin = read_origin(runs, list(asked.outcomes) or objective)
+    finished = selection.finished_runs(origin.status)
+    # Results have no columns until a run finishes.
+    if finished.kept.any():
+        _require_columns(runs, asked, design)
+    design = _completed(design, runs, origin)
+    spec = asked.model_copy(update={"outcomes": _outcomes(runs, asked, design, origin)})
+    columns = {name: read_column(runs, name) for _, name in _named_columns(spec)}
+    settings = {find_column(runs, name) for name in design.parameters}
+    for name in {c for outcome in spec.outcomes.values() for c in outcome.controls} | {*spec.by}:
+        if columns[name].categorical or (name in spec.by and find_column(runs, name) in settings):
+            columns[name] = replace(with_null_arm(columns[name], finished.kept), categorical=True)
+    factor = _one_arm(len(runs)) if spec.compare is None else columns[spec.compare]
+    factor = with_null_arm(factor, finished.kept)
+
+    eligible, ranges = selection.with_label(finished, factor), {}
+    for name, condition in spec.keep.items():
+        if isinstance(condition, OneOf):
+            eligible = selection.one_of(eligible, columns[name], condition)
+        else:
+            ranges[name] = condition
+    for name in ranges:
+        columns[name].require_numbers(eligible.kept)
+    kept = selection.within(eligible, columns, ranges)
+    for name, outcome in spec.outcomes.items():
+        linear = [control for control in outcome.controls if not columns[control].categorical]
+        for needed in filter(None, [name, *linear, outcome.above_median]):
+            columns[needed].require_numbers(kept.kept)
+    return Inputs(
+        runs=runs,
+        spec=spec,
+        design=design,
+        origin=origin,
+        columns=columns,
+        factor=factor,
+        levels=find_arms(factor, spec.baseline),
+        pairing=find_pairing(runs, spec, design, factor, factor.labels != ""),
+        eligible=eligible,
+        ranges=ranges,
+        kept=kept,
+        has_named_outcomes=bool(asked.outcomes or objective),
+    )
+
+
+def _require_columns(runs: pd.DataFrame, spec: Spec, design: Design) -> None:
+    for key, name in _named_columns(spec):
+        if find_column(runs, name) is None:
+            raise unknown_column(runs, name, key)
+    for key in ("parameters", "grid", "versions"):
+        for name in getattr(design, key):
+            if find_column(runs, name) is None:
+                message = str(unknown_column(runs, name, key))
+                raise InputError(f"design.{message.removeprefix('analysis.')}")
+
+
+def _named_columns(spec: Spec) -> Iterator[tuple[str, str]]:
+    """Each column's name, after the key of the spec that holds it."""
+    if spec.compare is not None:
+        yield "compare", spec.compare
+    for key, names in (("keep", spec.keep), ("by", spec.by), ("pair_by", spec.pair_by or [])):
+        yield from ((key, name) for name in names)
+    for name, outcome in spec.outcomes.items():
+        yield "outcomes", name
+        for control in outcome.controls:
+            yield f"outcomes.{name}.controls", control
+        if outcome.above_median is not None:
+            yield f"outcomes.{name}.above_median", outcome.above_median
+
+
+def _completed(design: Design, runs: pd.DataFrame, origin: Origin) -> Design:
+    grid = design.grid or (grid_of(runs) if origin.is_run_table and not design.parameters else [])
+    parameters = [*grid, *(design.parameters or origin.parameters)]
+    by_place = {find_column(runs, name): short_name(runs, name) for name in parameters}
+    return design.model_copy(
+        update={
+            "grid": grid,
+            "parameters": [name for place, name in by_place.items() if place is not None],
+            "versions": design.versions or origin.versions,
+            "seconds_per_run": design.seconds_per_run or origin.seconds_per_run,
+        }
+    )
+
+
+def _outcomes(runs: pd.DataFrame, spec: Spec, design: Design, origin: Origin) -> dict[str, Outcome]:
+    """Those asked for, else the objective. With nothing to test, the results are described."""
+    outcomes = dict(spec.outcomes)
+    if objective := design.objective:
+        place = find_column(runs, objective.metric)
+        same = [name for name in outcomes if place is not None and find_column(runs, name) == place]
+        is_wanted = not outcomes or (spec.compare is None and place is not None)
+        for name in same or [objective.metric] * is_wanted:
+            outcome = outcomes.get(name, Outcome())
+            outcomes[name] = outcome.model_copy(update={"goal": outcome.goal or objective.goal})
+    if outcomes or spec.compare is not None:
+        return outcomes
+    settings = {find_column(runs, name) for name in design.parameters}
+    results = [header for header in origin.results if find_column(runs, header) not in settings]
+    varying = [header for header in results if runs[header].nunique() > 1] or results
+    names = sorted((short_name(runs, h) for h in varying), key=lambda name: not guess_goal(name))
+    return dict.fromkeys(names[:_MOST_DESCRIBED], Outcome())
+
+
+def _one_arm(count: int) -> Column:
+    return read_column(pd.DataFrame({"arm": [_ONE_ARM] * count}), "arm")
