@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 from analysis.text import decode
 from sweep.planning.source import Source
 from sweep.store.folder import home
+from sweep.study import Dataset, Datasets
 
 IGNORE_FILE = ".sweepignore"
 _NAMES_NO_FILE = ("name", "notes", "analysis", "storage")
@@ -38,6 +39,16 @@ def belongings(source: Source) -> Belongings:
     wanted = [start for start in sorted(starts) if not ignored.lies_within(start)]
     files = {file for start in wanted for file in _walk(start, ignored, set())}
     return Belongings(Path(os.path.commonpath([folder, *files])), sorted(files))
+
+
+def datasets_among(values: Iterable[object]) -> list[Dataset]:
+    """Each file of each data set, once."""
+    groups = [value.files if isinstance(value, Datasets) else [value] for value in values]
+    return list(dict.fromkeys(one for group in groups for one in group if isinstance(one, Dataset)))
+
+
+def data_folder() -> Path:
+    return Dataset("", "", "", "").path
 
 
 def _named_paths(data: dict[str, Any], folder: Path) -> Iterator[Path]:

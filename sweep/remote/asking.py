@@ -65,4 +65,4 @@ def _ask(jobs: Jobs, *question: str) -> dict[str, Any]:
 
 def _show(answer: dict[str, Any]) -> None:
     sys.stdout.write(answer["stdout"])
-    sys.stderr.write(answer["stderr"])
+    sys.stderr.write(answer["stderr"].replace("Error: ", "Error: on the head, ", 1))

@@ -60,7 +60,8 @@ def show_log(name: str | None, address: str, keeps_following: bool) -> int:
     job = _chosen(jobs, name)
     seconds = math.inf if keeps_following else 0
     latest = follow(jobs, job.id, lambda text: print(text, end="", flush=True), seconds=seconds)
-    return exit_code(latest) if keeps_following else 0
+    code = exit_code(latest) if latest.is_over else 0
+    return code if keeps_following else 0
 
 
 def stop(name: str | None, address: str) -> None:

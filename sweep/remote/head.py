@@ -12,11 +12,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from sweep.belongings import data_folder
 from sweep.remote import parcel
 from sweep.store.files import replacing
 from sweep.store.folder import SweepFolder, home
 from sweep.store.ledger import holding
-from sweep.study import Dataset, InputError
+from sweep.study import InputError
 
 ANSWER = "The answer: "
 TABLE = "runs.csv"
@@ -75,7 +76,7 @@ def _take_logins(file: Path) -> None:
 
 def _install_data(sent: Path) -> None:
     """As `sweep data fetch` would. A read-only SWEEP_DATA gives way to one in the store."""
-    usual = Dataset("", "", "", "").path
+    usual = data_folder()
     try:
         _copy_missing(sent, usual)
     except OSError:

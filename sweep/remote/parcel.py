@@ -10,6 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
+from rich.filesize import decimal
+
 from sweep.remote.logins import Logins
 from sweep.study import InputError
 
@@ -42,7 +44,7 @@ def largest(contents: Contents, below: str) -> str:
     for name, source in contents.items():
         inside = name.removeprefix(f"{below}/").removeprefix(f"{FILES}/")
         sizes["".join(inside.partition("/")[:2])] += size({name: source})
-    return ", ".join(f"{name} ({total / 1e6:,.0f} MB)" for name, total in sizes.most_common(3))
+    return ", ".join(f"{name} ({decimal(total)})" for name, total in sizes.most_common(3))
 
 
 @contextmanager

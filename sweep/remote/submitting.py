@@ -5,7 +5,10 @@ import re
 import shlex
 from pathlib import Path
 
-from sweep.belongings import IGNORE_FILE, belongings
+from rich.filesize import decimal
+
+from sweep.belongings import IGNORE_FILE, belongings, datasets_among
+from sweep.complaints import Complaint
 from sweep.loading import registry
 from sweep.planning.checked import check
 from sweep.planning.schema import SweepFile
@@ -14,7 +17,7 @@ from sweep.remote import parcel
 from sweep.remote.following import SWEEP_LABEL, exit_code, follow, jobs_of
 from sweep.remote.logins import logins
 from sweep.screen import count, say, warn
-from sweep.study import Dataset, Datasets, InputError
+from sweep.study import Dataset, InputError
 from sweep.tuning.jobs import Jobs
 from sweep.values import digest
 
@@ -25,6 +28,7 @@ _VERDICT_SECONDS = 180
 def submit(source: Source, address: str) -> int:
     """Send the sweep, and stay until the head has accepted it. Returns the exit code."""
     file = source.parse(SweepFile)
+    _check_storage(source, file.storage)
     datasets = _check(source)
     sweep_file, contents = _files(source)
     contents |= _data(datasets, room=parcel.MAX_BYTES - parcel.size(contents))
@@ -38,7 +42,7 @@ def submit(source: Source, address: str) -> int:
             f"`{file.name}` is already running there, as job {running[0].id}. "
             f"Wait for it, or end it with: sweep stop {where}"
         )
-    say(f"Sending {count(len(contents), 'file')}, {parcel.size(contents) / 1e6:.1f} MB.")
+    say(f"Sending {count(len(contents), 'file')}, {decimal(parcel.size(contents))}.")
     if names := [name for name, value in passed_on.items() if value]:
         say(f"Passing on {', '.join(names)}.")
     job = _job_id(file.name, {job.id for job in earlier})
@@ -65,8 +69,16 @@ def _check(source: Source) -> list[Dataset]:
         if not (missing := re.search(r"ModuleNotFoundError: No module named '(.+?)'", str(error))):
             raise
         warn(f"this machine lacks `{missing[1]}`, so the head will check the study.")
-    groups = [value.files if isinstance(value, Datasets) else [value] for value in declared]
-    return list(dict.fromkeys(one for group in groups for one in group if isinstance(one, Dataset)))
+    return datasets_among(declared)
+
+
+def _check_storage(source: Source, storage: str | None) -> None:
+    """Each submission replaces the sweep file's folder on the head, and all that is in it."""
+    if storage and not storage.startswith(("s3://", "/", "~")):
+        problem = (
+            "on a cluster, give the absolute path that all nodes share, or s3://BUCKET/PREFIX."
+        )
+        raise source.refusal(Complaint(("storage",), problem))
 
 
 def _files(source: Source) -> tuple[str, dict[str, Path | bytes]]:
@@ -83,10 +95,10 @@ def _files(source: Source) -> tuple[str, dict[str, Path | bytes]]:
     if (size := parcel.size(contents)) > parcel.MAX_BYTES:
         largest = parcel.largest(contents, below=str(Path(sweep_file).parent))
         raise InputError(
-            f"the sweep's files come to {size / 1e6:,.0f} MB, and a Ray job carries at most "
-            f"{parcel.MAX_BYTES / 1e6:.0f} MB. The largest: {largest}. List what the sweep does "
-            f"not need in {source.folder / IGNORE_FILE}. Put large data on the cluster, and give "
-            "its absolute path there."
+            f"the sweep's files come to {decimal(size)}, and a Ray job carries at most "
+            f"{decimal(parcel.MAX_BYTES, precision=0)}. The largest: {largest}. List what the "
+            f"sweep does not need in {source.folder / IGNORE_FILE}. Put large data on the cluster, "
+            "and give its absolute path there."
         )
     return sweep_file, contents
 

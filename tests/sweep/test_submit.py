@@ -131,12 +131,17 @@ def test_a_bad_sweep_file_is_refused_before_any_contact(lab):
     assert "s.yaml, line 2" in lab.refusal("submit", "s.yaml", NOWHERE)
 
 
+def test_storage_in_the_folder_that_the_next_submission_replaces_is_refused(lab):
+    lab.sweep("storage: checkpoints")
+    assert "absolute path" in lab.refusal("submit", "s.yaml", NOWHERE)
+
+
 def test_too_many_bytes_are_refused_with_the_largest_folder(lab):
     lab.sweep()
     for name in ("raw/a", "raw/b"):
         os.truncate(lab.write(name, ""), 60_000_000)
     said = lab.refusal("submit", "s.yaml", NOWHERE)
-    assert "at most 100 MB. The largest: raw/ (120 MB)" in said
+    assert "at most 100 MB. The largest: raw/ (120.0 MB)" in said
     lab.write(".sweepignore", "raw")
     assert "--address" in lab.refusal("submit", "s.yaml", NOWHERE)
 
