@@ -1,9 +1,10 @@
 """The study's `prepare`: read, split, embed and audit, once for all trials."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from blm import prepared
 from blm.audit.baselines import baselines
@@ -17,7 +18,11 @@ from blm.splits import make_parts
 _UNLABELLED = "unlabelled"
 
 
-def prepare_tasks(all_params: Sequence[TaskParams], folder: Path) -> None:
+def prepare_tasks(
+    all_params: Sequence[TaskParams],
+    folder: Path,
+    embed: Callable[[Sequence[str], str], NDArray[np.float32]] = embed,
+) -> None:
     tasks = {params.task_key(): params for params in all_params}.values()
     readers = {(params.data, params.fill_mask): params for params in tasks}
     sources = {source: read_source(params) for source, params in readers.items()}

@@ -19,6 +19,8 @@ class Encoder:
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         self._model = model.get_encoder() if model.config.is_encoder_decoder else model
         self._model.to(self._device)
+        if self._device == "cpu" and torch.backends.mkl.is_available():  # type: ignore[no-untyped-call]
+            _multiply_with_onednn(self._model)
 
     def embed_by_length(self, sentences: Sequence[str]) -> Iterator[dict[str, Vector]]:
         """A batch has one length, so no time goes into padding and none can reach a mean."""
@@ -52,3 +54,14 @@ class Encoder:
         words = 1.0 - torch.tensor(special, device=self._device)[:, :, None]
         means: Vector = ((hidden * words).sum(1) / words.sum(1)).cpu().numpy()
         return means
+
+
+def _multiply_with_onednn(model: torch.nn.Module) -> None:
+    """torch gives float32 products to MKL, which runs at half speed or less on AMD processors.
+
+    An input in oneDNN's layout takes a dense layer to that library instead, at the same precision.
+    """
+    for layer in model.modules():
+        if type(layer) is torch.nn.Linear and torch.backends.mkldnn.is_available():
+            layer.register_forward_pre_hook(lambda _, inputs: inputs[0].to_mkldnn())
+            layer.register_forward_hook(lambda _, inputs, output: output.to_dense())

@@ -11,7 +11,7 @@ fixed:
   epochs: 25
 grid:
   variant: [basic, varied, shuffled]
-  beta: [1, 16, 256]
+  beta: [1, 32, 1024]
   z: [2, 5, 20]
 analysis:
   compare: beta

@@ -1,5 +1,6 @@
-"""An encoder that takes no download and no time."""
+"""Encoders that take no download and no time."""
 
+import json
 import re
 
 
@@ -15,4 +16,38 @@ def save_tiny_bert(folder, sentences, width=32, seed=0):
     config = BertConfig(vocab_size=len(tokens), num_hidden_layers=1, num_attention_heads=2, **sizes)
     torch.manual_seed(seed)
     BertModel(config).save_pretrained(folder)
+    return folder
+
+
+def save_tiny_flaubert(folder, sentences):
+    """Its tokenizer is FlauBERT's own, Moses and all, over single characters."""
+    import torch
+    from transformers import FlaubertConfig, FlaubertModel, FlaubertTokenizer
+
+    letters = sorted(set("".join(sentences)) - {" "})
+    special = ["<s>", "</s>", "<pad>", "<unk>", *(f"<special{n}>" for n in range(10))]
+    tokens = [*special, *letters, *(f"{letter}</w>" for letter in letters)]
+    folder.mkdir(exist_ok=True)
+    (folder / "vocab.json").write_text(json.dumps({token: at for at, token in enumerate(tokens)}))
+    (folder / "merges.txt").write_text("")
+    FlaubertTokenizer(folder / "vocab.json", folder / "merges.txt").save_pretrained(folder)
+    torch.manual_seed(0)
+    config = FlaubertConfig(vocab_size=len(tokens), emb_dim=16, n_layers=1, n_heads=2)
+    FlaubertModel(config).save_pretrained(folder)
+    return folder
+
+
+def save_tiny_camembert(folder, words):
+    """A fill-mask model, in which each of `words` is one token."""
+    import torch
+    from transformers import CamembertConfig, CamembertForMaskedLM, CamembertTokenizer
+
+    special = ["<s>NOTUSED", "<pad>", "</s>NOTUSED", "<unk>", "<s>", "</s>", "<mask>"]
+    pieces = [*special, "▁", *sorted(set("".join(words))), *(f"▁{word}" for word in words)]
+    tokenizer = CamembertTokenizer(vocab=[(piece, -1.0) for piece in pieces])
+    tokenizer.save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
+    config = CamembertConfig(vocab_size=len(tokenizer), num_hidden_layers=1, **sizes)
+    CamembertForMaskedLM(config).save_pretrained(folder)
     return folder

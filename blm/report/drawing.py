@@ -1,0 +1,90 @@
+"""What the figures share: panels, and a name and a colour for each kind of error."""
+
+import textwrap
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from analysis.plots.style import COLOURS, FONT_SIZE, INK, RULE
+from blm.labels import paper_name, rules_broken
+
+GREY = "#566271"
+RULES = ("R1", "R2", "R3", "R4")
+
+_ERROR = "error_"
+_MORE_COLOURS = ("#999933", "#882255", "#332288", "#AAAAAA")
+
+
+class Errors(NamedTuple):
+    name: str
+    colour: str
+    rates: "pd.Series[float]"
+
+
+def panels(rows: int, columns: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
+    """Axes of `width` × `height` inches each, row by row."""
+    figure = Figure(figsize=(columns * width + 0.7, rows * height + 0.7), layout="constrained")
+    for place in range(rows * columns):
+        axes = figure.add_subplot(rows, columns, place + 1)
+        axes.tick_params(labelsize=FONT_SIZE - 1, labelcolor=INK, color=RULE)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.spines[["bottom", "left"]].set_color(RULE)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.label.set(fontsize=FONT_SIZE, color=INK)
+    return figure, list(figure.axes)
+
+
+def entitle(axes: Axes, title: str, width: int) -> None:
+    axes.set_title(literal(textwrap.fill(title, width)), fontsize=FONT_SIZE, color=INK)
+
+
+def literal(text: str) -> str:
+    """Users name their labels and files, and matplotlib would read `$...$` as a formula."""
+    return text.replace("$", r"\$")
+
+
+def add_legend(figure: Figure, drawn: Iterable[Axes], columns: int) -> None:
+    pairs = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in drawn)
+    keys = {label: handle for each in pairs for handle, label in each}
+    style = {"frameon": False, "fontsize": FONT_SIZE - 1, "columnspacing": 1.2}
+    figure.legend(keys.values(), keys, loc="outside upper center", ncols=columns, **style)
+
+
+def error_types(rates: pd.DataFrame) -> list[Errors]:
+    """One for each label. Balanced answers have a label for each set of rules, so go by rule."""
+    labels = _labels(rates)
+    if labels and all("+".join(rules_broken(label)) == label for label in labels):
+        broken = by_rule(rates)
+        colours = ("#661100", *_MORE_COLOURS[::2], "#117733")
+        return [
+            Errors(f"Breaks {rule}", colour, broken[rule])
+            for rule, colour in zip(RULES, colours, strict=True)
+            if rule in broken
+        ]
+    colours = (*COLOURS, *_MORE_COLOURS)
+    return [
+        Errors(_name(label), colours[at % len(colours)], rates[_ERROR + label])
+        for at, label in enumerate(sorted(labels, key=lambda label: (rules_broken(label), label)))
+    ]
+
+
+def by_rule(rates: pd.DataFrame) -> dict[str, "pd.Series[float]"]:
+    """For each rule that some answer breaks, the rate of choosing such an answer."""
+    breaking = {
+        rule: [_ERROR + label for label in _labels(rates) if rule in rules_broken(label)]
+        for rule in RULES
+    }
+    return {rule: rates[columns].sum(axis=1) for rule, columns in breaking.items() if columns}
+
+
+def _labels(rates: pd.DataFrame) -> list[str]:
+    return [name.removeprefix(_ERROR) for name in rates.columns if name.startswith(_ERROR)]
+
+
+def _name(label: str) -> str:
+    rules = rules_broken(label)
+    # A legend leaves out a name that starts with an underscore.
+    return literal(paper_name(label).lstrip("_")) + (f" ({', '.join(rules)})" if rules else "")
