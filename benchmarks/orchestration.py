@@ -18,7 +18,7 @@ from pathlib import Path
 
 import sweep.tracking  # noqa: F401  # turns MLflow's telemetry off, for the stock side too
 from sweep.processes import end_session
-from sweep.tuning.local_ray import ray_environment
+from sweep.tuning.handle import ray_environment
 
 STUDY = 'def train(params, trial):\n    return {"score": params["n"]}\n'
 STOCK = """

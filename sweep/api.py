@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def run(sweep: str | Path, overrides: Mapping[str, Any] | None = None) -> "pd.DataFrame":
+def run(
+    sweep: str | Path, overrides: Mapping[str, Any] | None = None, *, address: str | None = None
+) -> "pd.DataFrame":
     """Do what `sweep run` does, and return the run table.
 
     `sweep` is a file or a bundled sweep's name, and `overrides` is like `--set`, as in
@@ -23,7 +25,7 @@ def run(sweep: str | Path, overrides: Mapping[str, Any] | None = None) -> "pd.Da
         from sweep.planning.source import Source
         from sweep.running.driver import run_sweep
 
-        status = run_sweep(check(Source.find(sweep).override(overrides or {})))
+        status = run_sweep(check(Source.find(sweep).override(overrides or {})), address)
     return runs(status.name)
 
 

@@ -24,6 +24,16 @@ def end_session(leader: int) -> None:
         _kill(doomed)
 
 
+def end_marked(variable: str, mark: str) -> None:
+    """Kill the processes that inherited this value, which only the caller's worker has set."""
+    for _ in range(5):
+        listed = psutil.process_iter(["environ"], ad_value=None)
+        marked = [p for p in listed if (p.info["environ"] or {}).get(variable) == mark]
+        if not marked:
+            return
+        _kill(marked)
+
+
 def end_children() -> None:
     _kill(_descendants(psutil.Process()))
 

@@ -29,6 +29,8 @@ class SweepStatus:
     counts: dict[str, int]
     active: bool
     """Whether a driver is running the sweep now."""
+    waiting: str | None
+    """The node that no trial can start without."""
     seconds_left: float | None
     failures: list[Failure]
 
@@ -37,7 +39,9 @@ class SweepStatus:
         order = ("finished", "running", "pending", "failed", "pruned")
         parts = [f"{self.counts[status]:,} {status}" for status in order if self.counts[status]]
         line = f"{self.name}: {count(self.total, 'trial')}, {', '.join(parts)}."
-        if self.seconds_left:
+        if self.waiting:
+            line += f" Waiting for {self.waiting}."
+        elif self.seconds_left:
             line += f" About {duration(self.seconds_left)} left."
         if self.counts["pending"] and not self.active:
             line += " Not running now."
@@ -68,6 +72,7 @@ def status_of(plan: Plan, history: History) -> SweepStatus:
         total=len(records),
         counts={status: tally[status] for status in STATUSES},
         active=history.driver is not None,
+        waiting=history.waiting,
         seconds_left=seconds_left(history, records, to_come),
         failures=[
             Failure(trial.key, trial.label, record.error or "", record.traceback or "")

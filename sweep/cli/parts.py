@@ -1,5 +1,6 @@
 """The options and manners that the commands share."""
 
+import errno
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,5 +46,12 @@ def command(interrupted: str = "") -> Iterator[None]:
     except BrokenPipeError:
         raise  # Typer ends quietly, as `sweep plan … | head` needs
     except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {_explained(error)}", file=sys.stderr)
         raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else FAILED) from None
+
+
+def _explained(error: Exception) -> str:
+    if not isinstance(error, OSError) or error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        return str(error)
+    where = f" at {error.filename}" if error.filename else ""
+    return f"the disk is full{where}. Nothing is lost: free some space, and repeat the command."

@@ -7,10 +7,16 @@ import typer
 from sweep.cli.parts import FAILED, RESUMABLE, Name, Overrides, Sweep, command, source_of
 
 app = typer.Typer()
+Cluster = Annotated[
+    str | None,
+    typer.Option(
+        "--address", metavar="auto|HOST:PORT", help="Use this Ray cluster, from its head."
+    ),
+]
 
 
 @app.command()
-def run(sweep: Sweep, overrides: Overrides = None) -> None:
+def run(sweep: Sweep, overrides: Overrides = None, address: Cluster = None) -> None:
     """Run the trials that have not finished, then analyse.
 
     The same command resumes a sweep, retries its failures and extends it.
@@ -19,7 +25,7 @@ def run(sweep: Sweep, overrides: Overrides = None) -> None:
         from sweep.planning.checked import check
         from sweep.running.driver import run_sweep
 
-        if run_sweep(check(source_of(sweep, overrides))).failures:
+        if run_sweep(check(source_of(sweep, overrides)), address).failures:
             raise typer.Exit(FAILED)
 
 
@@ -33,12 +39,13 @@ def backfill(
     recompute: Annotated[
         bool, typer.Option("--recompute", help="Replace stored values, as after a fix.")
     ] = False,
+    address: Cluster = None,
 ) -> None:
     """Compute the measures that stored runs lack, without training."""
     with command(interrupted=RESUMABLE):
         from sweep.running.backfill import backfill
 
-        if backfill(name, function, recompute):
+        if backfill(name, function, recompute, address):
             raise typer.Exit(FAILED)
 
 

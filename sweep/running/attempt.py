@@ -8,17 +8,21 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from sweep.loading.failure import TrialFailure
 from sweep.loading.measure import Measure, load_measure
 from sweep.loading.params import ParamsType
 from sweep.loading.study import Study, load_study
-from sweep.running import failure
+from sweep.running import failure, node
 from sweep.running.job import Job, Trained
-from sweep.running.live_trial import LiveTrial
+from sweep.running.keeper import Keeper
+from sweep.running.live_trial import LiveTrial, Pruned
 from sweep.running.outbox import Outbox
+from sweep.running.resources import thread_limits
 from sweep.running.seeding import TorchSeeder, seed_libraries
 from sweep.store.journal import Event
 from sweep.values import plain
@@ -28,15 +32,26 @@ _WATCHDOG_GRACE = 10.0
 _until_exit = ExitStack()
 
 
+@dataclass(frozen=True)
+class Host:
+    """What a worker knows of where it is."""
+
+    name: str
+    has_gpu: bool
+    scratch: Path
+
+
 class Attempt:
     """Runs the study in a thread, so that its events can be collected while it works."""
 
-    def __init__(self, job: Job, has_gpu: bool) -> None:
+    def __init__(self, job: Job, host: Host) -> None:
         self._job = job
-        self._has_gpu = has_gpu
+        self._host = host
+        self._keeper = Keeper(node.shelf_of(job, host.scratch))
         self._outbox = Outbox()
         self._trained = job.trained
         self._deadline: float | None = None
+        self._is_ending = threading.Lock()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self.spoilt_process = False
         """Whether the process must end, because the trial still runs or may have broken CUDA."""
@@ -46,42 +61,82 @@ class Attempt:
         """Wait for a batch, and say if it is the last. Asking again confirms that it was stored."""
         while True:
             if self._deadline and time.monotonic() > self._deadline:
-                self.spoilt_process = True
-                self._fail(failure.timed_out(self._job, failure.whereabouts(self._thread)))
+                self._time_out()
             events, is_last = self._outbox.take(_BATCH_SECONDS)
             if events:
                 return events, is_last
 
+    def prune(self) -> None:
+        """Takes effect when the trial next logs."""
+        self._outbox.is_pruned = True
+
     def _run(self) -> None:
-        folder = self._job.store.trial(self._job.key)
+        site, scratch = self._job.site, self._host.scratch
         try:
-            folder.files.mkdir(parents=True, exist_ok=True)
-            with _output_to(folder.output):
-                ending = self._work()
+            if problem := site.access and node.unfitness(site.access):
+                self._outbox.end(failure.blocked(self._host.name, problem))
+                return
+            self._keeper.open()
+            folder, prepared = site.folder.open(scratch), site.prepared.open(scratch)
+            if not folder.is_dir():  # an installed study needs none
+                scratch.mkdir(parents=True, exist_ok=True)
+                folder = scratch
+        except Exception as error:
+            problem = failure.obstacle(error, scratch) or f"cannot open the trial's files: {error}."
+            self._outbox.end(failure.blocked(self._host.name, problem))
+            return
+        resumes = self._keeper.folder.checkpoint.exists()
+        self._outbox.begin({"event": "started", "node": self._host.name, "resumes": resumes})
+        try:
+            with _output_to(self._keeper.folder.output):
+                ending = self._work(folder, prepared)
+        except Pruned:
+            ending = {"event": "pruned"}
         except BaseException as error:  # sys.exit() in a study is a failure like any other
-            self.spoilt_process = self._has_gpu
-            self._fail(failure.raised(error))
-        else:
-            self._outbox.end(ending)
+            self.spoilt_process |= self._host.has_gpu and not isinstance(error, TrialFailure)
+            ending = self._failure(error)
+        self._end(ending)
 
-    def _fail(self, ending: Event) -> None:
-        self._outbox.end(ending | vars(self._trained) if self._trained else ending)
+    def _time_out(self) -> None:
+        self.spoilt_process, self._deadline = True, None
+        faulthandler.cancel_dump_traceback_later()
+        details = failure.whereabouts(self._thread)
+        output = node.last_output(self._keeper.folder.output)
+        self._end(failure.timed_out(self._job.site.timeout or 0, details, output))
 
-    def _work(self) -> Event:
+    def _failure(self, error: BaseException) -> Event:
+        problem = failure.obstacle(error, self._keeper.folder.path)
+        return failure.blocked(self._host.name, problem) if problem else failure.raised(error)
+
+    def _end(self, ending: Event) -> None:
+        """A trial ends only once its files are safe."""
+        if not self._is_ending.acquire(blocking=False):  # it returned just as its time ran out
+            return
+        try:
+            if ending["event"] != "blocked":
+                self._keeper.close()
+        except Exception as error:
+            ending = self._failure(error)
+        is_measure_to_blame = ending["event"] == "failed" and self._trained
+        self._outbox.end(ending | vars(self._trained) if is_measure_to_blame else ending)
+
+    def _work(self, folder: Path, prepared: Path) -> Event:
         job, measuring = self._job, self._job.measuring
-        study, params_type, code = _load(job.study, job.folder)
+        _limit_libraries(job.site.threads, self._host.has_gpu)
+        study, params_type, code = _load(job.site.study, folder)
         measure = None
         if measuring:
-            measure = _load_measure(study, measuring.function, measuring.folder)
+            home = measuring.folder.open(self._host.scratch)
+            measure = _load_measure(study, measuring.function, home)
         elif study.defines("measure"):
-            measure = _load_measure(study, None, job.folder)
-        os.chdir(job.folder)
-        trial = LiveTrial(job, _device(self._has_gpu), self._outbox)
+            measure = _load_measure(study, None, folder)
+        os.chdir(folder)
+        trial = LiveTrial(job.seed, _device(self._host), prepared, self._keeper, self._outbox)
         with self._time_limit(), TorchSeeder(job.seed):
             if self._trained is None:
                 _reset_libraries(job)
                 returned = study.train(params_type.build(job.params), trial)
-                has_checkpoint = job.store.trial(job.key).checkpoint.exists()
+                has_checkpoint = self._keeper.folder.checkpoint.exists()
                 self._trained = Trained(_results("train", returned), has_checkpoint)
             trial.end_training(self._trained.has_checkpoint)
             measured = {}
@@ -100,7 +155,7 @@ class Attempt:
 
     @contextmanager
     def _time_limit(self) -> Iterator[None]:
-        if timeout := self._job.timeout:
+        if timeout := self._job.site.timeout:
             self._deadline = time.monotonic() + timeout
             # A trial stuck while holding the GIL stops every Python thread, but not this one.
             faulthandler.dump_traceback_later(timeout + _WATCHDOG_GRACE, exit=True, file=2)
@@ -126,7 +181,15 @@ def _load_measure(study: Study, written: str | None, folder: Path) -> Measure:
     return measure
 
 
-def _device(has_gpu: bool) -> str:
+def _limit_libraries(threads: int, has_gpu: bool) -> None:
+    """For libraries that load later, and for programs. Ray hides no GPU from a worker with none."""
+    os.environ.update(thread_limits(threads))
+    if not has_gpu:
+        os.environ.update(CUDA_VISIBLE_DEVICES="", HIP_VISIBLE_DEVICES="")
+
+
+def _device(host: Host) -> str:
+    has_gpu = host.has_gpu
     if has_gpu and find_spec("torch"):
         import torch
 
@@ -137,7 +200,7 @@ def _device(has_gpu: bool) -> str:
 def _reset_libraries(job: Job) -> None:
     seed_libraries(job.seed)
     if torch := sys.modules.get("torch"):
-        torch.set_num_threads(job.threads)
+        torch.set_num_threads(job.site.threads)
 
 
 def _results(function: str, returned: Any) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """The story of one `sweep backfill`: measuring finished trials again, without training them."""
 
 import time
-from contextlib import ExitStack
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from sweep import screen
@@ -10,10 +11,11 @@ from sweep.loading.measure import load_measure
 from sweep.planning.checked import CheckedSweep, check
 from sweep.planning.source import Source
 from sweep.processes import interruptible
-from sweep.running.execution import allotment, job_for, ray_for, schedule, work_through
+from sweep.running.execution import Work, execute
 from sweep.running.inputs import inputs_as_trained
-from sweep.running.job import Job, Measuring, Trained
+from sweep.running.job import Job, Measuring, Site, Trained
 from sweep.running.queue import TrialQueue
+from sweep.running.site import Logistics
 from sweep.status import Failure, status_of
 from sweep.store.folder import SweepFolder
 from sweep.store.history import History
@@ -22,30 +24,27 @@ from sweep.store.ledger import Ledger, holding
 from sweep.store.plan import Plan, PlannedTrial, load_plan
 from sweep.stored import StoredSweep, find_folder
 from sweep.study import InputError
-from sweep.tracking.mirror import Mirror
 
 
-def backfill(name: str, function: str | None, recompute: bool) -> list[Failure]:
+def backfill(
+    name: str, function: str | None, recompute: bool, address: str | None
+) -> list[Failure]:
     """Apply `function`, or else the study's `measure`. Returns the trials on which it failed."""
     folder = find_folder(name)
     with interruptible(), holding(folder) as ledger:
         plan = load_plan(folder)
-        sweep = check(Source(plan.sweep_file, plan.name, plan.start), plan.trials)
+        sweep = check(
+            Source(plan.sweep_file, str(plan.start / plan.filename), plan.start), plan.trials
+        )
         measure = load_measure(sweep.study, function, Path.cwd())
         due = replace(plan, trials=_due(plan, ledger, measure.version, recompute))
         queue = TrialQueue([trial.key for trial in due.trials], retries=0, may_give_up=False)
         recorder = _Measurements(ledger, measure.version, recompute)
-        work = screen.count(len(due.trials), "finished trial")
-        screen.say(f"{name}: {work} to measure with {measure.home.module.__file__}.")
-        with Mirror(plan, folder) as mirror, ExitStack() as stack:
-            if due.trials:
-                ray = stack.enter_context(ray_for(sweep, folder, recorder))
-                inputs = inputs_as_trained(sweep, ledger)
-                schedule(allotment(sweep, ray), ray, recorder)
-            mirror.start()
-            if due.trials:
-                jobs = {trial.key: _job(trial, sweep, ledger, function) for trial in due.trials}
-                work_through(queue, jobs, due, inputs, ray, recorder)
+        count = screen.count(len(due.trials), "finished trial")
+        screen.say(f"{name}: {count} to measure with {measure.home.module.__file__}.")
+        prepare = partial(inputs_as_trained, sweep, ledger)
+        jobs = partial(_jobs, sweep, ledger, function)
+        mirror = execute(sweep, plan, folder, Work(due, queue, recorder, prepare, jobs), address)
         if recompute:
             ledger.record({"event": "recomputing", "measure": None})
 
@@ -69,19 +68,24 @@ def _due(plan: Plan, ledger: Ledger, measure: str, recompute: bool) -> list[Plan
     return [trial for trial in finished if measure not in history[trial.key].measured_by]
 
 
-def _job(trial: PlannedTrial, sweep: CheckedSweep, ledger: Ledger, function: str | None) -> Job:
-    record = ledger.history[trial.key]
-    as_trained = {
-        name: value
-        for name, value in (record.defaults or {}).items()
-        if sweep.defaults.get(name, value) != value
-    }
-    return replace(
-        job_for(trial, sweep, ledger.folder),
-        params=as_trained | trial.params,
-        trained=Trained({}, record.has_checkpoint),
-        measuring=Measuring(function, Path.cwd()),
-    )
+def _jobs(
+    sweep: CheckedSweep, ledger: Ledger, function: str | None, logistics: Logistics, site: Site
+) -> Callable[[str], Job]:
+    trials = {trial.key: trial for trial in sweep.trials}
+    measuring = Measuring(function, logistics.parcel_of_module(function, Path.cwd()))
+
+    def job(key: str) -> Job:
+        record = ledger.history[key]
+        as_trained = {
+            name: value
+            for name, value in (record.defaults or {}).items()
+            if sweep.defaults.get(name, value) != value
+        }
+        params, root = as_trained | trials[key].params, record.storage or str(ledger.folder.path)
+        trained = Trained({}, record.has_checkpoint)
+        return Job(key, trials[key].seed, params, site, root, trained, measuring)
+
+    return job
 
 
 def _report(folder: SweepFolder) -> bool:

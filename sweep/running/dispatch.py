@@ -1,21 +1,29 @@
 """The driver's side of the conversation with Tune: hand out jobs, journal what comes back."""
 
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import Any, Protocol
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
 from sweep.running import failure
+from sweep.running.divergence import divergence
 from sweep.running.job import Job, Trained
 from sweep.running.queue import TrialQueue
-from sweep.store.history import History
 from sweep.store.journal import Event
+from sweep.store.ledger import Recorder
 
 
-class Recorder(Protocol):
-    history: History
+class Blocked(OSError):
+    """No trial is to blame, and none can go on until the user has acted."""
 
-    def record(self, *events: Event) -> None: ...
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"{problem}\nNothing is lost: the same command then goes on from here.")
+
+
+@dataclass
+class _Attempt:
+    job: Job
+    has_started: bool = False
 
 
 class Dispatcher:
@@ -25,69 +33,89 @@ class Dispatcher:
         self,
         recorder: Recorder,
         queue: TrialQueue,
-        jobs: Mapping[str, Job],
+        job_for: Callable[[str], Job],
         provenance: Callable[[str], dict[str, Any]],
         announce: Callable[[Event], None],
     ) -> None:
         self._recorder = recorder
         self._queue = queue
-        self._jobs = dict(jobs)
+        self._job_for = job_for
         self._provenance = provenance
         self._announce = announce
-        self._open: dict[str, str] = {}
+        self._reserved: set[str] = set()
+        self._open: dict[str, _Attempt] = {}
+        self._trained: dict[str, Trained] = {}
+        """Of trials that are retried because `measure` failed."""
+        self._false_starts = 0
 
-    def answer(self, request: tuple[Any, ...]) -> Job | None:
-        match request:
-            case ("next", ticket):
-                if key := self._queue.take():
-                    self._open[ticket] = key
-                    return self._jobs[key]
-            case ("started", ticket):
-                self._start(self._open[ticket])
-            case ("events", ticket, events):
-                self._record(ticket, events)
-            case ("lost", ticket, details) if ticket in self._open:
-                self._record(ticket, [self._loss(self._open[ticket], details)])
+    def reserve(self, ticket: str) -> bool:
+        """Whether there is work for one more worker."""
+        if self._queue.waiting > len(self._reserved):
+            self._reserved.add(ticket)
+        return ticket in self._reserved
+
+    def take(self, ticket: str) -> Job:
+        self._reserved.remove(ticket)
+        job = self._job_for(self._queue.take())
+        job = replace(job, trained=self._trained.get(job.key, job.trained))
+        self._open[ticket] = _Attempt(job)
+        return job
+
+    def events(self, ticket: str, events: list[Event]) -> str | None:
+        """Journal a batch. The answer "stop" prunes the trial."""
+        attempt = self._open[ticket]
+        *earlier, last = [event | {"trial": attempt.job.key} for event in events]
+        if last["event"] == "started":  # always alone, as the worker waits for it to be stored
+            attempt.has_started, self._false_starts = True, 0
+            self._recorder.record(last | self._provenance(attempt.job.key))
+        elif last["event"] == "points":
+            self._recorder.record(last)
+        else:
+            if earlier:
+                self._recorder.record(*earlier)
+            self._end(self._open.pop(ticket).job, last)
         return None
 
-    def _start(self, key: str) -> None:
-        resumes = self._jobs[key].store.trial(key).checkpoint.exists()
-        started = {"event": "started", "trial": key, "resumes": resumes}
-        self._recorder.record(started | self._provenance(key))
+    def lost(self, ticket: str, details: str, output: str | None) -> None:
+        """A worker died without a word. `output` is None if its node died with it."""
+        if ticket in self._reserved:
+            self._reserved.remove(ticket)
+            self._note_false_start(details)
+        elif attempt := self._open.pop(ticket, None):
+            job = attempt.job
+            if attempt.has_started:
+                self._end(job, self._loss(job, details, output) | {"trial": job.key})
+            else:
+                self._queue.put_back(job.key)
+                self._note_false_start(details)
 
-    def _record(self, ticket: str, events: list[Event]) -> None:
-        key = self._open[ticket]
-        for event in events:
-            event["trial"] = key
-        last = events[-1]
-        if last["event"] == "finished":
+    def _end(self, job: Job, ending: Event) -> None:
+        key = job.key
+        if ending["event"] == "blocked":
+            raise Blocked(ending["error"])
+        if ending["event"] == "finished" and not job.measuring:
+            ending |= divergence(ending["results"], self._recorder.history[key])
+        if ending["event"] == "displaced":
+            self._queue.put_back(key)
+        elif ending["event"] != "failed":
             self._queue.finish(key)
-        elif last["event"] == "failed" and self._queue.fail(key, last.pop("cause")):
-            last["event"] = "retrying"
-            if "results" in last:  # it was `measure` that failed
-                trained = Trained(last["results"], last["has_checkpoint"])
-                self._jobs[key] = replace(self._jobs[key], trained=trained)
-        self._recorder.record(*events)
-        if last["event"] != "points":
-            del self._open[ticket]
-            self._announce(last)
+        elif self._queue.fail(key, ending.pop("cause")):
+            ending["event"] = "retrying"
+            if "results" in ending:
+                self._trained[key] = Trained(ending["results"], ending["has_checkpoint"])
+        self._recorder.record(ending)
+        self._announce(ending)
 
-    def _loss(self, key: str, details: str) -> Event:
-        """The failure of a worker that died without a word."""
-        if key not in self._recorder.history.running:
-            self._start(key)
-        job = self._jobs[key]
-        if output := _last_output(job):
-            details += f"\n\nThe trial's last output:\n{output}"
-        if job.timeout and time.time() - self._recorder.history[key].last_started > job.timeout:
-            return failure.timed_out(job, details)
-        return failure.died(details)
+    def _loss(self, job: Job, details: str, output: str | None) -> Event:
+        record, timeout = self._recorder.history[job.key], job.site.timeout
+        if output is None:
+            return failure.displaced(record, details)
+        if timeout and time.time() - record.last_started > timeout:
+            return failure.timed_out(timeout, details, output)
+        return failure.died(details, output)
 
-
-def _last_output(job: Job) -> str:
-    path = job.store.trial(job.key).output
-    if not path.exists():
-        return ""
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 4000))
-        return file.read().decode(errors="replace")
+    def _note_false_start(self, details: str) -> None:
+        """A node may go while all its workers are starting, but not time after time."""
+        self._false_starts += 1
+        if self._false_starts > 5 + 2 * self._recorder.history.slots:
+            raise Blocked(f"Ray's workers keep dying before they start a trial:\n{details[-2000:]}")

@@ -18,7 +18,7 @@ def drift(sweep: CheckedSweep, inputs: Inputs, ledger: Ledger) -> list[str]:
     resuming = {
         key: record
         for key, record in records.items()
-        if record.code and key not in finished and ledger.folder.trial(key).checkpoint.exists()
+        if key not in finished and ledger.has_checkpoint(key)
     }
     fix = (
         f"If the change affects results, set `version: {sweep.file.version + 1}` "

@@ -1,26 +1,29 @@
 """The story of one `sweep run`."""
 
-from contextlib import ExitStack
+import shlex
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from sweep import screen
 from sweep.planning.checked import CheckedSweep
 from sweep.processes import interruptible
 from sweep.running.drift import drift, left_out
-from sweep.running.execution import allotment, job_for, ray_for, schedule, work_through
+from sweep.running.execution import Work, execute
 from sweep.running.inputs import Inputs, describe_inputs, prepare
+from sweep.running.job import Job, Site
 from sweep.running.queue import FIRST_SEVERAL, TrialQueue
+from sweep.running.site import Logistics
 from sweep.status import SweepStatus, status_of
 from sweep.store.folder import SweepFolder, home
 from sweep.store.history import History
 from sweep.store.ledger import Ledger, holding
-from sweep.store.plan import Plan, save_plan
+from sweep.store.plan import Plan
 from sweep.stored import StoredSweep
 from sweep.study import InputError
-from sweep.tracking.mirror import Mirror
 
 
-def run_sweep(sweep: CheckedSweep) -> SweepStatus:
+def run_sweep(sweep: CheckedSweep, address: str | None = None) -> SweepStatus:
     """Run what has not finished, bring MLflow up to date, and analyse."""
     inputs = describe_inputs(sweep)
     plan = _plan(sweep, inputs)
@@ -28,24 +31,24 @@ def run_sweep(sweep: CheckedSweep) -> SweepStatus:
     with interruptible(), holding(folder) as ledger:
         queue = _queue(sweep, ledger.history)
         _introduce(sweep, inputs, ledger, queue)
-        with Mirror(plan, folder) as mirror, ExitStack() as stack:
-            if queue.unsettled:
-                ray = stack.enter_context(ray_for(sweep, folder, ledger))
-                share = allotment(sweep, ray)
-                prepare(sweep, inputs, ledger)
-                schedule(share, ray, ledger)
-            save_plan(plan, folder)  # only now, so that refused input leaves the last good plan
-            mirror.start()
-            if queue.unsettled:
-                jobs = {trial.key: job_for(trial, sweep, folder) for trial in plan.trials}
-                work_through(queue, jobs, plan, inputs, ray, ledger)
+        work = Work(
+            plan, queue, ledger, partial(prepare, sweep, inputs, ledger), partial(_jobs, plan)
+        )
+        mirror = execute(sweep, plan, folder, work, address)
 
         status = status_of(plan, ledger.history)
         _conclude(status, queue)
+        if sweep.file.command and status.counts["finished"]:
+            _check_output(plan, ledger.history)
         if sweep.file.analysis and status.counts["finished"]:
             _report(folder)
             mirror.publish_report(folder.report)
     return status
+
+
+def _jobs(plan: Plan, logistics: Logistics, site: Site) -> Callable[[str], Job]:
+    trials = {trial.key: trial for trial in plan.trials}
+    return lambda key: Job(key, trials[key].seed, trials[key].params, site, logistics.root)
 
 
 def _introduce(sweep: CheckedSweep, inputs: Inputs, ledger: Ledger, queue: TrialQueue) -> None:
@@ -74,6 +77,13 @@ def _conclude(status: SweepStatus, queue: TrialQueue) -> None:
     screen.say(status.headline)
 
 
+def _check_output(plan: Plan, history: History) -> None:
+    if not any(history[trial.key].results for trial in plan.trials):
+        screen.warn(
+            'the program printed no JSON line, such as {"loss": 0.5}, so there is no result.'
+        )
+
+
 def _report(folder: SweepFolder) -> None:
     from sweep.reporting import report_sweep  # pandas and statsmodels load slowly
 
@@ -91,7 +101,7 @@ def _plan(sweep: CheckedSweep, inputs: Inputs) -> Plan:
         folder=str(sweep.source.folder),
         filename=Path(sweep.source.label).name,
         home=str(home()),
-        study=sweep.file.study or "",
+        study=sweep.file.study or shlex.join(sweep.file.target),
         study_reports=sweep.study.defines("report"),
         defaults=sweep.defaults,
         notes=inputs.notes,

@@ -1,73 +1,105 @@
-"""Putting a queue of jobs through Ray, for `run` and `backfill` alike."""
+"""Putting a queue of trials through Ray and into MLflow, for `run` and `backfill` alike."""
 
-import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
 
-from sweep import screen
 from sweep.complaints import Complaint
 from sweep.planning.checked import CheckedSweep
-from sweep.running.dispatch import Dispatcher, Recorder
+from sweep.running.capacity import Capacity
+from sweep.running.dispatch import Dispatcher
 from sweep.running.inputs import Inputs
-from sweep.running.job import Job
+from sweep.running.job import Job, Site
 from sweep.running.progress import Progress
 from sweep.running.queue import TrialQueue
-from sweep.running.resources import Allotment, allot
+from sweep.running.resources import Allotment, allot, threads
+from sweep.running.site import Logistics
 from sweep.store.folder import SweepFolder
-from sweep.store.plan import Plan, PlannedTrial
-from sweep.tuning.local_ray import LocalRay
+from sweep.store.ledger import Recorder
+from sweep.store.plan import Plan, save_plan
+from sweep.tracking.mirror import Mirror
+from sweep.tuning.handle import Ray
 
 
-def job_for(trial: PlannedTrial, sweep: CheckedSweep, folder: SweepFolder) -> Job:
-    return Job(
-        key=trial.key,
-        seed=trial.seed,
-        params=trial.params,
-        study=sweep.file.target,
-        folder=sweep.source.folder,
-        store=folder,
-        timeout=sweep.file.timeout,
-        threads=_threads(sweep),
-    )
+@dataclass(frozen=True)
+class Work:
+    """What a command wants done."""
+
+    plan: Plan
+    """The trials that progress is counted against."""
+    queue: TrialQueue
+    recorder: Recorder
+    prepare: Callable[[], Inputs]
+    jobs: Callable[[Logistics, Site], Callable[[str], Job]]
+    """Gives the function that makes a trial's job, which is called when a worker is free."""
+
+
+def execute(
+    sweep: CheckedSweep, plan: Plan, folder: SweepFolder, work: Work, address: str | None
+) -> Mirror:
+    """Every refusal comes before `prepare`, which may be long, and before the plan is replaced."""
+    with Mirror(plan, folder) as mirror, ExitStack() as stack:
+        serve = None
+        if work.queue.unsettled:
+            ray = stack.enter_context(_ray(sweep, folder, work.recorder, address))
+        mirror.check_access()
+        if work.queue.unsettled:
+            serve = _ready(sweep, folder, work, ray, on_cluster=address is not None)
+        save_plan(plan, folder)
+        mirror.start()
+        if serve:
+            serve()
+    return mirror
 
 
 @contextmanager
-def ray_for(sweep: CheckedSweep, folder: SweepFolder, recorder: Recorder) -> Iterator[LocalRay]:
+def _ray(
+    sweep: CheckedSweep, folder: SweepFolder, recorder: Recorder, address: str | None
+) -> Iterator[Ray]:
     try:
-        with LocalRay(folder.ray_log, _threads(sweep)) as ray:
+        with Ray(folder.ray_log, threads(sweep.file.resources), address) as ray:
             yield ray
     finally:
-        recorder.record({"event": "halted"})
+        with suppress(OSError):  # on a full disk; the next run's `opened` means the same
+            recorder.record({"event": "halted"})
 
 
-def allotment(sweep: CheckedSweep, ray: LocalRay) -> Allotment:
+def _ready(
+    sweep: CheckedSweep, folder: SweepFolder, work: Work, ray: Ray, on_cluster: bool
+) -> Callable[[], None]:
+    logistics = Logistics(sweep, folder, on_cluster)
+    share = _allotment(sweep, ray)
+    if on_cluster and logistics.access:
+        ray.check([node for node in ray.nodes() if share.slots([node])], logistics.access)
+    inputs = work.prepare()
+    job_for = work.jobs(logistics, logistics.site())
+
+    def provenance(key: str) -> dict[str, Any]:
+        return inputs.of(key) | {"storage": logistics.storage}
+
+    def serve() -> None:
+        capacity = Capacity(share, work.recorder)
+        capacity.observe(ray.nodes())
+        ray.start_tune(share)
+        with Progress(work.plan, work.recorder.history, work.queue) as progress:
+            desk = Dispatcher(work.recorder, work.queue, job_for, provenance, progress.announce)
+            answers: dict[str, Callable[..., Any]] = {
+                "reserve": desk.reserve,
+                "take": desk.take,
+                "events": desk.events,
+                "lost": desk.lost,
+                "nodes": capacity.observe,
+            }
+            while work.queue.unsettled and not work.queue.hopeless:
+                ray.serve(answers, patience=0.25)
+                progress.tick()
+
+    return serve
+
+
+def _allotment(sweep: CheckedSweep, ray: Ray) -> Allotment:
     try:
-        return allot(sweep.file.resources, sweep.study.gpu_share, ray.nodes())
+        return allot(sweep.file.resources, sweep.study.gpu_share, ray.nodes() + ray.launchable())
     except Complaint as complaint:
         raise sweep.source.refusal(complaint) from None
-
-
-def schedule(share: Allotment, ray: LocalRay, recorder: Recorder) -> None:
-    ray.start_tune(share)
-    recorder.record({"event": "scheduled", "slots": share.slots})
-    gpu = f" and {share.gpu:g} GPU" if share.gpu else ""
-    screen.say(f"Running {share.slots} at a time, each on {share.cpu:g} CPU{gpu}.")
-
-
-def work_through(
-    queue: TrialQueue,
-    jobs: Mapping[str, Job],
-    plan: Plan,
-    inputs: Inputs,
-    ray: LocalRay,
-    recorder: Recorder,
-) -> None:
-    with Progress(plan, recorder.history, queue) as progress:
-        dispatcher = Dispatcher(recorder, queue, jobs, inputs.of, progress.announce)
-        while queue.unsettled and not queue.hopeless:
-            ray.serve(dispatcher.answer, patience=0.25)
-            progress.tick()
-
-
-def _threads(sweep: CheckedSweep) -> int:
-    return max(1, math.floor(sweep.file.resources.cpu))

@@ -49,12 +49,11 @@ def _is_data_info(data: Any) -> bool:
     return isinstance(data, DataInfo) and {type(data.checksum), type(data.note or "")} == {str}
 
 
-def prepare(sweep: CheckedSweep, inputs: Inputs, ledger: Ledger) -> None:
+def prepare(sweep: CheckedSweep, inputs: Inputs, ledger: Ledger) -> Inputs:
     """Call the study's `prepare`, unless it has already run for these trials and data."""
     folder = ledger.folder.prepared
     is_relied_on = any(
-        ledger.history[trial.key].status == "finished"
-        or ledger.folder.trial(trial.key).checkpoint.exists()
+        ledger.history[trial.key].status == "finished" or ledger.has_checkpoint(trial.key)
         for trial in sweep.trials
     )
     wanted = digest([[trial.key for trial in sweep.trials], inputs.checksums])
@@ -62,7 +61,7 @@ def prepare(sweep: CheckedSweep, inputs: Inputs, ledger: Ledger) -> None:
     # An edit may be a fix to `prepare`. But once trials rest on its files, those must stay.
     is_current = last and last["digest"] == wanted and (is_relied_on or last["code"] == inputs.code)
     if folder.exists() and is_current:
-        return
+        return inputs
     folder.mkdir(exist_ok=True)
     if sweep.study.defines("prepare"):
         say("Preparing again, for the new plan or data…" if is_relied_on else "Preparing…")
@@ -71,6 +70,7 @@ def prepare(sweep: CheckedSweep, inputs: Inputs, ledger: Ledger) -> None:
         with sweep.study.surroundings(), TorchSeeder(seed):
             sweep.study.call("prepare", sweep.arguments, folder)
         ledger.record({"event": "prepared", "digest": wanted, "code": inputs.code})
+    return inputs
 
 
 def inputs_as_trained(sweep: CheckedSweep, ledger: Ledger) -> Inputs:
@@ -87,5 +87,4 @@ def inputs_as_trained(sweep: CheckedSweep, ledger: Ledger) -> Inputs:
             raise
         warn(f"{error} Measuring goes on with the files that were last prepared.")
         return Inputs(sweep.study.version(), sweep.defaults, {}, [])
-    prepare(sweep, inputs, ledger)
-    return inputs
+    return prepare(sweep, inputs, ledger)

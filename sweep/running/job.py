@@ -1,10 +1,32 @@
 """What a worker needs to make one attempt at a trial."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
-from sweep.store.folder import SweepFolder
+from sweep.store.parcels import Parcel
+
+
+@dataclass(frozen=True)
+class Access:
+    """How a node reaches the storage, and proves that it does."""
+
+    proof: str
+    """A file that the driver has just made there."""
+    version: str
+    credentials: dict[str, str] = field(repr=False, hash=False)
+
+
+@dataclass(frozen=True)
+class Site:
+    """What the jobs of one command share."""
+
+    study: str | tuple[str, ...]
+    folder: Parcel
+    """The sweep file's folder."""
+    prepared: Parcel
+    access: Access | None
+    timeout: float | None
+    threads: int
 
 
 @dataclass(frozen=True)
@@ -13,7 +35,7 @@ class Measuring:
 
     function: str | None
     """As given to --with. None is the study's own `measure`."""
-    folder: Path
+    folder: Parcel
 
 
 @dataclass(frozen=True)
@@ -29,11 +51,8 @@ class Job:
     key: str
     seed: int
     params: dict[str, Any]
-    study: str | tuple[str, ...]
-    folder: Path
-    """The sweep file's folder."""
-    store: SweepFolder
-    timeout: float | None
-    threads: int
+    site: Site
+    root: str
+    """The place that holds the trial's folder: the sweep's folder in the store, or in `storage`."""
     trained: Trained | None = None
     measuring: Measuring | None = None

@@ -8,25 +8,30 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sweep.running.job import Job
+from sweep.running.keeper import Keeper
 from sweep.running.outbox import Outbox
 from sweep.store import checkpoint
+
+
+class Pruned(BaseException):
+    """Not an Exception, which a study's own handlers would swallow."""
 
 
 class LiveTrial:
     """Implements `sweep.study.Trial`."""
 
-    def __init__(self, job: Job, device: str, outbox: Outbox) -> None:
-        self.seed = job.seed
+    def __init__(
+        self, seed: int, device: str, prepared: Path, keeper: Keeper, outbox: Outbox
+    ) -> None:
+        self.seed = seed
         self.device = device
-        self.dir: Path = job.store.trial(job.key).files
-        self.prepared: Path = job.store.prepared
-        self._checkpoint = job.store.trial(job.key).checkpoint
+        self.dir: Path = keeper.folder.files
+        self.prepared = prepared
+        self._checkpoint = keeper.folder.checkpoint
+        self._keeper = keeper
         self._outbox = outbox
         self._pid = os.getpid()
         self._expects_checkpoint: bool | None = None  # None until training is over
-        for leftover in self._checkpoint.parent.glob(".*.partial"):
-            leftover.unlink(missing_ok=True)
 
     def end_training(self, has_checkpoint: bool) -> None:
         """From here on the checkpoint is a result: it cannot be replaced, or made again."""
@@ -41,6 +46,8 @@ class LiveTrial:
         numbers = {str(name): _number(name, v) for name, v in values.items() if v is not None}
         if numbers:
             self._outbox.put(operator.index(step), time.time(), numbers)
+        if self._outbox.is_pruned and self._expects_checkpoint is None:
+            raise Pruned
 
     def save(self, state: Any) -> None:
         self._check_process()
@@ -49,6 +56,7 @@ class LiveTrial:
         # The curves first: a trial that resumes from here will not log these points again.
         self._outbox.flush()
         checkpoint.save(state, self._checkpoint)
+        self._keeper.keep()
 
     def restore(self) -> Any:
         if not self._checkpoint.exists():

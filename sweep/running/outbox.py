@@ -13,8 +13,18 @@ class Outbox:
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._points: list[tuple[int, float, dict[str, float]]] = []
+        self._beginning: Event | None = None
         self._ending: Event | None = None
         self._put = self._taken = self._confirmed = self._awaited = 0
+        self.is_pruned = False
+        """The one message that goes the other way."""
+
+    def begin(self, beginning: Event) -> None:
+        """Returns once it is in the journal, so that a crash from here on counts as the trial's."""
+        with self._changed:
+            self._beginning = beginning
+            self._put += 1
+            self.flush()
 
     def put(self, step: int, time: float, values: dict[str, float]) -> None:
         with self._changed:
@@ -31,9 +41,8 @@ class Outbox:
             self._changed.wait_for(lambda: self._confirmed >= target)
 
     def end(self, ending: Event) -> None:
-        """The first ending wins, as when a trial returns just as its time runs out."""
         with self._changed:
-            self._ending = self._ending or ending
+            self._ending = ending
             self._changed.notify_all()
 
     def take(self, patience: float) -> tuple[list[Event], bool]:
@@ -42,10 +51,10 @@ class Outbox:
             self._confirmed = self._taken
             self._changed.notify_all()
             self._changed.wait_for(lambda: self._ending or self._awaited > self._taken, patience)
-            events: list[Event] = []
+            events = [self._beginning] if self._beginning else []
             if self._points:
                 events.append({"event": "points", "points": self._points})
             if self._ending:
                 events.append(self._ending)
-            self._points, self._taken = [], self._put
+            self._beginning, self._points, self._taken = None, [], self._put
             return events, self._ending is not None

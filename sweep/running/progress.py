@@ -44,6 +44,10 @@ class Progress:
         key = ending["trial"]
         if ending["event"] == "finished":
             news, style = f"finished in {duration(self._history[key].seconds)}", None
+        elif ending["event"] == "pruned":
+            news, style = "was pruned", None
+        elif ending["event"] == "displaced":
+            news, style = "lost its node, and will go on elsewhere", "yellow"
         else:
             verb = "failed" if ending["event"] == "failed" else "will be retried"
             news, style = f"{verb}: {ending['error'].splitlines()[0]}", "red"
@@ -86,7 +90,9 @@ class Progress:
             parts.append(f"{failed} failed")
         if self._queue.unsettled:
             parts.append(f"{len(self._history.running)} running")
-            if (left := self._time_left()) and left >= 1:
+            if self._history.waiting:
+                parts.append(f"waiting for {self._history.waiting}")
+            elif (left := self._time_left()) and left >= 1:
                 parts.append(f"about {duration(left)} left")
         return ", ".join(parts)
 

@@ -16,8 +16,15 @@ class TrialQueue:
         self.failed: dict[str, str] = {}
         """Each trial that has used up its retries, with the cause of its last failure."""
 
-    def take(self) -> str | None:
-        return self._waiting.popleft() if self._waiting else None
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
+    def take(self) -> str:
+        return self._waiting.popleft()
+
+    def put_back(self, key: str) -> None:
+        self._waiting.appendleft(key)
 
     def finish(self, key: str) -> None:
         self.unsettled.remove(key)
@@ -26,9 +33,9 @@ class TrialQueue:
     def fail(self, key: str, cause: str) -> bool:
         """Note a failed attempt, and say whether there will be another."""
         self._failures[key] += 1
-        # Retrying a timeout would only multiply the time that the user allowed.
-        if cause != "timeout" and self._failures[key] <= self._retries:
-            self._waiting.appendleft(key)
+        # Retrying would only multiply the time that the user allowed, or diverge again.
+        if cause not in ("timeout", "diverged") and self._failures[key] <= self._retries:
+            self.put_back(key)
             return True
         self.unsettled.remove(key)
         self.failed[key] = cause

@@ -1,38 +1,60 @@
-"""What each trial asks of Ray, given the nodes that there are."""
+"""What each trial asks of Ray, given the nodes that there are or can be."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from sweep.complaints import Complaint
-from sweep.planning.schema import Resources
+
+if TYPE_CHECKING:
+    from sweep.planning.schema import Resources
 
 
 @dataclass(frozen=True)
 class Node:
     cpu: float
     gpu: float
+    id: str = ""
+    count: int = 1
+    """For a kind of node that an autoscaler can add, how many there can be."""
 
 
 @dataclass(frozen=True)
 class Allotment:
     cpu: float
     gpu: float
-    slots: int
-    """How many trials fit at a time."""
+    most_slots: int
+    """How many trials fit at a time, once an autoscaler has added all that it can."""
+
+    def slots(self, nodes: Sequence[Node]) -> int:
+        return sum(_fitting(node, self.cpu, self.gpu) * node.count for node in nodes)
+
+    def __str__(self) -> str:
+        return f"{self.cpu:g} CPU" + (f" and {self.gpu:g} GPU" if self.gpu else "")
 
 
-def allot(wanted: Resources, gpu_share: float, nodes: list[Node]) -> Allotment:
+def threads(wanted: "Resources") -> int:
+    return max(1, math.floor(wanted.cpu))
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    return {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "MKL", "OPENBLAS")}
+
+
+def allot(wanted: "Resources", gpu_share: float, nodes: Sequence[Node]) -> Allotment:
     """Tune would wait for ever on a trial that fits nowhere, so that is refused here."""
     has_gpus = any(node.gpu for node in nodes)
     gpu = (gpu_share if has_gpus else 0) if wanted.gpu == "auto" else wanted.gpu
-    slots = sum(_fitting(node, wanted.cpu, gpu) for node in nodes)
+    slots = Allotment(wanted.cpu, gpu, 0).slots(nodes)
     if not slots:
         best = max(nodes, key=lambda node: (min(node.gpu, gpu), node.cpu))
         key, fix = ("gpu", "Lower it, or write `auto`.") if best.gpu < gpu else ("cpu", "Lower it.")
         raise Complaint(
             ("resources", key),
             f"a trial asks for {wanted.cpu:g} CPU and {gpu:g} GPU, and no node has that: "
-            f"the largest has {best.cpu:g} CPU and {best.gpu:g} GPU. {fix}",
+            f"the largest has {best.cpu:g} CPU and {best.gpu:g} GPU. "
+            + (fix if best.cpu else "Start a worker node first."),
         )
     return Allotment(wanted.cpu, gpu, slots)
 

@@ -82,6 +82,11 @@ class SweepFolder:
         return self.path / "prepared"
 
     @property
+    def copies(self) -> Path:
+        """Of the files of trials that are kept in a bucket."""
+        return self.path / "copies"
+
+    @property
     def report(self) -> Path:
         return self.path / "report"
 

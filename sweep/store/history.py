@@ -5,12 +5,15 @@ Every event has `event` and `time`. Those of a trial also have its key in `trial
     opened       a driver took the sweep: `pid`, `host`
     preparing    the study's `prepare` began
     prepared     it ended, for the trials and data with this `digest`, and this `code`
-    scheduled    Ray is ready to run `slots` trials at a time
-    started      an attempt began, with this `code`, `data`, `defaults` and `versions`,
-                 and whether it `resumes` from a checkpoint
+    scheduled    the nodes now have room for `slots` trials at a time
+    waiting      no trial can start, `for` want of a node
+    started      an attempt began on a `node`, with this `code`, `data`, `defaults` and `versions`,
+                 its folder in `storage` or with null in the store, and whether it `resumes`
     points       `points`, each [step, time, {name: value}]
     retrying     an attempt ended in `error`, with `traceback`, and another will follow
-    failed       the same, for the last attempt, with `results` if only `measure` failed
+    displaced    an attempt ended with its node, and another will follow
+    failed       as `retrying`, for the last attempt, with `results` if `train` returned any
+    pruned       the search stopped the trial early
     finished     `results`, `has_checkpoint`, `measured_by`, and the `code` and `defaults` that the
                  worker had
     measured     a backfill `by` this version of a function gave further `results`
@@ -20,6 +23,7 @@ Every event has `event` and `time`. Those of a trial also have its key in `trial
     closed       the driver let the sweep go
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self, get_args
@@ -39,6 +43,7 @@ class Record:
     code: str | None = None
     data: str | None = None
     versions: str | None = None
+    storage: str | None = None
     results: dict[str, Any] = field(default_factory=dict)
     measured_by: list[str] = field(default_factory=list)
     """Each version of a measuring function that was applied, in order."""
@@ -58,6 +63,10 @@ class Record:
     earlier_seconds: float = 0.0
     """Spent in attempts before the latest."""
     latest_point: tuple[int, dict[str, float]] | None = None
+    nan_since: dict[str, int | None] = field(default_factory=dict)
+    """For each curve of a loss that has had a value, the step from which it is NaN, if it is."""
+    displacements: int = 0
+    """Nodes lost since the trial last logged a point."""
 
     @property
     def seconds(self) -> float:
@@ -71,6 +80,8 @@ class History:
         self.driver: Event | None = None
         self.prepared: Event | None = None
         self.slots = 1
+        self.waiting: str | None = None
+        self.last_active = 0.0
         self.recomputing: str | None = None
         self.recomputed: set[str] = set()
 
@@ -100,7 +111,9 @@ class History:
                 case "prepared":
                     self.prepared = event
                 case "scheduled":
-                    self.slots = event["slots"]
+                    self.slots, self.waiting = max(event["slots"], 1), None
+                case "waiting":
+                    self.waiting = event["for"]
                 case "recomputing":
                     self.recomputing, self.recomputed = event["measure"], set()
                 case "measured" | "remeasured":
@@ -111,7 +124,7 @@ class History:
                     self._apply_to_trial(event["trial"], event)
 
     def _change_driver(self, driver: Event | None) -> None:
-        self.driver = driver
+        self.driver, self.waiting = driver, None
         while self.running:
             self.records[self.running.pop()].status = "pending"
 
@@ -133,7 +146,8 @@ class History:
                 record.is_mixed = event["resumes"] and (record.is_mixed or differs)
                 record.has_failed_before |= record.status == "failed"
                 record.status, record.error, record.traceback = "running", None, None
-                record.results = {}
+                record.results, record.storage, self.waiting = {}, event.get("storage"), None
+                record.nan_since = record.nan_since if event["resumes"] else {}
                 record.defaults, record.code = event["defaults"], event["code"]
                 record.data, record.versions = event["data"], event["versions"]
                 record.earlier_seconds = record.seconds
@@ -141,9 +155,14 @@ class History:
                 record.last_started = event["time"]
             case "points":
                 step, _, values = event["points"][-1]
-                record.latest_point = step, values
+                record.latest_point, record.displacements = (step, values), 0
+                _follow_losses(record.nan_since, event["points"])
             case "retrying":
-                record.status = "pending"
+                record.status, record.displacements = "pending", 0
+            case "displaced":
+                record.status, record.displacements = "pending", record.displacements + 1
+            case "pruned":
+                record.status = "pruned"
             case "failed":
                 record.status = "failed"
                 record.error, record.traceback = event["error"], event["traceback"]
@@ -153,5 +172,16 @@ class History:
                 record.results, record.code = event["results"], event["code"]
                 record.defaults, record.has_checkpoint = event["defaults"], event["has_checkpoint"]
                 record.measured_by = event["measured_by"]
-        record.updated = event["time"]
+        record.updated = self.last_active = event["time"]
         (self.running.add if record.status == "running" else self.running.discard)(key)
+
+
+def _follow_losses(nan_since: dict[str, int | None], points: list[Any]) -> None:
+    for step, _, values in points:
+        for name, value in values.items():
+            if "loss" not in name.lower():
+                continue
+            if not math.isnan(value):
+                nan_since[name] = None
+            elif nan_since.get(name) is None and (name in nan_since or name == "loss"):
+                nan_since[name] = step

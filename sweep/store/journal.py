@@ -71,10 +71,14 @@ class JournalWriter:
         self._drop_torn_line()
         content = "".join(json.dumps(event, separators=(",", ":")) + "\n" for event in events)
         rest = memoryview(content.encode())
-        while rest:
-            rest = rest[self._file.write(rest) :]
+        try:
+            while rest:
+                rest = rest[self._file.write(rest) :]
+            os.fsync(self._file.fileno())
+        except OSError as error:
+            error.filename = self._file.name
+            raise
         self._length += len(content)
-        os.fsync(self._file.fileno())
 
     def _drop_torn_line(self) -> None:
         """A crash, an interrupt or a full disk can leave part of a line at the end."""

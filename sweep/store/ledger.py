@@ -4,7 +4,8 @@ import os
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from typing import Protocol
 
 from filelock import Timeout
 
@@ -12,7 +13,14 @@ from sweep.store.folder import SweepFolder
 from sweep.store.history import History
 from sweep.store.journal import Event, JournalReader, JournalWriter
 from sweep.store.lock import acquire
+from sweep.store.shelf import Shelf
 from sweep.study import InputError
+
+
+class Recorder(Protocol):
+    history: History
+
+    def record(self, *events: Event) -> None: ...
 
 
 class Ledger:
@@ -29,6 +37,12 @@ class Ledger:
         stamped = [event | {"time": round(time.time(), 3)} for event in events]
         self._writer.append(stamped)
         self.history.apply(stamped)
+
+    def has_checkpoint(self, key: str) -> bool:
+        record = self.history[key]
+        with suppress(OSError):  # the check of the storage says what is wrong with it
+            return bool(record.code) and Shelf.of(self.folder, record.storage, key).has_checkpoint()
+        return False
 
     def close(self) -> None:
         self._writer.close()
@@ -54,4 +68,5 @@ def holding(folder: SweepFolder) -> Iterator[Ledger]:
         try:
             yield ledger
         finally:
-            ledger.record({"event": "closed"})
+            with suppress(OSError):  # on a full disk; the free lock means the same
+                ledger.record({"event": "closed"})

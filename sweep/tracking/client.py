@@ -2,14 +2,18 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Run, ViewType
+from mlflow.exceptions import MlflowException
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+from mlflow.utils.credentials import get_default_host_creds
+from mlflow.utils.rest_utils import http_request
 
+from sweep.study import InputError
 from sweep.tracking import location
 
 
@@ -22,6 +26,19 @@ def connect() -> MlflowClient:
                 _create(database)
             _follow_move(database)
     return MlflowClient(location.tracking_uri())
+
+
+def check_credentials() -> None:
+    uri, status = location.tracking_uri(), None
+    with suppress(MlflowException):  # no answer, which the mirror will report
+        path, query = "/api/2.0/mlflow/experiments/search", {"max_results": 1}
+        login = get_default_host_creds(uri)  # type: ignore[no-untyped-call]
+        status = http_request(login, path, "GET", 0, timeout=5, params=query).status_code  # type: ignore[no-untyped-call]
+    if status in (401, 403):
+        raise InputError(
+            f"MLflow at {location.without_credentials(uri)} refused the login (HTTP {status}). "
+            "Check MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN."
+        )
 
 
 def all_runs(client: MlflowClient, experiment_id: str, view: int = ViewType.ALL) -> Iterator[Run]:

@@ -28,6 +28,13 @@ class Mirror:
     def __enter__(self) -> Self:
         return self
 
+    def check_access(self) -> None:
+        """A wrong password will not mend itself, as an outage does."""
+        if location.is_server():
+            from sweep.tracking.client import check_credentials
+
+            check_credentials()
+
     def start(self) -> None:
         self._thread.start()
 
@@ -57,7 +64,10 @@ class Mirror:
             if self._error and was_well:
                 warn(f"{self._error}\nThe trials go on, and MLflow will be caught up.")
             self._closing.wait(_SECONDS_AFTER_ERROR if self._error else _SECONDS_BETWEEN_COPIES)
+        had_copier = self._copier is not None
         self._copy()
+        if self._error and had_copier:  # a new one copes with what was deleted meanwhile
+            self._copy()
 
     def _copy(self) -> None:
         try:

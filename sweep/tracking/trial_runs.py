@@ -15,6 +15,7 @@ from sweep.store.folder import SweepFolder
 from sweep.store.history import Record
 from sweep.store.journal import journal_id
 from sweep.store.plan import PlannedTrial
+from sweep.store.shelf import Shelf
 from sweep.tracking import fields
 from sweep.tracking.client import all_runs
 from sweep.values import as_text, digest
@@ -47,9 +48,17 @@ class TrialRuns:
         for run in all_runs(client, experiment_id):
             key, copy = run.data.tags.get(fields.TRIAL_TAG), _copy_of(run)
             if key and run.data.tags.get(fields.JOURNAL_TAG) == self._journal:
-                self._copies[key] = copy
+                self._adopt(key, copy)
             elif key and not copy.is_deleted:
                 self._rivals[key].append(copy.run_id)
+
+    def _adopt(self, key: str, copy: _Copy) -> None:
+        """A request to create a run that MLflow's client repeated leaves an empty twin."""
+        if twin := self._copies.get(key):
+            twin, copy = sorted([twin, copy], key=lambda c: (bool(c.synced), not c.is_deleted))
+            if not twin.is_deleted:
+                self._client.delete_run(twin.run_id)
+        self._copies[key] = copy
 
     def sync(self, trial: PlannedTrial, record: Record, points: list[Point]) -> None:
         for run_id in self._rivals.pop(trial.key, []):
@@ -118,7 +127,7 @@ class TrialRuns:
         return [RunTag(name, fields.storable(v)) for name, v in tags.items() if v is not None]
 
     def _upload_files(self, run_id: str, trial: PlannedTrial, record: Record) -> None:
-        folder = self._folder.trial(trial.key)
+        folder = Shelf.of(self._folder, record.storage, trial.key).fetch()
         has_clash = any((folder.files / name).exists() for name in ("output.log", "traceback.txt"))
         own = "sweep/" if has_clash else ""
         if folder.output.exists() and folder.output.stat().st_size:

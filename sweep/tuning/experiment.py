@@ -1,20 +1,25 @@
 """A Tune experiment that asks the driver what to run and tells it what happens.
 
 Tune places trials and reuses actors. Retries, checkpoints and resuming belong to the driver,
-because `Tuner.restore` reruns finished trials after a kill.
+because `Tuner.restore` reruns finished trials after a kill. A Tune trial is only a ticket: it gets
+its job once it has a worker, so that an adaptive search knows as much as it can by then.
 """
 
 import os
 import pickle
+import threading
+import time
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-import ray
 from ray import tune
 from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
+from sweep.running.job import Job
+from sweep.running.resources import Allotment
+from sweep.tuning import nodes
 from sweep.tuning.worker import Worker
 
 _TUNE_SETTINGS = {
@@ -23,40 +28,52 @@ _TUNE_SETTINGS = {
     "TUNE_GLOBAL_CHECKPOINT_S": "1e9",  # nothing reads Tune's own snapshots
     "TUNE_RESULT_BUFFER_LENGTH": "1",  # a worker's next step must mean that the last was stored
 }
+_MAX_PENDING = 200
+_CENSUS_SECONDS = 2
 
 
-def run_experiment(driver: Connection, scratch: Path) -> None:
-    ray.init(address="local", include_dashboard=False, _temp_dir=str(scratch))
-    nodes = [node["Resources"] for node in ray.nodes()]  # type: ignore[no-untyped-call]
-    driver.send([(node.get("CPU", 0), node.get("GPU", 0)) for node in nodes])
-    cpu, gpu, slots = driver.recv()
-    os.environ.update(_TUNE_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(slots))
+def run_experiment(connection: Connection, scratch: Path, share: Allotment) -> None:
+    # Pending trials are the demand that an autoscaler sees.
+    pending = min(share.most_slots, _MAX_PENDING)
+    os.environ.update(_TUNE_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(pending))
+    driver = _Driver(connection)
+    threading.Thread(target=_report_nodes, args=[driver], daemon=True).start()
     tune.run(
         Worker,
-        search_alg=_DriverSearch(driver),
-        callbacks=[_DriverCallback(driver)],
+        search_alg=_Tickets(driver),
+        callbacks=[_Messenger(driver)],
         num_samples=-1,
-        resources_per_trial={"cpu": cpu, "gpu": gpu},
+        resources_per_trial={"cpu": share.cpu, "gpu": share.gpu},
         reuse_actors=True,
         storage_path=str(scratch / "tune"),
         verbose=0,
     )
 
 
-def _ask(driver: Connection, *request: Any) -> Any:
-    driver.send(request)
-    return driver.recv()
+class _Driver:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._turn = threading.Lock()
+
+    def ask(self, *request: Any) -> Any:
+        with self._turn:
+            self._connection.send(request)
+            return self._connection.recv()
 
 
-class _DriverSearch(Searcher):
-    def __init__(self, driver: Connection) -> None:
+def _report_nodes(driver: _Driver) -> None:
+    while True:
+        time.sleep(_CENSUS_SECONDS)
+        driver.ask("nodes", nodes.live())
+
+
+class _Tickets(Searcher):
+    def __init__(self, driver: _Driver) -> None:
         super().__init__()
         self._driver = driver
 
-    def suggest(self, trial_id: str) -> dict[str, bytes] | None:
-        job = _ask(self._driver, "next", trial_id)
-        # As bytes, because Tune looks for keys of its own, such as `grid_search`, in a config.
-        return {"job": pickle.dumps(job)} if job else None
+    def suggest(self, trial_id: str) -> dict[str, str] | None:
+        return {"ticket": trial_id} if self._driver.ask("reserve", trial_id) else None
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """The callback has told the driver."""
@@ -65,18 +82,43 @@ class _DriverSearch(Searcher):
         Path(checkpoint_path).touch()
 
 
-class _DriverCallback(tune.Callback):
-    def __init__(self, driver: Connection) -> None:
+class _Messenger(tune.Callback):
+    """What it sends to an actor arrives before Tune's next step, since calls keep their order."""
+
+    def __init__(self, driver: _Driver) -> None:
         self._driver = driver
+        self._jobs: dict[str, Job] = {}
+        self._nodes: dict[str, str] = {}
 
     def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
-        _ask(self._driver, "started", trial.trial_id)
+        job = self._jobs[trial.trial_id] = self._driver.ask("take", trial.trial_id)
+        _actor(trial).assign.remote(job)
 
     def on_trial_result(
         self, iteration: int, trials: list[Trial], trial: Trial, result: dict[str, Any], **_: Any
     ) -> None:
-        _ask(self._driver, "events", trial.trial_id, pickle.loads(result["events"]))
-        result["events"] = b""  # Tune keeps each trial's last result for good
+        self._nodes[trial.trial_id] = result["node"]
+        if self._driver.ask("events", trial.trial_id, pickle.loads(result["events"])) == "stop":
+            _actor(trial).prune.remote()
+        result["events"] = b""  # Tune keeps a trial's last result
+
+    def on_trial_complete(
+        self, iteration: int, trials: list[Trial], trial: Trial, **_: Any
+    ) -> None:
+        del self._jobs[trial.trial_id], self._nodes[trial.trial_id]
+        trials.remove(trial)  # Tune's own list, which it would walk at every step
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
-        _ask(self._driver, "lost", trial.trial_id, str(trial.get_error()))
+        ticket, details = trial.trial_id, str(trial.get_error())
+        job, node_id = self._jobs.pop(ticket, None), self._nodes.pop(ticket, None)
+
+        def report() -> None:
+            output = nodes.examine(node_id, job) if node_id and job else None
+            self._driver.ask("lost", ticket, details, output)
+
+        # Ray takes a while to give a node up, and the other trials should not wait for that.
+        threading.Thread(target=report, daemon=True).start()
+
+
+def _actor(trial: Trial) -> Any:
+    return trial.temporary_state.ray_actor

@@ -1,4 +1,4 @@
-"""The child process that starts Ray and runs Tune until the driver ends it."""
+"""The child process that starts or joins Ray, and runs Tune until the driver ends it."""
 
 import os
 import shutil
@@ -9,19 +9,33 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from sweep.processes import end_session
+from sweep.study import InputError
 
 
 def main() -> None:
     scratch = Path.cwd()
-    connection, driver = map(int, sys.argv[1:])
-    threading.Thread(target=_outlive_no_driver, args=[driver, scratch], daemon=True).start()
+    connection, driver, address = sys.argv[1:]
+    threading.Thread(target=_outlive_no_driver, args=[int(driver), scratch], daemon=True).start()
     try:
-        # After the watch has begun, since importing Ray takes a while.
-        from sweep.tuning.experiment import run_experiment
-
-        run_experiment(Connection(connection), scratch)
+        _serve(Connection(int(connection)), scratch, address)
     except (EOFError, ConnectionError):
         _clean_up(scratch)
+
+
+def _serve(driver: Connection, scratch: Path, address: str) -> None:
+    # After the watch has begun, since importing Ray takes a while.
+    from sweep.tuning import nodes
+    from sweep.tuning.experiment import run_experiment
+
+    try:
+        nodes.join(address) if address else nodes.start(scratch)
+        while isinstance(request := driver.recv(), tuple):
+            driver.send(getattr(nodes, request[0])(*request[1:]))
+    except InputError as refusal:
+        driver.send(refusal)
+        threading.Event().wait()  # for the driver to end this process
+    else:
+        run_experiment(driver, scratch, request)
 
 
 def _outlive_no_driver(driver: int, scratch: Path) -> None:

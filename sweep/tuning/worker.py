@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import sys
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -11,9 +12,11 @@ from ray import tune
 
 from sweep.loading.imports import product_imports
 from sweep.processes import end_children
+from sweep.reaper import start_reaper
 
 with product_imports():
-    from sweep.running.attempt import Attempt
+    from sweep.running.attempt import Attempt, Host
+    from sweep.running.job import Job
 
 
 class Worker(tune.Trainable):
@@ -21,27 +24,40 @@ class Worker(tune.Trainable):
 
     def setup(self, config: dict[str, Any]) -> None:
         _take_up_callers_surroundings()
-        self.reset_config(config)
+        start_reaper()
+        self._node = ray.get_runtime_context().get_node_id()
+        address = ray.util.get_node_ip_address()  # type: ignore[no-untyped-call]
+        self._host = Host(address, bool(ray.get_gpu_ids()), node_scratch())
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self._job = pickle.loads(new_config["job"])
-        self._attempt: Attempt | None = None
-        self._must_exit = False
         return True
+
+    def assign(self, job: Job) -> None:
+        self._attempt = Attempt(job, self._host)
+        self._must_exit = False
+
+    def prune(self) -> None:
+        self._attempt.prune()
 
     def step(self) -> dict[str, Any]:
         if self._must_exit:  # the last batch is stored by now
             end_children()
             os._exit(1)
-        self._attempt = self._attempt or Attempt(self._job, has_gpu=bool(ray.get_gpu_ids()))
         events, is_last = self._attempt.next_events()
         self._must_exit = is_last and self._attempt.spoilt_process
         # As bytes, because Tune flattens a result and acts on keys such as `done`.
-        return {"events": pickle.dumps(events), "done": is_last and not self._must_exit}
+        done = is_last and not self._must_exit
+        return {"events": pickle.dumps(events), "node": self._node, "done": done}
+
+
+def node_scratch() -> Path:
+    """A folder that the workers of one node share, and that goes with Ray's own files."""
+    context = ray.get_runtime_context()
+    return Path(context.get_temp_dir(), context.get_session_name(), "sweeplab")
 
 
 def _take_up_callers_surroundings() -> None:
-    """Studies see the user's home folder and import path, not those of Ray's process."""
-    caller = json.loads(os.environ["SWEEP_CALLER"])
-    os.environ["HOME"] = caller["home"]
-    sys.path += [folder for folder in caller["path"] if folder not in sys.path]
+    """In a private Ray, studies see the user's home folder and import path, not Ray's."""
+    if caller := json.loads(os.environ.get("SWEEP_CALLER", "{}")):
+        os.environ["HOME"] = caller["home"]
+        sys.path += [folder for folder in caller["path"] if folder not in sys.path]

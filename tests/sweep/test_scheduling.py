@@ -13,7 +13,7 @@ def test_a_failure_is_retried_at_once_until_the_retries_are_used():
     queue = TrialQueue("ab", retries=2, may_give_up=True)
     attempts = [(queue.take(), queue.fail("a", "bug")) for _ in range(3)]
     assert attempts == [("a", True), ("a", True), ("a", False)]
-    assert (queue.take(), queue.take()) == ("b", None)
+    assert (queue.take(), queue.waiting) == ("b", 0)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,64 @@
+"""What a node does apart from attempts: proving that it can work, and examining a crash."""
+
+import functools
+import os
+import uuid
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+from sweep.running.job import Access, Job
+from sweep.store import places
+from sweep.store.shelf import Shelf
+
+_LAST_BYTES = 4000
+
+
+@functools.cache
+def unfitness(access: Access) -> str | None:
+    """Why this node cannot run trials, as the rest of a sentence that starts with its name."""
+    if (version := metadata.version("sweeplab")) != access.version:
+        return f"has sweeplab {version}, and the driver {access.version}. Install one on all nodes."
+    _take_up(access)
+    place = access.proof.rsplit("/", 2)[0]
+    try:
+        if places.exists(access.proof):
+            places.touch(reply := f"{access.proof}-{uuid.uuid4().hex}")
+            places.delete(reply)
+            return None
+    except OSError as error:
+        return f"cannot use the storage: {error}. Check its access to {place}."
+    return (
+        f"does not see what the driver writes in {place}. "
+        "Set `storage:` to a folder that all nodes share, or to s3://BUCKET/PREFIX."
+    )
+
+
+def shelf_of(job: Job, scratch: Path) -> Shelf:
+    return Shelf(job.root, job.key, scratch / "trials")
+
+
+def salvage(job: Job, scratch: Path) -> str:
+    """Keep the files of a trial whose process has died here, and return its last output."""
+    shelf = shelf_of(job, scratch)
+    output = last_output(shelf.folder.output)
+    if shelf.is_remote and job.site.access:
+        _take_up(job.site.access)
+        with suppress(OSError):
+            shelf.keep()
+        shelf.discard()
+    return output
+
+
+def last_output(path: Path) -> str:
+    with suppress(OSError), path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _LAST_BYTES))
+        return file.read().decode(errors="replace")
+    return ""
+
+
+def _take_up(access: Access) -> None:
+    """A node's own settings stand, since it may have its own keys or route to the bucket."""
+    keys = {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}
+    own = os.environ.keys() | (keys if "AWS_ACCESS_KEY_ID" in os.environ else set())
+    os.environ.update({k: v for k, v in access.credentials.items() if k not in own})

@@ -1,0 +1,89 @@
+"""Putting the storage, the study and its prepared files within the nodes' reach."""
+
+import json
+import os
+import uuid
+from importlib import metadata
+from pathlib import Path
+
+from sweep.belongings import IGNORE_FILE, belongings
+from sweep.complaints import Complaint
+from sweep.planning.checked import CheckedSweep
+from sweep.planning.source import Source
+from sweep.running.job import Access, Site
+from sweep.running.resources import threads
+from sweep.screen import say
+from sweep.store import parcels, places
+from sweep.store.folder import SweepFolder
+from sweep.store.journal import journal_id
+from sweep.store.parcels import Parcel
+
+_LARGE_BYTES = 5e8
+
+
+class Logistics:
+    def __init__(self, sweep: CheckedSweep, folder: SweepFolder, on_cluster: bool) -> None:
+        self._sweep = sweep
+        self._folder = folder
+        self.storage = storage_of(sweep, folder)
+        self.root = self.storage or str(folder.path)
+        self._sends = on_cluster and self.storage is not None
+        self.access = self._access() if on_cluster or self.storage else None
+        self._study = self._parcel_of(sweep.source, "study")
+
+    def site(self) -> Site:
+        """For after `prepare`."""
+        file, folder = self._sweep.file, self._folder.prepared
+        files = [file for file in folder.rglob("*") if file.is_file()] if self._sends else []
+        return Site(
+            study=file.target,
+            folder=self._study,
+            prepared=self._send(folder, files, "prepared", folder),
+            access=self.access,
+            timeout=file.timeout,
+            threads=threads(file.resources),
+        )
+
+    def parcel_of_module(self, written: str | None, folder: Path) -> Parcel:
+        """What the function `written`, as for --with, needs from `folder`."""
+        return self._parcel_of(Source(json.dumps({"study": written}), "--with", folder), "measure")
+
+    def _parcel_of(self, source: Source, name: str) -> Parcel:
+        if not self._sends:
+            return Parcel(str(source.folder))
+        own, storage = belongings(source), Path(self.root).parents[1]
+        files = [file for file in own.files if not file.resolve().is_relative_to(storage)]
+        if (size := sum(file.stat().st_size for file in files)) > _LARGE_BYTES:
+            advice = f"List what no trial needs in {IGNORE_FILE}."
+            say(f"Sending {size / 1e9:.1f} GB of {own.root}. {advice}")
+        return self._send(own.root, files, name, Path(os.path.normpath(source.folder)))
+
+    def _send(self, root: Path, files: list[Path], name: str, within: Path) -> Parcel:
+        if not self._sends:
+            return Parcel(str(within))
+        return parcels.send(root, files, f"{self.root}/{name}", within)
+
+    def _access(self) -> Access:
+        proof = f"{self.root}/proof/{uuid.uuid4().hex}"
+        try:
+            places.clear(f"{self.root}/proof")
+            places.touch(proof)
+        except OSError as error:
+            fix = (
+                "Check that the bucket exists, and the AWS_… variables."
+                if places.is_bucket(self.root)
+                else "Choose a folder that you can write to."
+            )
+            problem = f"this cannot be used: {str(error).replace(f'{self.root}/proof', '…')}. {fix}"
+            raise self._sweep.source.refusal(Complaint(("storage",), problem)) from None
+        credentials = places.credentials() if places.is_bucket(self.root) else {}
+        return Access(proof, metadata.version("sweeplab"), credentials)
+
+
+def storage_of(sweep: CheckedSweep, folder: SweepFolder) -> str | None:
+    """Each journal has its own place, since a checkpoint belongs with the curves before it."""
+    if (written := sweep.file.storage) is None:
+        return None
+    if not places.is_bucket(written):
+        written = str((sweep.source.folder / Path(written).expanduser()).resolve())
+    return f"{written.rstrip('/')}/{folder.path.name}/{journal_id(folder.journal)[:8]}"

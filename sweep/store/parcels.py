@@ -1,0 +1,67 @@
+"""Folders that the driver sends to the nodes through the storage. A node fetches each once."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from sweep.store import places
+
+_WHOLE = "whole"
+
+
+@dataclass(frozen=True)
+class Parcel:
+    place: str
+    within: str = "."
+    """The folder that matters, if the parcel also holds its neighbours."""
+    programs: tuple[str, ...] = ()
+    """The files to make executable, which a bucket does not record."""
+
+    def open(self, cache: Path) -> Path:
+        """The folder on this node."""
+        if not places.is_bucket(self.place):
+            return Path(self.place, self.within)
+        copy = cache / hashlib.sha256(self.place.encode()).hexdigest()[:16]
+        cache.mkdir(parents=True, exist_ok=True)
+        with FileLock(copy.with_suffix(".lock")):
+            if not copy.exists():
+                self._download(copy)
+        return copy / self.within
+
+    def _download(self, copy: Path) -> None:
+        partial = copy.with_suffix(".partial")
+        shutil.rmtree(partial, ignore_errors=True)
+        (partial / self.within).mkdir(parents=True)
+        for name in places.listing(self.place):
+            if ".." not in name.split("/"):
+                places.download(f"{self.place}/{name}", partial / name)
+        for name in self.programs:
+            (partial / name).chmod(0o755)
+        partial.rename(copy)
+
+
+def send(root: Path, files: Iterable[Path], shelf: str, within: Path) -> Parcel:
+    """Put `files`, from below `root`, in place of what `shelf` holds, unless they are there."""
+    named = {str(file.relative_to(root)): file for file in sorted(files)}
+    programs = tuple(name for name, file in named.items() if os.access(file, os.X_OK))
+    content = hashlib.sha256(repr(programs).encode())
+    for name, file in named.items():
+        with file.open("rb") as opened:
+            content.update(os.fsencode(name) + hashlib.file_digest(opened, "sha256").digest())
+    version = content.hexdigest()[:16]
+    parcel = Parcel(f"{shelf}/{version}", str(within.relative_to(root)), programs)
+    if not places.exists(mark := f"{parcel.place}.{_WHOLE}"):
+        places.clear(shelf)
+        for name, file in named.items():
+            places.upload(file, f"{parcel.place}/{name}")
+        if not places.is_bucket(shelf):
+            Path(parcel.place, parcel.within).mkdir(parents=True, exist_ok=True)
+            for name in programs:
+                Path(parcel.place, name).chmod(0o755)
+        places.touch(mark)
+    return parcel
