@@ -52,7 +52,7 @@ def backfill(
         if status.failures:
             screen.say(f"\n{status.explain_failures()}\n")
         screen.say(recorder.summary())
-        if sweep.file.analysis and recorder.written and _report(folder):
+        if recorder.written and _report(folder):
             mirror.publish_report(folder.report)
     return status.failures
 
@@ -92,7 +92,7 @@ def _report(folder: SweepFolder) -> bool:
     from sweep.reporting import report_sweep  # pandas and statsmodels load slowly
 
     try:
-        report_sweep(StoredSweep.in_folder(folder), folder.report)
+        report_sweep(StoredSweep.in_folder(folder, with_curves=True), folder.report)
     except InputError as error:
         screen.warn(f"the measures are stored, but the report is not renewed: {error}")
         return False

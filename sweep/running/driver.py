@@ -40,7 +40,7 @@ def run_sweep(sweep: CheckedSweep, address: str | None = None) -> SweepStatus:
         _conclude(status, queue)
         if sweep.file.command and status.counts["finished"]:
             _check_output(plan, ledger.history)
-        if sweep.file.analysis and status.counts["finished"]:
+        if status.counts["finished"]:
             _report(folder)
             mirror.publish_report(folder.report)
     return status
@@ -88,7 +88,7 @@ def _report(folder: SweepFolder) -> None:
     from sweep.reporting import report_sweep  # pandas and statsmodels load slowly
 
     try:
-        report_sweep(StoredSweep.in_folder(folder), folder.report)
+        report_sweep(StoredSweep.in_folder(folder, with_curves=True), folder.report)
     except InputError as error:
         fix = "The runs are stored: correct the `analysis` block, and run the sweep again."
         raise InputError(f"{error} {fix}") from None

@@ -9,7 +9,8 @@ from sweep.store.history import History
 from sweep.store.journal import JournalReader
 from sweep.store.plan import Plan, known_trials
 from sweep.tracking.client import connect
-from sweep.tracking.experiments import open_experiment, publish_plan, publish_report
+from sweep.tracking.experiments import open_experiment, publish_plan
+from sweep.tracking.report_copy import publish_report
 from sweep.tracking.trial_runs import TrialRuns
 from sweep.tracking.view import VIEW_TAG, saved_view, varying_parameters
 

@@ -1,7 +1,6 @@
 """A sweep's two experiments: one of its trials, and a companion with its plan and report."""
 
 import uuid
-from pathlib import Path
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
@@ -53,7 +52,3 @@ def publish_plan(client: MlflowClient, plan: Plan) -> str:
         client.set_terminated(run_id)
         client.set_tag(run_id, fields.PLAN_TAG, version)
     return run_id
-
-
-def publish_report(client: MlflowClient, run_id: str, report: Path) -> None:
-    client.log_artifacts(run_id, str(report), "report")
