@@ -17,7 +17,7 @@ app = typer.Typer(help="Generate and audit language matrices.", no_args_is_help=
 
 @app.command()
 def generate(
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV or TSV file to write.")],
     lexicon: Annotated[
         str | None, typer.Option(metavar="NAME|FILE", help="french (default), english, or a file.")
     ] = None,
@@ -48,7 +48,9 @@ def generate(
     ] = None,
     sources: Annotated[
         list[Path] | None,
-        typer.Option("--from", metavar="FILE", help="Vary or balance these matrices. Repeatable."),
+        typer.Option(
+            "--from", metavar="FILE", help="Vary or balance these, or blm-agr. Repeatable."
+        ),
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="For every random choice.")] = 0,
 ) -> None:
@@ -88,10 +90,12 @@ def generate(
 
 @app.command()
 def audit(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Audited as one set.")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Audited as one set. Or blm-agr.")
+    ],
     train: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="The training set. Repeatable. Default: a random 90%."),
+        typer.Option(metavar="FILE", help="The training set, if FILE... is the test. Repeatable."),
     ] = None,
     encoder: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Add the solvers that use its vectors.")
@@ -120,9 +124,14 @@ def show(name: Annotated[str, typer.Argument(help="french, english or agreement.
 
 
 def _read(paths: list[Path]) -> "list[Matrix]":
-    from blm.matrix_file import read_matrices
+    from blm.matrix_file import read_matrices, read_released
+    from blm.released import BLM_AGR
 
     def warn(message: str) -> None:
         typer.echo(f"Warning: {message}", err=True)
 
-    return [matrix for path in paths for matrix in read_matrices(path, warn)]
+    def read(path: Path) -> "list[Matrix]":
+        is_name = str(path) == BLM_AGR.name and not path.is_file()
+        return read_released() if is_name else read_matrices(path, warn)
+
+    return [matrix for path in paths for matrix in read(path)]

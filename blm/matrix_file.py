@@ -49,7 +49,8 @@ def write_matrices(matrices: Sequence[Matrix], path: str | Path) -> None:
     width = max(len(matrix.answers) for matrix in matrices)
     known = [name for name in _DESCRIPTIONS if any(getattr(m, name.lower()) for m in matrices)]
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+    separator = "\t" if Path(path).suffix.lower() == ".tsv" else ","
+    writer = csv.writer(text, delimiter=separator, lineterminator="\n")
     writer.writerow(["ID", *_columns(width), *known])
     for row, matrix in enumerate(matrices):
         values = [at == matrix.correct for at in range(len(matrix.answers))]
@@ -90,7 +91,7 @@ def _parse(content: bytes, source: str, warn: Callable[[str], object]) -> list[M
             f"this row{more}. Such answers tie, so no solver can reach 100%."
         )
     found = list(matrices.values())
-    return described(found, content) or (found if known else _with_items(found))
+    return found if "Item" in known else described(found) or _with_items(found)
 
 
 def _headings(content: bytes, source: str) -> tuple[list[str], list[str]]:
@@ -107,6 +108,8 @@ def _headings(content: bytes, source: str) -> tuple[list[str], list[str]]:
             f"{where}: the header has `Sent_8`, but a context has {CONTEXT_LENGTH} sentences. "
             "The eighth belongs among the answers."
         )
+    if first := min(names & {"sent_0", "answer_0"}, default=None):
+        raise InputError(f"{where}: the header has `{first.title()}`. Number its columns from 1.")
     numbers = [int(match[1]) for name in names if (match := _ANSWER_COLUMN.fullmatch(name))]
     columns = _columns(max([2, *numbers]))
     # The reader's own hint for a missing `Sent_3` would be `Sent_7`.
@@ -153,6 +156,7 @@ def _with_items(matrices: list[Matrix]) -> list[Matrix]:
         roots = {root(sentence) for sentence in (*matrix.context, matrix.answer)}
         parents.update(dict.fromkeys(roots, min(roots)))
     items = [root(matrix.answer) for matrix in matrices]
-    if len(set(items)) == 1:  # as in a lexically varied file
+    # In a lexically varied file, all the matrices of a clause are linked.
+    if len(set(items)) <= len({matrix.clause for matrix in matrices}):
         return matrices
     return [replace(matrix, item=item) for matrix, item in zip(matrices, items, strict=True)]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-_APOSTROPHES = re.compile("[\u2018\u2019\u02bc]")
+_APOSTROPHES = re.compile("[\u2018\u2019\u02bc\u00b4\u2032]")
 
 
 def tidy(text: str) -> str:

@@ -22,9 +22,10 @@ def audit(
 
     With `train`, `matrices` are the test set. Without, a random tenth of them is.
     """
-    sentences = distinct_sentences(matrices)
+    sentences = distinct_sentences([*matrices, *train])
     rows = {sentence: at for at, sentence in enumerate(sentences)}
-    scores = baselines(matrices, rows, None if encoder is None else embed(sentences, encoder))
+    table = None if encoder is None else embed(sentences, encoder)
+    scores = baselines(matrices, rows, table, train)
     test = matrices
     if not train:
         shuffled = random.Random(seed).sample(matrices, len(matrices))
@@ -33,7 +34,7 @@ def audit(
     return {
         "matrices": len(matrices),
         "answers": mean(len(matrix.answers) for matrix in matrices),
-        "sentences": len(sentences),
+        "sentences": len(distinct_sentences(matrices)),
         "ambiguous": sum(matrix.ambiguous for matrix in matrices),
         **scores,
         "train": len(train),

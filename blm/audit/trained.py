@@ -1,4 +1,4 @@
-"""A solver that learns from the answers alone: ridge regression, tested on unseen items."""
+"""A solver that learns from the answers alone, by ridge regression."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,9 @@ _FOLDS = 5
 _PENALTY = 0.01  # of each feature's sum of squares, so that units do not matter
 
 
-def trained_on_answers(matrices: Sequence[Matrix], space: Space, cues: Sequence[Floats]) -> Floats:
+def trained_on_answers(
+    space: Space, cues: Sequence[Floats], correct: Rows, folds: Sequence[Rows]
+) -> Floats:
     """Scores for each matrix's answers, from a fit to the other folds.
 
     An answer's features are its vector and its `cues`, relative to the other answers', and
@@ -20,15 +22,13 @@ def trained_on_answers(matrices: Sequence[Matrix], space: Space, cues: Sequence[
     given = np.stack(cues, axis=-1)
     lowest = given.min(1, keepdims=True, where=space.offered[..., None], initial=np.inf)
     extra = np.concatenate([given, given == lowest, given == given.max(1, keepdims=True)], axis=-1)
-    correct = np.array([matrix.correct for matrix in matrices])
     width = space.table.shape[1] + extra.shape[-1]
 
     def features(batch: Rows) -> Floats:  # [batch, answers, width]
         both = np.concatenate([space.vectors(space.answers[batch]), extra[batch]], axis=-1)
         return space.centred(both, batch)
 
-    folds = _folds(matrices)
-    grams, moments = np.zeros((_FOLDS, width, width)), np.zeros((_FOLDS, width))
+    grams, moments = np.zeros((len(folds), width, width)), np.zeros((len(folds), width))
     for at, fold in enumerate(folds):
         for batch in batches(fold):
             x = features(batch)
@@ -45,7 +45,7 @@ def trained_on_answers(matrices: Sequence[Matrix], space: Space, cues: Sequence[
     return scores.round(9)
 
 
-def _folds(matrices: Sequence[Matrix]) -> list[Rows]:
+def folds_by_item(matrices: Sequence[Matrix]) -> list[Rows]:
     """An item stays in one fold.
 
     Each of its sentences is correct equally often, so a solver that had seen most of its matrices
@@ -55,4 +55,6 @@ def _folds(matrices: Sequence[Matrix]) -> list[Rows]:
     groups = np.array(
         [numbers.setdefault(m.item or at, len(numbers)) for at, m in enumerate(matrices)]
     )
+    if len(numbers) == 1:  # which would leave nothing to train on
+        groups = np.arange(len(matrices))
     return [np.flatnonzero(groups % _FOLDS == fold) for fold in range(_FOLDS)]

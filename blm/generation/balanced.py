@@ -1,21 +1,24 @@
 """Answer sets that say nothing about which answer is correct.
 
-The matrices of one item and clause are dealt into groups of six with different correct answers,
-and each offers its group's six. So every answer set occurs once with each of its members
-correct, and whatever sees only the answers scores exactly chance.
+A matrix offers the correct answers of its own item's other matrices. Its set is drawn so that
+each member is as likely as any other to be the correct one. Matrices draw independently: if six
+of them shared a set, the five in training would betray the one in the test.
 """
 
+import math
 import random
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from blm.generation.rules import Form, Rules, agreement_rules
 from blm.matrices import CORRECT_LABEL, Matrix
 from sweep.study import InputError
 
 ANSWERS = 6
+_POOL = 2400  # sets to draw from; the paper's 12 final forms allow 924
 _LAST_FORM = re.compile(r"(?:.* )?([sp])([sp])([sp-])")
 
 
@@ -24,28 +27,31 @@ def balance(matrices: Sequence[Matrix], seed: int, rules: Rules | None = None) -
 
     A wrong answer's label names the `rules` that it breaks, by default the paper's.
     """
-    rules = rules or agreement_rules()
     rng = random.Random(f"balance {seed}")
-    families: dict[object, dict[Form, list[int]]] = defaultdict(lambda: defaultdict(list))
+    label = cache((rules or agreement_rules()).broken_by)
+    pool = cache(lambda due: _answer_sets(due, rng))
+    families: dict[object, list[int]] = defaultdict(list)
     for at, matrix in enumerate(matrices):
-        families[matrix.clause, matrix.item, matrix.substitution][_correct_form(matrix)].append(at)
+        families[matrix.clause, matrix.item, matrix.substitution].append(at)
     balanced = list(matrices)
-    for family in families.values():
-        sentences = {form: matrices[places[0]].answer for form, places in family.items()}
-        if any(matrices[at].answer != sentences[form] for form in family for at in family[form]):
+    for places in families.values():
+        due = {at: _correct_form(matrices[at]) for at in places}
+        sentences = {form: matrices[at].answer for at, form in due.items()}
+        if any(matrices[at].answer != sentences[form] for at, form in due.items()):
             raise InputError(
                 "Two matrices have the same Clause, Item and final form, but different correct "
                 "answers. Give each wording its own name in the column Item."
             )
-        for group in _groups(family, rng):
-            for right, at in group.items():
-                forms = rng.sample(list(group), len(group))
-                balanced[at] = replace(
-                    matrices[at],
-                    answers=tuple(sentences[form] for form in forms),
-                    labels=tuple(rules.broken_by(right, form) or CORRECT_LABEL for form in forms),
-                    correct=forms.index(right),
-                )
+        sets = pool(tuple(sorted(due.values())))
+        for at, right in due.items():
+            drawn = rng.choice(sets[right])
+            forms = rng.sample(drawn, len(drawn))
+            balanced[at] = replace(
+                matrices[at],
+                answers=tuple(sentences[form] for form in forms),
+                labels=tuple(label(right, form) or CORRECT_LABEL for form in forms),
+                correct=forms.index(right),
+            )
     return balanced
 
 
@@ -59,19 +65,26 @@ def _correct_form(matrix: Matrix) -> Form:
     return Form(*match.groups())
 
 
-def _groups(family: dict[Form, list[int]], rng: random.Random) -> Iterator[dict[Form, int]]:
-    """Deals matrices into groups of equal size, in each of which all correct forms differ."""
-    left = {form: rng.sample(places, len(places)) for form, places in family.items()}
-    total, most = sum(map(len, left.values())), max(map(len, left.values()))
-    # Other rules may not give sixes. Fewer answers are then better than unbalanced ones.
-    size = max(n for n in range(1, ANSWERS + 1) if total % n == 0 and n * most <= total)
+def _answer_sets(due: Sequence[Form], rng: random.Random) -> dict[Form, list[list[Form]]]:
+    """For each form, the sets that hold it, from a pool that offers forms as often as they are due.
+
+    A common form thus has more sets to draw from, which exactly offsets its being correct more.
+    """
+    counts = Counter(due)
+    # A form that is due more than once in six times cannot hide among six.
+    size = min(ANSWERS, len(due) // max(counts.values()))
     if size == 1:
         raise InputError(
-            f"The {total} matrices of a lexical item cannot be dealt into equal groups with "
-            "different correct answers, so their answers cannot be balanced. Use sequences that "
-            "end in two forms or more, each equally often."
+            f"More than half of a lexical item's {len(due)} matrices have the same correct answer, "
+            "so their answers cannot be balanced. Use sequences that end in more forms."
         )
-    for _ in range(total // size):
-        # Taking the commonest forms first never leaves the last group with a form twice.
-        forms = sorted(rng.sample(list(left), len(left)), key=lambda form: -len(left[form]))
-        yield {form: left[form].pop() for form in forms[:size]}
+    rounds = math.ceil(_POOL / len(due))
+    left = {form: count * size * rounds for form, count in counts.items()}
+    sets = defaultdict(list)
+    for _ in range(len(due) * rounds):
+        # Taking the commonest forms first never leaves the last set with a form twice.
+        forms = sorted(rng.sample(list(left), len(left)), key=lambda form: -left[form])[:size]
+        for form in forms:
+            left[form] -= 1
+            sets[form].append(forms)
+    return sets

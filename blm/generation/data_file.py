@@ -1,5 +1,7 @@
 """Lexicons and rules are YAML files, bundled or a user's own."""
 
+import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -11,6 +13,10 @@ from blm.spelling import tidy
 from sweep.study import InputError
 
 _MAX_BYTES = 5 * 10**6
+_CODE_FENCE = re.compile(r"^```.*", re.MULTILINE)
+# French keyboards and word processors put these beside a colon, and YAML takes them for letters.
+_NO_BREAK_SPACE = re.compile("[\u00a0\u202f]")
+_CURLY_QUOTED = re.compile(r"(?<=[:\[,] )[“”«]([^“”«»\"\n]*)[“”»](?= *(?:[#,\]}]|$))", re.MULTILINE)
 
 Text = Annotated[str, AfterValidator(tidy), Field(min_length=1)]
 
@@ -28,10 +34,11 @@ class _Loader(yaml.BaseLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
         for key, _ in node.value:
-            if str(key.value) in seen:
-                problem = f"`{key.value}` is here twice"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-            seen.add(str(key.value))
+            if isinstance(key, yaml.ScalarNode):
+                if (word := tidy(key.value)) in seen:
+                    problem = f"`{word}` is here twice"
+                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                seen.add(word)
         return super().construct_mapping(node, deep)
 
 
@@ -47,7 +54,7 @@ def load(schema: type[_Model], name: str, folder: str) -> _Model:
             content = file.read(_MAX_BYTES + 1)
         if len(content) > _MAX_BYTES:
             raise InputError(f"{name}: it is over 5 MB. Check that this is the right file.")
-        return schema.model_validate(yaml.load(decode(content, name), _Loader))
+        return schema.model_validate(yaml.load(_as_meant(decode(content, name)), _Loader))
     except OSError as error:
         raise InputError(
             f"{name}: cannot be read ({error.strerror}). Check the path, or choose from the "
@@ -62,6 +69,12 @@ def load(schema: type[_Model], name: str, folder: str) -> _Model:
         raise InputError(f"{name}: {_complaint(error)}.") from None
 
 
+def _as_meant(text: str) -> str:
+    """Undoes what editors and pasting do to YAML, and keeps every line's number."""
+    text = _NO_BREAK_SPACE.sub(" ", unicodedata.normalize("NFC", text)).expandtabs(2)
+    return _CURLY_QUOTED.sub(r'"\1"', _CODE_FENCE.sub("", text))
+
+
 def _complaint(error: ValidationError) -> str:
     # A misspelt key also shows up as a missing one, and the misspelling is the cause.
     detail = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
@@ -69,6 +82,9 @@ def _complaint(error: ValidationError) -> str:
     problem = {
         "extra_forbidden": "this key is unknown. Check its spelling",
         "missing": "this is required. Add it",
+        "too_short": "this is empty. Fill it in",
+        "int_parsing": "this should be a whole number",
+        "dict_type": "this should be a mapping of `key: value` lines",
         "model_type": "this should be a mapping of `key: value` lines",
         "value_error": detail["msg"].partition(", ")[2],
     }.get(detail["type"], detail["msg"].replace("Input should", "this should", 1))

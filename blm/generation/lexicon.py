@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from analysis.errors import did_you_mean
 from blm.generation.data_file import Schema, Text, load
@@ -38,6 +38,7 @@ def _pair(forms: object) -> object:
 
 
 _Phrase = Annotated[Phrase, BeforeValidator(_phrase)]
+_Article = Annotated[str, AfterValidator(tidy)]
 
 
 class Item(Schema):
@@ -97,7 +98,7 @@ class Elision(Schema):
 class Lexicon(Schema):
     conjunction: Text
     ending: str = "."
-    articles: dict[Text, Annotated[tuple[str, str], BeforeValidator(_pair)]]
+    articles: dict[Text, Annotated[tuple[_Article, _Article], BeforeValidator(_pair)]]
     """For each gender."""
     elision: Elision = Elision()
     contractions: dict[Text, Text] = Field(default={})
@@ -140,6 +141,23 @@ class Lexicon(Schema):
                 raise ValueError(
                     f"{where}: entry {earlier} has the same first three nouns. Change one"
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _items_leave_articles_out(self) -> Self:
+        plain = {article for pair in self.articles.values() for article in pair if article}
+        elided = {self.elision.words.get(article) for article in plain}
+        # Portuguese `a` is both an article and a preposition.
+        prepositions = {words.split()[0] for words in self.contractions}
+        articles = {*plain, *elided, *self.contractions.values()} - prepositions
+        for number, item in enumerate(self.items, 1):
+            for slot, part in item:
+                has_noun = isinstance(part, Phrase) and part.noun
+                if has_noun and (word := part.before.rpartition(" ")[2]).lower() in articles:
+                    raise ValueError(
+                        f"items > entry {number} > {slot}: `<{part.noun}>` gets its own article, "
+                        f"so it cannot follow `{word}`. Write a bare preposition, or nothing"
+                    )
         return self
 
 

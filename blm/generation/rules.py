@@ -40,6 +40,16 @@ class Progression(Schema):
     every: int = Field(ge=1)
     cycles: list[_Cycle] = Field(min_length=1, max_length=20)
 
+    @model_validator(mode="after")
+    def _the_context_decides(self) -> Self:
+        runs = self.runs()
+        if len({run[:CONTEXT_LENGTH] for run in runs}) < len(runs):
+            raise ValueError(
+                "two cycles differ only in the eighth sentence, so one context would have two "
+                "correct answers. Change a cycle, or `every`"
+            )
+        return self
+
     def runs(self) -> list[tuple[str, ...]]:
         """Each different way through the eight sentences."""
         steps = [at // self.every for at in range(CONTEXT_LENGTH + 1)]

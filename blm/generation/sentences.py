@@ -50,13 +50,12 @@ def _words(lexicon: Lexicon, phrase: Phrase, number: str, mask: str | None) -> s
         return phrase.before
     gender = lexicon.genders[phrase.noun]
     noun = lexicon.nouns[gender][phrase.noun] if number == PLURAL else phrase.noun
-    article = lexicon.articles[gender][number == PLURAL]
-    nominal = _join(lexicon, article, noun)
-    start, space, preposition = phrase.before.rpartition(" ")
-    contraction = lexicon.contractions.get(f"{preposition} {article}")
+    nominal = _join(lexicon, lexicon.articles[gender][number == PLURAL], noun)
     # Elision comes first: "de l'hôtel", and not "du hôtel".
-    if contraction and nominal == f"{article} {noun}":
-        text = f"{start}{space}{contraction} {noun}"
+    article = nominal.removesuffix(noun).strip()
+    start, space, preposition = phrase.before.rpartition(" ")
+    if contraction := lexicon.contractions.get(f"{preposition} {article}"):
+        text = start + space + _join(lexicon, contraction, noun)
     else:
         text = _join(lexicon, phrase.before, nominal)
     return _join(lexicon, text.removesuffix(noun) + (mask or noun), phrase.after)

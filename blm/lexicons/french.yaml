@@ -5,8 +5,12 @@ articles:
   masculine: [le, les]
   feminine: [la, les]
 elision:
-  before: aàâeéèêhiîoôœu
-  unless: [haie, hameau, hangar, héros]  # h aspiré
+  before: aàâæeéèêhiîïoôœu
+  unless: [  # h aspiré, and the like
+    hache, haie, haine, hall, halle, halte, hamac, hameau, hamster, hanche, handicap, hangar,
+    hareng, haricot, harpe, hasard, hausse, haut, hauteur, hérisson, héron, héros, hêtre, hibou,
+    hiérarchie, homard, honte, horde, hotte, housse, hublot, huit, hutte, onze, oui,
+  ]
   words: {le: l', la: l', de: d', que: qu'}
 contractions: {de le: du, de les: des, à le: au, à les: aux}
 

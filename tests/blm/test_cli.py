@@ -22,9 +22,10 @@ def test_the_audit_tells_released_answers_from_balanced_ones(blm_command, answer
     blm_command("generate", "--clause", "main", "--answers", answers, "--out", "m.csv")
     result = json.loads(blm_command("audit", "m.csv", "--json").stdout)
     assert (result["matrices"], result["answers"], result["test"]) == (960, 6, 96)
-    assert (result["chance"], result["blind_edit_distance"]) == pytest.approx((1 / 6, blind))
+    assert result["chance"] == pytest.approx(1 / 6)
+    assert result["blind_edit_distance"] == pytest.approx(blind, abs=0.05)
     assert result["overlap_answers"] == 1
-    assert f"fewest edits from the others {blind:.1%}" in " ".join(
+    assert f"fewest edits from the others {result['blind_edit_distance']:.1%}" in " ".join(
         blm_command("audit", "m.csv").stdout.split()
     )
 
@@ -34,6 +35,20 @@ def test_the_audit_takes_a_given_training_set(blm_command, french):
     write_matrices(french[24:120], "test.csv")
     result = json.loads(blm_command("audit", "test.csv", "--train", "train.csv", "--json").stdout)
     assert (result["train"], result["test"], result["overlap_answers"]) == (48, 96, 1 / 4)
+
+
+def test_an_encoder_adds_the_solvers_of_vectors(blm_command, french, tiny_encoder):
+    write_matrices(french[:48], "train.csv")
+    write_matrices(french[48:96], "test.csv")
+    options = "--train", "train.csv", "--encoder", tiny_encoder, "--json"
+    result = json.loads(blm_command("audit", "test.csv", *options).stdout)
+    assert result["blind_mean_vector"] > 0.5
+    assert {"blind_trained_vectors", "analogy_vectors"} < result.keys()
+
+
+def test_the_release_is_audited_by_name(blm_command, released):
+    result = json.loads(blm_command("audit", "blm-agr", "--json").stdout)
+    assert (result["matrices"], result["blind_edit_distance"]) == (2304, 1)
 
 
 def test_the_seed_decides_the_file(blm_command):

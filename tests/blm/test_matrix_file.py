@@ -10,6 +10,7 @@ import pytest
 from blm.generation.variants import make_variant
 from blm.matrices import Matrix, distinct_sentences
 from blm.matrix_file import read_matrices, read_released, write_matrices
+from blm.released import BLM_AGR
 from sweep.study import InputError
 
 CONTEXT = tuple(f"L'élève n° {n}, à Noël" for n in range(1, 8))
@@ -89,9 +90,10 @@ def test_a_missing_column_is_named(saved, column):
         read_matrices(saved({name: text for name, text in ROW.items() if name != column}))
 
 
-def test_an_eighth_context_sentence_is_not_dropped_silently(saved):
-    with pytest.raises(InputError, match="Sent_8"):
-        read_matrices(saved(ROW | {"Sent_8": "deux"}))
+@pytest.mark.parametrize("column", ["Sent_8", "Sent_0", "Answer_0"])
+def test_a_sentence_beyond_the_numbering_is_not_dropped_silently(saved, column):
+    with pytest.raises(InputError, match=f"the header has `{column}`"):
+        read_matrices(saved(ROW | {column: "deux"}))
 
 
 def test_a_header_alone_is_refused(saved):
@@ -111,16 +113,27 @@ def test_what_is_written_reads_back_even_with_unequal_numbers_of_answers(french,
     assert read_matrices(tmp_path / "m.csv") == matrices
 
 
+def test_a_tsv_file_gets_tabs(tmp_path):
+    write_matrices([MATRIX], tmp_path / "m.tsv")
+    assert (tmp_path / "m.tsv").read_text("utf-8").startswith("ID\tSent_1\t")
+
+
 def test_without_a_column_items_are_told_by_shared_sentences(french, tmp_path):
     def items(matrices):
-        bare = [Matrix(m.context, m.answers, m.labels, m.correct) for m in matrices]
+        bare = [replace(m, item=None) for m in matrices]
         write_matrices(bare, tmp_path / "m.csv")
         return [matrix.item for matrix in read_matrices(tmp_path / "m.csv")]
 
     main = [matrix for matrix in french if matrix.clause == "main"]
     pairs = set(zip(items(main), (matrix.item for matrix in main), strict=True))
     assert len(pairs) == len(dict(pairs)) == 40
-    assert set(items(make_variant(main, "varied", 0))) == {None}
+    assert set(items(make_variant(french, "varied", 0))) == {None}
+
+
+def test_a_released_file_is_known_however_it_was_saved(released, saved):
+    with BLM_AGR.files[2].path.open(encoding="utf-8", newline="") as file:
+        copy = saved(*csv.DictReader(file), header=range(26), separator=";", encoding="cp1252")
+    assert read_matrices(copy) == released[-768:]
 
 
 def test_the_release_has_its_known_size(released):

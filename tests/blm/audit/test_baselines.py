@@ -62,6 +62,19 @@ def test_the_trained_solvers_find_a_telltale_word_and_not_noise():
     assert baselines(marked)["blind_trained_words"] > 0.95
 
 
+def test_solvers_learn_from_a_given_training_set_and_not_from_the_test():
+    def marked(right, wrong):
+        return [matrix([f"{right} {n}", f"{wrong} {n}"], 0) for n in range(20)]
+
+    assert baselines(marked("oui", "non"))["blind_trained_words"] == 1
+    scores = baselines(marked("oui", "non"), train=marked("non", "oui"))
+    assert (scores["blind_trained_words"], scores["blind_least_seen"]) == (0, 1)
+
+
+def test_a_single_item_still_trains_the_solver(french):
+    assert baselines(french[:24])["blind_trained_words"] > 0.8
+
+
 def test_the_released_answers_give_themselves_away(released):
     scores = baselines(released)
     assert scores["blind_edit_distance"] == 1

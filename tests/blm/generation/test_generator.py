@@ -1,10 +1,12 @@
 import re
+import unicodedata
 from collections import Counter
 
 import pytest
 
 from blm.generation.data_file import bundled
 from blm.generation.generator import generate
+from blm.generation.lexicon import load_lexicon
 from blm.matrices import distinct_sentences
 from sweep.study import InputError
 
@@ -87,6 +89,32 @@ def test_a_lexicon_brings_its_own_articles_elision_and_word_order(edited):
     assert "Seems right an answer to questions." in distinct_sentences(generate(path))
 
 
+def test_an_elided_article_can_contract_too(edited):
+    path = edited("french", "contractions: {", "contractions: {de l': dell', ")
+    assert generate(path)[0].answer == "Les lettres aux directeurs dell'usine arrivent demain ."
+
+
+@pytest.mark.parametrize(
+    "retype",
+    [
+        lambda text: text.replace(": ", "\u00a0: ").replace("'", "’"),
+        lambda text: text.replace('" ."', "“ .”"),
+        lambda text: re.sub("(?m)^(  )+", lambda indent: "\t" * (len(indent[0]) // 2), text),
+        lambda text: f"```yaml\n{unicodedata.normalize('NFD', text)}```\n",
+    ],
+)
+def test_a_lexicon_survives_editors_and_pasting(retype, tmp_path):
+    text = bundled("lexicons")["french"].read_text("utf-8")
+    (tmp_path / "own.yaml").write_text(retype(text), "utf-8")
+    assert load_lexicon(str(tmp_path / "own.yaml")) == load_lexicon("french")
+
+
+@pytest.mark.parametrize("phrase", ["sur le <mur>", "du <mur>", "sur l'<mur>"])
+def test_an_article_in_an_item_is_refused_and_not_doubled(edited, phrase):
+    with pytest.raises(InputError, match="entry 2 > first: `<mur>` gets its own article"):
+        generate(edited("french", "sur <mur>", phrase))
+
+
 def test_contraction_leaves_a_pronoun_alone(edited):
     path = edited("french", "[arrive demain,", "[vient de le surprendre,")
     assert generate(path)[0].context[0] == "La lettre au directeur vient de le surprendre ."
@@ -111,6 +139,7 @@ def test_own_rules_give_other_sequences(edited):
         ("on <wall>", "on <wall", "entry 2 > first: this should be words with at most one noun"),
         ("[is fading, are fading]", "[faded, faded]", "entry 2: the verb's two forms are equal"),
         ("[is fading, are fading]", "fades", "entry 2 > verb: this should be two forms"),
+        ("mouse: mice", "mouse mice", "common > mouse mice: this is empty"),
         ("mouse: mice", "mouse: mouse", "`mouse` does not show its number"),
         ("mouse: mice", "mouse: mice, mouse: mouses", r"line \d+: `mouse` is here twice"),
         ("common: [the", "neuter: [the", "nouns > common: `articles` has no such gender"),
@@ -130,6 +159,7 @@ def test_a_bad_lexicon_is_refused_with_the_place(edited, old, new, message):
     [
         ("[singular, plural]", "[singular, absent]", "`subject` cannot be absent"),
         ("[absent, plural]", "[absent, dual]", "second > cycles > entry 2 > entry 2: .*'plural'"),
+        ("every: 4", "every: 7", "second: two cycles differ only in the eighth sentence"),
         ("every: 2", "every: 0", "first > every: this should be greater than or equal to 1"),
     ],
 )
