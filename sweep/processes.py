@@ -54,10 +54,18 @@ def interruptible() -> Iterator[None]:
             signal.signal(number, handler or signal.SIG_DFL)
 
 
+def is_alive(pid: int) -> bool:
+    """Unlike a zombie, which only waits for its parent."""
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
 def _lives_in(process: psutil.Process, session: int) -> bool:
     try:
-        return os.getsid(process.pid) == session and process.status() != psutil.STATUS_ZOMBIE
-    except (OSError, psutil.Error):
+        return os.getsid(process.pid) == session and is_alive(process.pid)
+    except OSError:
         return False
 
 

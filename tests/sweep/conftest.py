@@ -23,6 +23,7 @@ class Lab:
         self.folder = folder
         self.home = folder / "store"
         self.children = []
+        self.wrapper = []
 
     def write(self, name, text):
         path = self.folder / name
@@ -56,7 +57,7 @@ class Lab:
 
     def start(self, *arguments, program=("-P", "-m", "sweep"), **environment):
         child = subprocess.Popen(
-            [sys.executable, *program, *arguments],
+            [*self.wrapper, sys.executable, *program, *arguments],
             cwd=self.folder,
             env=self.environment(**environment),
             stdout=subprocess.PIPE,
@@ -74,7 +75,7 @@ class Lab:
         return subprocess.CompletedProcess(arguments, child.returncode, stdout, stderr)
 
     def wait_until(self, condition):
-        for _ in range(1800):
+        for _ in range(3000):
             if found := condition():
                 return found
             time.sleep(0.1)

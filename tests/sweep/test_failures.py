@@ -2,9 +2,10 @@ import socket
 from collections import Counter
 
 import sweep
+from sweep.processes import is_alive
 
 STUDY = """
-    import os, sys, time
+    import os, signal, subprocess, sys, time
     from pathlib import Path
 
     def train(params, trial):
@@ -28,6 +29,16 @@ STUDY = """
             os._exit(3)
         if fate == "exits":
             sys.exit(0)
+        if fate == "greedy":
+            bytearray(1 << 60)
+        if fate == "killed":  # as by the kernel, for want of memory
+            os.kill(os.getpid(), signal.SIGKILL)
+        if fate == "diverges":
+            for step, loss in enumerate([1.0, float("inf"), float("nan"), float("nan")]):
+                trial.log(step, {"loss": loss})
+        if fate in ("fine", "hangs"):
+            stray = subprocess.Popen(["sleep", "1000"], start_new_session=True)
+            Path(f"stray.{stray.pid}").touch()
         if fate == "hangs":
             time.sleep(1000)
         if fate == "unsavable":
@@ -45,7 +56,10 @@ STUDY = """
         if params["fate"] == "mismeasured" and not Path("fixed").exists():
             trial.save({})
 """
-FATES = "raises, fine, flaky, damaged, crashes, exits, hangs, unsavable, scalar, forks, mismeasured"
+FATES = (
+    "raises, fine, flaky, damaged, crashes, exits, hangs, unsavable, scalar, forks, mismeasured, "
+    "greedy, killed, diverges"
+)
 
 
 def attempts(lab):
@@ -55,8 +69,11 @@ def attempts(lab):
 def test_failing_trials_are_retried_and_recorded_while_the_others_go_on(lab):
     lab.sweep(f"grid: {{fate: [{FATES}]}}\nretries: 1\ntimeout: 8", STUDY)
     assert "ValueError: no good" in lab.run("run", "s.yaml", code=1).stderr
-    once = dict.fromkeys(["fine", "hangs", "forks", "mismeasured"], 1)
+    once = dict.fromkeys(["fine", "hangs", "forks", "mismeasured", "diverges"], 1)
     assert attempts(lab) == dict.fromkeys(FATES.split(", "), 2) | once
+    strays = [int(file.suffix[1:]) for file in lab.folder.glob("stray.*")]
+    assert len(strays) == 2
+    lab.wait_until(lambda: not any(map(is_alive, strays)))
     table = sweep.runs("s").set_index("fate")
     assert (table["score"]["mismeasured"], table["refused"]["forks"]) == (7, 1)
 
@@ -64,6 +81,9 @@ def test_failing_trials_are_retried_and_recorded_while_the_others_go_on(lab):
     expected = {
         "fate=raises": ("ValueError: no good", 'raise ValueError("no good")'),
         "fate=crashes": ("process died", "last words"),
+        "fate=greedy": ("MemoryError", "bytearray("),
+        "fate=killed": ("ran out of memory", "died"),
+        "fate=diverges": ("Diverged: the curve `loss` ends in NaN", "since step 2"),
         "fate=exits": ("SystemExit", "sys.exit(0)"),
         "fate=hangs": ("Timed out after 8 s", "time.sleep(1000)"),
         "fate=unsavable": ("state['model'] is a object", "trial.save("),
@@ -76,7 +96,7 @@ def test_failing_trials_are_retried_and_recorded_while_the_others_go_on(lab):
         assert traceback in failures[label]["traceback"]
 
     runs = {run.data.params["fate"]: run for run in lab.mlflow_runs()}
-    assert Counter(run.info.status for run in runs.values()) == {"FINISHED": 4, "FAILED": 7}
+    assert Counter(run.info.status for run in runs.values()) == {"FINISHED": 4, "FAILED": 10}
     assert "no good" in lab.artifact(runs["raises"], "traceback.txt").read_text()
     assert lab.curve(runs["raises"], "loss") == [(0, 1)]
 

@@ -4,6 +4,7 @@ from collections import Counter
 import psutil
 
 import sweep
+from sweep.processes import is_alive
 
 # Draws 0 and 1 run through. The others stop at each gate in turn, between a point and its save.
 STUDY = """
@@ -22,17 +23,6 @@ STUDY = """
             trial.save(state)
         return {"total": state["total"]}
 """
-
-
-def alive(processes):
-    return [p for p in processes if p.is_running() and _status(p) != psutil.STATUS_ZOMBIE]
-
-
-def _status(process):
-    try:
-        return process.status()
-    except psutil.NoSuchProcess:
-        return psutil.STATUS_ZOMBIE
 
 
 def waiting_at(lab, step):
@@ -55,7 +45,7 @@ def test_a_sweep_survives_kill_9_ctrl_c_and_sigterm(lab):
 
         driver.send_signal(number)
         _, stderr = driver.communicate(timeout=120)
-        lab.wait_until(lambda started=started: not alive(started))
+        lab.wait_until(lambda started=started: not any(is_alive(p.pid) for p in started))
         counts = lab.json("status", "s")["counts"]
         assert (counts["finished"], counts["running"], counts["pending"]) == (2, 0, 3)
         if number != signal.SIGKILL:
