@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from filelock import FileLock
@@ -28,17 +28,23 @@ def connect() -> MlflowClient:
     return MlflowClient(location.tracking_uri())
 
 
-def check_credentials() -> None:
-    uri, status = location.tracking_uri(), None
-    with suppress(MlflowException):  # no answer, which the mirror will report
-        path, query = "/api/2.0/mlflow/experiments/search", {"max_results": 1}
+def answers() -> bool:
+    """Whether the server is up. A wrong login or path is refused: it will not mend itself."""
+    uri, path = location.tracking_uri(), "/api/2.0/mlflow/experiments/search"
+    try:
         login = get_default_host_creds(uri)  # type: ignore[no-untyped-call]
-        status = http_request(login, path, "GET", 0, timeout=5, params=query).status_code  # type: ignore[no-untyped-call]
+        reply = http_request(login, path, "GET", 0, timeout=5, params={"max_results": 1})  # type: ignore[no-untyped-call]
+    except MlflowException:
+        return False
+    shown, status = location.without_credentials(uri), reply.status_code
     if status in (401, 403):
         raise InputError(
-            f"MLflow at {location.without_credentials(uri)} refused the login (HTTP {status}). "
+            f"MLflow at {shown} refused the login (HTTP {status}). "
             "Check MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN."
         )
+    if status == 404:
+        raise InputError(f"what answers at {shown} is not MLflow. Check MLFLOW_TRACKING_URI.")
+    return bool(reply.ok)
 
 
 def all_runs(client: MlflowClient, experiment_id: str, view: int = ViewType.ALL) -> Iterator[Run]:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _SECONDS_BETWEEN_COPIES = 1
 _SECONDS_AFTER_ERROR = 15
+_GOING_ON = "The trials go on, and MLflow will be caught up."
 
 
 class Mirror:
@@ -29,11 +30,14 @@ class Mirror:
         return self
 
     def check_access(self) -> None:
-        """A wrong password will not mend itself, as an outage does."""
-        if location.is_server():
-            from sweep.tracking.client import check_credentials
+        if not location.tracking_uri().startswith("http"):
+            return
+        from sweep.tracking.client import answers
 
-            check_credentials()
+        if not answers():
+            uri = location.without_credentials(location.tracking_uri())
+            self._error = f"No MLflow answers at {uri}. Check MLFLOW_TRACKING_URI."
+            warn(f"{self._error}\n{_GOING_ON}")
 
     def start(self) -> None:
         self._thread.start()
@@ -62,7 +66,7 @@ class Mirror:
             was_well = self._error is None
             self._copy()
             if self._error and was_well:
-                warn(f"{self._error}\nThe trials go on, and MLflow will be caught up.")
+                warn(f"{self._error}\n{_GOING_ON}")
             self._closing.wait(_SECONDS_AFTER_ERROR if self._error else _SECONDS_BETWEEN_COPIES)
         had_copier = self._copier is not None
         self._copy()
