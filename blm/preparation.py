@@ -35,7 +35,7 @@ def prepare_tasks(
         prepared.write_table(folder, encoder, table)
         rows = {sentence: row for row, sentence in enumerate(sentences)}
         for params, (train, validation, test) in own:
-            audit = baselines(train + validation + test, rows, table) | overlap(train, test)
+            audit = baselines(test, rows, table, train) | overlap(train, test)
             prepared.write_task(folder, params, _as_rows([train, validation, test], rows), audit)
 
 

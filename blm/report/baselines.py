@@ -25,9 +25,8 @@ def beside_baselines(conditions: Sequence[Condition]) -> Section:
         " ".join(filter(None, findings)) or "No baseline here matches the VIB at its best β and z.",
         table.loc[(table != "").any(axis=1)],
         caption="In percent, with mean ± sd over runs. The best β and z are those with the highest "
-        "validation accuracy. The VIB is scored on the test set, and the baselines on all "
-        "matrices, the trained ones by cross-validation. The last three rows are shares of the "
-        "test set. The paper’s figure is for basic matrices with the released kinds of answer, "
+        "validation accuracy. The baselines have the VIB’s training and test sets. The last three "
+        "rows are shares of the test set. The paper’s figure is for basic matrices with the released kinds of answer, "
         "FlauBERT and BCE.",
     )
 

@@ -41,11 +41,10 @@ def results_of(params, trial):
 
 
 @pytest.mark.parametrize("loss", ["max-margin", "bce"])
-def test_it_learns_balanced_answers_which_only_the_context_can_solve(small, tmp_path, loss):
+def test_it_learns_balanced_answers(small, tmp_path, loss):
     changes = {"answers": "balanced", "loss": loss, "beta": 0.001, "z": 8, "batch_size": 32}
     params = small.model_copy(update=changes | {"epochs": 25, "max_items": 2})
     results = results_of(params, trial_for(params, tmp_path))
-    assert results["blind_trained_vectors"] == pytest.approx(1 / 6)
     assert results["accuracy"] > 0.45
 
 
@@ -57,6 +56,7 @@ def test_results_cover_errors_clauses_and_units_and_a_high_beta_empties_them(sma
     clauses = [results[f"accuracy_{clause}"] for clause in ("main", "completive", "relative")]
     assert min(clauses) <= results["accuracy"] <= max(clauses)
     assert results["kl"] == pytest.approx(sum(results[f"kl_{unit}"] for unit in (1, 2, 3)))
+    assert (results["chance"], results["blind_edit_distance"]) == pytest.approx((1 / 6, 1))
     epochs = json.loads((trial.dir / "epochs.json").read_text())
     assert epochs[results["best_epoch"] - 1]["accuracy"] == results["accuracy"]
     costly = small.model_copy(update={"beta": 1e4})
@@ -138,7 +138,7 @@ def test_own_files_train_elsewhere_with_any_labels_and_numbers_of_answers(small,
     for path in paths:
         path.unlink()
     results = results_of(params, trial)
-    assert results["chance"] == pytest.approx((1 / 2 + 1 / 4) / 2)
+    assert 1 / 4 < results["chance"] < 1 / 2
     assert results["accuracy"] + sum(results[f"error_{e}"] for e in "abc") == pytest.approx(1)
 
 
