@@ -94,3 +94,10 @@ def test_bad_input_gets_one_message_and_writes_nothing(blm_command, arguments, m
     result = blm_command(*arguments.split(), code=2)
     assert message in result.stderr
     assert (result.stdout, list(Path().iterdir())) == ("", [])
+
+
+def test_the_manuals_lexicon_gives_the_sentence_that_it_promises(blm_command):
+    page = (Path(__file__).parents[2] / "docs" / "matrices.md").read_text("utf-8")
+    Path("italian.yaml").write_text(page.split("```yaml")[1].split("```")[0], "utf-8")
+    blm_command("generate", "--lexicon", "italian.yaml", "--out", "m.csv")
+    assert f"Its first correct answer is *{read_matrices('m.csv')[0].answer}*" in page
