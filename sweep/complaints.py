@@ -1,6 +1,7 @@
 """Errors from pydantic and from users' code, each as one place and one sentence."""
 
 import dataclasses
+import re
 import traceback
 import typing
 from collections.abc import Sequence
@@ -45,6 +46,8 @@ def first_complaint(error: ValidationError, schema: type) -> Complaint:
     given = detail["input"]
     shown = f'the text "{brief(given)}"' if isinstance(given, str) else brief(given)
     fix = " For a range of whole numbers, add `integer: true`." if kind == "int_from_float" else ""
+    if kind in ("int_type", "float_type") and re.fullmatch(r"[-+\d][-+\d._,eE]*", str(given)):
+        fix = " Write it as 1000 or 0.5, with no quotes or separators."
     return Complaint(path, f"{wanted}, not {shown}.{fix}")
 
 

@@ -29,8 +29,7 @@ def plan(sweep: Sweep, overrides: Overrides = None, as_json: AsJson = False) -> 
         from sweep.planning.checked import check
 
         checked = check(source_of(sweep, overrides))
-        trials = checked.trials
-        print(plan_as_json(trials) if as_json else plan_as_text(checked, trials))
+        print(plan_as_json(checked.trials) if as_json else plan_as_text(checked))
         screen.say(f"{checked.file.name}: {screen.count(len(checked.trials), 'trial')}.")
 
 

@@ -1,6 +1,7 @@
 """W&B's `parameters`, each as a constant or one of our distributions."""
 
 import math
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -58,7 +59,7 @@ def _translated(spec: dict[str, Any], path: KeyPath, remarks: Remarks) -> tuple[
         raise Complaint((*path, "distribution"), unknown("distribution", str(kind), known))
     if kind == "constant":
         remarks.add_unused(path, spec, ["distribution", "value"])
-        _note_old_booleans([value := _required(spec, "value", path)], path, remarks)
+        _note_old_spellings([value := _required(spec, "value", path)], path, remarks)
         return True, value
     written = _choices(spec, path, remarks) if kind in _LISTS else _range(kind, spec, path, remarks)
     try:
@@ -75,7 +76,8 @@ def _implied(spec: dict[str, Any], path: KeyPath) -> str:
     if "values" in spec:
         return "categorical"
     if spec.keys() & {"min", "max"}:
-        return "int_uniform" if type(spec.get("min")) is type(spec.get("max")) is int else "uniform"
+        are_whole = all(re.fullmatch(r"[-+]?[\d_]+", str(spec.get(end))) for end in ("min", "max"))
+        return "int_uniform" if are_whole else "uniform"
     raise Complaint(path, "this needs `value`, `values`, `min` and `max`, or a `distribution`.")
 
 
@@ -83,7 +85,7 @@ def _choices(spec: dict[str, Any], path: KeyPath, remarks: Remarks) -> Any:
     remarks.add_unused(path, spec, ["distribution", "values", "probabilities"])
     if not isinstance(values := _required(spec, "values", path), list):
         raise Complaint((*path, "values"), "this should be a list, as in [1, 2].")
-    _note_old_booleans(values, path, remarks)
+    _note_old_spellings(values, path, remarks)
     return (
         {"values": values, "weights": spec["probabilities"]} if "probabilities" in spec else values
     )
@@ -138,6 +140,8 @@ def _required(spec: dict[str, Any], key: str, path: KeyPath) -> Any:
 
 def _number(spec: dict[str, Any], key: str, default: float | None, path: KeyPath) -> float:
     value = _required(spec, key, path) if default is None else spec.get(key, default)
+    if _is_grouped(value):
+        value = float(value) if "." in value else int(value)
     if type(value) not in (int, float) or not abs(value) < 1e300:
         raise Complaint((*path, key), "this should be a finite number, without quotes.")
     return value  # type: ignore[no-any-return]
@@ -154,6 +158,13 @@ def _rounded(number: float) -> float:
     return float(f"{number:.12g}")
 
 
-def _note_old_booleans(values: list[Any], path: KeyPath, remarks: Remarks) -> None:
+def _note_old_spellings(values: list[Any], path: KeyPath, remarks: Remarks) -> None:
     if word := next((v for v in values if str(v).lower() in _OLD_BOOLEANS), None):
         remarks.add(path, f"`{word}` is text here. Unquoted, W&B takes it for true or false.")
+    if word := next(filter(_is_grouped, values), None):
+        remarks.add(path, f"`{word}` is text here. For a number, remove the underscores.")
+
+
+def _is_grouped(value: Any) -> bool:
+    """Like 10_000, which is a number to W&B's YAML 1.1."""
+    return isinstance(value, str) and bool(re.fullmatch(r"[-+]?\d+(_\d+)+(\.\d*)?", value))

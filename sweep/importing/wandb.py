@@ -134,11 +134,10 @@ def _axis(parameter: Parameter, remarks: Remarks) -> list[Any]:
         remarks.add(parameter.path, "a grid runs every value, so `probabilities` is left out.")
         values = values["values"]
     elif isinstance(values, dict):
-        span = Range.model_validate(values)
-        if not span.spacing or span.steps > MAX_TRIALS:
+        values = Range.model_validate(values).every_value()
+        if values is None:
             problem = "a grid cannot run all of this range. List `values`, or use `method: random`."
             raise Complaint(parameter.path, problem)
-        values = [span.nearest(span.low + n * span.spacing) for n in range(span.steps + 1)]
     if len(distinct := listed(values)) < len(values):
         remarks.add(parameter.path, "a repeated value runs once. To repeat runs, set `samples`.")
     return distinct

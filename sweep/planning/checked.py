@@ -1,5 +1,6 @@
 """A sweep whose file, study and every trial's parameters have been checked against each other."""
 
+import shlex
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,10 +32,14 @@ class CheckedSweep:
     In an adaptive sweep they are stand-ins, and more follow that cover what may be suggested.
     """
     defaults: dict[str, Any]
+    params_type: ParamsType
 
 
 def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSweep:
     """`stored` takes the place of planning anew, which `resolve` might now settle otherwise."""
+    if {"method", "parameters"} <= source.data.keys():
+        fix = f"Convert it first: sweep import {shlex.quote(source.label)} > NEW.yaml"
+        raise source.refusal(Complaint((), f"this is a sweep file of W&B. {fix}"))
     file = source.with_grid().parse(SweepFile)
     forget_users_modules()
     try:
@@ -52,7 +57,7 @@ def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSw
         _check_comparison(file, [*defaults, *(name for params in all_params for name in params)])
     except Complaint as complaint:
         raise source.refusal(complaint) from None
-    return CheckedSweep(source, file, study, trials, arguments, defaults)
+    return CheckedSweep(source, file, study, trials, arguments, defaults, params_type)
 
 
 def _planned(

@@ -8,7 +8,7 @@ from decimal import Context, Decimal, localcontext
 from fractions import Fraction
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from sweep.planning.blocks import Block, Flag, Number
 from sweep.values import as_text, digest
@@ -17,6 +17,7 @@ from sweep.values import as_text, digest
 _WORKING = Context(prec=28)
 _KEPT = Context(prec=12)
 _MAX_STEPS = 10**15
+_MAX_AXIS = 100_000
 
 
 def _choices(values: Any) -> list[Any]:
@@ -92,6 +93,12 @@ class Range(Block):
             return min(max(math.floor(value), int(self.low)), int(self.high))
         return self._kept(value)
 
+    def every_value(self) -> list[float] | None:
+        """None if they are real, or too many for a grid."""
+        if not self.spacing or self.steps >= _MAX_AXIS:
+            return None
+        return [self._after(steps) for steps in range(self.steps + 1)]
+
     def holds(self, value: Any) -> bool:
         is_within = type(value) in (int, float) and self.low <= value <= self.high
         return is_within and (not self.spacing or self.nearest(value) == value)
@@ -136,14 +143,32 @@ class Weighted(Block):
 def _form(value: Any) -> "Form":
     if not isinstance(value, dict):
         return _choices(value)
+    if "when" in value:
+        raise ValueError("conditions have a block of their own, as in `when: {NAME: {arch: FA}}`.")
     if value.keys() == {"values"}:
         return _choices(value["values"])
     return (Weighted if value.keys() & {"values", "weights"} else Range).model_validate(value)
 
 
+def _axis(value: Any) -> list[Any]:
+    if not (isinstance(value, dict) and value.keys() & {"values", "low", "high"}):
+        return _distinct(_choices(value))
+    if isinstance(form := _form(value), list):
+        return _distinct(form)
+    if isinstance(form, Weighted) or form.log:
+        key = "log" if isinstance(form, Range) else "weights"
+        raise ValueError(f"a grid runs every value, so it takes no `{key}`. List the values.")
+    if (values := form.every_value()) is None:
+        raise ValueError(
+            "a grid cannot run all of this range. Give it a wide enough `step`, or move it to "
+            "`random`."
+        )
+    return values
+
+
 Form = list[Any] | Weighted | Range
 Distribution = Annotated[Form, PlainValidator(_form)]
-Axis = Annotated[list[Any], BeforeValidator(_choices), AfterValidator(_distinct)]
+Axis = Annotated[list[Any], PlainValidator(_axis)]
 
 
 def quantile(form: Form, bits: int) -> Any:

@@ -4,11 +4,13 @@ import sys
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from sweep.planning.blocks import Block, Number, Whole
 
 Goal = Literal["minimize", "maximize"]
+STARTUP = 10
+"""How many trials of a cell must have ended before its search adapts."""
 
 
 def _either_spelling(goal: Any) -> Any:
@@ -18,6 +20,15 @@ def _either_spelling(goal: Any) -> Any:
 class Objective(Block):
     metric: str = Field(min_length=1)
     goal: Annotated[Goal, BeforeValidator(_either_spelling)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_both(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or given.keys() < {"metric", "goal"}:
+            raise ValueError(
+                "this needs a result and a goal, as in {metric: loss, goal: minimize}."
+            )
+        return given
 
     def score(self, results: Mapping[str, Any]) -> float | None:
         """The objective's value, if it is a finite number."""

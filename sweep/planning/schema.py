@@ -4,7 +4,14 @@ import math
 import shlex
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    model_validator,
+)
 
 from analysis import Design, Spec
 from sweep.complaints import Complaint
@@ -13,6 +20,7 @@ from sweep.planning.conditions import Condition
 from sweep.planning.distributions import Axis, Distribution
 from sweep.planning.objective import Objective, OptionalPruning
 from sweep.store.folder import check_name
+from sweep.store.places import check_storage
 from sweep.values import as_text
 
 _OrEmpty = BeforeValidator(lambda value: {} if value is None else value)
@@ -102,7 +110,7 @@ class SweepFile(AnalysisFile, Block):
     retries: Whole = Field(default=2, ge=0)
     timeout: Number | None = Field(default=None, gt=0, le=1e9)
     version: Whole = 1
-    storage: str | None = Field(default=None, min_length=1)
+    storage: Annotated[str, AfterValidator(check_storage)] | None = None
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
@@ -135,6 +143,11 @@ class SweepFile(AnalysisFile, Block):
     def target(self) -> str | tuple[str, ...]:
         """What a trial runs: the study as written, or the command."""
         return tuple(self.command) if self.command else str(self.study)
+
+    @property
+    def settled(self) -> tuple[str, ...]:
+        """The statuses of trials that do not run again."""
+        return ("finished", "pruned") if self.is_pruned else ("finished",)
 
     def sections_of(self, parameter: str) -> list[str]:
         return [name for name in ("fixed", "grid", "random") if parameter in getattr(self, name)]

@@ -171,6 +171,8 @@ def _explain(error: yaml.YAMLError, source: str) -> str:
         return f"{where}: YAML does not allow a tab here. Use spaces."
     if "expected ',' or ']', but got '{'" in str(error.problem):
         return f'{where}: in a list, put an item that has braces in quotes: "--seed={{seed}}".'
+    if "character '`'" in str(error.problem):
+        return f"{where}: YAML cannot start a value with `. Remove any ``` lines, or use quotes."
     opened = error.context_mark
     context = f" ({error.context} from line {opened.line + 1})" if opened else ""
     return (

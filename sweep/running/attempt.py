@@ -131,7 +131,8 @@ class Attempt:
         elif study.defines("measure"):
             measure = _load_measure(study, None, folder)
         os.chdir(folder)
-        trial = LiveTrial(job.seed, _device(self._host), prepared, self._keeper, self._outbox)
+        device = _device(self._host)
+        trial = LiveTrial(job.seed, device, prepared, self._keeper, self._outbox, job.watched)
         with self._time_limit(), TorchSeeder(job.seed):
             if self._trained is None:
                 _reset_libraries(job)

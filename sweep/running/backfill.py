@@ -81,7 +81,8 @@ def _jobs(
             for name, value in (record.defaults or {}).items()
             if sweep.defaults.get(name, value) != value
         }
-        params, root = as_trained | trials[key].params, record.storage or str(ledger.folder.path)
+        params = as_trained | trials[key].as_run(record).params
+        root = record.storage or str(ledger.folder.path)
         trained = Trained({}, record.has_checkpoint)
         return Job(key, trials[key].seed, params, site, root, trained, measuring)
 

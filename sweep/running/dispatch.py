@@ -9,6 +9,7 @@ from sweep.running import failure
 from sweep.running.divergence import divergence
 from sweep.running.job import Job, Trained
 from sweep.running.queue import TrialQueue
+from sweep.searching.referee import Referee
 from sweep.store.journal import Event
 from sweep.store.ledger import Recorder
 
@@ -36,12 +37,14 @@ class Dispatcher:
         job_for: Callable[[str], Job],
         provenance: Callable[[str], dict[str, Any]],
         announce: Callable[[Event], None],
+        referee: Referee | None = None,
     ) -> None:
         self._recorder = recorder
         self._queue = queue
         self._job_for = job_for
         self._provenance = provenance
         self._announce = announce
+        self._referee = referee
         self._reserved: set[str] = set()
         self._open: dict[str, _Attempt] = {}
         self._trained: dict[str, Trained] = {}
@@ -69,10 +72,12 @@ class Dispatcher:
             attempt.has_started, self._false_starts = True, 0
             self._recorder.record(last | self._provenance(attempt.job.key))
         elif last["event"] == "points":
-            self._recorder.record(last)
+            self._record_points(last)
+            if self._referee and self._referee.should_stop(attempt.job.key):
+                return "stop"
         else:
-            if earlier:
-                self._recorder.record(*earlier)
+            for points in earlier:
+                self._record_points(points)
             self._end(self._open.pop(ticket).job, last)
         return None
 
@@ -89,12 +94,23 @@ class Dispatcher:
                 self._queue.put_back(job.key)
                 self._note_false_start(details)
 
+    def _record_points(self, event: Event) -> None:
+        self._recorder.record(event)
+        if self._referee:
+            self._referee.observe(event)
+
     def _end(self, job: Job, ending: Event) -> None:
         key = job.key
         if ending["event"] == "blocked":
             raise Blocked(ending["error"])
         if ending["event"] == "finished" and not job.measuring:
             ending |= divergence(ending["results"], self._recorder.history[key])
+        referee = self._referee if ending["event"] == "finished" else None
+        if referee and (objection := referee.objection(ending["results"])):
+            # As failed, so that it runs again once the study reports the objective.
+            error = "Its results lack the objective."
+            self._recorder.record(ending | {"event": "failed", "error": error, "traceback": ""})
+            raise objection
         if ending["event"] == "displaced":
             self._queue.put_back(key)
         elif ending["event"] != "failed":
@@ -105,6 +121,8 @@ class Dispatcher:
                 self._trained[key] = Trained(ending["results"], ending["has_checkpoint"])
         self._recorder.record(ending)
         self._announce(ending)
+        if referee:
+            referee.note_finished(key)
 
     def _loss(self, job: Job, details: str, output: str | None) -> Event:
         record, timeout = self._recorder.history[job.key], job.site.timeout

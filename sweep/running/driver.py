@@ -7,13 +7,21 @@ from pathlib import Path
 
 from sweep import screen
 from sweep.planning.checked import CheckedSweep
+from sweep.planning.objective import STARTUP, Objective
 from sweep.processes import interruptible
 from sweep.running.drift import drift, left_out
 from sweep.running.execution import Work, execute
-from sweep.running.inputs import Inputs, describe_inputs, prepare
+from sweep.running.inputs import (
+    Inputs,
+    accept_suggestion,
+    describe_inputs,
+    describe_suggested,
+    prepare,
+)
 from sweep.running.job import Job, Site
 from sweep.running.queue import FIRST_SEVERAL, TrialQueue
 from sweep.running.site import Logistics
+from sweep.searching.referee import Referee
 from sweep.status import SweepStatus, status_of
 from sweep.store.folder import SweepFolder, home
 from sweep.store.history import History
@@ -21,6 +29,7 @@ from sweep.store.ledger import Ledger, holding
 from sweep.store.plan import Plan
 from sweep.stored import StoredSweep
 from sweep.study import InputError
+from sweep.tracking import location
 
 
 def run_sweep(sweep: CheckedSweep, address: str | None = None) -> SweepStatus:
@@ -28,16 +37,20 @@ def run_sweep(sweep: CheckedSweep, address: str | None = None) -> SweepStatus:
     inputs = describe_inputs(sweep)
     plan = _plan(sweep, inputs)
     folder = SweepFolder.named(plan.name)
-    with interruptible(), holding(folder) as ledger:
+    with interruptible(), location.pinned(), holding(folder) as ledger:
+        describe_suggested(sweep, inputs, ledger.history)
         queue = _queue(sweep, ledger.history)
         _introduce(sweep, inputs, ledger, queue)
-        work = Work(
-            plan, queue, ledger, partial(prepare, sweep, inputs, ledger), partial(_jobs, plan)
-        )
+        objective = sweep.file.objective
+        referee = Referee(sweep, objective, ledger) if objective and queue.unsettled else None
+        jobs = partial(_jobs, sweep, inputs, ledger, referee)
+        work = Work(plan, queue, ledger, partial(prepare, sweep, inputs, ledger), jobs, referee)
         mirror = execute(sweep, plan, folder, work, address)
 
         status = status_of(plan, ledger.history)
-        _conclude(status, queue)
+        _conclude(sweep, status, queue)
+        if objective:
+            _name_the_best(sweep, objective, ledger.history)
         if sweep.file.command and status.counts["finished"]:
             _check_output(plan, ledger.history)
         if status.counts["finished"]:
@@ -46,9 +59,27 @@ def run_sweep(sweep: CheckedSweep, address: str | None = None) -> SweepStatus:
     return status
 
 
-def _jobs(plan: Plan, logistics: Logistics, site: Site) -> Callable[[str], Job]:
-    trials = {trial.key: trial for trial in plan.trials}
-    return lambda key: Job(key, trials[key].seed, trials[key].params, site, logistics.root)
+def _jobs(
+    sweep: CheckedSweep,
+    inputs: Inputs,
+    ledger: Ledger,
+    referee: Referee | None,
+    logistics: Logistics,
+    site: Site,
+) -> Callable[[str], Job]:
+    trials, search = {trial.key: trial for trial in sweep.trials}, None
+    if sweep.file.is_adaptive and referee:
+        from sweep.searching.suggester import Suggester  # Optuna loads slowly
+
+        accept = partial(accept_suggestion, sweep, inputs)
+        search = Suggester(sweep, ledger, accept, referee.last_point)
+
+    def job(key: str) -> Job:
+        params = search.params(key) if search else trials[key].params
+        watched = referee.watched(key) if referee else None
+        return Job(key, trials[key].seed, params, site, logistics.root, watched=watched)
+
+    return job
 
 
 def _introduce(sweep: CheckedSweep, inputs: Inputs, ledger: Ledger, queue: TrialQueue) -> None:
@@ -56,6 +87,8 @@ def _introduce(sweep: CheckedSweep, inputs: Inputs, ledger: Ledger, queue: Trial
     screen.say(f"{sweep.file.name}: {screen.count(total, 'trial')}, {left or 'none'} to run.")
     for note in inputs.notes:
         screen.say(f"Note: {note}", "yellow")
+    if sweep.file.is_adaptive and sweep.file.samples <= STARTUP:
+        screen.warn(f"tpe adapts only after {STARTUP} random draws. Raise `samples` beyond that.")
     for warning in drift(sweep, inputs, ledger):
         screen.warn(warning)
     if gone := left_out(sweep, ledger):
@@ -65,16 +98,25 @@ def _introduce(sweep: CheckedSweep, inputs: Inputs, ledger: Ledger, queue: Trial
         )
 
 
-def _conclude(status: SweepStatus, queue: TrialQueue) -> None:
+def _conclude(sweep: CheckedSweep, status: SweepStatus, queue: TrialQueue) -> None:
     if status.failures:
         screen.say(f"\n{status.explain_failures()}\n")
     if queue.unsettled:
         screen.say(
-            f"Stopped early: the first {FIRST_SEVERAL} trials all failed in the same way. "
+            f"Stopped early: the first {_several(sweep)} trials all failed in the same way. "
             "Run the sweep again to go on, starting with the other trials.",
             "red",
         )
     screen.say(status.headline)
+
+
+def _name_the_best(sweep: CheckedSweep, objective: Objective, history: History) -> None:
+    records = (history[trial.key] for trial in sweep.trials)
+    scores = (objective.score(r.results) for r in records if r.status == "finished")
+    best = min((score for score in scores if score is not None), key=objective.loss, default=None)
+    if best is not None:
+        command = f"sweep best {shlex.quote(sweep.file.name)}"
+        screen.say(f"The best {objective.metric} is {best:.6g}. For the parameters: {command}")
 
 
 def _check_output(plan: Plan, history: History) -> None:
@@ -110,10 +152,16 @@ def _plan(sweep: CheckedSweep, inputs: Inputs) -> Plan:
 
 
 def _queue(sweep: CheckedSweep, history: History) -> TrialQueue:
-    keys = [trial.key for trial in sweep.trials if history[trial.key].status != "finished"]
+    settled, several = sweep.file.settled, _several(sweep)
+    keys = [trial.key for trial in sweep.trials if history[trial.key].status not in settled]
     # Earlier failures go last, so that they cannot keep stopping a sweep before the others run.
     keys.sort(key=lambda key: history[key].status == "failed")
     # Known failures beside finished trials say nothing new about the sweep as a whole.
-    are_known = any(history[key].status == "failed" for key in keys[:FIRST_SEVERAL])
+    are_known = any(history[key].status == "failed" for key in keys[:several])
     may_give_up = len(keys) == len(sweep.trials) or not are_known
-    return TrialQueue(keys, sweep.file.retries, may_give_up)
+    return TrialQueue(keys, sweep.file.retries, may_give_up, several)
+
+
+def _several(sweep: CheckedSweep) -> int:
+    """A search may fail in much of its space, and gets as many draws as it needs to learn that."""
+    return STARTUP if sweep.file.is_adaptive else FIRST_SEVERAL

@@ -15,6 +15,7 @@ from sweep.running.progress import Progress
 from sweep.running.queue import TrialQueue
 from sweep.running.resources import Allotment, allot, threads
 from sweep.running.site import Logistics
+from sweep.searching.referee import Referee
 from sweep.store.folder import SweepFolder
 from sweep.store.ledger import Recorder
 from sweep.store.plan import Plan, save_plan
@@ -33,6 +34,7 @@ class Work:
     prepare: Callable[[], Inputs]
     jobs: Callable[[Logistics, Site], Callable[[str], Job]]
     """Gives the function that makes a trial's job, which is called when a worker is free."""
+    referee: Referee | None = None
 
 
 def execute(
@@ -83,7 +85,9 @@ def _ready(
         capacity.observe(ray.nodes())
         ray.start_tune(share)
         with Progress(work.plan, work.recorder.history, work.queue) as progress:
-            desk = Dispatcher(work.recorder, work.queue, job_for, provenance, progress.announce)
+            desk = Dispatcher(
+                work.recorder, work.queue, job_for, provenance, progress.announce, work.referee
+            )
             answers: dict[str, Callable[..., Any]] = {
                 "reserve": desk.reserve,
                 "take": desk.take,

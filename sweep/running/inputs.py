@@ -1,12 +1,16 @@
 """The code and data behind a run: describing them, and preparing them for the trials."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from sweep.complaints import Complaint
+from sweep.planning.blocks import Params
 from sweep.planning.checked import CheckedSweep
 from sweep.provenance import installed_versions
 from sweep.running.seeding import TorchSeeder, seed_libraries
 from sweep.screen import say, warn
+from sweep.store.history import History
 from sweep.store.ledger import Ledger
 from sweep.study import DataInfo, InputError
 from sweep.values import digest
@@ -17,8 +21,10 @@ class Inputs:
     code: str
     defaults: dict[str, Any]
     checksums: dict[str, str]
-    """By trial key, if the study describes its data."""
+    """By trial key, if the study describes its data. A suggestion replaces its stand-in's."""
     notes: list[str]
+    digest: str
+    """Of the trials and data that `prepare` is for."""
 
     def of(self, key: str) -> dict[str, Any]:
         return {
@@ -30,23 +36,46 @@ class Inputs:
 
 
 def describe_inputs(sweep: CheckedSweep) -> Inputs:
-    study, described = sweep.study, {}
-    if study.defines("describe_data"):
-        with study.surroundings():
-            for trial, params in zip(sweep.trials, sweep.arguments, strict=True):
-                described[trial.key] = study.call("describe_data", params)
-    if not all(_is_data_info(data) for data in described.values()):
-        raise InputError("the study's `describe_data` must return a sweep.study.DataInfo of text.")
+    keys, described = [trial.key for trial in sweep.trials], []
+    if sweep.study.defines("describe_data"):
+        with sweep.study.surroundings():
+            described = [_described(sweep, argument) for argument in sweep.arguments]
+    checksums = {key: data.checksum for key, data in zip(keys, described, strict=False)}
+    possible = [data.checksum for data in described[len(keys) :]]
     return Inputs(
-        code=study.version(),
+        code=sweep.study.version(),
         defaults=sweep.defaults,
-        checksums={key: data.checksum for key, data in described.items()},
-        notes=list(dict.fromkeys(data.note for data in described.values() if data.note)),
+        checksums=checksums,
+        notes=list(dict.fromkeys(data.note for data in described if data.note)),
+        digest=digest([keys, checksums, *possible]),
     )
 
 
-def _is_data_info(data: Any) -> bool:
-    return isinstance(data, DataInfo) and {type(data.checksum), type(data.note or "")} == {str}
+def accept_suggestion(sweep: CheckedSweep, inputs: Inputs, key: str, given: Params) -> Params:
+    """Resolve, check and describe a trial's parameters, as planning does for those it knows."""
+    with sweep.study.surroundings():
+        params = sweep.study.resolve(given)
+        argument = sweep.params_type.build(params)
+        if sweep.study.defines("describe_data"):
+            inputs.checksums[key] = _described(sweep, argument).checksum
+    return params
+
+
+def describe_suggested(sweep: CheckedSweep, inputs: Inputs, history: History) -> None:
+    """Describe the data of the trials that an earlier run gave their parameters."""
+    with sweep.study.surroundings():
+        for key in inputs.checksums:
+            if (params := history[key].params) is not None:
+                with suppress(Complaint):  # the type has changed, as the trial will say if it runs
+                    argument = sweep.params_type.build(params)
+                    inputs.checksums[key] = _described(sweep, argument).checksum
+
+
+def _described(sweep: CheckedSweep, argument: Any) -> DataInfo:
+    data = sweep.study.call("describe_data", argument)
+    if not (isinstance(data, DataInfo) and {type(data.checksum), type(data.note or "")} == {str}):
+        raise InputError("the study's `describe_data` must return a sweep.study.DataInfo of text.")
+    return data
 
 
 def prepare(sweep: CheckedSweep, inputs: Inputs, ledger: Ledger) -> Inputs:
@@ -56,8 +85,7 @@ def prepare(sweep: CheckedSweep, inputs: Inputs, ledger: Ledger) -> Inputs:
         ledger.history[trial.key].status == "finished" or ledger.has_checkpoint(trial.key)
         for trial in sweep.trials
     )
-    wanted = digest([[trial.key for trial in sweep.trials], inputs.checksums])
-    last = ledger.history.prepared
+    wanted, last = inputs.digest, ledger.history.prepared
     # An edit may be a fix to `prepare`. But once trials rest on its files, those must stay.
     is_current = last and last["digest"] == wanted and (is_relied_on or last["code"] == inputs.code)
     if folder.exists() and is_current:
@@ -77,6 +105,7 @@ def inputs_as_trained(sweep: CheckedSweep, ledger: Ledger) -> Inputs:
     """Prepare for measuring finished trials, but never from other data than they had."""
     try:
         inputs = describe_inputs(sweep)
+        describe_suggested(sweep, inputs, ledger.history)
         for key, checksum in inputs.checksums.items():
             record = ledger.history[key]
             if record.status == "finished" and record.data not in (None, checksum):
@@ -86,5 +115,5 @@ def inputs_as_trained(sweep: CheckedSweep, ledger: Ledger) -> Inputs:
         if not (is_prepared and sweep.study.defines("prepare")):
             raise
         warn(f"{error} Measuring goes on with the files that were last prepared.")
-        return Inputs(sweep.study.version(), sweep.defaults, {}, [])
+        return Inputs(sweep.study.version(), sweep.defaults, {}, [], digest="")
     return prepare(sweep, inputs, ledger)

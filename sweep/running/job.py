@@ -56,3 +56,5 @@ class Job:
     """The place that holds the trial's folder: the sweep's folder in the store, or in `storage`."""
     trained: Trained | None = None
     measuring: Measuring | None = None
+    watched: tuple[str, int] | None = None
+    """The curve by which the trial may be pruned, and from which step."""

@@ -21,7 +21,13 @@ class LiveTrial:
     """Implements `sweep.study.Trial`."""
 
     def __init__(
-        self, seed: int, device: str, prepared: Path, keeper: Keeper, outbox: Outbox
+        self,
+        seed: int,
+        device: str,
+        prepared: Path,
+        keeper: Keeper,
+        outbox: Outbox,
+        watched: tuple[str, int] | None = None,
     ) -> None:
         self.seed = seed
         self.device = device
@@ -30,6 +36,8 @@ class LiveTrial:
         self._checkpoint = keeper.folder.checkpoint
         self._keeper = keeper
         self._outbox = outbox
+        self._watched = watched
+        self._watched_points = 0
         self._pid = os.getpid()
         self._expects_checkpoint: bool | None = None  # None until training is over
 
@@ -46,6 +54,11 @@ class LiveTrial:
         numbers = {str(name): _number(name, v) for name, v in values.items() if v is not None}
         if numbers:
             self._outbox.put(operator.index(step), time.time(), numbers)
+        if self._watched and self._watched[0] in numbers and step >= self._watched[1]:
+            # A quick trial would end before its verdict came, so it waits at each power of two.
+            self._watched_points += 1
+            if self._watched_points.bit_count() == 1:
+                self._outbox.flush()
         if self._outbox.is_pruned and self._expects_checkpoint is None:
             raise Pruned
 

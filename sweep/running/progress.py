@@ -27,6 +27,9 @@ class Progress:
         self._labels = {trial.key: trial.label for trial in plan.trials}
         self._history = history
         self._queue = queue
+        self._pruned = sum(
+            history[key].status == "pruned" for key in self._labels if key not in queue.unsettled
+        )
         self._live = Live(console=err, auto_refresh=False, transient=True)
         self._is_live = err.is_terminal and not err.is_dumb_terminal
         self._shown = time.monotonic()
@@ -45,7 +48,8 @@ class Progress:
         if ending["event"] == "finished":
             news, style = f"finished in {duration(self._history[key].seconds)}", None
         elif ending["event"] == "pruned":
-            news, style = "was pruned", None
+            point, self._pruned = self._history[key].latest_point, self._pruned + 1
+            news, style = f"was pruned at step {point[0]}" if point else "was pruned", None
         elif ending["event"] == "displaced":
             news, style = "lost its node, and will go on elsewhere", "yellow"
         else:
@@ -85,7 +89,9 @@ class Progress:
 
     def _counts(self) -> str:
         total, failed = len(self._labels), len(self._queue.failed)
-        parts = [f"{total - len(self._queue.unsettled) - failed}/{total} finished"]
+        parts = [f"{total - len(self._queue.unsettled) - failed - self._pruned}/{total} finished"]
+        if self._pruned:
+            parts.append(f"{self._pruned} pruned")
         if failed:
             parts.append(f"{failed} failed")
         if self._queue.unsettled:

@@ -7,11 +7,13 @@ FIRST_SEVERAL = 5
 
 
 class TrialQueue:
-    def __init__(self, keys: Sequence[str], retries: int, may_give_up: bool) -> None:
+    def __init__(
+        self, keys: Sequence[str], retries: int, may_give_up: bool, several: int = FIRST_SEVERAL
+    ) -> None:
         self._waiting = deque(keys)
         self._retries = retries
         self._failures: Counter[str] = Counter()
-        self._first = list(keys[:FIRST_SEVERAL]) if may_give_up else []
+        self._first = list(keys[:several]) if may_give_up else []
         self.unsettled = set(keys)
         self.failed: dict[str, str] = {}
         """Each trial that has used up its retries, with the cause of its last failure."""

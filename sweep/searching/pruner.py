@@ -20,6 +20,7 @@ class Pruner:
     def __init__(self, rule: Pruning, objective: Objective, groups: Mapping[str, str]) -> None:
         """A trial competes only within its group. `groups` names that for each trial's key."""
         self.curve = rule.curve or objective.metric
+        self.warmup = rule.warmup
         self._rule = rule
         self._objective = objective
         self._groups = groups
@@ -38,13 +39,12 @@ class Pruner:
             best = itertools.accumulate((self._loss(points[step]) for step in steps), min)
             self._finished[self._groups[key]].append(_Benchmark(steps, list(best)))
 
-    @property
-    def has_benchmark(self) -> bool:
-        return any(self._finished.values())
+    def has_rivals(self, key: str) -> bool:
+        return len(self._finished[self._groups[key]]) >= self._rule.after
 
     def should_stop(self, key: str) -> bool:
         points, finished = self._points[key], self._finished[self._groups[key]]
-        if not points or (step := max(points)) < self._rule.warmup:
+        if not points or (step := max(points)) < self.warmup:
             return False
         if all(other.steps[-1] <= step for other in finished):
             return False  # it is as good as done, so stopping it would save nothing

@@ -74,7 +74,8 @@ def best_of_each_group(stored: StoredSweep, objective: Objective) -> list[Best]:
     for trial in stored.plan.trials:
         record = stored.history[trial.key]
         if record.status == "finished" and (score := objective.score(record.results)) is not None:
-            params[setting := digest(trial.params)] = trial.params
+            given = trial.as_run(record).params
+            params[setting := digest(given)] = given
             scores[setting][trial.key] = score
     if not scores:
         raise InputError(f"no finished trial of `{file.name}` has a finite `{objective.metric}`.")

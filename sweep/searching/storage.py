@@ -3,12 +3,14 @@
 import math
 import sqlite3
 import tempfile
+import warnings
 from collections import defaultdict
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from optuna.exceptions import ExperimentalWarning
 from optuna.storages import RDBStorage
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
@@ -64,7 +66,8 @@ def _connect(database: Path) -> sqlite3.Connection:
 
 def _fill(storage: RDBStorage, stored: StoredSweep, objective: Objective) -> None:
     file, records = file_of(stored), stored.history
-    ended = [t for t in stored.plan.trials if records[t.key].status not in ("pending", "running")]
+    planned = (trial.as_run(records[trial.key]) for trial in stored.plan.trials)
+    ended = [t for t in planned if records[t.key].status not in ("pending", "running")]
     dimensions, curves = _dimensions(file, ended), stored.curves(trial.key for trial in ended)
     is_own = file.objective is not None and file.objective.metric == objective.metric
     followed = (file.pruning.curve if file.pruning and is_own else None) or objective.metric
@@ -76,7 +79,8 @@ def _fill(storage: RDBStorage, stored: StoredSweep, objective: Objective) -> Non
     for group, trials in groups.items():
         name = f"{stored.plan.name} {group}".strip()
         study = new_study(storage=storage, study_name=name, direction=objective.goal)
-        study.set_user_attr("objective", objective.metric)
+        with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
+            study.set_metric_names([objective.metric])
         study.add_trials(trials)
 
 

@@ -12,12 +12,10 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 from sweep.planning.blocks import Params
 from sweep.planning.conditions import holds
 from sweep.planning.draws import bits
-from sweep.planning.objective import Objective
+from sweep.planning.objective import STARTUP, Objective
 from sweep.planning.space import Space
 from sweep.searching.bridge import Dimension, new_study
 
-STARTUP = 10
-"""How many trials of a cell must have ended before it adapts."""
 _BEST, _LATEST = 25, 275  # TPE models at most 25 as good. The cap bounds a suggestion's time.
 _ALTERNATIVES = 200
 

@@ -7,6 +7,7 @@ Every event has `event` and `time`. Those of a trial also have its key in `trial
     prepared     it ended, for the trials and data with this `digest`, and this `code`
     scheduled    the nodes now have room for `slots` trials at a time
     waiting      no trial can start, `for` want of a node
+    suggested    an adaptive search chose these `values`, which give the trial these `params`
     started      an attempt began on a `node`, with this `code`, `data`, `defaults` and `versions`,
                  its folder in `storage` or with null in the store, and whether it `resumes`
     points       `points`, each [step, time, {name: value}]
@@ -39,6 +40,9 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 @dataclass
 class Record:
     status: Status = "pending"
+    suggestion: dict[str, Any] | None = None
+    params: dict[str, Any] | None = None
+    """In an adaptive search, all of the trial's. They take the place of the plan's."""
     defaults: dict[str, Any] | None = None
     code: str | None = None
     data: str | None = None
@@ -116,6 +120,9 @@ class History:
                     self.waiting = event["for"]
                 case "recomputing":
                     self.recomputing, self.recomputed = event["measure"], set()
+                case "suggested":
+                    record = self.records.setdefault(event["trial"], Record())
+                    record.suggestion, record.params = event["values"], event["params"]
                 case "measured" | "remeasured":
                     self._add_measures(event["trial"], event)
                 case "points" if event["trial"] not in self.running:

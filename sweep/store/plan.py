@@ -4,12 +4,13 @@ import contextlib
 import json
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from sweep.store.files import FORMAT, check_format, replacing
 from sweep.store.folder import SweepFolder, home
+from sweep.store.history import Record
 from sweep.study import InputError
 
 
@@ -20,6 +21,10 @@ class PlannedTrial:
     seed: int
     params: dict[str, Any]
     label: str
+
+    def as_run(self, record: Record) -> Self:
+        """With the parameters that an adaptive search gave it, if any did."""
+        return self if record.params is None else replace(self, params=record.params)
 
 
 @dataclass(frozen=True)

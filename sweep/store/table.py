@@ -38,7 +38,8 @@ def curve_table(curves: Mapping[str, list[Point]]) -> pd.DataFrame:
 
 def _params(plan: Plan, trial: PlannedTrial, record: Record) -> dict[str, Any]:
     defaults = plan.defaults if record.defaults is None else record.defaults
-    return trial.params | {name: v for name, v in defaults.items() if name not in trial.params}
+    given = trial.as_run(record).params
+    return given | {name: value for name, value in defaults.items() if name not in given}
 
 
 def _by_name(rows: list[dict[str, Any]]) -> dict[str, list[Any]]:

@@ -23,7 +23,7 @@ class Copier:
         self._companion = publish_plan(self._client, plan)
         self._experiment = open_experiment(self._client, plan.name)
         self._runs = TrialRuns(self._client, self._experiment, folder)
-        self._parameters = varying_parameters(plan)
+        self._parameters = dict.fromkeys(varying_parameters(plan))
         self._results: dict[str, None] = {}
         self._view: str | None = None
         self._trials = known_trials(folder)
@@ -36,7 +36,9 @@ class Copier:
         changed = dict.fromkeys(self._history.running)
         for event in self._journal.new_events():
             self._history.apply([event])
-            if "trial" in event:
+            if event["event"] == "suggested":  # the trial has no run until it starts
+                self._parameters |= dict.fromkeys(event["values"])
+            elif "trial" in event:
                 changed[event["trial"]] = None
             if event["event"] == "points":
                 self._curves.add(event)

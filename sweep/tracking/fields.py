@@ -7,10 +7,22 @@ from sweep.store.history import Status
 from sweep.values import digest
 
 TRIAL_TAG = "sweep.trial"
+STATUS_TAG = "sweep.status"
+"""As in the run table, since MLflow's own status has no `pruned`."""
 JOURNAL_TAG = "sweep.journal"
 RECORD_TAG = "sweep.record"
 """A trial's RECORD_FIELDS as JSON, or a pointer to RECORD_FILE if that is long."""
-RECORD_FIELDS = ("results", "defaults", "code", "data", "versions", "is_mixed", "measured_by")
+RECORD_FIELDS = (
+    "status",
+    "params",
+    "results",
+    "defaults",
+    "code",
+    "data",
+    "versions",
+    "is_mixed",
+    "measured_by",
+)
 RECORD_FILE = "sweep-record.json"
 SYNCED_TAG = "sweep.synced"
 """Names the state of the journal that a run is a whole copy of."""
@@ -24,6 +36,7 @@ RUN_STATUS: dict[Status, str] = {
     "running": "RUNNING",
     "finished": "FINISHED",
     "failed": "FAILED",
+    "pruned": "KILLED",
 }
 
 

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
@@ -26,6 +28,22 @@ def artifact_root() -> Path:
 
 def sqlite_uri(database: Path) -> str:
     return f"sqlite:///{quote(str(database))}"
+
+
+@contextmanager
+def pinned() -> Iterator[None]:
+    """Absolute paths, since the mirror reads them while a hook runs in its study's folder."""
+    settings = {"SWEEP_HOME": str(home())}
+    if relative := re.fullmatch(r"sqlite:///([^/:].*)", chosen_uri() or ""):
+        settings["MLFLOW_TRACKING_URI"] = f"{sqlite_uri(Path.cwd())}/{relative[1]}"
+    before = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in settings:
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 def is_server() -> bool:

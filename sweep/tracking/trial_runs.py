@@ -119,6 +119,7 @@ class TrialRuns:
             self._client.log_text(run_id, exact, fields.RECORD_FILE)
             exact = fields.RECORD_FILE
         tags = {fields.RECORD_TAG: exact, "sweep.code": record.code, "sweep.data": record.data}
+        tags[fields.STATUS_TAG] = record.status
         if record.error or record.has_failed_before:
             tags["sweep.error"] = record.error or ""
         for name, value in record.results.items():
@@ -154,7 +155,7 @@ def _copy_of(run: Run) -> _Copy:
 
 
 def _params(trial: PlannedTrial, record: Record) -> list[Param]:
-    values = (record.defaults or {}) | trial.params
+    values = (record.defaults or {}) | trial.as_run(record).params
     return [Param(fields.key_for(name), fields.storable(as_text(v))) for name, v in values.items()]
 
 

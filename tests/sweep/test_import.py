@@ -113,11 +113,22 @@ def test_a_grid_lists_integer_and_quantised_ranges(lab):
         ("{distribution: log_uniform, min: 0.001, max: 0.1}", "log_uniform_values meant?"),
         ("{min: 0.0, max: 1.0, q: 0.1}", "parameters.x.q: this has no equivalent"),
         ("{values: [yes, no]}", "`yes` is text here"),
+        ("{values: [10_000]}", "`10_000` is text here"),
         ("{values: [1]}", "run_cap: without it W&B never stops"),
     ],
 )
 def test_what_differs_is_named(lab, spec, note):
     assert note in imported(lab, with_parameter(spec))[1]
+
+
+def test_bounds_may_have_underscores_as_in_w_and_b(lab):
+    file, _ = imported(lab, with_parameter("{min: 1_000, max: 20_000}"))
+    assert file["random"]["x"] == {"low": 1000, "high": 20000, "integer": True}
+
+
+def test_running_a_w_and_b_file_points_to_import(lab):
+    lab.write("w.yaml", with_parameter("{value: 1}"))
+    assert "sweep import w.yaml" in lab.refusal("run", "w.yaml")
 
 
 def test_a_command_s_macros_become_placeholders_and_its_own_braces_stay(lab):

@@ -59,6 +59,28 @@ def test_a_step_on_a_log_scale_owns_the_stretch_up_to_the_next():
     assert fits(found, {v: math.log((v + 8) / v) for v in (8, 16, 24, 32)})
 
 
+def test_a_range_with_steps_under_grid_is_the_list_of_its_values():
+    assert plan(grid={"x": UNIT | {"step": 0.3}}) == plan(grid={"x": [0, 0.3, 0.6, 0.9]})
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("grid: {x: {low: 0, high: 1}}", "grid.x: a grid cannot run all of this range"),
+        ("grid: {x: {low: 0, high: 1, step: 1e-9}}", "wide enough `step`"),
+        ("grid: {x: {low: 1, high: 9, step: 2, log: true}}", "takes no `log`"),
+        ("grid: {x: {values: [1, 2], weights: [1, 2]}}", "takes no `weights`"),
+        ("random: {x: {low: 0, high: 1, when: {y: 1}}}", "a block of their own"),
+        ("objective: loss", "line 2: objective: this needs a result and a goal"),
+        ("samples: 1_000", "no quotes or separators"),
+        ("storage: gs://bucket", "line 2: storage: this must be a folder"),
+    ],
+)
+def test_a_near_miss_is_refused_with_the_fix(lab, text, said):
+    lab.sweep(text)
+    assert said in lab.refusal("plan", "s.yaml")
+
+
 def test_weights_are_odds_and_a_weight_of_zero_is_never_drawn():
     assert fits(counts({"values": ["a", "b", "c"], "weights": [3, 0, 1]}), {"a": 3, "c": 1})
 

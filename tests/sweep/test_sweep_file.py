@@ -121,7 +121,7 @@ BAD_FILES = {
     "search: sobol": ["values under `random`, and there are none"],
     "search: tpe\nrandom: {a: [1, 2]}": ["line 2", "needs an objective"],
     "pruning: true": ["pruning", "needs an objective"],
-    "objective: {metric: loss}": ["objective.goal", "required"],
+    "objective: {metric: loss}": ["objective", "goal: minimize"],
     TPE + "random: {a: [1, 2]}\nanalysis: {compare: a}": ["random.a", "Move this to `grid`"],
     TPE + "random: {a: [1, 2]}\ngrid: {b: [1, 2]}\nwhen: {b: {a: 1}}": ["its own search"],
     "command: [python, t.py]": ["a `study` or a `command`. Keep one."],

@@ -1,0 +1,95 @@
+"""Following a run's trials for its objective: which to prune, and whether they report it at all."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from analysis.errors import did_you_mean
+from sweep.complaints import Complaint
+from sweep.planning.checked import CheckedSweep
+from sweep.planning.objective import Objective
+from sweep.searching.groups import group_of
+from sweep.searching.pruner import Pruner
+from sweep.store.journal import Event, JournalReader
+from sweep.store.ledger import Ledger
+from sweep.study import InputError
+from sweep.values import brief
+
+_MAX_NAMES = 12
+
+
+class Referee:
+    def __init__(self, sweep: CheckedSweep, objective: Objective, ledger: Ledger) -> None:
+        self._sweep = sweep
+        self._metric = objective.metric
+        groups = {trial.key: group_of(sweep.file, trial.params) for trial in sweep.trials}
+        rule = sweep.file.pruning
+        self._pruner = Pruner(rule, objective, groups) if rule else None
+        self._curves: dict[str, None] = {}
+        records = {key: ledger.history[key] for key in groups}
+        self._is_reported = any(self._reports(record.results) for record in records.values())
+        if self._pruner:
+            for event in JournalReader(ledger.folder.journal).new_events():
+                if event["event"] == "points" and event["trial"] in groups:
+                    self.observe(event)
+            for key, record in records.items():
+                if record.status == "finished":
+                    self._pruner.finish(key)
+
+    def observe(self, event: Event) -> None:
+        for step, _, values in event["points"]:
+            self._curves |= dict.fromkeys(values)
+            if self._pruner and self._pruner.curve in values:
+                self._pruner.add(event["trial"], step, values[self._pruner.curve])
+
+    def should_stop(self, key: str) -> bool:
+        return self._pruner is not None and self._pruner.should_stop(key)
+
+    def watched(self, key: str) -> tuple[str, int] | None:
+        """The curve and the first step at which this trial can be pruned, if it can be by now."""
+        if self._pruner and self._pruner.has_rivals(key):
+            return self._pruner.curve, self._pruner.warmup
+        return None
+
+    def last_point(self, key: str) -> tuple[int, float] | None:
+        return self._pruner.latest(key) if self._pruner else None
+
+    def objection(self, results: Mapping[str, Any]) -> InputError | None:
+        """To the first results, if they lack the objective. Later ones just count as the worst."""
+        self._is_reported = self._is_reported or self._reports(results)
+        if self._is_reported:
+            return None
+        metric = self._metric
+        if metric in results:
+            problem = f"`{metric}` must be a number, and a trial gave {brief(results[metric])}."
+        else:
+            problem = f"a trial ended without `{metric}`. {_listed('results', metric, results)}"
+        if self._sweep.file.command:
+            fix = f'Name another, or have the program print a JSON line: {{"{metric}": 0.5}}.'
+        elif metric in self._curves:
+            fix = f'Logging it makes only a curve. Return it as well: {{"{metric}": …}}.'
+        else:
+            fix = f'Name another, or have the study return it: {{"{metric}": …}}.'
+        return self._sweep.source.refusal(Complaint(("objective", "metric"), f"{problem} {fix}"))
+
+    def note_finished(self, key: str) -> None:
+        """Raises if no trial so far has logged the curve to prune by."""
+        if not self._pruner:
+            return
+        self._pruner.finish(key)
+        if (curve := self._pruner.curve) not in self._curves:
+            problem = (
+                f"a trial ended with no curve `{curve}`. {_listed('curves', curve, self._curves)} "
+                "Log it as training goes, name another as in `pruning: {curve: NAME}`, "
+                "or remove `pruning`."
+            )
+            raise self._sweep.source.refusal(Complaint(("pruning",), problem))
+
+    def _reports(self, results: Mapping[str, Any]) -> bool:
+        return isinstance(results.get(self._metric, ""), int | float | None)
+
+
+def _listed(kind: str, wanted: str, found: Iterable[str]) -> str:
+    if not (names := list(found)):
+        return f"It has no {kind}."
+    shown = ", ".join(names[:_MAX_NAMES] + ["…"] * (len(names) > _MAX_NAMES))
+    return f"Its {kind}: {shown}.{did_you_mean(wanted, names)}"

@@ -1,0 +1,153 @@
+"""The driver's part in a search, with the test in the place of Ray's workers."""
+
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import pytest
+
+from sweep.planning.checked import check
+from sweep.planning.source import Source
+from sweep.running import driver
+from sweep.running.dispatch import Dispatcher
+from sweep.running.inputs import describe_inputs
+from sweep.searching.referee import Referee
+from sweep.store.folder import SweepFolder
+from sweep.store.ledger import holding
+from sweep.study import InputError
+
+OBJECTIVE = "objective: {metric: accuracy, goal: maximize}\nsamples: 30\nretries: 0\n"
+SEARCH = OBJECTIVE + "search: tpe\nrandom: {x: {low: 0, high: 1}}\n"
+FINISHED = {"event": "finished", "code": "", "defaults": {}, "has_checkpoint": False}
+
+
+class Bench:
+    def __init__(self, sweep, ledger):
+        inputs, self.history = describe_inputs(sweep), ledger.history
+        referee = Referee(sweep, sweep.file.objective, ledger)
+        self.queue = driver._queue(sweep, ledger.history)
+        jobs = driver._jobs(sweep, inputs, ledger, referee, SimpleNamespace(root=""), None)
+        self.desk = Dispatcher(ledger, self.queue, jobs, inputs.of, lambda _: None, referee)
+
+    def start(self):
+        assert self.desk.reserve("ticket")
+        self.job = self.desk.take("ticket")
+        self.send({"event": "started", "resumes": False})
+        return self.job.params
+
+    def send(self, event):
+        return self.desk.events("ticket", [event])
+
+    def log(self, step, **values):
+        return self.send({"event": "points", "points": [(step, 0, values)]})
+
+    def finish(self, **results):
+        self.send(FINISHED | {"results": results, "measured_by": []})
+
+    def fail(self):
+        self.send({"event": "failed", "error": "no", "traceback": "", "cause": "no"})
+
+
+@contextmanager
+def running(**overrides):
+    sweep = check(Source.find("s.yaml").override(overrides))
+    with holding(SweepFolder.named("s")) as ledger:
+        yield Bench(sweep, ledger)
+
+
+@pytest.mark.parametrize(
+    ("results", "curves", "said"),
+    [
+        ({"acuracy": 1, "loss": 0}, {}, "Its results: acuracy, loss. Did you mean"),
+        ({}, {"accuracy": 1}, "only a curve. Return it as well"),
+        ({"accuracy": "high"}, {}, "must be a number, and a trial gave high"),
+    ],
+)
+def test_an_objective_that_is_not_reported_stops_the_first_trial(lab, results, curves, said):
+    lab.sweep(SEARCH)
+    with running() as bench:
+        bench.start()
+        bench.log(0, other=1, **curves)
+        with pytest.raises(InputError, match=rf"s.yaml, line 2: objective.metric: .*{said}"):
+            bench.finish(**results)
+    with running() as again:
+        assert bench.job.key in again.queue.unsettled
+
+
+def test_once_reported_a_missing_objective_stops_nothing_even_in_a_later_run(lab):
+    lab.sweep(SEARCH)
+    for results in ({"accuracy": 1}, {}):
+        with running() as bench:
+            bench.start()
+            bench.finish(**results)
+    assert len(bench.queue.unsettled) == 28
+
+
+def test_a_curve_to_prune_by_that_is_never_logged_stops_the_sweep_and_keeps_the_trial(lab):
+    lab.sweep(SEARCH + "pruning: true")
+    with running() as bench:
+        bench.start()
+        bench.log(0, loss=1)
+        with pytest.raises(InputError, match=r"line 7: pruning: .*`accuracy`. Its curves: loss"):
+            bench.finish(accuracy=1)
+        assert bench.history[bench.job.key].status == "finished"
+
+
+def test_pruning_remembers_an_earlier_run_and_turning_it_off_completes_the_pruned(lab):
+    lab.sweep(OBJECTIVE + "pruning: {after: 1}")
+    with running() as bench:
+        bench.start()
+        assert [bench.log(step, accuracy=0.5) for step in range(3)] == [None] * 3
+        bench.finish(accuracy=0.5)
+    with running() as bench:
+        bench.start()
+        assert bench.log(0, accuracy=0.4) == "stop"
+        bench.send({"event": "pruned"})
+    for pruning in (True, False):
+        with running(pruning=pruning) as again:
+            assert (bench.job.key in again.queue.unsettled) != pruning
+
+
+def test_each_cell_learns_only_from_its_own_trials_across_runs(lab):
+    lab.sweep(SEARCH + "grid: {sign: [1, -1]}")
+    found = {1: [], -1: []}
+    for samples in (10, 20):
+        with running(samples=samples) as bench:
+            while bench.queue.unsettled:
+                params = bench.start()
+                bench.finish(accuracy=params["sign"] * params["x"])
+                found[params["sign"]].append(params["x"])
+    assert sorted(found[-1][10:])[5] < 0.2 < 0.8 < sorted(found[1][10:])[5]
+
+
+def test_a_suggestion_that_the_study_s_type_refuses_is_replaced(lab, capsys):
+    study = """
+    from pydantic import BaseModel, Field
+    class Params(BaseModel):
+        x: float = Field(le={limit})
+    def train(params: Params, trial): ...
+    """
+    lab.sweep(SEARCH, study.format(limit=1))
+    drawn = [each.x for each in check(Source.find("s.yaml")).arguments]
+    lab.sweep(SEARCH, study.format(limit=max(drawn)))
+    with running() as bench:
+        while bench.queue.unsettled:
+            x = bench.start()["x"]
+            assert x <= max(drawn)
+            bench.finish(accuracy=x)
+    assert capsys.readouterr().err.count("refused a suggestion: x: this should be less") == 1
+
+
+def test_a_search_gives_up_only_when_all_its_random_draws_have_failed(lab):
+    lab.sweep(SEARCH)
+    with running() as bench:
+        for _ in range(10):
+            assert not bench.queue.hopeless
+            bench.start()
+            bench.fail()
+        assert bench.queue.hopeless
+
+
+def test_the_plan_marks_what_is_yet_to_be_suggested_and_what_will_not_apply(lab):
+    lab.sweep(SEARCH + "grid: {arm: [A, B]}\nwhen: {x: {arm: B}}")
+    rows = [line.split()[-2:] for line in lab.call("plan", "s.yaml").stdout.splitlines()]
+    assert rows[:3] == [["arm", "x"], ["A", "-"], ["B", "?"]]
