@@ -1,7 +1,6 @@
 """The levels of the compared factor, and which one is the baseline."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -37,18 +36,6 @@ def find_arms(factor: Column, baseline: Any) -> dict[str, Any]:
         first = _named(baseline, names, factor.name, "baseline")
         names.sort(key=lambda name: name != first)
     return {name: values[name] for name in names}
-
-
-def lookalike_notes(factor: str, arms: Sequence[str]) -> Iterator[str]:
-    spellings = defaultdict(list)
-    for arm in arms:
-        spellings[arm.strip().casefold()].append(f'"{arm}"')
-    for group in spellings.values():
-        if len(group) > 1:
-            yield (
-                f"{' and '.join(group)} count as separate arms of {factor}. If they are one arm, "
-                "spell them alike."
-            )
 
 
 def among(column: Column, wanted: Sequence[Any]) -> Mask:

@@ -32,6 +32,8 @@ class Dialect:
     """Those that are prefixes in this tool's tables only: elsewhere, `value_loss` is a name."""
     is_download: bool = False
     """Whether it lists parameters, then results, each in sorted order and with no prefix."""
+    has_own_keys: bool = False
+    """Whether no two runs anywhere share a key. Optuna's trial 0 is in every study."""
 
     def split(self, header: str) -> tuple[Role | None, str]:
         """What a header's prefix says that it holds, and the name after it.
@@ -64,6 +66,7 @@ SWEEPLAB = Dialect(
     keys=("trial",),
     status=("status",),
     bookkeeping=_names("draw seed sweep run.code run.data"),
+    has_own_keys=True,
 )
 MLFLOW = Dialect(
     "MLflow",
@@ -71,6 +74,7 @@ MLFLOW = Dialect(
     keys=("run_id",),
     status=("status",),
     bookkeeping=_names("experiment_id artifact_uri start_time end_time"),
+    has_own_keys=True,
 )
 MLFLOW_DOWNLOAD = Dialect(
     "MLflow",
@@ -80,6 +84,7 @@ MLFLOW_DOWNLOAD = Dialect(
     seconds="duration",
     bookkeeping=_names("start_time duration name source_type source_name user"),
     is_download=True,
+    has_own_keys=True,
 )
 WANDB_DOWNLOAD = Dialect(
     "W&B",
@@ -116,6 +121,7 @@ TUNE = Dialect(
         "time_this_iter_s time_total_s hostname node_ip time_since_restore experiment_tag "
         "iterations_since_restore timesteps_since_restore experiment_id"
     ),
+    has_own_keys=True,
 )
 _TOOLS = (MLFLOW_DOWNLOAD, MLFLOW, OPTUNA, TUNE, WANDB_DOWNLOAD)
 POOLED = Dialect(

@@ -1,6 +1,7 @@
 """What a table says about its runs, in the same words whichever tool wrote it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,7 @@ import pandas as pd
 from analysis.columns import Floats, Labels, find_column, read_column, short_name
 from analysis.delimited import fold
 from analysis.dialects import MLFLOW, SWEEPLAB, TUNE, Dialect, dialect_of
+from analysis.errors import InputError
 from analysis.roles import parameters_and_results
 from analysis.statuses import ENDED, run_statuses
 from analysis.tidying import parent_rows
@@ -51,6 +53,7 @@ class Origin:
 def read_origin(runs: pd.DataFrame, outcomes: Sequence[str] = ()) -> Origin:
     """`runs` is tidy. `outcomes` decides whether nested runs or their parents are analysed."""
     dialect = dialect_of(runs.columns)
+    _refuse_chart(runs)
     places = [place for name in outcomes if (place := find_column(runs, name)) is not None]
     status = run_statuses(runs)
     parameters, results = parameters_and_results(runs, places)
@@ -59,6 +62,8 @@ def read_origin(runs: pd.DataFrame, outcomes: Sequence[str] = ()) -> Origin:
         status, notes = _one_level(runs, status, places)
     if dialect is TUNE:
         notes = list(_stopped_early(runs))
+    if dialect.has_own_keys:
+        notes += _repeated_keys(runs)
     names = ", ".join(short_name(runs, header) for header in parameters)
     guess = (
         f"{dialect.tool}'s download does not say which columns are parameters. These were taken "
@@ -78,6 +83,27 @@ def read_origin(runs: pd.DataFrame, outcomes: Sequence[str] = ()) -> Origin:
         seconds_per_run=_mean_seconds(runs, dialect, status),
         notes=notes,
     )
+
+
+def _refuse_chart(runs: pd.DataFrame) -> None:
+    headers = set(map(str, runs.columns))
+    if any(" - " in name and {f"{name}__MIN", f"{name}__MAX"} <= headers for name in headers):
+        raise InputError(
+            "this is the download of a W&B chart, which has a row for each step, not for each "
+            "run. Use the download button of the runs table."
+        )
+
+
+def _repeated_keys(runs: pd.DataFrame) -> Iterator[str]:
+    """As in overlapping downloads that were joined, or in a table with a row for each epoch."""
+    keys = read_column(runs, "trial").labels
+    uses = Counter(keys[keys != ""])
+    if repeated := [key for key, rows in uses.items() if rows > 1]:
+        others = f", and {len(repeated) - 1:,} more runs repeat too" if repeated[1:] else ""
+        yield (
+            f"Run {repeated[0]} has {uses[repeated[0]]:,} rows{others}. Every row counts as a run, "
+            "so the intervals are too narrow. Keep one row for each run."
+        )
 
 
 def _one_level(runs: pd.DataFrame, status: Labels, outcomes: list[int]) -> tuple[Labels, list[str]]:

@@ -1,14 +1,16 @@
 """Several tables of runs as one, whichever tools wrote them."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from analysis.columns import find_column
+from analysis.columns import find_column, read_column
 from analysis.delimited import fold
-from analysis.dialects import MLFLOW, MLFLOW_DOWNLOAD, SWEEPLAB, TUNE, Role, dialect_of
+from analysis.dialects import SWEEPLAB, Role, dialect_of
 from analysis.errors import InputError
 from analysis.origin import read_origin
 from analysis.spec import Spec, checked
@@ -16,8 +18,7 @@ from analysis.tidying import tidy
 from analysis.values import label
 
 _OWN = ("sweep", "trial", "status")
-# Optuna's trial 0 is another run in every study.
-_KEYS_ARE_GLOBAL = (SWEEPLAB, MLFLOW, MLFLOW_DOWNLOAD, TUNE)
+_HASH = re.compile(r"[0-9a-f_]{8,}")
 
 
 def pool(
@@ -54,7 +55,7 @@ def pool(
         identities += _identities(table, keys)
     runs = pd.concat(parts, ignore_index=True)
     if spec.compare != "sweep":
-        runs = runs.drop(index=_repeats(runs, identities))
+        runs = runs.drop(index=_repeats(runs, identities, spec))
     # Curves and files go by `trial`.
     is_shared = runs.groupby("trial")["sweep"].transform("nunique") > 1
     return runs.assign(trial=runs["trial"].mask(is_shared, runs["sweep"] + "/" + runs["trial"]))
@@ -66,25 +67,35 @@ def _keys(table: pd.DataFrame) -> list[str]:
 
 
 def _identities(table: pd.DataFrame, keys: list[str]) -> list[Hashable]:
-    """Equal for two rows that are one run. None where that cannot be told."""
+    """Equal for two rows that are one trial. None where that cannot be told."""
     if find_column(table, "trial") is None:
         return [None] * len(table)
-    if dialect_of(table.columns) in _KEYS_ARE_GLOBAL:
+    # Someone's own table can have a tool's headers, and number its runs from 1.
+    if dialect_of(table.columns).has_own_keys and all(map(_HASH.fullmatch, keys)):
         # A trial's key says nothing of the code that ran it.
         table = table[[name for name in ("run.code", "run.data") if name in table]]
     rows = table.to_numpy(dtype=object)
     return [(key, *map(label, row)) for key, row in zip(keys, rows, strict=True)]
 
 
-def _repeats(runs: pd.DataFrame, identities: Sequence[Hashable]) -> list[int]:
-    """All but the first copy of each run, or the first finished one."""
-    sweeps, statuses = runs["sweep"].tolist(), runs["status"].tolist()
-    owners: dict[Hashable, str] = {}
-    return [
-        row
-        for row in sorted(range(len(runs)), key=lambda row: statuses[row] != "finished")
-        if identities[row] and owners.setdefault(identities[row], sweeps[row]) != sweeps[row]
-    ]
+def _repeats(runs: pd.DataFrame, identities: Sequence[Hashable], spec: Spec) -> list[int]:
+    """The rows that add nothing to another table's: a trial with other outcomes is another run."""
+    sweeps, finished = runs["sweep"].tolist(), (runs["status"] == "finished").to_numpy()
+    columns = [read_column(runs, name).numbers for name in spec.outcomes]
+    outcomes = np.array(columns).reshape(len(columns), len(runs)).T
+    known = ~np.isnan(outcomes) & finished[:, None]
+    copies: dict[Hashable, list[int]] = defaultdict(list)
+    repeats = []
+    for row in np.lexsort((-known.sum(axis=1), ~finished)).tolist():  # the fullest copy first
+        own = outcomes[row, known[row]]
+        if any(
+            sweeps[kept] != sweeps[row] and np.allclose(own, outcomes[kept, known[row]], 1e-9, 0)
+            for kept in copies[identities[row]]
+        ):
+            repeats.append(row)
+        elif identities[row]:
+            copies[identities[row]].append(row)
+    return repeats
 
 
 def _common_headers(tables: list[pd.DataFrame]) -> list[dict[int, str]]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from analysis.dialects import dialect_of
 
+_MOST_CHOICES = 7
 _RESULT_NAME = re.compile(
     r"(^|[\W_])(loss|acc|accuracy|score|f1|auc|error|mse|rmse|mae|r2|reward|return|precision"
     r"|recall|perplexity|bleu)($|[\W_])",
@@ -33,12 +34,17 @@ def parameters_and_results(
         is_result = has_numbers and (steps_back or _looks_measured(short, column))
         if role == "results" or place in outcomes or is_result:
             may_be_parameter = False
-        if role == "params" or (role is None and may_be_parameter):
+        if role == "params" or (role is None and may_be_parameter and not _names_runs(column)):
             parameters.append(header)
         elif has_numbers and role != "tags":
             results.append(header)
         previous = short
     return parameters, results
+
+
+def _names_runs(column: "pd.Series[Any]") -> bool:
+    """A run's own name or folder is often among its settings, and would explain every result."""
+    return column.dtype == "str" and column.nunique() == len(column) > _MOST_CHOICES
 
 
 def _looks_measured(name: str, column: "pd.Series[Any]") -> bool:

@@ -75,7 +75,7 @@ def file_and_sheet(path: str | Path) -> tuple[Path, str | None]:
 def write_table(table: pd.DataFrame, path: str | Path) -> None:
     """Writes CSV or Parquet, by the suffix, so that `read_table` gives the same analysis."""
     path = Path(path)
-    encode = {".csv": _to_csv, ".parquet": parquet.to_parquet}.get(path.suffix.lower())
+    encode = {".csv": to_csv, ".parquet": parquet.to_parquet}.get(path.suffix.lower())
     if encode is None:
         raise InputError(f"{path}: unknown table format. End the name with .csv or .parquet.")
     write_atomically(path, encode(table))
@@ -136,7 +136,7 @@ def _named(columns: list[Cells], layout: Layout, source: str) -> dict[str, Cells
     return named
 
 
-def _to_csv(table: pd.DataFrame) -> bytes:
+def to_csv(table: pd.DataFrame) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(guard(str(name)) for name in table.columns)

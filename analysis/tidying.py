@@ -1,12 +1,13 @@
 """Another tool's DataFrame, with the same runs, in the shape that its file would be read in."""
 
 import sys
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from analysis.dialects import MLFLOW, dialect_of
+from analysis.dialects import MLFLOW, MLFLOW_DOWNLOAD, dialect_of
 from analysis.numerals import parse_number
 
 PARENT = "tags.mlflow.parentRunId"
@@ -19,7 +20,17 @@ def tidy(runs: pd.DataFrame) -> pd.DataFrame:
         runs = runs.set_axis(["_".join(header) for header in parts], axis="columns")
     if all(name is not None and name not in runs for name in runs.index.names):
         runs = runs.reset_index()  # An index with a name is a column that its owner set aside.
+    if dialect_of(runs.columns) is MLFLOW_DOWNLOAD:
+        return runs.apply(_with_negatives)
     return _from_mlflow(runs) if dialect_of(runs.columns) is MLFLOW else runs
+
+
+def _with_negatives(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """The download has an apostrophe before a minus sign, which `pandas.read_csv` takes as text."""
+    if column.dtype == "str" and column.str.startswith("'-").any():
+        with suppress(ValueError):
+            return pd.to_numeric(column.str.removeprefix("'"))
+    return column
 
 
 def _from_mlflow(runs: pd.DataFrame) -> pd.DataFrame:

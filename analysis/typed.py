@@ -17,6 +17,7 @@ from analysis.numerals import MISSING, NEVER_WORDS, NULLS, TRUTHS, parse_number,
 Cells = pa.ChunkedArray
 
 _CELLS_THAT_VOTE = 2000
+_MOST_LISTS = 10
 # The spellings that Arrow converts, a whole column at a time. Up to 15 digits, a float is exact.
 _PLAIN = {
     mark: rf"^-?([0-9]{{1,15}}([{mark}][0-9]+)?([eE][-+]?[0-9]{{1,3}})?|inf)$" for mark in ".,"
@@ -40,6 +41,9 @@ def typed_table(
     }
     votes = {name: _votes(cells) for name, cells in trimmed.items()}
     in_table = sum(votes.values(), Counter[str]())
+    commas = [cells for name, cells in trimmed.items() if votes[name][","]]
+    if separator == "," and not in_table["."] and _are_measurements(commas):
+        separator = ";"  # Google Sheets keeps the comma between cells in every locale.
     values, gaps = {}, set()
     for name, cells in trimmed.items():
         marks = _decimal_marks(cells, votes[name], in_table, separator)
@@ -90,6 +94,12 @@ def _votes(cells: Cells) -> Counter[str]:
         if len(marks) == 1:
             votes[marks[0]] += count
     return +votes if numbers > words else Counter()
+
+
+def _are_measurements(columns: Sequence[Cells]) -> bool:
+    """Numbers with a comma might be a few lists, as of devices: "0,1" and "2,3"."""
+    texts = {text for cells in columns for text in cells[:_CELLS_THAT_VOTE].to_pylist()}
+    return sum(map(shows_decimal_comma, texts)) > 1 or len(texts) > _MOST_LISTS
 
 
 def _decimal_marks(

@@ -74,8 +74,7 @@ def as_number(value: Any, mark: str = ".") -> float | None:
     if value is None:
         return math.nan
     if isinstance(value, str):
-        # MLflow's download has an apostrophe before a minus sign, which pandas leaves in place.
-        text = value.strip().removeprefix("'")
+        text = value.strip().removeprefix("'")  # as a spreadsheet marks a number kept as text
         value = _WORDS.get(text.casefold(), parse_number(text, mark))
     try:
         return float(value) if isinstance(value, int | float) else None

@@ -15,6 +15,7 @@ from sweep.store.folder import SweepFolder, home
 from sweep.store.history import History
 from sweep.store.journal import Event
 from sweep.store.plan import Plan, load_plan
+from sweep.store.shelf import Shelf
 from sweep.study import InputError
 from sweep.tracking import location
 
@@ -49,7 +50,7 @@ class StoredSweep:
         return cls(
             plan,
             history,
-            lambda key: folder.trial(key).files,
+            lambda key: Shelf.of(folder, history[key].storage, key).fetch().files,
             curves,
             lambda: extended_from(folder, plan, history),
             folder,

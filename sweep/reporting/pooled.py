@@ -1,6 +1,5 @@
 """Several subjects as one, with a `sweep` column to tell them apart."""
 
-import statistics
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,20 +8,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis import Design, Spec
-from analysis.columns import find_column, short_name
+from analysis import Spec
+from analysis.columns import find_column
 from analysis.origin import read_origin
 from analysis.pooling import pool
 from analysis.tidying import tidy
 from sweep.planning import yaml12
 from sweep.planning.source import Source
-from sweep.provenance import CODE, DATA
+from sweep.reporting.pooled_design import VERSIONS, pooled_design
 from sweep.reporting.request import Request, columns_in, spec_in
 from sweep.reporting.subject import Subject, find_subject
 from sweep.screen import count
 from sweep.study import InputError
-
-_VERSIONS = {"run.code": CODE, "run.data": DATA}
 
 
 def gather(names: Sequence[str], request: Request) -> Subject:
@@ -87,7 +84,7 @@ def _pooled(parts: Mapping[str, Subject], request: Request) -> Subject:
         runs=runs.reset_index(drop=True),
         source=source,
         place=place,
-        design=_design(subjects, runs, spec),
+        design=pooled_design(subjects, runs, spec),
         notes=notes,
         provenance=_provenance(parts),
         curves=curves,
@@ -104,45 +101,13 @@ def _asks_otherwise(subject: Subject, leader: Subject) -> bool:
 def _with_versions(parts: Mapping[str, Subject]) -> dict[str, pd.DataFrame]:
     """A sweep that ran with one version has no column for it, but another sweep's may differ."""
     tables = {name: part.runs for name, part in parts.items()}
-    for column, fact in _VERSIONS.items():
+    for column, fact in VERSIONS.items():
         known = {name: p.provenance[fact] for name, p in parts.items() if fact in p.provenance}
         if len(set(known.values())) > 1:
             for name, version in known.items():
                 if column not in tables[name]:
                     tables[name] = tables[name].assign(**{column: version})
     return tables
-
-
-def _design(subjects: Sequence[Subject], runs: pd.DataFrame, spec: Spec) -> Design:
-    designs = [subject.design for subject in subjects]
-    parameters, seconds, sizes = [], [], []
-    for subject, design in zip(subjects, designs, strict=True):
-        table = tidy(subject.runs)
-        origin = read_origin(table, list(spec.outcomes))
-        parameters += design.parameters or [short_name(table, name) for name in origin.parameters]
-        if mean := design.seconds_per_run or origin.seconds_per_run:
-            seconds.append(mean)
-            sizes.append(len(table))
-    # What each sweep held fixed varies among them all.
-    parameters += [name for subject in subjects for name in subject.source.data.get("fixed") or {}]
-    before = sum(subject.design.extended_from or len(subject.runs) for subject in subjects)
-    before -= sum(len(subject.runs) for subject in subjects) - len(runs)
-    return Design(
-        parameters=_headers(runs, parameters),
-        grid=_headers(runs, [name for design in designs for name in design.grid]),
-        adaptive=any(design.adaptive for design in designs),
-        pruning=any(design.pruning for design in designs),
-        objective=next((design.objective for design in designs if design.objective), None),
-        versions=[name for name in _VERSIONS if name in runs],
-        seconds_per_run=statistics.fmean(seconds, sizes) if seconds else None,
-        extended_from=before if 0 < before < len(runs) else None,
-    )
-
-
-def _headers(runs: pd.DataFrame, parameters: Sequence[str]) -> list[str]:
-    prefixed = (name if name.startswith("params.") else f"params.{name}" for name in parameters)
-    places = [place for name in prefixed if (place := find_column(runs, name)) is not None]
-    return [str(runs.columns[place]) for place in dict.fromkeys(places)]
 
 
 def _own_notes(parts: Mapping[str, Subject], spec: Spec) -> list[str]:

@@ -12,16 +12,6 @@ from analysis import InputError, analyze, read_table, write_table
 FORMATS = pytest.mark.parametrize("suffix", [".csv", ".parquet"])
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("tables")
-
-
-def read(folder, text):
-    (folder / "runs.csv").write_bytes(text.encode())
-    return read_table(folder / "runs.csv")
-
-
 def round_trip(folder, table, suffix=".csv"):
     write_table(table, folder / f"runs{suffix}")
     return read_table(folder / f"runs{suffix}")
@@ -101,38 +91,42 @@ def test_text_is_no_formula_in_a_spreadsheet_and_numbers_stay_numbers(folder):
         "```csv\narch,loss,steps\nFA,-0.5,1200\nOC,1.25,30\n```\n",
     ],
 )
-def test_a_table_is_the_same_however_it_was_saved(folder, text):
+def test_a_table_is_the_same_however_it_was_saved(read, text):
     expected = {"arch": ["FA", "OC"], "loss": [-0.5, 1.25], "steps": [1200, 30]}
-    assert read(folder, text).to_dict("list") == expected
+    assert read(text).to_dict("list") == expected
 
 
-def test_words_for_missing_count_only_among_numbers(folder):
-    table = read(folder, "arm,loss\nNA,NA\nnull,#DIV/0!\nnone,2\n")
+def test_words_for_missing_count_only_among_numbers(read):
+    table = read("arm,loss\nNA,NA\nnull,#DIV/0!\nnone,2\n")
     assert table.arm.tolist() == ["NA", "null", "none"]
     assert table.loss.isna().tolist() == [True, True, False]
 
 
-def test_a_stray_word_leaves_the_other_numbers_readable(folder):
-    assert read(folder, "a;loss\nx;1,5\nx;oops\nx;2,5\n").loss.tolist() == [1.5, "oops", 2.5]
+def test_a_stray_word_leaves_the_other_numbers_readable(read):
+    assert read("a;loss\nx;1,5\nx;oops\nx;2,5\n").loss.tolist() == [1.5, "oops", 2.5]
 
 
-def test_a_list_of_sizes_is_no_decimal_comma(folder):
-    table = read(folder, 'sizes,loss\n"64,32",0.5\n"64,320",3.927\n')
+def test_a_list_of_sizes_is_no_decimal_comma(read):
+    table = read('sizes,loss\n"64,32",0.5\n"64,320",3.927\n')
     assert table.to_dict("list") == {"sizes": ["64,32", "64,320"], "loss": [0.5, 3.927]}
 
 
-def test_a_separator_inside_every_row_does_not_win(folder):
-    assert read(folder, "draw,a|b,loss\n0,x|y,1\n").columns.tolist() == ["draw", "a|b", "loss"]
+def test_a_list_of_devices_does_not_make_points_thousands_marks(read):
+    assert read('gpus,loss\n"0,1",1.250\n"2,3",3.927\n').loss.tolist() == [1.25, 3.927]
 
 
-def test_a_total_is_skipped_only_if_it_adds_up(folder):
+def test_a_separator_inside_every_row_does_not_win(read):
+    assert read("draw,a|b,loss\n0,x|y,1\n").columns.tolist() == ["draw", "a|b", "loss"]
+
+
+def test_a_total_is_skipped_only_if_it_adds_up(read):
     text = "pooling,loss\nmax,1\nmax,2\nmean,3\nsum,4.5\n"
-    assert read(folder, text + "Total,10.5\n").loss.tolist() == [1, 2, 3, 4.5]
-    assert read(folder, text + "sum,7\n").loss.tolist() == [1, 2, 3, 4.5, 7]
+    assert read(text + "Total,10.5\n").loss.tolist() == [1, 2, 3, 4.5]
+    assert read(text + "sum,7\n").loss.tolist() == [1, 2, 3, 4.5, 7]
 
 
-def test_an_index_saved_by_pandas_becomes_a_column(folder, four_runs):
-    assert read(folder, four_runs.to_csv()).columns.tolist() == ["column 1", "arch", "loss"]
+def test_an_index_saved_by_pandas_becomes_a_column(folder, read, four_runs):
+    assert read(four_runs.to_csv()).columns.tolist() == ["column 1", "arch", "loss"]
     four_runs.set_index("arch").to_parquet(folder / "runs.parquet")
     pd.testing.assert_frame_equal(read_table(folder / "runs.parquet"), four_runs)
 
@@ -144,9 +138,9 @@ def test_an_index_saved_by_pandas_becomes_a_column(folder, four_runs):
         ("a,loss,loss\nx,1,2\n", "line 1: the header has `loss` twice"),
     ],
 )
-def test_an_ambiguous_table_is_refused(folder, text, message):
+def test_an_ambiguous_table_is_refused(read, text, message):
     with pytest.raises(InputError, match=message):
-        read(folder, text)
+        read(text)
 
 
 def test_a_missing_cut_off_or_oversized_file_is_refused(tmp_path, four_runs):

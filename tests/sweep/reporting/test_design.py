@@ -1,0 +1,89 @@
+"""What the analysis is told about a stored sweep, and about its export."""
+
+from pathlib import Path
+
+import pytest
+
+from sweep.looks import record_look
+from sweep.store.journal import JournalReader
+from sweep.stored import find_sweep
+
+
+def look(name="s"):
+    stored = find_sweep(name)
+    record_look(stored.folder, stored.plan, stored.history)
+
+
+@pytest.mark.parametrize("source", ["s", "runs.csv", "runs.parquet"])
+def test_the_design_goes_with_the_runs(lab, store, answered, source):
+    store(objective={"metric": "loss", "goal": "minimize"})
+    look()
+    store(samples=8, code="c2", objective={"metric": "loss", "goal": "minimize"})
+    if source != "s":
+        lab.call("export", "s", "--out", source)
+    found = answered(source)
+    assert found.design.model_dump() == {
+        "parameters": ["arch", "lr"],
+        "grid": ["arch"],
+        "adaptive": False,
+        "pruning": False,
+        "objective": {"metric": "loss", "goal": "minimize"},
+        "versions": ["run.code"],
+        "seconds_per_run": 1800,
+        "extended_from": 12,
+    }
+    assert found.result.runs["run.code"].tolist() == ["c1"] * 12 + ["c2"] * 4
+
+
+def test_an_export_remembers_adaptive_search_and_pruning(lab, store, answered):
+    store(search="tpe", pruning=True, objective={"metric": "loss", "goal": "minimize"})
+    lab.call("export", "s", "--out", "runs.csv")
+    lab.write("spec.yaml", "analysis: {compare: arch, outcomes: [loss]}")
+    design = answered("runs.csv", spec=Path("spec.yaml")).design
+    assert (design.adaptive, design.pruning) == (True, True)
+
+
+def test_a_bare_table_takes_its_design_from_the_sweep_file_in_spec(lab, store, answered):
+    store()
+    lab.call("export", "s", "--out", "runs.csv")
+    Path("runs.sweep.yaml").unlink()
+    assert answered("runs.csv", spec=Path("s.yaml")).design.grid == ["arch"]
+
+
+@pytest.mark.parametrize(
+    ("looked", "change", "expected"),
+    [
+        (True, {"samples": 8}, 12),
+        (True, {"grid.arch": ["FA", "OC", "XL"]}, 12),
+        (False, {"samples": 8}, None),
+        (True, {"samples": 4}, None),
+        (True, {"samples": 8, "version": 2}, None),
+    ],
+)
+def test_a_sweep_is_extended_if_it_grew_after_its_results_were_seen(
+    store, looked, change, expected
+):
+    store()
+    if looked:
+        look()
+    store(**change)
+    look()
+    assert find_sweep("s").extended_from() == expected
+
+
+def test_a_torn_record_of_analyses_loses_no_later_one(store):
+    (store().path / "analyses.jsonl").write_text('{"format": 1, "plan')
+    look()
+    store(samples=8)
+    assert find_sweep("s").extended_from() == 12
+
+
+def test_the_journal_is_read_once_for_runs_and_curves(store, monkeypatch):
+    from sweep.reporting.request import Request
+    from sweep.reporting.subject import find_subject
+
+    store()
+    reads, read = [], JournalReader.new_events
+    monkeypatch.setattr(JournalReader, "new_events", lambda self: reads.append(1) or read(self))
+    subject = find_subject("s", Request())
+    assert (len(subject.runs), len(subject.curves(None)), len(reads)) == (12, 36, 1)
