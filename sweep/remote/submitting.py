@@ -21,7 +21,7 @@ from sweep.study import Dataset, InputError
 from sweep.tuning.jobs import Jobs
 from sweep.values import digest
 
-_ACCEPTED = re.compile(r"(?m)^(Running |Waiting |Preparing)")  # said once the checks have passed
+_ACCEPTED = re.compile(r"(?m)^(Running|Waiting) ")  # said once the checks and `prepare` have passed
 _VERDICT_SECONDS = 180
 
 
@@ -54,6 +54,8 @@ def submit(source: Source, address: str) -> int:
     if latest.is_over:
         return exit_code(latest)
     print(job)
+    if not _ACCEPTED.search(jobs.log(job)):
+        say("The head is still checking or preparing. `sweep logs` will show if that fails.")
     say("The sweep goes on without this machine.")
     for action in ("status", "logs", "pull", "stop"):
         say(f"  sweep {action} {where}")

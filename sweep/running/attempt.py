@@ -77,7 +77,7 @@ class Attempt:
                 self._outbox.end(failure.blocked(self._host.name, problem))
                 return
             self._keeper.open()
-            folder, prepared = site.folder.open(scratch), site.prepared.open(scratch)
+            folder, prepared = node.open_site(site, scratch)
             if not folder.is_dir():  # an installed study needs none
                 scratch.mkdir(parents=True, exist_ok=True)
                 folder = scratch

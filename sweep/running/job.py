@@ -27,6 +27,8 @@ class Site:
     access: Access | None
     timeout: float | None
     threads: int
+    data: Parcel | None = None
+    """The data sets that the study declares, for nodes that have a disk of their own."""
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,12 @@
 """Keeping a running trial's folder in a bucket, through outages."""
 
 import threading
-import time
-from collections.abc import Callable
 from contextlib import suppress
 
-from sweep.store.places import StorageError
+from sweep.store.places import patiently
 from sweep.store.shelf import Shelf
 
 _SECONDS_BETWEEN_COPIES = 60
-_PATIENCE_SECONDS = 600
 
 
 class Keeper:
@@ -21,14 +18,14 @@ class Keeper:
     def open(self) -> None:
         if self._shelf.is_remote:
             self._shelf.discard()
-            _persist(lambda: self._shelf.fetch(checkpoint=True))
+            patiently(lambda: self._shelf.fetch(checkpoint=True))
             threading.Thread(target=self._keep_up, daemon=True).start()
         self.folder.files.mkdir(parents=True, exist_ok=True)
         for leftover in self.folder.path.glob(".*.partial"):
             leftover.unlink(missing_ok=True)
 
     def keep(self) -> None:
-        _persist(self._shelf.keep)
+        patiently(self._shelf.keep)
 
     def close(self) -> None:
         self._closed.set()
@@ -40,15 +37,3 @@ class Keeper:
         while not self._closed.wait(_SECONDS_BETWEEN_COPIES):
             with suppress(OSError):
                 self._shelf.keep()
-
-
-def _persist(action: Callable[[], object]) -> None:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while True:
-        try:
-            action()
-            return
-        except StorageError:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(5)

@@ -7,9 +7,10 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-from sweep.running.job import Access, Job
+from sweep.running.job import Access, Job, Site
 from sweep.store import places
 from sweep.store.shelf import Shelf
+from sweep.values import digest
 
 _LAST_BYTES = 4000
 
@@ -35,7 +36,15 @@ def unfitness(access: Access) -> str | None:
 
 
 def shelf_of(job: Job, scratch: Path) -> Shelf:
-    return Shelf(job.root, job.key, scratch / "trials")
+    """Two sweeps may run a trial with the same key on one node."""
+    return Shelf(job.root, job.key, scratch / "trials" / digest(job.root)[:16])
+
+
+def open_site(site: Site, scratch: Path) -> tuple[Path, Path]:
+    """The sweep file's folder and the prepared files on this node, with the data sets at hand."""
+    if site.data:
+        os.environ["SWEEP_DATA"] = str(site.data.open(scratch))
+    return site.folder.open(scratch), site.prepared.open(scratch)
 
 
 def salvage(job: Job, scratch: Path) -> str:

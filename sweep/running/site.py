@@ -6,7 +6,7 @@ import uuid
 from importlib import metadata
 from pathlib import Path
 
-from sweep.belongings import IGNORE_FILE, belongings
+from sweep.belongings import IGNORE_FILE, belongings, data_folder, datasets_among
 from sweep.complaints import Complaint
 from sweep.planning.checked import CheckedSweep
 from sweep.planning.source import Source
@@ -42,11 +42,19 @@ class Logistics:
             access=self.access,
             timeout=file.timeout,
             threads=threads(file.resources),
+            data=self._data(),
         )
 
     def parcel_of_module(self, written: str | None, folder: Path) -> Parcel:
         """What the function `written`, as for --with, needs from `folder`."""
         return self._parcel_of(Source(json.dumps({"study": written}), "--with", folder), "measure")
+
+    def _data(self) -> Parcel | None:
+        declared = datasets_among(vars(self._sweep.study.module).values())
+        files = [dataset.path for dataset in declared if dataset.path.is_file()]
+        if not (files and self._sends):
+            return None
+        return self._send(data_folder(), files, "data", data_folder())
 
     def _parcel_of(self, source: Source, name: str) -> Parcel:
         if not self._sends:

@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from sweep.store import places
+from sweep.values import digest
 
 _WHOLE = "whole"
 
@@ -26,20 +27,22 @@ class Parcel:
         """The folder on this node."""
         if not places.is_bucket(self.place):
             return Path(self.place, self.within)
-        copy = cache / hashlib.sha256(self.place.encode()).hexdigest()[:16]
+        shelf, _, version = self.place.rpartition("/")
+        copy = cache / digest(shelf)[:16] / version
         cache.mkdir(parents=True, exist_ok=True)
-        with FileLock(copy.with_suffix(".lock")):
+        with FileLock(copy.parent.with_suffix(".lock")):
             if not copy.exists():
-                self._download(copy)
+                places.patiently(lambda: self._download(copy))
         return copy / self.within
 
     def _download(self, copy: Path) -> None:
         partial = copy.with_suffix(".partial")
-        shutil.rmtree(partial, ignore_errors=True)
+        shutil.rmtree(copy.parent, ignore_errors=True)  # earlier versions, which may be large
         (partial / self.within).mkdir(parents=True)
-        for name in places.listing(self.place):
-            if ".." not in name.split("/"):
-                places.download(f"{self.place}/{name}", partial / name)
+        places.transfer_each(
+            lambda name: places.download(f"{self.place}/{name}", partial / name),
+            [name for name in places.listing(self.place) if ".." not in name.split("/")],
+        )
         for name in self.programs:
             (partial / name).chmod(0o755)
         partial.rename(copy)
@@ -57,8 +60,9 @@ def send(root: Path, files: Iterable[Path], shelf: str, within: Path) -> Parcel:
     parcel = Parcel(f"{shelf}/{version}", str(within.relative_to(root)), programs)
     if not places.exists(mark := f"{parcel.place}.{_WHOLE}"):
         places.clear(shelf)
-        for name, file in named.items():
-            places.upload(file, f"{parcel.place}/{name}")
+        places.transfer_each(
+            lambda name: places.upload(named[name], f"{parcel.place}/{name}"), named
+        )
         if not places.is_bucket(shelf):
             Path(parcel.place, parcel.within).mkdir(parents=True, exist_ok=True)
             for name in programs:

@@ -4,7 +4,9 @@ import functools
 import os
 import re
 import shutil
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +15,8 @@ from sweep.study import InputError
 
 _S3 = "s3://"
 _CHUNK = 8 << 20
+_AT_ONCE = 8
+_PATIENCE_SECONDS = 600
 
 
 class StorageError(OSError):
@@ -93,6 +97,25 @@ def delete(file: str) -> None:
 def clear(folder: str) -> None:
     with suppress(FileNotFoundError), _opened(folder) as (system, path):
         system.delete_dir(path)
+
+
+def transfer_each(transfer: Callable[[str], object], names: Iterable[str]) -> None:
+    """Several at once, since a small file's time is all in the round trip."""
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        list(pool.map(transfer, names))
+
+
+def patiently(action: Callable[[], object]) -> None:
+    """Repeat `action` through an outage of the bucket."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            action()
+            return
+        except StorageError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(5)
 
 
 def credentials() -> dict[str, str]:

@@ -67,7 +67,8 @@ def launchable() -> list[Node]:
 
 def check(ids: list[str], access: Access) -> None:
     names = {n["NodeID"]: n["NodeManagerAddress"] for n in ray.nodes()}  # type: ignore[no-untyped-call]
-    for node_id, answer in [(each, _on(each, _unfitness, access)) for each in ids]:
+    answers = {each: _on(each, lambda access: node.unfitness(access), access) for each in ids}
+    for node_id, answer in answers.items():
         try:
             problem = ray.get(answer)
         except RayTaskError as error:
@@ -88,7 +89,7 @@ def examine(node_id: str, job: Job) -> str | None:
         return node.salvage(job, node_scratch())
     time.sleep(_SHUTDOWN_SECONDS)  # a node that is shutting down ends its workers first
     try:
-        return str(ray.get(_on(node_id, _salvage, job)))
+        return str(ray.get(_on(node_id, lambda job: node.salvage(job, node_scratch()), job)))
     except RayTaskError:
         return ""
     except RayError:
@@ -99,15 +100,8 @@ def _node(resources: Any, **rest: Any) -> Node:
     return Node(resources.get("CPU", 0), resources.get("GPU", 0), **rest)
 
 
-def _on(node_id: str, function: Callable[..., Any], *arguments: Any) -> Any:
+def _on(node_id: str, function: Callable[[Any], Any], argument: Any) -> Any:
+    """A lambda travels by value, which spares the node this module's slow import of Tune."""
     there = NodeAffinitySchedulingStrategy(node_id, soft=False)
     options: Any = {"num_cpus": 0, "max_calls": 1, "scheduling_strategy": there}
-    return ray.remote(**options)(function).remote(*arguments)
-
-
-def _unfitness(access: Access) -> str | None:
-    return node.unfitness(access)
-
-
-def _salvage(job: Job) -> str:
-    return node.salvage(job, node_scratch())
+    return ray.remote(**options)(function).remote(argument)
