@@ -6,10 +6,12 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 import sweep
 from benchmarks.kills import survey
+from sweep.processes import is_alive
 from tests.conftest import lacking
 
 # Trial 0 runs through. The others wait at step 2, with a checkpoint behind them.
@@ -71,8 +73,9 @@ def test_two_sweeps_in_one_store_outlast_deletions_and_torn_files(lab):
     assert_undisturbed(lab, "deleted")
     assert {r.info.run_id for r in lab.mlflow_runs("deleted")} == {r.info.run_id for r in runs}
 
+    started = psutil.Process(torn.pid).children(recursive=True)
     torn.kill()
-    torn.wait()
+    lab.wait_until(lambda: not any(is_alive(process.pid) for process in started))
     folder = lab.home / "sweeps/torn"
     with (folder / "journal.jsonl").open("a") as journal:
         journal.write('{"event":"finished","results":{"tot')
