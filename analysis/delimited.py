@@ -72,7 +72,9 @@ def body(text: str, source: str, layout: Layout) -> Iterator[Row]:
     """The rows under the header, unstripped, each with a cell for every named column."""
     width = max(place for place, name in enumerate(layout.header) if name) + 1
     for line, cells in under_header(_records(text, source, layout.separator), layout):
-        if len(cells) < width or (len(cells) > width and "".join(cells[width:]).strip()):
+        # A spreadsheet gives a column of remarks an empty header, and every row the same width.
+        overflows = len(cells) != len(layout.header) and "".join(cells[width:]).strip()
+        if len(cells) < width or overflows:
             fix = (
                 "The file may be cut off: get it again, or complete or delete this row."
                 if len(cells) < width

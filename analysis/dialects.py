@@ -42,7 +42,9 @@ class Dialect:
         (('params', 'lr'), ('results', 'loss'), (None, 'value_loss'))
         """
         for prefix, role in (*_PREFIXES.items(), *self.prefixes.items()):
-            if header[: len(prefix)].lower() == prefix and len(header) > len(prefix):
+            if header[: len(prefix)].lower().replace(" ", "_") == prefix and len(header) > len(
+                prefix
+            ):
                 return role, header[len(prefix) :]
         return None, header
 

@@ -23,7 +23,7 @@ TRUTHS = {
 _INTEGER = re.compile(r"[-+]?[0-9]{1,300}")
 _INFINITY = re.compile(r"([-+]?)(\.?inf|infinity|∞)", re.IGNORECASE)
 # Not Unicode normalisation, which would turn 10² into 102.
-_TO_ASCII = {ord("−"): "-", **{0xFF00 + code: chr(0x20 + code) for code in range(1, 0x5F)}}
+TO_ASCII = {ord("−"): "-", **{0xFF00 + code: chr(0x20 + code) for code in range(1, 0x5F)}}
 _LEDGER_NEGATIVE = re.compile(r"\(([0-9]+(?:[.,][0-9]+)?)\)|([0-9]+(?:[.,][0-9]+)?)-")
 _REPR = re.compile(r"(?:tensor|np\.(?:float|int)\d\d)\(([^,()]+)(?:, [a-z_]+=[^()]+)?\)")
 # Two whole numbers and a comma may be a list of sizes. With anything else, the comma is decimal.
@@ -51,7 +51,7 @@ def parse_number(text: str, mark: str = ".") -> int | float | None:
     if _INTEGER.fullmatch(text):
         return int(text)
     if not text.isascii():
-        text = text.translate(_TO_ASCII)
+        text = text.translate(TO_ASCII)
     if text.endswith(")") and (wrapped := _REPR.fullmatch(text)):
         text, mark = wrapped[1], "."
     if text.endswith((")", "-")) and (negative := _LEDGER_NEGATIVE.fullmatch(text)):

@@ -36,7 +36,7 @@ def _left_apart(column: str, names: list[str]) -> Iterator[str]:
     groups = defaultdict(list)
     for name in sorted(names):
         number = parse_number(name.strip())
-        groups[spelling(name) if number is None else number].append(name)
+        groups[spelling(name).strip(".,;'\"") if number is None else number].append(name)
     for group in groups.values():
         if len(group) > 1:
             yield (

@@ -45,7 +45,9 @@ def _statuses(runs: pd.DataFrame, headers: list[str], name: str) -> Labels | Non
     words = [spelling(label(cell)).rstrip(".") for cell in runs.iloc[:, headers.index(name)]]
     words = [word.removeprefix("trialstate.") for word in words]  # as an enum prints
     known = sum(word in _STATUS for word in words)
+    dialect = dialect_of(headers)
+    is_certain = name == "status" or (dialect.tool and name in dialect.status)
     # Of American states, OK is one.
-    if known <= (0 if name == "status" else sum(map(bool, words)) / 2):
+    if known <= (0 if is_certain else sum(map(bool, words)) / 2):
         return None
     return np.array([_STATUS.get(w, f"status is {w or 'missing'}") for w in words], dtype=object)

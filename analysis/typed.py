@@ -42,8 +42,8 @@ def typed_table(
     votes = {name: _votes(cells) for name, cells in trimmed.items()}
     in_table = sum(votes.values(), Counter[str]())
     commas = [cells for name, cells in trimmed.items() if votes[name][","]]
-    if separator == "," and not in_table["."] and _are_measurements(commas):
-        separator = ";"  # Google Sheets keeps the comma between cells in every locale.
+    if separator == "," and _have_decimal_commas(commas, in_table):
+        separator = ";"  # Google Sheets has commas between cells in every locale.
     values, gaps = {}, set()
     for name, cells in trimmed.items():
         marks = _decimal_marks(cells, votes[name], in_table, separator)
@@ -96,10 +96,12 @@ def _votes(cells: Cells) -> Counter[str]:
     return +votes if numbers > words else Counter()
 
 
-def _are_measurements(columns: Sequence[Cells]) -> bool:
+def _have_decimal_commas(columns: Sequence[Cells], in_table: Counter[str]) -> bool:
     """Numbers with a comma might be a few lists, as of devices: "0,1" and "2,3"."""
     texts = {text for cells in columns for text in cells[:_CELLS_THAT_VOTE].to_pylist()}
-    return sum(map(shows_decimal_comma, texts)) > 1 or len(texts) > _MOST_LISTS
+    return sum(map(shows_decimal_comma, texts)) > 1 or (
+        len(texts) > _MOST_LISTS and not in_table["."]
+    )
 
 
 def _decimal_marks(

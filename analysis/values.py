@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.numerals import MISSING, TRUTHS, parse_number
+from analysis.numerals import MISSING, TO_ASCII, TRUTHS, parse_number
 
 _TRUTHS = {**TRUTHS, "yes": True, "no": False}
 _WORDS = {**dict.fromkeys(MISSING, math.nan), **_TRUTHS}
-_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+_AS_SEEN = {**TO_ASCII, **dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))}
 
 
 def plain(value: Any) -> Any:
@@ -61,7 +61,7 @@ def spelling(name: str) -> str:
     >>> {spelling(name) for name in ("OC", "oc", " OC\\u00a0", "O\\u200bC")}
     {'oc'}
     """
-    return " ".join(name.translate(_INVISIBLE).casefold().split())
+    return " ".join(name.translate(_AS_SEEN).casefold().split())
 
 
 def is_truth(name: str) -> bool:

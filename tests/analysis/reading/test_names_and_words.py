@@ -61,6 +61,12 @@ def test_spellings_of_an_arm_are_merged_with_a_note():
     assert '"OC" and "oc" and "OC " count as one value of arch' in " ".join(result.notes)
 
 
+@pytest.mark.parametrize("typed", ["\uff2f\uff23", "O\u200bC", "OC\xa0", "OC.", "'OC'"])
+def test_no_slip_of_typing_becomes_an_arm_silently(four_runs, typed):
+    runs = pd.concat([four_runs, pd.DataFrame({"arch": [typed], "loss": 2})])
+    assert any(f'"{typed}"' in note for note in analyze(runs, SPEC).notes)
+
+
 def test_a_sweeps_own_arms_stay_apart_with_a_note(four_runs):
     runs = four_runs.assign(trial=list("abcd"), draw=range(4), seed=0, status="finished")
     result = analyze(runs.assign(arch=["FA", "FA", "m", "M"]), SPEC)

@@ -67,6 +67,11 @@ def test_optunas_frame_leaves_out_the_pruned_trial_although_it_has_a_value(study
     assert origin.results == ["value", "user_attrs_val/loss"]
 
 
+def test_optunas_frame_with_headers_retyped_as_words(study):
+    frame = study.trials_dataframe().rename(columns=lambda name: name.replace("_", " ").title())
+    assert effect(frame) == EXPECTED
+
+
 def test_optunas_frame_with_two_rows_of_headers(study):
     assert effect(study.trials_dataframe(multi_index=True), "value") == EXPECTED
 

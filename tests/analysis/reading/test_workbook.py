@@ -47,6 +47,12 @@ def test_text_that_pandas_saved_as_a_formula_reads_back(folder):
     assert read_table(folder / "runs.xlsx").to_dict("list") == table.to_dict("list")
 
 
+def test_points_in_text_beside_decimal_commas_are_not_taken_on_trust(folder):
+    rows = [["lr", "loss", "steps"], [0.1, "0,5", "1.200"], [0.2, "0,25", "25.653"]]
+    with pytest.raises(InputError, match=r"`1\.200` in `steps` could have a decimal mark"):
+        read_table(workbook(folder, Runs=rows))
+
+
 def test_rows_keep_the_numbers_that_the_spreadsheet_shows(folder):
     path = workbook(folder, Runs=[["My runs"], [], *RUNS[:3], [], *RUNS[3:]])
     assert read_table_file(path).lines == [4, 5, 7, 8]
