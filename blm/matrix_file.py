@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from analysis import read_rows
@@ -98,11 +99,10 @@ def _headings(content: bytes, source: str) -> tuple[list[str], list[str]]:
     """The file's names for the columns of `_columns`, and those of `_DESCRIPTIONS` that it has."""
     layout = find_layout(decode(content, source), source, ["Sent_1", "Answer_1"])
     header = [name for name in layout.header if name]
-    if all(map(str.isdecimal, header)) and len(header) >= len(_columns(2)):
-        # An early release numbers its columns. Any that are left over come first, and are IDs.
-        return header[(len(header) - CONTEXT_LENGTH) % len(_ANSWER_PARTS) :], []
-    names = {fold(name) for name in header}
     where = f"{source}, line {layout.header_line}"
+    if all(map(str.isdecimal, header)) and len(header) >= len(_columns(2)):
+        return _numbered(header, where), []
+    names = {fold(name) for name in header}
     if f"sent_{CONTEXT_LENGTH + 1}" in names:
         raise InputError(
             f"{where}: the header has `Sent_8`, but a context has {CONTEXT_LENGTH} sentences. "
@@ -121,9 +121,20 @@ def _headings(content: bytes, source: str) -> tuple[list[str], list[str]]:
     return columns, [name for name in _DESCRIPTIONS if fold(name) in names]
 
 
+def _numbered(header: list[str], where: str) -> list[str]:
+    """An early release numbers its columns. Any that are left over come first, and are IDs."""
+    ordered = sorted(header, key=int)
+    for earlier, later in pairwise(map(int, ordered)):
+        if later > earlier + 1:
+            raise InputError(f"{where}: the header has no column `{earlier + 1}`. Put it back.")
+    return ordered[(len(header) - CONTEXT_LENGTH) % len(_ANSWER_PARTS) :]
+
+
 def _matrix(cells: list[str], about: dict[str, str | None]) -> Matrix:
     context, rest = cells[:CONTEXT_LENGTH], cells[CONTEXT_LENGTH:]
     width = len(rest) // len(_ANSWER_PARTS)
+    if context[0].isdecimal() and not context[1].isdecimal():
+        raise ValueError(f"Sent_1 is {context[0]!r}, so a column seems to be missing. Put it back.")
     if "" in context:
         raise ValueError(f"Sent_{context.index('') + 1} is empty. Complete or delete this row.")
     answers = [rest[at::width] for at in range(width)]

@@ -52,7 +52,8 @@ def substitutions(
                     "Add nouns, lower --top-k, or choose a model of this language."
                 )
             gaps.append((wording, slot, candidates))
-            shape = Shape(*[SINGULAR] * 4, third=SINGULAR if slot == "third" else ABSENT)
+            third = SINGULAR if slot == "third" else ABSENT
+            shape = Shape(SINGULAR, SINGULAR, SINGULAR, verb=SINGULAR, third=third)
             masked.append(
                 sentence(lexicon, clause, wording.item, shape, (slot, tokenizer.mask_token))
             )

@@ -82,7 +82,8 @@ class Clause(Schema):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        for slot in (*_NOUNS, "verb", *self.mask):
+        needed: list[Slot] = [*_NOUNS, "verb", *self.mask]
+        for slot in needed:
             if self.order.count(slot) != 1:
                 raise ValueError(f"`order` needs `{slot}` exactly once. Correct the list")
         return self

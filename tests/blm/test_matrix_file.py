@@ -58,6 +58,16 @@ def test_a_numbered_header_means_the_released_order(saved, header):
     assert read_matrices(saved(ROW, header=header)) == [MATRIX]
 
 
+def test_numbered_columns_are_taken_by_their_numbers(saved):
+    numbered = dict(enumerate(ROW.values()))
+    assert read_matrices(saved(dict(reversed(numbered.items())))) == [MATRIX]
+    del numbered[3]
+    with pytest.raises(InputError, match="line 1: the header has no column `3`"):
+        read_matrices(saved(numbered))
+    with pytest.raises(InputError, match="line 2: Sent_1 is '0'"):
+        read_matrices(saved(numbered, header=range(16)))
+
+
 def test_apostrophes_accents_and_spaces_get_one_spelling(saved):
     assert read_matrices(saved(ROW | {"Sent_1": " L’e\u0301lève  n°\u00a01, à Noël"})) == [MATRIX]
 
