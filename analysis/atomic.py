@@ -1,6 +1,7 @@
 """Writing a file so that a crash or a full disk leaves the old one whole."""
 
 import contextlib
+import os
 import uuid
 from pathlib import Path
 
@@ -9,12 +10,16 @@ from analysis.errors import InputError
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Creates the folder if need be. A path that cannot be written is an `InputError`."""
+    target = Path(os.path.realpath(path))  # A link stays a link.
     # Not `tempfile`, whose files only their owner can read.
-    draft = path.parent / f".{uuid.uuid4().hex}.tmp"
+    draft = target.parent / f".{uuid.uuid4().hex}.tmp"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+            path.write_bytes(content)
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
         draft.write_bytes(content)
-        draft.replace(path)
+        draft.replace(target)
     except OSError as error:
         in_the_way = isinstance(error, FileExistsError | NotADirectoryError)
         cause = "a file is where its folder should be" if in_the_way else error.strerror

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.delimited import fold
 from analysis.dialects import SWEEPLAB, dialect_of
 from analysis.errors import InputError, RowError, did_you_mean, nearest_or_all
 from analysis.names import matches
@@ -20,6 +21,7 @@ Labels = NDArray[np.object_]
 
 _MOST_CATEGORIES = 5
 _LONGEST_QUOTE = 40
+_MOST_SUGGESTED = 4
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,11 @@ def unknown_column(runs: pd.DataFrame, name: str, key: str) -> InputError:
     # A tool's own columns come first in its table, and would fill the list.
     if dialect.tool and dialect is not SWEEPLAB:
         short.sort(key=dialect.is_bookkeeping)
-    hint = did_you_mean(name, [*short, *headers]) or nearest_or_all(dialect.split(name)[1], short)
+    bare = dialect.split(name)[1]
+    longer = [f"`{each}`" for each in short if fold(bare) in fold(each)][:_MOST_SUGGESTED]
+    hint = did_you_mean(name, [*short, *headers])
+    if not hint:
+        hint = f" Did you mean {' or '.join(longer)}?" if longer else nearest_or_all(bare, short)
     return InputError(f"analysis.{key}: the runs have no column `{name}`.{hint}")
 
 

@@ -42,10 +42,9 @@ class Dialect:
         (('params', 'lr'), ('results', 'loss'), (None, 'value_loss'))
         """
         for prefix, role in (*_PREFIXES.items(), *self.prefixes.items()):
-            if header[: len(prefix)].lower().replace(" ", "_") == prefix and len(header) > len(
-                prefix
-            ):
-                return role, header[len(prefix) :]
+            start, name = header[: len(prefix)], header[len(prefix) :]
+            if name and start.lower().replace(" ", "_") == prefix:
+                return role, name
         return None, header
 
     def is_bookkeeping(self, header: str) -> bool:
@@ -133,7 +132,7 @@ POOLED = Dialect(
     status=("status",),
     bookkeeping=SWEEPLAB.bookkeeping.union(*(tool.bookkeeping for tool in _TOOLS)),
 )
-ANYONES = Dialect("", lambda _: True, keys=("trial",), bookkeeping=_names("draw sweep"))
+ANYONES = Dialect("", lambda _: True, keys=("trial",), bookkeeping=_names("draw seed sweep"))
 
 
 def dialect_of(headers: Iterable[object]) -> Dialect:

@@ -13,7 +13,7 @@ from analysis.columns import Floats, Labels, find_column, read_column, short_nam
 from analysis.delimited import fold
 from analysis.dialects import MLFLOW, SWEEPLAB, TUNE, Dialect, dialect_of
 from analysis.errors import InputError
-from analysis.roles import parameters_and_results
+from analysis.roles import find_roles
 from analysis.statuses import ENDED, run_statuses
 from analysis.tidying import parent_rows
 from analysis.values import as_number
@@ -56,7 +56,7 @@ def read_origin(runs: pd.DataFrame, outcomes: Sequence[str] = ()) -> Origin:
     _refuse_chart(runs)
     places = [place for name in outcomes if (place := find_column(runs, name)) is not None]
     status = run_statuses(runs)
-    parameters, results = parameters_and_results(runs, places)
+    parameters, results, is_guess = find_roles(runs, places)
     notes = []
     if dialect is MLFLOW:
         status, notes = _one_level(runs, status, places)
@@ -66,14 +66,14 @@ def read_origin(runs: pd.DataFrame, outcomes: Sequence[str] = ()) -> Origin:
         notes += _repeated_keys(runs)
     names = ", ".join(short_name(runs, header) for header in parameters)
     guess = (
-        f"{dialect.tool}'s download does not say which columns are parameters. These were taken "
-        f"to be: {names}. To correct that, list them under `design.parameters`."
+        "The table does not say which columns are parameters. These were taken to be: "
+        f"{names}. To correct that, list them under `design.parameters`."
     )
     return Origin(
         status=status,
         is_run_table=dialect is SWEEPLAB,
         parameters=parameters,
-        guess=guess if dialect.is_download and parameters else "",
+        guess=guess if is_guess else "",
         results=results,
         versions=[
             str(header)

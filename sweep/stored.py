@@ -1,5 +1,6 @@
 """A stored sweep by its name: from the journal if it is here, or else from MLflow."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -111,6 +112,8 @@ def find_runs(name: str) -> "StoredSweep | ForeignExperiment":
             return found
         if tracked and (experiment := tracked.foreign(name)):
             return experiment
+        if os.path.isdir(name):  # noqa: PTH112 (pathlib raises for a name that is too long)
+            raise InputError(f"{name} is a folder. Name a table in it, or a sweep or experiment.")
         known = [*here, *(tracked.experiments() if tracked else [])]
         raise _unknown("file, sweep or MLflow experiment", name, known)
 

@@ -25,7 +25,7 @@ from sweep.study import InputError
 if TYPE_CHECKING:
     from sweep.tracking.foreign import ForeignExperiment
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".xlsm", ".xls")
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,11 @@ def find_subject(name: str, request: Request) -> Subject:
         raise InputError(
             f"{name} is a sweep file, not a table. To apply its `analysis` block to stored "
             f"runs: sweep analyze NAME --spec {name}"
+        )
+    if file.suffix in (".db", ".sqlite", ".sqlite3") and file.is_file():
+        raise InputError(
+            f"{name} is a database, not a table. If it is MLflow's, name an experiment, with "
+            f"MLFLOW_TRACKING_URI=sqlite:///{name}. If Optuna's, save `trials_dataframe()` as CSV."
         )
     if is_table(name):
         return of_table(name, request)

@@ -32,6 +32,12 @@ def test_the_nearest_name_is_suggested_without_its_prefix(four_runs):
         analyze(four_runs.add_prefix("params."), {**SPEC, "outcomes": ["los"]})
 
 
+def test_part_of_a_name_suggests_the_columns_that_hold_it(four_runs):
+    runs = four_runs.assign(a=1).set_axis(["arch", "validation/loss", "training/loss"], axis=1)
+    with pytest.raises(InputError, match=r"Did you mean `validation/loss` or `training/loss`\?"):
+        analyze(runs, SPEC)
+
+
 @pytest.mark.parametrize(
     "use",
     [

@@ -151,6 +151,13 @@ def test_the_download_of_a_wandb_chart_is_refused(read):
         read_origin(runs)
 
 
+def test_a_plain_tables_parameters_are_its_settings_before_the_first_result(runs):
+    runs.insert(3, "lr", range(40))
+    origin = read_origin(runs.assign(layers=[[8, 4]] * 40))
+    assert (origin.parameters, origin.results) == (["arch", "lr", "optimizer"], ["entropy", "loss"])
+    assert "taken to be: arch, lr, optimizer." in origin.guess
+
+
 def nested(parent_loss, child_loss):
     parents = [{"run_id": f"p{at}", "params.arch": arch} for at, arch in enumerate(["FA", "OC"])]
     children = [

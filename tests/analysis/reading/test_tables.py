@@ -1,5 +1,6 @@
 import csv
 import math
+import os
 
 import numpy as np
 import pandas as pd
@@ -160,6 +161,15 @@ def test_a_missing_cut_off_or_oversized_file_is_refused(tmp_path, four_runs):
         file.truncate(500 * 10**6 + 1)
     with pytest.raises(InputError, match="at most 500 MB"):
         read_table(path)
+
+
+def test_a_link_or_a_pipe_is_written_through(tmp_path, four_runs):
+    (tmp_path / "link.csv").symlink_to("runs.csv")
+    write_table(four_runs, tmp_path / "link.csv")
+    os.mkfifo(tmp_path / "pipe.csv")
+    with os.fdopen(os.open(tmp_path / "pipe.csv", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        write_table(four_runs, tmp_path / "pipe.csv")
+        assert pipe.read() == (tmp_path / "runs.csv").read_bytes() != b""
 
 
 @pytest.mark.parametrize(

@@ -78,6 +78,14 @@ def test_a_torn_record_of_analyses_loses_no_later_one(store):
     assert find_sweep("s").extended_from() == 12
 
 
+def test_a_trials_files_are_found_in_the_storage_that_it_ran_with(lab, store):
+    store(storage=str(lab.folder / "shared"))
+    stored = find_sweep("s")
+    key = stored.plan.trials[0].key
+    lab.write(f"shared/trials/{key}/files/note.txt", "kept")
+    assert (stored.files(key) / "note.txt").read_text() == "kept"
+
+
 def test_the_journal_is_read_once_for_runs_and_curves(store, monkeypatch):
     from sweep.reporting.request import Request
     from sweep.reporting.subject import find_subject

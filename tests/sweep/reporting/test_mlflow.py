@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from analysis import analyze, read_table
 from sweep.tracking.client import connect
 from sweep.tracking.report_copy import publish_report
 
@@ -45,6 +46,18 @@ def test_parameters_are_numbers_again_and_infinity_is_infinite(lab, answered):
     result = answered(NAME, compare="learning rate", outcomes=["val/loss", "ratio"]).result
     assert result.arms == ("0.001", "0.1", "1")
     assert "ratio is infinite" in result.excluded["reason"].tolist()
+
+
+def test_the_frame_of_search_runs_gives_the_same_as_a_file_too(lab, monkeypatch):
+    import mlflow
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", lab.client.tracking_uri)
+    frame = mlflow.search_runs(experiment_names=[NAME])
+    frame.to_csv("frame.csv")
+    for runs in (frame, read_table("frame.csv")):
+        result = analyze(runs, {"compare": "learning rate", "outcomes": ["val/loss"]})
+        assert result.samples["val/loss"]["0.001"].sum() == 12
+        assert result.effects.estimate[0] == pytest.approx(-4)
 
 
 def test_a_misspelt_empty_or_deleted_experiment_is_refused(lab):
