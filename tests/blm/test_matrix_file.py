@@ -51,6 +51,7 @@ def test_any_usual_separator_and_encoding(saved, separator, encoding):
 def test_columns_come_in_any_order_and_case_among_others(saved):
     row = {"": "0", "Answer_template_9": "x"} | {name.upper(): ROW[name] for name in reversed(ROW)}
     assert read_matrices(saved(row)) == [MATRIX]
+    assert read_matrices(saved(dict(reversed(row.items())))) == [MATRIX]
 
 
 @pytest.mark.parametrize("header", [range(17), range(1, 18), ["", *range(16)]])
