@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis.atomic import write_atomically
@@ -16,6 +17,7 @@ from analysis.display import Grid
 from analysis.latex import as_latex
 from analysis.markdown import as_markdown
 from analysis.plots.images import render
+from analysis.tables import to_csv
 
 _RECORD = ".attachments.sha256"
 _RECORDED = re.compile(r"^([0-9a-f]{64})  ((?:tables|figures)/[a-z0-9-]+\.[a-z]+)$", re.MULTILINE)
@@ -45,9 +47,13 @@ class Attachments:
         )
         return grid
 
-    def figure(self, title: str, figure: Figure) -> Image:
-        images = render(figure)
-        self._add("figures", title, {"pdf": images.pdf, "png": images.png})
+    def data(self, title: str, table: pd.DataFrame) -> None:
+        if len(table):
+            self._add("tables", title, {"csv": to_csv(table)})
+
+    def figure(self, title: str, figure: Figure, formats: Sequence[str] = ("png", "pdf")) -> Image:
+        images = render(figure, formats)
+        self._add("figures", title, images.files)
         return Image(images.url, title, figure.get_figwidth())
 
     def write(self, out: Path) -> None:

@@ -1,13 +1,16 @@
 """The results as tables of text, which the terminal and the report both show."""
 
-import math
+import itertools
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from analysis.effects import TESTED
 from analysis.estimators.sizes import mean_and_sd
 from analysis.regression import ALPHA, Effect
 from analysis.result import Analysis
@@ -38,34 +41,27 @@ class Grid:
         return Grid(tuple(self.header[at] for at in places), rows)
 
 
-def name_of(result: Analysis, outcome: str, arm: str | None = None) -> str:
+def name_of(
+    result: Analysis, outcome: str, arm: str | None = None, *, labelled: bool = True
+) -> str:
     """What the report calls an outcome, or one of its effects."""
-    name = result.spec.outcomes[outcome].label or outcome
+    name = (labelled and result.spec.outcomes[outcome].label) or outcome
     return f"{name}: {arm}" if arm is not None and len(result.arms) > 2 else name
 
 
 def rows_of(table: pd.DataFrame, outcome: str, arm: str) -> pd.DataFrame:
-    rows = table[table["outcome"] == outcome]
-    return rows[np.array([label(level) == arm for level in rows["level"]], dtype=bool)]
+    rows = np.flatnonzero(table["outcome"] == outcome)
+    levels = table["level"].to_numpy()
+    return table.iloc[[row for row in rows if label(levels[row]) == arm]]
 
 
-def effects_by_arm(result: Analysis, outcome: str) -> dict[str, Effect]:
-    """By the test that fits the design."""
-    rows = result.effects[result.effects["outcome"] == outcome].to_dict("records")
-    effects = {}
-    for row in rows:
-        end = "" if math.isnan(row["p_paired"]) else "_paired"
-        se, low, high, p = (row[name + end] for name in ("se", "ci_low", "ci_high", "p"))
-        effects[label(row["level"])] = Effect(row["estimate"], se, low, high, p, note=row["note"])
-    return effects
-
-
-def side_by_side(result: Analysis) -> Grid:
+def side_by_side(result: Analysis, *, labelled: bool = True) -> Grid:
     """A row for each outcome and a column for each arm. For at most two arms."""
     rows = []
     for outcome, samples in result.samples.items():
-        effects = list(effects_by_arm(result, outcome).values())
-        cells = [outcome, *map(format_mean, samples.values())]
+        effects = list(result.leading[outcome].values())
+        name = name_of(result, outcome, labelled=labelled)
+        cells = [name, *map(format_mean, samples.values())]
         cells += effect_cells(effects[0]) if effects else ()
         cells.append(str(sum(map(len, samples.values()))))
         rows.append(Row(tuple(cells), clear=any(effect.p < ALPHA for effect in effects)))
@@ -73,13 +69,14 @@ def side_by_side(result: Analysis) -> Grid:
     return Grid(("outcome", *result.arms, *compared, "n"), rows)
 
 
-def stacked(result: Analysis) -> Grid:
+def stacked(result: Analysis, *, labelled: bool = True) -> Grid:
     """A row for each arm under each outcome: narrower, and for any number of arms."""
     compared = _EFFECT_HEADINGS if len(result.arms) > 1 else ()
     rows = []
     for outcome, samples in result.samples.items():
-        rows.append(Row((outcome, *[""] * (len(compared) + 2))))
-        effects = effects_by_arm(result, outcome)
+        name = name_of(result, outcome, labelled=labelled)
+        rows.append(Row((name, *[""] * (len(compared) + 2))))
+        effects = result.leading[outcome]
         for arm, values in samples.items():
             effect = effects.get(arm)
             numbers = effect_cells(effect) if effect else [""] * len(compared)
@@ -88,7 +85,7 @@ def stacked(result: Analysis) -> Grid:
     return Grid(("outcome", "mean ± sd", *compared, "n"), rows)
 
 
-def dropped(result: Analysis) -> Grid:
+def dropped(result: Analysis, *, labelled: bool = True) -> Grid:
     """How many runs each reason dropped, and from which outcomes."""
     excluded = result.excluded
     arms_of: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
@@ -97,7 +94,8 @@ def dropped(result: Analysis) -> Grid:
     # Outcomes that share a control lose the same runs, and get one row.
     outcomes_of: defaultdict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)
     for (outcome, reason), levels in arms_of.items():
-        outcomes_of[reason, tuple(levels)].append(outcome or "every outcome")
+        name = name_of(result, outcome, labelled=labelled) if outcome else "every outcome"
+        outcomes_of[reason, tuple(levels)].append(name)
     arms = result.arms if 2 <= len(result.arms) <= 4 else ()
     rows = []
     for (reason, lost), outcomes in outcomes_of.items():
@@ -106,6 +104,48 @@ def dropped(result: Analysis) -> Grid:
         named = ", ".join(outcomes) if len(outcomes) <= 3 else f"{len(outcomes)} outcomes"
         rows.append(Row((reason, named, *by_arm, str(len(lost)))))
     return Grid(("why dropped", "from", *arms, "runs"), rows, text_columns=2)
+
+
+def fates(result: Analysis) -> Grid:
+    """What became of each arm's runs, without the fates that none met."""
+    counts = result.selection.drop(columns="level")
+    shown = [name for name in counts if name in ("planned", "complete") or counts[name].any()]
+    rows = [
+        Row((arm, *(f"{count:,}" for count in row)))
+        for arm, row in zip(result.arms, counts[shown].to_numpy(), strict=True)
+    ]
+    return Grid((result.spec.compare or "", *map(str, shown)), rows)
+
+
+def interactions(result: Analysis, by: str, *, labelled: bool = True) -> Grid:
+    """For each effect, where it is lowest and highest, and whether that is more than chance."""
+    rows = []
+    for name, found in _by_effect(result, by, labelled):
+        known = sorted((row for row in found if not row["note"]), key=lambda row: row["estimate"])
+        ends = [f"{rounded(r['estimate'], r['se'])} at {r['value']}" for r in known] or [""]
+        p, adjusted = found[0]["p_interaction"], found[0]["p_interaction_holm"]
+        cells = (name, ends[0], ends[-1], p_value(p), p_value(adjusted))
+        rows.append(Row(cells, clear=adjusted < ALPHA))
+    return Grid((f"effect by {by}", "lowest", "highest", "interaction p", "Holm p"), rows)
+
+
+def subgroups(result: Analysis, by: str, *, labelled: bool = True) -> Grid:
+    """Under each effect, its size at each value."""
+    rows = []
+    for name, found in _by_effect(result, by, labelled):
+        rows.append(Row((name, "", "", "", "")))
+        for row in found:
+            effect = Effect(**{key: row[key] for key in (*TESTED, "note")})
+            cells = (f"{by} = {row['value']}", *effect_cells(effect), str(row["n"]))
+            rows.append(Row(cells, nested=True))
+    return Grid(("outcome", *_EFFECT_HEADINGS, "n"), rows)
+
+
+def _by_effect(result: Analysis, by: str, labelled: bool) -> Iterator[tuple[str, list[Any]]]:
+    table = result.by[result.by["by"] == by]
+    for outcome, arm in itertools.product(result.samples, result.arms[1:]):
+        if found := rows_of(table, outcome, arm).to_dict("records"):
+            yield name_of(result, outcome, arm, labelled=labelled), found
 
 
 def format_mean(values: ArrayLike) -> str:

@@ -47,8 +47,10 @@ def group_numbers(columns: Sequence[Labels]) -> Clusters:
 
 
 def draw_columns(runs: pd.DataFrame) -> list[str]:
-    """Those that tell draws apart. Each of several pooled sweeps counts its own from 0."""
-    return [name for name in ("draw", "sweep") if name in runs] if "draw" in runs else []
+    """Those that tell draws apart. Pooled sweeps share a draw if its seed is the same."""
+    if "draw" not in runs:
+        return []
+    return ["draw", "seed" if "seed" in runs else "sweep"] if "sweep" in runs else ["draw"]
 
 
 def grid_of(runs: pd.DataFrame) -> list[str]:
@@ -75,6 +77,4 @@ def _by_design(runs: pd.DataFrame, spec: Spec, design: Design) -> list[str]:
     if len(others) < len(design.grid):
         return [*draw_columns(runs), *(short_name(runs, name) for name in others)]
     # The runs of a draw share its arm. A plain grid is one draw, and leaves nothing to cluster by.
-    draws = group_numbers([read_column(runs, name).labels for name in draw_columns(runs)])
-    sweeps = runs["sweep"].nunique() if "sweep" in runs else 1
-    return draw_columns(runs) if len(np.unique(draws)) > sweeps else []
+    return draw_columns(runs) if runs["draw"].nunique() > 1 else []

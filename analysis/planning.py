@@ -149,7 +149,7 @@ def _grid(result: Analysis, table: pd.DataFrame, unit: _Unit) -> Grid:
     kinds = ["draws", "hours"] if result.design.seconds_per_run else ["draws"]
     rows = []
     for row in table[table["note"] == ""].to_dict("records"):
-        name = name_of(result, row["outcome"], label(row["level"]))
+        name = name_of(result, row["outcome"], label(row["level"]), labelled=False)
         needs = [
             f"{_amount(row[k])} ({_amount(row[f'{k}_low'])}–{_amount(row[f'{k}_high'])})"
             for k in kinds

@@ -1,18 +1,16 @@
 """The results in plain sentences."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from analysis.arms import NULL
-from analysis.display import ALPHA, effects_by_arm
-from analysis.regression import Effect
+from analysis.display import name_of, rows_of
+from analysis.regression import ALPHA, Effect
 from analysis.result import Analysis
-from analysis.rounding import p_value, rounded
-from analysis.spec import Outcome
-from analysis.values import label, label_order
-
-_MOST_NAMED = 6
+from analysis.rounding import p_phrase, rounded
+from analysis.trust import Check, checks
+from analysis.values import label_order
+from analysis.wording import MOST_NAMED, counted, listed
 
 
 @dataclass(frozen=True)
@@ -23,41 +21,49 @@ class Answer:
     claim: str
     evidence: str = ""
     clear: bool = False
+    checks: tuple[Check, ...] = ()
 
 
 def question(result: Analysis) -> str:
     if len(result.arms) < 2:
         return ""
     baseline, *others = result.arms
-    return f"{result.spec.compare}: {_listed(others)} against {baseline}."
+    return f"{result.spec.compare}: {listed(others)} against {baseline}."
 
 
 def tally(result: Analysis) -> str:
     total = len(result.runs)
     lost = total - len(result.kept)
-    runs = "1 run" if total == 1 else f"{total:,} runs"
-    return f"{total - lost:,} of {runs} kept" + (f", {lost:,} dropped." if lost else ".")
+    dropped = f", {lost:,} dropped" if lost else ""
+    return f"{total - lost:,} of {counted(total, 'run')} kept{dropped}."
 
 
 def verdict(result: Analysis) -> str:
-    """One sentence for a long list of answers."""
-    p_values = result.effects["p"].dropna()
-    if len(p_values) < 3:
+    """One sentence for several answers."""
+    tested = [
+        (effect.p, result.leading_holm[name, arm])
+        for name in result.samples
+        for arm, effect in result.leading[name].items()
+        if not effect.note
+    ]
+    if len(tested) < 2:
         return ""
-    clear = int((p_values < ALPHA).sum())
+    clear, corrected = (sum(p < ALPHA for p in each) for each in zip(*tested, strict=True))
     shows = "show" if clear > 1 else "shows"
+    after = f", and {corrected or 'none'} after Holm's correction" if clear else ""
     return (
-        f"{clear or 'None'} of {len(p_values)} comparisons {shows} a clear difference (p < 0.05)."
+        f"{clear or 'None'} of {len(tested)} comparisons {shows} a clear difference "
+        f"(p < 0.05){after}."
     )
 
 
 def answers(result: Analysis) -> list[Answer]:
     found = []
-    for name, outcome in result.spec.outcomes.items():
-        for arm, effect in effects_by_arm(result, name).items():
+    for name in result.spec.outcomes:
+        for arm, effect in result.leading[name].items():
             if not effect.note:
-                found.append(_answer(result, name, outcome, arm, effect))
-        found += [replace(r, outcome=outcome.label or name) for r in refusals(result, name)]
+                found.append(_answer(result, name, arm, effect))
+        found += [replace(r, outcome=name_of(result, name)) for r in refusals(result, name)]
     return found
 
 
@@ -66,16 +72,16 @@ def refusals(result: Analysis, outcome: str) -> list[Answer]:
     if not len(result.kept):
         return []  # The analysis's own note says it for all outcomes.
     arms_by_note = defaultdict(list)
-    for arm, effect in effects_by_arm(result, outcome).items():
+    for arm, effect in result.leading[outcome].items():
         if effect.note:
             arms_by_note[effect.note].append(arm)
     found = []
     for note, arms in arms_by_note.items():
-        which = f" for {_listed(arms)}" if len(arms) < len(result.arms) - 1 else ""
+        which = f" for {listed(arms)}" if len(arms) < len(result.arms) - 1 else ""
         found.append(Answer(outcome, f"cannot be compared{which}: {note}"))
-    if len(found) > _MOST_NAMED:
-        rest = f"cannot be compared for {len(found) - _MOST_NAMED} more arms: see effects.csv"
-        return [*found[:_MOST_NAMED], Answer(outcome, rest)]
+    if len(found) > MOST_NAMED:
+        rest = f"cannot be compared for {len(found) - MOST_NAMED} more arms: see effects.csv"
+        return [*found[:MOST_NAMED], Answer(outcome, rest)]
     return found
 
 
@@ -85,35 +91,11 @@ def shared_refusals(result: Analysis) -> list[str]:
     for outcome in result.samples:
         for refusal in refusals(result, outcome):
             outcomes_by_claim[refusal.claim].append(outcome)
-    return [f"{_listed(outcomes)} {claim}." for claim, outcomes in outcomes_by_claim.items()]
+    return [f"{listed(outcomes)} {claim}." for claim, outcomes in outcomes_by_claim.items()]
 
 
-def legend(result: Analysis) -> str:
-    if len(result.arms) < 2:
-        return "Mean ± sd over runs."
-    return (
-        f"Mean ± sd over runs. An effect is the difference from {result.arms[0]} at equal "
-        "controls, by OLS with HC3 errors."
-    )
-
-
-def method(result: Analysis) -> list[str]:
-    ranges = [
-        f"{name} from {label(low)} to {label(high)}"
-        for name, (low, high) in result.inputs.ranges.items()
-    ]
-    lines = [f"Finished runs are kept{' if they have ' + ' and '.join(ranges) if ranges else ''}."]
-    if len(result.arms) > 1:
-        lines += [
-            f"Each outcome is regressed on {result.spec.compare} and its controls by ordinary "
-            "least squares, with HC3 standard errors, two-sided t-tests and 95% intervals.",
-            "A difference is called clear when p < 0.05. Runs count as independent, and p-values "
-            "are not corrected for the number of comparisons.",
-        ]
-    return lines
-
-
-def _answer(result: Analysis, name: str, outcome: Outcome, arm: str, effect: Effect) -> Answer:
+def _answer(result: Analysis, name: str, arm: str, effect: Effect) -> Answer:
+    outcome = result.spec.outcomes[name]
     one, other = (_arm(result, level) for level in (arm, result.arms[0]))
     clear = effect.p < ALPHA
     size = rounded(abs(effect.estimate), effect.se)
@@ -122,23 +104,23 @@ def _answer(result: Analysis, name: str, outcome: Outcome, arm: str, effect: Eff
     else:
         claim = f"shows no clear difference between {one} and {other}"
     low, high = rounded(effect.ci_low, effect.se), rounded(effect.ci_high, effect.se)
-    p = p_value(effect.p)
-    evidence = [f"95% interval {low} to {high}", "p < 0.001" if "<" in p else f"p = {p}"]
+    parts = [f"95% interval {low} to {high}", p_phrase(effect.p)]
     if outcome.controls:
-        evidence.append(f"at equal {_listed(outcome.controls)}")
+        parts.append(f"at equal {listed(outcome.controls)}")
     if outcome.above_median is not None:
-        evidence.append(f"among runs above the median {outcome.above_median}")
-    column = f"{name}: " if outcome.label else ""
-    return Answer(outcome.label or name, claim, column + ", ".join(evidence), clear)
+        parts.append(f"among runs above the median {outcome.above_median}")
+    evidence = (f"{name}: " if outcome.label else "") + ", ".join(parts) + "."
+    if clear:
+        higher = rows_of(result.effects, name, arm)["prob_higher"].iloc[0]
+        is_up = outcome.goal == "maximize" if outcome.goal else effect.estimate > 0
+        verb = "beats" if outcome.goal else "is above" if is_up else "is below"
+        share = higher if is_up else 1 - higher
+        evidence += f" A run with {one} {verb} one with {other} {share:.0%} of the time."
+    found = tuple(checks(result, name, arm, effect))
+    return Answer(name_of(result, name), claim, evidence, clear, found)
 
 
 def _arm(result: Analysis, arm: str) -> str:
     """A word such as OC speaks for itself, but 0.1 or True does not."""
     is_word = label_order(arm)[0] and arm not in ("True", "False", NULL)
     return arm if is_word else f"{result.spec.compare} = {arm}"
-
-
-def _listed(names: Sequence[str]) -> str:
-    if len(names) > _MOST_NAMED:
-        names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -7,11 +7,12 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from analysis import display, prose
+from analysis import display, leaders, methods, parts, prose
 from analysis.atomic import write_atomically
 from analysis.attachments import Attachments, Image
 from analysis.curves import Curve, curves_by_arm
 from analysis.frames import as_grid
+from analysis.garbage import new_objects_only
 from analysis.plots.curves import learning_curves
 from analysis.plots.dots import runs_by_arm
 from analysis.plots.forest import forest_plot
@@ -20,12 +21,14 @@ from analysis.result import Analysis
 from analysis.section import Section
 from analysis.tables import write_table
 
+_TABLES = ("selection", "specifications", "influence", "by", "importance", "marginals")
 _MOST_ARMS_DRAWN = 20
 _MOST_OUTCOMES_DRAWN = 30
 _MOST_CURVES_DRAWN = 12
 _MOST_DROPS_LISTED = 200
 
 
+@new_objects_only()
 def write_report(
     result: Analysis,
     out: str | Path,
@@ -49,22 +52,29 @@ def write_report(
     write_table(result.runs, out / "runs.csv")
     write_table(result.excluded, out / "excluded.csv")
     write_table(result.effects, out / "effects.csv")
-    attached = Attachments(notes)
+    attached = Attachments([*notes, *result.warnings])
+    for name in _TABLES:
+        attached.data(name, getattr(result, name))
     named_curves = [] if curves is None else list(curves_by_arm(result, curves))
     page = _template().render(
         title=title,
         question=prose.question(result),
         tally=prose.tally(result),
         notes=[*notes, *result.notes],
+        warnings=result.warnings,
+        which_test=methods.which_test(result),
+        is_compared=result.spec.compare is not None,
+        best=parts.best(result, attached) if leaders.is_wanted(result) else None,
         verdict=prose.verdict(result),
         answers=prose.answers(result),
-        legend=prose.legend(result),
+        legend=methods.legend(result),
         **_results(result, attached),
+        parts=list(parts.further(result, attached)),
         curves=_curves(result, named_curves, attached),
         curve_count=len(named_curves),
         sections=[_section(section, attached) for section in sections],
         **_dropped(result, attached),
-        method=prose.method(result),
+        method=methods.method(result),
         provenance=provenance,
         sweep_file=sweep_file,
     )
@@ -89,11 +99,11 @@ def _results(result: Analysis, attached: Attachments) -> dict[str, Any]:
     grid = (display.side_by_side if len(result.arms) <= 2 else display.stacked)(result)
     forest = forest_plot(result)
     dots = {
-        name: runs_by_arm(result.spec.outcomes[name].label or name, result.samples[name])
-        for name in drawn
+        name: runs_by_arm(display.name_of(result, name), result.samples[name]) for name in drawn
     }
     return {
-        "results": attached.table("Results", grid, prose.legend(result)) if measured else None,
+        "results": attached.table("Results", grid, methods.legend(result)) if measured else None,
+        "other_tests": parts.other_tests(result, attached),
         "forest": None if forest is None else attached.figure("Effects", forest),
         "dots": [attached.figure(f"Runs: {name}", figure) for name, figure in dots.items()],
         "outcome_count": len(measured),
@@ -127,6 +137,7 @@ def _section(section: Section, attached: Attachments) -> dict[str, Any]:
 def _dropped(result: Analysis, attached: Attachments) -> dict[str, Any]:
     grid = display.dropped(result)
     return {
+        "fates": attached.table("Runs by fate", display.fates(result)) if grid.rows else None,
         "dropped": attached.table("Dropped runs", grid) if grid.rows else None,
         "excluded": as_grid(result.excluded.head(_MOST_DROPS_LISTED)),
         "excluded_count": len(result.excluded),

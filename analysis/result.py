@@ -8,9 +8,10 @@ import pandas as pd
 from analysis.checks import cautions, influence, losses, specifications, subgroups
 from analysis.columns import Floats
 from analysis.effects import effects_table
+from analysis.estimators.multiplicity import holm
 from analysis.exploring import best, importance, marginals
 from analysis.inputs import Inputs
-from analysis.regression import Fit
+from analysis.regression import Effect, Fit
 
 
 class Analysis:
@@ -40,6 +41,17 @@ class Analysis:
             for name, sample in samples.items()
         }
         self.fits = {name: Fit(sample, self.arms) for name, sample in samples.items()}
+
+    @cached_property
+    def leading(self) -> dict[str, dict[str, Effect]]:
+        """For each outcome and arm, the effect by the test that fits the design."""
+        others = self.arms[1:]
+        return {name: {arm: fit.leading(arm) for arm in others} for name, fit in self.fits.items()}
+
+    @cached_property
+    def leading_holm(self) -> dict[tuple[str, str], float]:
+        p = {(name, arm): e.p for name, arms in self.leading.items() for arm, e in arms.items()}
+        return dict(zip(p, holm(list(p.values())).tolist(), strict=True))
 
     @cached_property
     def effects(self) -> pd.DataFrame:

@@ -28,5 +28,9 @@ def p_value(p: float) -> str:
     return f"{math.floor(p * 1e4) / 1e4:.4f}" if 0.0495 <= p < 0.05 else f"{p:.3f}"
 
 
+def p_phrase(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p_value(p)}"
+
+
 def _exponent(value: float) -> int:
     return int(f"{value:.15e}".partition("e")[2])

@@ -8,14 +8,18 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from analysis import display, prose
+from analysis import display, leaders, methods, prose
 from analysis.result import Analysis
+from analysis.trust import checks
+from analysis.wording import MOST_NAMED
 
 _NARROWEST_TEXT = 12
+_MOST_ROWS = 24
+_BEST_SHOWN = 5
 
 
 def summary(result: Analysis) -> RenderableType:
-    """The table of effects and the counts of dropped runs, for a Rich console to print."""
+    """The effects or the best runs, any doubts, and the dropped runs, for a Rich console."""
     return _Summary(result)
 
 
@@ -34,26 +38,60 @@ class _Summary:
             for grid in _layout(result, options):
                 yield Text()
                 yield text_table(grid, options)
-            yield plain_text(prose.legend(result), options, "dim")
-        for sentence in prose.shared_refusals(result):
+            yield plain_text(methods.legend(result), options, "dim")
+        if verdict := prose.verdict(result):
+            yield plain_text(verdict, options)
+        for sentence in [*prose.shared_refusals(result), *_doubts(result), *result.warnings]:
             yield plain_text(sentence, options, "yellow")
+        for by in result.spec.by:
+            each = display.subgroups(result, by, labelled=False)
+            for grid in (display.interactions(result, by, labelled=False), each):
+                if 0 < len(grid.rows) <= _MOST_ROWS:
+                    yield Text()
+                    yield text_table(grid, options)
+        if leaders.is_wanted(result):
+            yield Text()
+            yield plain_text(leaders.heading(result), options, "bold")
+            yield text_table(_fitted(leaders.best_runs(result, _BEST_SHOWN), options), options)
+            if sentence := leaders.most_important(result):
+                yield plain_text(sentence, options)
         if len(result.excluded):
             yield Text()
-            yield text_table(display.dropped(result), options)
+            yield text_table(display.dropped(result, labelled=False), options)
+
+
+def _doubts(result: Analysis) -> list[str]:
+    found = [
+        f"{display.name_of(result, outcome, arm, labelled=False)}: {' '.join(doubts)}"
+        for outcome in result.samples
+        for arm, effect in result.leading[outcome].items()
+        if not effect.note
+        if (doubts := [c.sentence for c in checks(result, outcome, arm, effect) if c.is_doubt])
+    ]
+    if len(found) > MOST_NAMED:
+        found[MOST_NAMED - 1 :] = [f"The report has doubts on {len(found) - MOST_NAMED + 1} more."]
+    return found
+
+
+def _fitted(grid: display.Grid, options: ConsoleOptions) -> display.Grid:
+    """As many of the first columns as the width allows."""
+    widths = _widths(grid, options)
+    count = sum(_width(widths[: at + 1]) <= options.max_width for at in range(len(widths)))
+    return grid.columns(*range(max(count, 2)))
 
 
 def _layout(result: Analysis, options: ConsoleOptions) -> list[display.Grid]:
     """A line for each outcome if that fits, in one table or else in two: means, then effects."""
     layouts = []
     if len(result.arms) <= 2:
-        whole = display.side_by_side(result)
+        whole = display.side_by_side(result, labelled=False)
         layouts.append([whole])
         if len(result.arms) == 2:
             layouts.append([whole.columns(0, 1, 2), whole.columns(0, 3, 4, 5, 6)])
     for grids in layouts:
         if all(_width(_widths(grid, options)) <= options.max_width for grid in grids):
             return grids
-    return [display.stacked(result)]
+    return [display.stacked(result, labelled=False)]
 
 
 def plain_text(text: str, options: ConsoleOptions, style: str = "") -> Text:

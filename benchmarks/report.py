@@ -1,13 +1,18 @@
-"""The time and size of the game's report, for the paper's 136 runs and for ten times as many.
+"""The time and memory of the game's whole analysis, for the paper's 136 runs and for 10,000.
 
     python -m benchmarks.report
 
-Every run is kept, with the paper's eleven outcomes, four curves and a full file of messages.
-The time covers the analysis, the game's sections and every file. Imports are timed apart.
+The runs are invented and paired, with the paper's nine parameters, filter and eleven outcomes, and
+`by: length_cost`. 136 of them have four curves, and all have a full file of messages. Each size
+runs in a fresh process, whose time covers imports, every table, the game's sections and all files.
 """
 
+import multiprocessing
+import resource
+import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from importlib.resources import files
 from pathlib import Path
 
@@ -15,35 +20,40 @@ import yaml
 
 from agents import study, sweeps
 
-RUNS = 136
-TARGET = "20 s and 10 MB, and ten times that for ten times the runs"
+TARGETS = {136: "15 s", 10_000: "60 s and 1 GB"}
+
+
+def measure(count: int, folder: Path) -> str:
+    from rich.console import Console
+
+    from analysis import analyze, summary, write_report
+    from benchmarks.invented_runs import invent_curves, invent_messages, invent_sweep
+
+    imports = time.process_time()
+    runs, design = invent_sweep(count // 2)
+    curves = invent_curves(runs.head(136))
+    invent_messages(folder)
+    sweep_file = (files(sweeps) / "oc-vs-fa.yaml").read_text(encoding="utf-8")
+    start = time.process_time()
+    result = analyze(runs, yaml.safe_load(sweep_file)["analysis"] | {"by": "length_cost"}, design)
+    Console(quiet=True).print(summary(result))
+    sections = study.report(result.kept, lambda _: folder)
+    page = write_report(result, folder / "out", title="Benchmark", sections=sections, curves=curves)
+    seconds = time.process_time() - start + imports
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    megabytes = peak / 1e6 if sys.platform == "darwin" else peak / 1e3
+    return (
+        f"{seconds:.1f} CPU-seconds ({imports:.1f} of imports), {megabytes:.0f} MB of memory, "
+        f"page {page.stat().st_size / 1e6:.1f} MB"
+    )
 
 
 def main() -> None:
-    start = time.process_time()
-    from analysis import analyze, write_report
-    from benchmarks.invented_runs import invent_curves, invent_messages, invent_runs
-
-    print(f"Target: {TARGET}.\nImports: {time.process_time() - start:.1f} CPU-seconds")
-    sweep_file = (files(sweeps) / "oc-vs-fa.yaml").read_text(encoding="utf-8")
-    for count in (RUNS, 10 * RUNS):
-        with tempfile.TemporaryDirectory() as name:
-            runs = invent_runs(count)
-            curves = invent_curves(runs)
-            invent_messages(Path(name))
-            start = time.process_time()
-            result = analyze(runs, yaml.safe_load(sweep_file)["analysis"])
-            sections = study.report(result.kept, lambda _: Path(name))
-            page = write_report(
-                result, Path(name, "report"), title="Benchmark", sections=sections, curves=curves
-            )
-            seconds = time.process_time() - start
-            folder = sum(path.stat().st_size for path in page.parent.rglob("*") if path.is_file())
-            print(
-                f"{count:,} runs, {len(curves):,} curve points: {seconds:.1f} CPU-seconds, "
-                f"page {page.stat().st_size / 1e6:.1f} MB, folder {folder / 1e6:.1f} MB",
-                flush=True,
-            )
+    fresh = multiprocessing.get_context("spawn")
+    for count, target in TARGETS.items():
+        with tempfile.TemporaryDirectory() as name, ProcessPoolExecutor(1, fresh) as process:
+            found = process.submit(measure, count, Path(name)).result()
+            print(f"{count:,} runs: {found}. Target: {target}.", flush=True)
 
 
 if __name__ == "__main__":

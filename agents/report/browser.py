@@ -12,6 +12,7 @@ from agents.message_file import MESSAGES, read_utterances
 from agents.report.columns import numbers
 from agents.report.examples import ENTITIES, PER_ROLE, examples_by_entity
 from analysis import Section
+from analysis.garbage import new_objects_only
 
 # Each run's files may be a download, and its examples add to the page.
 MOST_RUNS = 150
@@ -20,6 +21,7 @@ _TITLE = "Table 4. Messages about one entity"
 _FIGURES = {"loss_iid": "loss", "concatenability_listener": "Cᴸ", "transitivity_listener": "Tᴸ"}
 
 
+@new_objects_only()
 def message_browser(runs: pd.DataFrame, files: Callable[[str], Path]) -> Section:
     chosen = _chosen(runs)
     shown = []

@@ -1,5 +1,6 @@
 """The sentences that the message browser shows of one run."""
 
+import functools
 import itertools
 from collections import Counter
 from collections.abc import Sequence
@@ -29,25 +30,36 @@ def examples_by_entity(utterances: Sequence[Utterance]) -> dict[int, list[Exampl
 
     The choice ignores the messages, so runs with one split show the same events.
     """
-    sentences = [u for u in utterances if u.hidden.count(" ") == 1]
-    counts = Counter(u.rank(role) for u in sentences for role in u.hidden.split())
+    sentences = [
+        (u, _hidden(u.present, u.entities, u.hidden))
+        for u in utterances
+        if u.hidden.count(" ") == 1
+    ]
+    counts = Counter(entity for _, hidden in sentences for _, entity in hidden)
     found: dict[int, dict[str, list[Example]]] = {
         entity: {role: [] for role in ROLES} for entity, _ in sorted(counts.most_common(ENTITIES))
     }
     phrases = {(u.event, u.hidden): u.message for u in utterances if u.hidden in ROLES}
-    for sentence in sentences:
-        for role, other in itertools.permutations(sentence.hidden.split()):
-            by_role = found.get(sentence.rank(role))
+    for sentence, hidden in sentences:
+        for (role, entity), (other, other_entity) in (hidden, hidden[::-1]):
+            by_role = found.get(entity)
             if by_role and len(by_role[role]) < PER_ROLE:
                 by_role[role].append(
                     Example(
                         sentence.relation_name,
                         role,
                         phrases[sentence.event, role],
-                        sentence.rank(other),
+                        other_entity,
                         other,
                         phrases[sentence.event, other],
                         sentence.message,
                     )
                 )
     return {entity: list(itertools.chain(*by_role.values())) for entity, by_role in found.items()}
+
+
+@functools.lru_cache(maxsize=2**14)
+def _hidden(present: str, entities: str, hidden: str) -> tuple[tuple[str, int], ...]:
+    """Each hidden role with its entity. Runs with one split share these, hence the cache."""
+    event = Utterance("", "", present, entities, hidden, "", "")
+    return tuple((role, event.rank(role)) for role in hidden.split())

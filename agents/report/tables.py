@@ -14,28 +14,34 @@ OURS, THEIRS = "This sweep", "The paper"
 
 def comparison_table(runs: pd.DataFrame, table: Table) -> Section:
     """Uses the paper's controls, whatever the sweep file's own `analysis` block asks for."""
-    outcomes = {
-        m.column: {"controls": list(m.controls), "above_median": m.above_median}
-        for m in table.measures
-    }
     needed = [name for m in table.measures for name in (m.column, *m.controls, m.above_median)]
     columns = list(dict.fromkeys(filter(None, needed)))
-    result = analyze(numbers(runs, columns), {"compare": "arch", "outcomes": outcomes})
-    rows = {measure.label: _row(result, measure) for measure in table.measures}
+    values = numbers(runs, columns)
+    # A run that lacks a control is left out of the test, but still has a value to average.
+    means, result = (_analysis(values, table, controlled) for controlled in (False, True))
+    rows = {measure.label: _row(means, result, measure) for measure in table.measures}
     return Section(
         table.title,
         table.text + gaps(runs, columns),
         pd.DataFrame.from_dict(rows, orient="index"),
-        caption=" ".join(_caption(result, table)),
+        caption=" ".join(_caption(means, result, table)),
     )
+
+
+def _analysis(values: pd.DataFrame, table: Table, controlled: bool) -> Analysis:
+    outcomes = {
+        m.column: {"controls": m.controls if controlled else [], "above_median": m.above_median}
+        for m in table.measures
+    }
+    return analyze(values, {"compare": "arch", "outcomes": outcomes, "resamples": 0})
 
 
 def _stars(p: float) -> str:
     return "*" * sum(p < level for level in (0.05, 0.01, 0.001))
 
 
-def _row(result: Analysis, measure: Measure) -> dict[tuple[str, str], str]:
-    samples = result.samples[measure.column]
+def _row(means: Analysis, result: Analysis, measure: Measure) -> dict[tuple[str, str], str]:
+    samples = means.samples[measure.column]
     row = {(OURS, arch): format_mean(samples[arch]) if arch in samples else "" for arch in ARCHS}
     p_values = result.effects["p"][result.effects["outcome"] == measure.column]
     row[OURS, "OC"] += "".join(map(_stars, p_values))
@@ -45,10 +51,10 @@ def _row(result: Analysis, measure: Measure) -> dict[tuple[str, str], str]:
     return row
 
 
-def _caption(result: Analysis, table: Table) -> Iterator[str]:
+def _caption(means: Analysis, result: Analysis, table: Table) -> Iterator[str]:
     controlled = " at equal message entropy" if table.measures[0].controls else ""
     yield (
-        f"Mean ± sd over runs. Stars test OC against FA{controlled}: "
+        f"Mean ± sd over runs. Stars test OC against FA{controlled}, unpaired and uncorrected: "
         "* p < 0.05, ** p < 0.01, *** p < 0.001."
     )
     if table.measures[0].published:
@@ -57,9 +63,15 @@ def _caption(result: Analysis, table: Table) -> Iterator[str]:
         yield f"{mark} Not the same quantity as ours: {DIFFERENCES[mark]}."
     if len(result.arms) < 2:
         yield "The kept runs have one architecture only, so nothing is tested."
+    if any(_count(result, name) < _count(means, name) for name in means.samples):
+        yield "Runs that lack an entropy count in the means but not in the tests."
     untested = defaultdict(list)
     for outcome, note in result.effects[["outcome", "note"]].to_numpy():
         if note:
             untested[note].append(outcome)
     for note, outcomes in untested.items():
         yield f"No test for {', '.join(outcomes)}: {note}."
+
+
+def _count(result: Analysis, outcome: str) -> int:
+    return sum(map(len, result.samples[outcome].values()))

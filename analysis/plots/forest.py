@@ -2,13 +2,12 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from matplotlib.figure import Figure
 
-from analysis.display import ALPHA, effect_cells, effects_by_arm
-from analysis.estimators.sizes import mean_and_sd
+from analysis.display import effect_cells, name_of
+from analysis.estimators.sizes import pooled_sd
 from analysis.plots.style import FONT_SIZE, INK, RULE, arm_colour, blank_figure, wrapped
-from analysis.regression import Effect
+from analysis.regression import ALPHA, Effect
 from analysis.result import Analysis
 
 _MOST_ROWS = 80
@@ -23,7 +22,7 @@ class _Row(NamedTuple):
 
 
 def forest_plot(result: Analysis) -> Figure | None:
-    """Outcomes have different units, so each effect is drawn in standard deviations of its own.
+    """Outcomes have different units, so each effect is drawn as Cohen's d.
 
     None if there is no effect to draw, or too many to read.
     """
@@ -57,10 +56,8 @@ def forest_plot(result: Analysis) -> Figure | None:
 def _rows(result: Analysis) -> list[_Row]:
     colours = {arm: arm_colour(place) for place, arm in enumerate(result.arms)}
     rows = []
-    for name, outcome in result.spec.outcomes.items():
-        for arm, effect in effects_by_arm(result, name).items():
-            if not effect.note:
-                title = (outcome.label or name) + (f": {arm}" if len(result.arms) > 2 else "")
-                _, sd = mean_and_sd(np.concatenate(list(result.samples[name].values())))
-                rows.append(_Row(wrapped(title, 48), colours[arm], effect, sd))
+    for name, samples in result.samples.items():
+        for arm, effect in result.leading[name].items():
+            if not effect.note and (sd := pooled_sd(samples[arm], samples[result.arms[0]])) > 0:
+                rows.append(_Row(wrapped(name_of(result, name, arm), 48), colours[arm], effect, sd))
     return rows

@@ -3,6 +3,7 @@
 import base64
 import io
 import warnings
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import matplotlib
@@ -15,24 +16,26 @@ _LARGEST_SVG = 1_000_000
 
 
 class Images(NamedTuple):
-    pdf: bytes
-    png: bytes
+    files: dict[str, bytes]  # by suffix
     url: str
     """An image to embed. Inside an `<img>` it can run no script and fetch nothing."""
 
 
-def render(figure: Figure) -> Images:
+def render(figure: Figure, formats: Sequence[str] = ("png", "pdf")) -> Images:
     """The same figure gives the same bytes."""
     with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type]
         # The browser draws the text, so the page has the glyphs that matplotlib's font lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        png = _saved(figure, "png")
-        engine = figure.get_layout_engine()
-        figure.set_layout_engine("none")  # Laying out takes as long as drawing.
-        pdf, svg = _saved(figure, "pdf"), _saved(figure, "svg")
+        files, engine = {}, figure.get_layout_engine()
+        for kind in dict.fromkeys([*formats, "svg"]):
+            files[kind] = _saved(figure, kind)
+            figure.set_layout_engine("none")  # Laying out takes as long as drawing.
+        kind, shown = "svg+xml", files["svg"]
+        if len(shown) > _LARGEST_SVG:
+            kind, shown = "png", files.get("png") or _saved(figure, "png")
         figure.set_layout_engine(engine)
-    kind, shown = ("svg+xml", svg) if len(svg) <= _LARGEST_SVG else ("png", png)
-    return Images(pdf, png, f"data:image/{kind};base64,{base64.b64encode(shown).decode()}")
+    url = f"data:image/{kind};base64,{base64.b64encode(shown).decode()}"
+    return Images({kind: files[kind] for kind in formats}, url)
 
 
 def _saved(figure: Figure, kind: str) -> bytes:

@@ -19,7 +19,19 @@ def blank_figure(width: float = 6.0, height: float = 3.4) -> tuple[Figure, Axes]
     What is drawn on them takes the arms' colours in turn, the baseline's first.
     """
     figure = Figure(figsize=(width, height), layout="constrained")
-    axes = figure.add_subplot()
+    return figure, _styled(figure.add_subplot())
+
+
+def placed_axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
+    """At a place in inches, which spares the cost of a layout, and with no ticks across."""
+    across, up = figure.get_size_inches()
+    axes = figure.add_axes((left / across, bottom / up, width / across, height / up))
+    axes.xaxis.set_visible(False)
+    axes.locator_params(axis="y", nbins=4)
+    return _styled(axes)
+
+
+def _styled(axes: Axes) -> Axes:
     axes.set_prop_cycle(color=COLOURS)
     axes.tick_params(which="both", labelsize=FONT_SIZE, labelcolor=INK, color=RULE)
     axes.spines[["top", "right"]].set_visible(False)
@@ -27,7 +39,7 @@ def blank_figure(width: float = 6.0, height: float = 3.4) -> tuple[Figure, Axes]
     for axis in (axes.xaxis, axes.yaxis):
         for text in (axis.label, axis.get_offset_text()):
             text.set(fontsize=FONT_SIZE, color=INK)
-    return figure, axes
+    return axes
 
 
 def small_panel(title: str, height: float) -> tuple[Figure, Axes]:

@@ -23,7 +23,7 @@ def curves(four_runs, points, **spec):
 
 def test_the_forest_plot_draws_effects_in_standard_deviations(four_runs):
     _, interval, dot = forest_plot(analyze(four_runs, SPEC)).axes[0].lines
-    sd = math.sqrt(20 / 3)
+    sd = math.sqrt(2)
     assert dot.get_xdata() == pytest.approx([-4 / sd])
     assert interval.get_xdata() == pytest.approx([-12.6053 / sd, 4.6053 / sd], abs=1e-4)
     assert dot.get_markerfacecolor() == "white"

@@ -126,9 +126,10 @@ def test_a_section_shows_its_table_and_figure_and_nothing_is_fetched(tmp_path, f
     assert set(re.findall(r'(?:src|href)="(#|\w*)', source)) == {"data", "#"}
 
 
-def test_a_label_names_an_outcome_in_its_sentence_and_figures(tmp_path, four_runs):
+def test_a_label_names_an_outcome_in_its_sentence_tables_and_figures(tmp_path, four_runs):
     source = page(tmp_path, four_runs, {**SPEC, "outcomes": {"loss": {"label": "Test error"}}})
     assert "Test error shows no clear difference between OC and FA. loss: 95%" in words(source)
+    assert "Test error 6.0 ± 1.4 2.0 ± 1.4" in words(source)
     assert [">Test error<" in image for image in images(source)] == [True, True]
 
 
@@ -151,8 +152,10 @@ def files(folder):
 def test_tables_and_figures_go_beside_the_page_under_names_of_their_own(tmp_path, four_runs):
     titles = ["../Café, 50%", "Results", "語"]
     page(tmp_path, four_runs, sections=[Section(title, table=four_runs) for title in titles])
-    tables = ["results", "cafe-50", "results-2", "untitled"]
+    tables = ["results", "other-tests", "cafe-50", "results-2", "untitled"]
     assert files(tmp_path) == {
+        "tables/selection.csv",
+        "tables/specifications.csv",
         *(f"tables/{name}.{kind}" for name in tables for kind in ("tex", "md")),
         *(f"figures/{name}.{kind}" for name in ("effects", "runs-loss") for kind in ("pdf", "png")),
     }
@@ -165,7 +168,7 @@ def test_an_earlier_reports_files_go_but_the_users_stay(tmp_path, four_runs):
     (tmp_path / "tables/mine.tex").write_text("added")
     (tmp_path / "tables/results.md").write_text("edited")
     page(tmp_path, four_runs, {"compare": "arch"})
-    assert files(tmp_path) == {"tables/mine.tex", "tables/results.md"}
+    assert files(tmp_path) == {"tables/mine.tex", "tables/results.md", "tables/selection.csv"}
     assert not (tmp_path / "figures").exists()
 
 

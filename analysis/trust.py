@@ -1,0 +1,61 @@
+"""How far each effect holds, in a few words."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from analysis.display import rows_of
+from analysis.regression import ALPHA, Effect
+from analysis.result import Analysis
+from analysis.rounding import p_phrase
+
+
+class Check(NamedTuple):
+    sentence: str
+    is_doubt: bool = False
+
+
+class Agreement(NamedTuple):
+    """Counts among the analyses of one specification curve."""
+
+    analyses: int
+    same_sign: int
+    same_and_clear: int
+    clear: int
+
+
+def agreement(curve: pd.DataFrame, effect: Effect) -> Agreement:
+    same, clear = np.sign(curve["estimate"]) == np.sign(effect.estimate), curve["p"] < ALPHA
+    return Agreement(len(curve), int(same.sum()), int((same & clear).sum()), int(clear.sum()))
+
+
+def run_name(trial: object, row: int) -> str:
+    return f"run {trial}" if isinstance(trial, str) and trial else f"row {row}"
+
+
+def checks(result: Analysis, outcome: str, arm: str, effect: Effect) -> Iterator[Check]:
+    """What stands behind a clear difference, and whatever speaks against any conclusion."""
+    is_clear = effect.p < ALPHA
+    if is_clear and (adjusted := result.leading_holm[outcome, arm]) >= ALPHA:
+        yield Check(f"Not clear after Holm's correction ({p_phrase(adjusted)}).", is_doubt=True)
+    count = agreement(rows_of(result.specifications, outcome, arm), effect)
+    if count.analyses > 1:
+        sign = f"The sign holds in {count.same_sign} of {count.analyses} analyses"
+        clear = count.same_and_clear if is_clear else count.clear
+        is_doubt = count.same_sign < count.analyses or 2 * clear <= count.analyses
+        yield Check(
+            f"{sign}, and p < 0.05 in {clear or 'none'}.",
+            is_doubt if is_clear else 2 * clear >= count.analyses,
+        )
+    for row in rows_of(result.influence, outcome, arm).to_dict("records"):
+        if row["changes"]:
+            without = f"Leaving out {run_name(row['trial'], row['row'])} changes this"
+            yield Check(f"{without} ({p_phrase(row['p'])}).", is_doubt=True)
+        elif is_clear:
+            yield Check("No single run changes this.")
+    for row in rows_of(result.by, outcome, arm).drop_duplicates("by").to_dict("records"):
+        if row["p_interaction_holm"] < ALPHA:
+            depends = f"The effect depends on {row['by']} ({p_phrase(row['p_interaction'])})."
+            yield Check(depends, is_doubt=True)
