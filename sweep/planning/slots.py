@@ -38,7 +38,7 @@ def possibilities(space: Space) -> list[Params]:
         choices = [dict(zip(lists, c, strict=True)) for c in itertools.product(*lists.values())]
     else:
         choices = [{name: value} for name, values in lists.items() for value in values]
-    found = []
+    found: list[Params] = []
     for cell, (number, chosen) in itertools.product(cells, enumerate(choices)):
         # A rule may forbid these choices only with some values of a range.
         draws = (space.draw(number + attempt, cell) | chosen for attempt in range(20))

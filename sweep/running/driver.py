@@ -112,11 +112,13 @@ def _conclude(sweep: CheckedSweep, status: SweepStatus, queue: TrialQueue) -> No
 
 def _name_the_best(sweep: CheckedSweep, objective: Objective, history: History) -> None:
     records = (history[trial.key] for trial in sweep.trials)
-    scores = (objective.score(r.results) for r in records if r.status == "finished")
+    scores = [objective.score(r.results) for r in records if r.status == "finished"]
     best = min((score for score in scores if score is not None), key=objective.loss, default=None)
     if best is not None:
         command = f"sweep best {shlex.quote(sweep.file.name)}"
         screen.say(f"The best {objective.metric} is {best:.6g}. For the parameters: {command}")
+    elif scores:
+        screen.warn(f"no trial has a finite `{objective.metric}`. Check `objective.metric`.")
 
 
 def _check_output(plan: Plan, history: History) -> None:
