@@ -29,8 +29,10 @@ def threads() -> int:
 
 def for_trial() -> dict[str, str]:
     own = {k: value for k, value in os.environ.items() if not k.startswith(_NOT_THE_PROGRAMS)}
+    if own.get("PYTHONBREAKPOINT", "").startswith("ray."):  # which would wait for Ray's debugger
+        del own["PYTHONBREAKPOINT"]
     limits = dict.fromkeys([*_THREAD_LIMITS, *own.keys() & {"SLURM_CPUS_PER_TASK"}], str(threads()))
-    return own | limits | {"PATH": search_path(), "PYTHONUNBUFFERED": "1"}
+    return own | limits | {"PATH": search_path(), "PWD": str(Path.cwd()), "PYTHONUNBUFFERED": "1"}
 
 
 def search_path() -> str:

@@ -16,15 +16,19 @@ _PR_SET_CHILD_SUBREAPER = 36
 _CANNOT_START = 127
 
 
-def keep(command: list[str]) -> int:
-    """The program's exit code as a shell gives it: 128 more than a signal's number."""
+def keep(variable: str, command: list[str]) -> int:
+    """The program's exit code as a shell gives it: 128 more than a signal's number.
+
+    `variable` is a NAME=VALUE that the program is to have, and that this process must not.
+    """
+    name, _, value = variable.partition("=")
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     try:
         program = os.posix_spawnp(
             command[0],
             command,
-            os.environ,
+            os.environ | ({name: value} if value else {}),
             file_actions=[(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)],
             setpgroup=0,  # so that a script's `kill 0` spares this process
             setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # which Python ignores
@@ -66,4 +70,4 @@ def _end_orphans() -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(keep(sys.argv[1:]))
+    sys.exit(keep(sys.argv[1], sys.argv[2:]))

@@ -4,8 +4,10 @@ import os
 import sys
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
+from sweep import reaper
 from sweep.loading.failure import TrialFailure
 from sweep.loading.study import load_study
 
@@ -39,6 +41,13 @@ def test_under_slurm_a_program_is_no_rank_of_the_allocations_job(lab, train, mon
     seen = train("python", "-c", "import json, os; print(json.dumps(dict(os.environ)))")
     assert not {"SLURM_NTASKS", "SLURM_NTASKS_PER_NODE", "SLURM_PROCID"} & seen.keys()
     assert (seen["SLURM_JOB_ID"], seen["SLURM_CPUS_PER_TASK"]) == ("8", "2")
+
+
+def test_a_program_has_its_own_folder_and_debugger(lab, train, monkeypatch):
+    monkeypatch.setenv("PWD", "/")
+    monkeypatch.setenv("PYTHONBREAKPOINT", "ray.util.rpdb.set_trace")
+    seen = train("python", "-c", "import json, os; print(json.dumps(dict(os.environ)))")
+    assert (seen["PWD"], seen.get("PYTHONBREAKPOINT")) == (str(lab.folder), None)
 
 
 def test_parameters_can_come_as_a_file(train):
@@ -108,10 +117,19 @@ def test_nothing_outlives_a_trial_that_is_stopped_from_within(train, family):
 
 
 def test_nothing_outlives_a_worker_that_is_killed(lab, family):
-    script = "from sweep.programs import process; import os, sys\n"
-    script += "process.run([sys.executable, 'family.py', 'hang'], os.environ, len, len)"
+    script = """if True:
+        import os, sys
+        from sweep import reaper
+        from sweep.programs import process
+        reaper.start_reaper()
+        process.run([sys.executable, "family.py", "hang"], os.environ, len, len)
+    """
     worker = lab.start(program=["-c", script])
     lab.wait_until(lambda: family.has_started("hang"))
+    program = psutil.Process(family.living("hang")[0])
+    # The reaper goes by this mark. Were it to end the keeper first, the daemon would be left.
+    assert reaper._MARK in program.environ()
+    assert reaper._MARK not in program.parent().environ()
     worker.kill()
     worker.communicate()
     lab.wait_until(lambda: not family.living("hang"))
