@@ -1,5 +1,5 @@
-# Does the VIB learn the rules? Balanced answers and unseen lexical items each close one shortcut.
-# It needs `sweep data fetch blm-agr`, and downloads multilingual BERT (0.7 GB) once.
+# Does the VIB learn the rules? Balanced answers, lexical variation and unseen items each close a
+# shortcut. It needs `sweep data fetch blm-agr`, and downloads multilingual BERT (0.7 GB) once.
 name: blm-rules
 study: blm
 seed: 0
@@ -11,12 +11,13 @@ fixed:
   epochs: 25
 grid:
   answers: [released, balanced]
+  variant: [basic, varied]
   split: [random, item]
 random:
   split_seed: {low: 0, high: 9999, integer: true} # which items are held out matters
 analysis:
   compare: split
   baseline: random
-  by: answers
+  by: [answers, variant]
   outcomes:
     accuracy: {label: Test accuracy}
