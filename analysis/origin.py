@@ -57,7 +57,7 @@ def read_origin(runs: pd.DataFrame, outcomes: Sequence[str] = ()) -> Origin:
     places = [place for name in outcomes if (place := find_column(runs, name)) is not None]
     status = run_statuses(runs)
     parameters, results, is_guess = find_roles(runs, places)
-    notes = []
+    notes: list[str] = []
     if dialect is MLFLOW:
         status, notes = _one_level(runs, status, places)
     if dialect is TUNE:
@@ -142,7 +142,7 @@ def _mean_seconds(runs: pd.DataFrame, dialect: Dialect, status: Labels) -> float
             pd.to_datetime(runs[name], errors="coerce", utc=True, format="ISO8601")
             for name in ("start_time", "end_time")
         )
-        seconds = (end - start).dt.total_seconds().to_numpy()
+        seconds = np.array((end - start).dt.total_seconds(), dtype=np.float64)
     elif places := [at for at, h in enumerate(runs.columns) if fold(str(h)) == dialect.seconds]:
         seconds = np.array([_seconds(value) for value in runs.iloc[:, places[0]]], dtype=float)
     known = seconds[np.isin(status, ENDED) & np.isfinite(seconds) & (seconds >= 0)]

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from analysis.errors import InputError
+from analysis.tidying import with_named_index
 from analysis.values import plain
 
 _MAGIC = b"PAR1"
@@ -51,6 +52,4 @@ def from_parquet(content: bytes, source: str) -> pd.DataFrame:
         raise InputError(
             f"{source}: this Parquet file is cut off or damaged. Export or copy it again."
         ) from None
-    # An index with a name of its own is a column that its writer set aside.
-    named = all(name is not None and name not in table for name in table.index.names)
-    return table.reset_index(drop=not named)
+    return with_named_index(table).reset_index(drop=True)

@@ -101,7 +101,7 @@ def _repeats(runs: pd.DataFrame, identities: Sequence[Hashable], spec: Spec) -> 
 def _common_headers(tables: list[pd.DataFrame]) -> list[dict[int, str]]:
     """For each table, the header that the column at each place has among all of them."""
     columns = [_columns(table) for table in tables]
-    roles = defaultdict(set)
+    roles: dict[str, set[Role | None]] = defaultdict(set)
     for role, name in (column for each in columns for column in each.values()):
         roles[fold(name)] |= {role} - {None}
     spellings: dict[tuple[Role | None, str], str] = {}

@@ -19,6 +19,7 @@ from analysis.dialects import dialect_of
 from analysis.errors import InputError
 from analysis.margins import inside_margins
 from analysis.text import decode
+from analysis.tidying import with_named_index
 from analysis.typed import Cells, typed_table
 
 _MAX_BYTES = 500 * 10**6
@@ -78,7 +79,7 @@ def write_table(table: pd.DataFrame, path: str | Path) -> None:
     encode = {".csv": to_csv, ".parquet": parquet.to_parquet}.get(path.suffix.lower())
     if encode is None:
         raise InputError(f"{path}: unknown table format. End the name with .csv or .parquet.")
-    write_atomically(path, encode(table))
+    write_atomically(path, encode(with_named_index(table)))
 
 
 def _from_sheet(rows: list[Row], source: str) -> TableFile:

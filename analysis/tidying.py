@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.dialects import MLFLOW, MLFLOW_DOWNLOAD, dialect_of
+from analysis.errors import InputError
 from analysis.numerals import parse_number
 
 PARENT = "tags.mlflow.parentRunId"
@@ -18,11 +19,28 @@ def tidy(runs: pd.DataFrame) -> pd.DataFrame:
     if isinstance(runs.columns, pd.MultiIndex):  # as from `trials_dataframe(multi_index=True)`
         parts = [[str(part) for part in header if part != ""] for header in runs.columns]
         runs = runs.set_axis(["_".join(header) for header in parts], axis="columns")
-    if all(name is not None and name not in runs for name in runs.index.names):
-        runs = runs.reset_index()  # An index with a name is a column that its owner set aside.
+    runs = _each_header_once(with_named_index(runs).rename(columns=str)).infer_objects()
     if dialect_of(runs.columns) is MLFLOW_DOWNLOAD:
         return runs.apply(_with_negatives)
     return _from_mlflow(runs) if dialect_of(runs.columns) is MLFLOW else runs
+
+
+def with_named_index(runs: pd.DataFrame) -> pd.DataFrame:
+    """An index with a name is a column that its owner set aside."""
+    is_named = all(name is not None and name not in runs for name in runs.index.names)
+    return runs.reset_index() if is_named else runs
+
+
+def _each_header_once(runs: pd.DataFrame) -> pd.DataFrame:
+    """Tables joined side by side repeat the columns that they share."""
+    repeats = runs.columns.duplicated()
+    first = runs.loc[:, ~repeats]
+    for header, column in runs.loc[:, repeats].items():
+        if not column.equals(first[str(header)]):
+            raise InputError(
+                f"the table has `{header}` twice, with different values. Rename or delete one."
+            )
+    return first
 
 
 def _with_negatives(column: "pd.Series[Any]") -> "pd.Series[Any]":

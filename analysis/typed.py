@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -14,7 +14,7 @@ from analysis.dialects import dialect_of
 from analysis.errors import InputError
 from analysis.numerals import MISSING, NEVER_WORDS, NULLS, TRUTHS, parse_number, shows_decimal_comma
 
-Cells = pa.ChunkedArray
+Cells: TypeAlias = pa.ChunkedArray
 
 _CELLS_THAT_VOTE = 2000
 _MOST_LISTS = 10

@@ -29,7 +29,7 @@ def sheet_rows(
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=streams, data_only=True)
             if streams:
                 for each in book.worksheets:
-                    each.reset_dimensions()  # type: ignore[attr-defined]  # some writers misstate them
+                    each.reset_dimensions()  # Some writers misstate them.
             chosen = book[_choose(book, source, sheet, wanted)]
             if not streams:
                 _complete(chosen, openpyxl.load_workbook(io.BytesIO(content))[chosen.title])

@@ -71,7 +71,7 @@ def _row(run: Run) -> dict[str, Any]:
         for name, value in run.data.tags.items()
         if name in _SYSTEM_TAGS or not name.startswith("mlflow.")
     }
-    groups = {"params": run.data.params, "metrics": run.data.metrics, "tags": tags}
+    groups: dict[str, Any] = {"params": run.data.params, "metrics": run.data.metrics, "tags": tags}
     return {
         **{
             name: getattr(run.info, name) for name in ("run_id", "status", "start_time", "end_time")

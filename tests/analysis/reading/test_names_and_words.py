@@ -22,6 +22,13 @@ def test_a_name_finds_its_column(four_runs, header, name):
     assert result.effects.estimate[0] == pytest.approx(-4)
 
 
+def test_a_dataframes_headers_may_be_numbers_or_repeat(four_runs):
+    joined = pd.concat([four_runs.rename(columns={"loss": 7}), four_runs["arch"]], axis=1)
+    assert analyze(joined).samples["7"]["all runs"].tolist() == [5, 7, 1, 3]
+    with pytest.raises(InputError, match="`loss` twice, with different values"):
+        analyze(pd.concat([four_runs, -four_runs["loss"]], axis=1), SPEC)
+
+
 def test_a_prefix_settles_a_name_that_two_columns_have(four_runs):
     runs = four_runs.rename(columns={"loss": "metrics.loss"}).assign(**{"params.loss": "mse"})
     assert analyze(runs, {**SPEC, "outcomes": ["metrics.loss"]}).effects.n[0] == 4

@@ -35,6 +35,13 @@ def test_a_run_table_reads_back_with_its_types(folder, suffix):
     pd.testing.assert_frame_equal(round_trip(folder, table, suffix), table, check_exact=True)
 
 
+@FORMATS
+def test_a_named_index_is_written(folder, four_runs, suffix):
+    pd.testing.assert_frame_equal(
+        round_trip(folder, four_runs.set_index("arch"), suffix), four_runs
+    )
+
+
 MIXED = ["None", 1, 2.5, True, [64, 32], {"a": [1, None]}, 2**70, "-x"]
 
 

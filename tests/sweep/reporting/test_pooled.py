@@ -26,6 +26,15 @@ def test_sweeps_can_be_the_arms(store, answered):
         assert (effect.level, effect.n, effect.estimate) == (level, 12, pytest.approx(-2))
 
 
+def test_sweeps_make_pairs_only_if_they_share_their_seed(store, answered):
+    """The pairs differ by 3 and 1 in turn, so the paired error is sqrt(1.2 / 6)."""
+    for name, arch, seed in [("a", "FA", 0), ("b", "OC", 0), ("c", "OC", 1)]:
+        store(name, fixed={"arch": arch}, grid={}, seed=seed, analysis={"outcomes": ["loss"]})
+    paired = answered("a", "b", compare="arch").result.effects
+    assert paired["se_paired"][0] == pytest.approx(0.2**0.5)
+    assert answered("a", "c", compare="arch").design.grid == []
+
+
 def test_trials_that_sweeps_share_count_once(store, answered):
     store("a")
     store("b", samples=8)
