@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+SEAWEEDFS := build/seaweedfs
+DEBIAN_PACKAGES := iproute2 postgresql slurm-client slurmctld slurmd
 
-.PHONY: demo test setup paper
+.PHONY: demo test setup paper setup-cluster test-cluster
 
 demo: $(READY)
 	$(BIN)/sweep run demo
@@ -15,6 +17,21 @@ test: $(READY)
 	$(BIN)/pytest
 
 setup: $(READY)
+
+# For Debian or Ubuntu, as root.
+setup-cluster: $(READY) $(SEAWEEDFS)/bin/weed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[cluster-test]'
+	@dpkg --status $(DEBIAN_PACKAGES) >/dev/null 2>&1 || \
+		{ apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
+		apt-get install -y -qq --no-install-recommends $(DEBIAN_PACKAGES); }
+
+test-cluster: $(READY)
+	$(BIN)/pytest tests/cluster
+
+$(SEAWEEDFS)/bin/weed:
+	@command -v micromamba >/dev/null || \
+		{ echo "SeaweedFS comes from conda-forge. Install micromamba, or put weed at $@."; exit 2; }
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(SEAWEEDFS) --channel conda-forge seaweedfs
 
 paper: $(READY)
 	$(BIN)/sweep data fetch protoroles

@@ -16,7 +16,8 @@ from sweep.study import Dataset, Datasets
 IGNORE_FILE = ".sweepignore"
 _NAMES_NO_FILE = ("name", "notes", "analysis", "storage")
 _GENERATED = ("__pycache__", "node_modules", "mlruns", "wandb")
-_MARKS = ("pyvenv.cfg", "conda-meta", "sweeps/*/journal.jsonl")  # of an environment or a store
+_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
+_OF_A_STORE = "sweeps/*/journal.jsonl"
 
 
 @dataclass(frozen=True)
@@ -82,18 +83,20 @@ class _Ignored:
         self._patterns = [line.removeprefix("./") for line in lines if not line.startswith("#")]
 
     def __contains__(self, path: Path) -> bool:
-        relative = os.path.relpath(path, self._folder)
-        names = (path.name, relative, f"/{relative}")
-        if self._folder.is_relative_to(path):
-            return False
-        if any(fnmatchcase(name, pattern) for name in names for pattern in self._patterns):
-            return True
-        return path.is_dir() and (
-            path.resolve() == self._store or any(any(path.glob(mark)) for mark in _MARKS)
-        )
+        is_store = path.is_dir() and (path.resolve() == self._store or any(path.glob(_OF_A_STORE)))
+        return self._bars(path) or (is_store and not self._folder.is_relative_to(path))
 
     def lies_within(self, path: Path) -> bool:
-        return any(part in self for part in (path, *path.parents))
+        """What a sweep names in a store, such as an earlier trial's weights, is wanted."""
+        return path in self or any(map(self._bars, path.parents))
+
+    def _bars(self, path: Path) -> bool:
+        if self._folder.is_relative_to(path):
+            return False
+        relative = os.path.relpath(path, self._folder)
+        names = (path.name, relative, f"/{relative}")
+        is_listed = any(fnmatchcase(name, pattern) for name in names for pattern in self._patterns)
+        return is_listed or any(any(path.glob(mark)) for mark in _OF_AN_ENVIRONMENT)
 
 
 def _walk(path: Path, ignored: _Ignored, above: set[Path]) -> Iterator[Path]:

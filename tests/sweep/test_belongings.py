@@ -17,6 +17,13 @@ def test_the_folder_goes_without_stores_environments_and_hidden_files(lab):
     assert chosen(lab) == (lab.folder, [*wanted, "s.yaml", "study.py"])
 
 
+def test_a_named_file_goes_from_a_store_but_not_from_an_environment(lab):
+    lab.sweep("fixed: {weights: store/a/best.pt, python: env/bin/python}")
+    for name in ("store/a/best.pt", "store/a/last.pt", "env/pyvenv.cfg", "env/bin/python"):
+        lab.write(name, "")
+    assert chosen(lab)[1] == ["s.yaml", "store/a/best.pt", "study.py"]
+
+
 def test_the_ignore_file_takes_names_paths_and_patterns(lab):
     lab.sweep("fixed: {weights: big/w.bin}")
     for name in ("big/w.bin", "a/model.pt", "a/raw/x", "raw/x", "top", "a/top"):

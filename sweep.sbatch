@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# One sweep on a Slurm allocation, with sweeplab's environment active. See docs/cluster.md.
+#   sbatch [--nodes=4 ...] sweep.sbatch SWEEP [--set path=value ...]
+# After the time limit, the same command goes on. After a pre-emption, Slurm repeats it for you.
+#SBATCH --job-name=sweep
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=1
+#SBATCH --cpus-per-task=8
+#SBATCH --gpus-per-node=1
+#SBATCH --time=1-00:00:00
+#SBATCH --requeue
+#SBATCH --open-mode=append
+set -euo pipefail
+: "${1:?Name a sweep, as in: sbatch sweep.sbatch my-sweep.yaml}"
+
+# Other users may share these nodes, so this Ray has its own token, port and folder.
+RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
+export RAY_AUTH_TOKEN RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
+export RAY_TMPDIR=/tmp/ray-$SLURM_JOB_ID
+port=$((20000 + SLURM_JOB_ID % 10000))
+head=$SLURMD_NODENAME
+address=$head:$port
+
+start_node() {
+  local head=$1 port=$2
+  local options=(--block --num-cpus="$SLURM_CPUS_PER_TASK" --dashboard-agent-listen-port=0)
+  options+=(--min-worker-port=0 --max-worker-port=0)
+  if [ "$SLURMD_NODENAME" = "$head" ]; then
+    exec ray start "${options[@]}" --head --port="$port" --include-dashboard=false
+  fi
+  until (: <>"/dev/tcp/$head/$port") 2>/dev/null; do sleep 1; done
+  exec ray start "${options[@]}" --address="$head:$port"
+}
+export -f start_node
+log=slurm-$SLURM_JOB_ID-ray.out
+srun --cpus-per-task="$SLURM_CPUS_PER_TASK" bash -c 'start_node "$@"' bash "$head" "$port" &>>"$log" &
+nodes=$!
+trap 'kill "$nodes" 2>/dev/null; wait' EXIT
+
+echo "Waiting for Ray on $SLURM_JOB_NUM_NODES nodes." >&2
+until [ "$(ray status --address="$address" 2>/dev/null | grep -c ' node_')" -ge "$SLURM_JOB_NUM_NODES" ]; do
+  if ! kill -0 "$nodes" 2>/dev/null || [ "$SECONDS" -gt 600 ]; then
+    echo "Ray did not start on every node: see $log." >&2
+    exit 1
+  fi
+  sleep 2
+done
+
+sweep run "$@" --address "$address"

@@ -1,0 +1,2 @@
+def stride(x, divisor, walker):
+    return x / divisor + walker

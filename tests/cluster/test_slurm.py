@@ -1,0 +1,84 @@
+"""sweep.sbatch, under a real Slurm on two hosts that share one folder."""
+
+import json
+import shutil
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.cluster.hosts import ROOT, Host, wait_until
+from tests.cluster.services import BIN, wait_for_port
+
+CONFIG = """
+ClusterName=test
+SlurmctldHost=slurm-a
+AuthType=auth/none
+CredType=cred/none
+ProctrackType=proctrack/linuxproc
+SelectType=select/cons_tres
+SlurmdParameters=config_overrides
+MessageTimeout=100
+MailProg=/bin/true
+StateSaveLocation=/tmp/state
+SlurmdSpoolDir=/tmp/spool
+SlurmctldPidFile=/tmp/slurmctld.pid
+SlurmdPidFile=/tmp/slurmd.pid
+GresTypes=gpu
+NodeName=slurm-a,slurm-b CPUs=2 Gres=gpu:1
+PartitionName=all Nodes=ALL Default=YES
+"""
+
+
+@pytest.fixture
+def whole_before_and_idle_after():
+    """The other tests' cluster is not needed."""
+
+
+@pytest.fixture
+def slurm(scratch):
+    hosts = [Host("slurm-a", scratch), Host("slurm-b", scratch)]
+    with ExitStack() as stack:
+        shared = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/var/tmp")))
+        (shared / "slurm.conf").write_text(CONFIG)
+        (shared / "gres.conf").write_text("Name=gpu File=/dev/null\n")
+        (shared / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # which nothing here uses
+        for host in hosts:
+            host.boot()
+            stack.callback(host.power_off)
+        setting = {"SLURM_CONF": str(shared / "slurm.conf")}
+        wait_for_port(hosts[0], 6817, hosts[0].start("slurmctld", "-D", **setting))
+        for host in hosts:
+            wait_for_port(host, 6818, host.start("slurmd", "-D", **setting))
+        yield hosts, shared, setting
+
+
+def test_the_batch_script_runs_a_sweep_on_every_node_and_leaves_nothing(slurm):
+    hosts, shared, setting = slurm
+    project = shutil.copytree(Path(__file__).with_name("project"), shared / "project")
+    for host in hosts:
+        (host.disk / "hold").write_text("0")
+    job = hosts[0].start(
+        *("sbatch", "--wait", f"--chdir={project}", "--cpus-per-task=2", "--output=job.log"),
+        *(ROOT / "sweep.sbatch", "walk.yaml", "--set", "storage=null"),
+        **setting,
+        SWEEP_DATA=str(ROOT / "tests/cluster/data"),
+        PATH=f"{BIN}:/usr/bin:/bin",
+    )
+    wait_until(
+        lambda: job.poll() is not None or all((host.disk / "diary").exists() for host in hosts),
+        "a trial on each node",
+    )
+    for host in hosts:
+        (host.disk / "hold").write_text("99")
+    assert job.wait(timeout=600) == 0, (project / "job.log").read_text()
+
+    store = {"SWEEP_HOME": str(project / "sweep-runs")}
+    status = json.loads(hosts[1].run(BIN / "sweep", "status", "walk", "--json", **store).stdout)
+    assert status["counts"]["finished"] == 6
+    wait_until(
+        lambda: not any("ray" in command for host in hosts for _, command in host.processes()),
+        "Ray's processes to end",
+        seconds=90,
+    )
