@@ -46,13 +46,13 @@ def train(params: Params, trial):
     if Path("hold").exists() and len(Path("notes.txt").read_text().splitlines()) > 25:
         note("holding")
         time.sleep(3600)
-    if params.x > 0.9:
-        raise ValueError("too large")
-    error = abs(params.x - {"A": 0.2, "B": 0.7}[params.arm])
+    if 0.47 < params.x < 0.49:  # as in the second draw
+        raise ValueError("unlucky")
+    error = abs(params.x - {"A": 0.2, "B": 0.6}[params.arm])
     error += float((trial.prepared / params.corpus).read_text())
     for step in range(8):
         trial.log(step, {"error": error + 7 - step})
-    return {"error": float("nan") if params.x < 0.05 else error}
+    return {"error": float("nan") if params.x > 0.75 else error}
 
 def twice(params, trial):
     return {"twice": 2 * params.x}
@@ -133,8 +133,8 @@ def test_the_table_holds_what_the_study_was_given(story):
 def test_each_arm_spends_an_equal_budget_despite_errors_and_nan(story):
     runs = story.runs
     assert Counter(runs.arm[runs.status != "pending"]) == {"A": 18, "B": 18}
-    assert set(runs.status[runs.x > 0.9]) == {"failed"}
-    assert "finished" not in set(runs.status[runs.x < 0.05])
+    assert set(runs.status[runs.x.between(0.47, 0.49)]) == {"failed"}
+    assert set(runs.status[runs.x > 0.75]) - {"pruned"} == {"failed"}
 
 
 def test_a_pruned_trial_stops_at_the_warmup_with_its_curve_and_no_results(story):
