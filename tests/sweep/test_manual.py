@@ -1,6 +1,7 @@
 """The manual's examples, as a new user would type them."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -16,10 +17,9 @@ def blocks(page, language):
 
 def test_the_example_study_runs_and_is_backfilled_and_extended(lab):
     later, script = blocks("commands.md", "python")
-    lab.write("descent.py", blocks("own-study.md", "python")[0])
-    lab.write("descent.yaml", blocks("own-study.md", "yaml")[0])
+    shutil.copytree(DOCS.parent / "examples/study", lab.folder, dirs_exist_ok=True)
     lab.write("later.py", later)
-    for command in (*blocks("own-study.md", "sh"), *blocks("commands.md", "sh")):
+    for command in ("sweep run descent.yaml", *blocks("commands.md", "sh")):
         lab.run(*command.split()[1:])
     (effect,) = pd.read_csv(lab.home / "sweeps/descent/report/effects.csv").itertuples()
     assert (effect.level, effect.n) == ("momentum", 20)
