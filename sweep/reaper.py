@@ -10,7 +10,7 @@ import uuid
 
 from sweep.processes import end_marked
 
-_MARK = "SWEEP_WORKER"
+MARK = "SWEEP_WORKER"
 
 
 def start_reaper() -> None:
@@ -26,10 +26,10 @@ def start_reaper() -> None:
             os.close(held.pop())
 
     os.register_at_fork(after_in_child=let_go)
-    os.environ[_MARK] = mark
+    os.environ[MARK] = mark
 
 
 if __name__ == "__main__" and os.fork() == 0:  # no longer a child, which Ray would kill first
     os.setsid()
     sys.stdin.read()
-    end_marked(_MARK, sys.argv[1])
+    end_marked(MARK, sys.argv[1])

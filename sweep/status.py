@@ -85,10 +85,11 @@ def status_of(plan: Plan, history: History) -> SweepStatus:
 def seconds_left(
     history: History, planned: Iterable[str], to_come: Collection[str]
 ) -> float | None:
-    """From the mean time of the finished trials, and None until there is one."""
+    """From the mean time of the finished and pruned trials, and None until there is one."""
     if not to_come:
         return 0
-    times = [record.seconds for key in planned if (record := history[key]).status == "finished"]
+    records = (history[key] for key in planned)
+    times = [record.seconds for record in records if record.status in ("finished", "pruned")]
     if not times:
         return None
     typical, now = statistics.fmean(times), time.time()

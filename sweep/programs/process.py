@@ -7,8 +7,9 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from sweep import reaper
+
 _KEEPER = str(Path(__file__).with_name("keeper.py"))
-_REAPERS_MARK = "SWEEP_WORKER"
 _CHUNK = 1 << 16
 _PATIENCE = 1.0
 
@@ -20,7 +21,7 @@ def run(line: Sequence[str], environment: Mapping[str, str], out: Receiver, err:
     """The exit code. However this ends, the program and all that it spawned end too."""
     # A dead worker's reaper must spare the keeper, which alone finds orphans that lack the mark.
     unmarked = dict(environment)
-    mark = f"{_REAPERS_MARK}={unmarked.pop(_REAPERS_MARK, '')}"
+    mark = f"{reaper.MARK}={unmarked.pop(reaper.MARK, '')}"
     keeper = subprocess.Popen(
         [sys.executable, "-P", _KEEPER, mark, *line],
         env=unmarked,

@@ -100,7 +100,8 @@ class Attempt:
     def _time_out(self) -> None:
         self.spoilt_process, self._deadline = True, None
         faulthandler.cancel_dump_traceback_later()
-        details = failure.whereabouts(self._thread)
+        is_program = isinstance(self._job.site.study, tuple)
+        details = "" if is_program else failure.whereabouts(self._thread)
         output = node.last_output(self._keeper.folder.output)
         self._end(failure.timed_out(self._job.site.timeout or 0, details, output))
 

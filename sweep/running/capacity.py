@@ -11,9 +11,10 @@ _IDLE_SECONDS = 45
 
 
 class Capacity:
-    def __init__(self, share: Allotment, recorder: Recorder) -> None:
+    def __init__(self, share: Allotment, recorder: Recorder, on_cluster: bool) -> None:
         self._share = share
         self._recorder = recorder
+        self._on_cluster = on_cluster
         self._slots: int | None = None
         self._changed = 0.0
 
@@ -25,7 +26,8 @@ class Capacity:
             if slots:
                 say(f"Running {slots} at a time, each on {self._share}.")
         idle = 0 if history.running else time.time() - max(self._changed, history.last_active)
-        if not history.waiting and (not slots or idle > _IDLE_SECONDS):  # as when others hold it
+        is_held_by_others = self._on_cluster and idle > _IDLE_SECONDS
+        if not history.waiting and (not slots or is_held_by_others):
             wanted = f"a node with {self._share}{' to spare' if slots else ''}"
             self._recorder.record({"event": "waiting", "for": wanted})
             say(f"Waiting for {wanted}.", "yellow")

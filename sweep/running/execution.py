@@ -81,7 +81,7 @@ def _ready(
         return inputs.of(key) | {"storage": logistics.storage}
 
     def serve() -> None:
-        capacity = Capacity(share, work.recorder)
+        capacity = Capacity(share, work.recorder, on_cluster)
         capacity.observe(ray.nodes())
         ray.start_tune(share)
         with Progress(work.plan, work.recorder.history, work.queue) as progress:

@@ -73,7 +73,9 @@ def whereabouts(thread: threading.Thread) -> str:
 
 
 def _with_output(details: str, output: str) -> str:
-    return f"{details.rstrip()}\n\nThe trial's last output:\n{output}" if output else details
+    return (
+        f"{details.rstrip()}\n\nThe trial's last output:\n{output}".lstrip() if output else details
+    )
 
 
 def _failed(error: str, details: str, cause: str) -> Event:

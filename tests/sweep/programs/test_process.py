@@ -128,8 +128,8 @@ def test_nothing_outlives_a_worker_that_is_killed(lab, family):
     lab.wait_until(lambda: family.has_started("hang"))
     program = psutil.Process(family.living("hang")[0])
     # The reaper goes by this mark. Were it to end the keeper first, the daemon would be left.
-    assert reaper._MARK in program.environ()
-    assert reaper._MARK not in program.parent().environ()
+    assert reaper.MARK in program.environ()
+    assert reaper.MARK not in program.parent().environ()
     worker.kill()
     worker.communicate()
     lab.wait_until(lambda: not family.living("hang"))
