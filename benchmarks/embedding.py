@@ -1,6 +1,6 @@
 """Sentences per CPU-second, against the stock model on one sentence at a time.
 
-    python -m benchmarks.embedding [--encoder NAME] [--items 3]
+    python -m benchmarks.embedding [--encoder NAME] [--items 2]
 
 The sentences are those of the bundled French lexicon's first items. Neither loading nor the cache
 is timed.
@@ -39,7 +39,7 @@ def stock(name: str) -> Embed:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time the embedding of sentences.")
     parser.add_argument("--encoder", default=Params().encoder)
-    parser.add_argument("--items", type=int, default=3)
+    parser.add_argument("--items", type=int, default=2)
     args = parser.parse_args()
     torch.set_num_threads(1)
     matrices = generate("french")

@@ -19,7 +19,7 @@ class Encoder:
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         self._model = model.get_encoder() if model.config.is_encoder_decoder else model
         self._model.to(self._device)
-        if self._device == "cpu" and torch.backends.mkl.is_available():  # type: ignore[no-untyped-call]
+        if self._device == "cpu":
             _multiply_with_onednn(self._model)
 
     def embed_by_length(self, sentences: Sequence[str]) -> Iterator[dict[str, Vector]]:
@@ -61,7 +61,9 @@ def _multiply_with_onednn(model: torch.nn.Module) -> None:
 
     An input in oneDNN's layout takes a dense layer to that library instead, at the same precision.
     """
+    if not all(library.is_available() for library in (torch.backends.mkl, torch.backends.mkldnn)):
+        return
     for layer in model.modules():
-        if type(layer) is torch.nn.Linear and torch.backends.mkldnn.is_available():
+        if type(layer) is torch.nn.Linear:
             layer.register_forward_pre_hook(lambda _, inputs: inputs[0].to_mkldnn())
             layer.register_forward_hook(lambda _, inputs, output: output.to_dense())

@@ -27,17 +27,17 @@ def load_pretrained(name: str, fill_mask: bool = False) -> tuple[Any, Any]:
     _require("transformers")
     import transformers
 
-    kind = transformers.AutoModelForMaskedLM if fill_mask else transformers.AutoModel
+    kind: Any = transformers.AutoModelForMaskedLM if fill_mask else transformers.AutoModel
 
     def load(offline: bool) -> tuple[Any, Any, dict[str, Any]]:
         options = {"local_files_only": offline, "trust_remote_code": False, **where}
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder or name, **options)
         if len(tokenizer) <= len(tokenizer.all_special_ids):  # what transformers makes of no files
             raise OSError("it has no tokenizer")
-        loaded = kind.from_pretrained(
+        model, loading = kind.from_pretrained(
             folder or name, dtype="float32", output_loading_info=True, **options
         )
-        return tokenizer, *loaded
+        return tokenizer, model, loading
 
     with _quiet():
         try:
@@ -105,7 +105,7 @@ def _quiet() -> Iterator[None]:
     from transformers.utils import logging
 
     level = logging.get_verbosity()
-    logging.set_verbosity_error()
+    logging.set_verbosity(logging.ERROR)
     hook = logging.set_tqdm_hook(
         lambda bar, args, options: bar(*args, **options | {"disable": True})
     )

@@ -75,6 +75,8 @@ def _draw(axes: Axes, ablation: _Ablation) -> None:
         offset = (at - (len(kinds) - 1) / 2) * width
         axes.bar(places + offset, errors.rates, width, color=errors.colour, label=errors.name)
     axes.axhline(0, color=GREY, linewidth=0.8)
+    if not ablation.changes.any(axis=None):
+        axes.text(places.mean(), 2.5, "No single unit changes any rate.", ha="center", size=9)
     axes.set_xticks(places, map(str, ablation.changes.index))
     low, high = axes.get_ylim()
     axes.set(ylabel="Errors, points", ylim=(low, max(high, 5)))  # or one matrix would fill it

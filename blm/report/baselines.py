@@ -26,8 +26,8 @@ def beside_baselines(conditions: Sequence[Condition]) -> Section:
         table.loc[(table != "").any(axis=1)],
         caption="In percent, with mean ± sd over runs. The best β and z are those with the highest "
         "validation accuracy. The baselines have the VIB’s training and test sets. The last three "
-        "rows are shares of the test set. The paper’s figure is for basic matrices with the released kinds of answer, "
-        "FlauBERT and BCE.",
+        "rows are shares of the test set. The paper’s figure is for basic matrices with the "
+        "released kinds of answer, FlauBERT and BCE.",
     )
 
 

@@ -15,7 +15,8 @@ GREY = "#566271"
 RULES = ("R1", "R2", "R3", "R4")
 
 _ERROR = "error_"
-_MORE_COLOURS = ("#999933", "#882255", "#332288", "#AAAAAA")
+# Paul Tol's, which go with the report's own. No rule has the colour of a released label.
+_RULE_COLOURS = ("#882255", "#999933", "#332288", "#44AA99")
 
 
 class Errors(NamedTuple):
@@ -58,13 +59,12 @@ def error_types(rates: pd.DataFrame) -> list[Errors]:
     labels = _labels(rates)
     if labels and all("+".join(rules_broken(label)) == label for label in labels):
         broken = by_rule(rates)
-        colours = ("#661100", *_MORE_COLOURS[::2], "#117733")
         return [
             Errors(f"Breaks {rule}", colour, broken[rule])
-            for rule, colour in zip(RULES, colours, strict=True)
+            for rule, colour in zip(RULES, _RULE_COLOURS, strict=True)
             if rule in broken
         ]
-    colours = (*COLOURS, *_MORE_COLOURS)
+    colours = (*COLOURS, *_RULE_COLOURS)
     return [
         Errors(_name(label), colours[at % len(colours)], rates[_ERROR + label])
         for at, label in enumerate(sorted(labels, key=lambda label: (rules_broken(label), label)))

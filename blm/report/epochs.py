@@ -44,7 +44,7 @@ def figure_6(condition: Condition, files: Callable[[str], Path]) -> Section:
 
 
 def _curves(runs: pd.DataFrame, files: Callable[[str], Path]) -> list[pd.DataFrame]:
-    trials = runs["trial"][:_MOST_RUNS] if "trial" in runs else []
+    trials = runs["trial"].tolist()[:_MOST_RUNS] if "trial" in runs else []
     return [rates for trial in trials if (rates := read_rates(files(trial) / EPOCHS)) is not None]
 
 

@@ -30,7 +30,7 @@ def heat_maps(conditions: Sequence[Condition], drawn: Sequence[Condition]) -> Se
     ]
     table = pd.DataFrame(rows)
     return Section(
-        "Accuracy by β and z",
+        "Heat maps of accuracy",
         "β is the price of information in the latent, and z is the number of its units. The paper "
         f"finds {PAPER_ACCURACY:.1%} at best, with β = 1 and its smallest z.",
         table if len(conditions) > 1 else table.drop(columns="Setting"),
