@@ -1,6 +1,7 @@
 """What each tool calls the columns of its table of runs."""
 
 import functools
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -14,7 +15,7 @@ _PREFIXES: dict[str, Role] = {
     **dict.fromkeys(["results.", "metrics.", "summary.", "summary/"], "results"),
     "tags.": "tags",
 }
-_SAVED_INDEX = ("unnamed:_0", "column_1")
+_UNNAMED = re.compile(r"(unnamed:|column)_[0-9]+")  # usually an index that pandas saved
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +50,10 @@ class Dialect:
 
     def is_bookkeeping(self, header: str) -> bool:
         name = fold(header)
-        own = {*self.keys, *self.status, *self.bookkeeping, *_SAVED_INDEX}
-        return name in own or name.startswith(("_", "system_attrs_", "tags.mlflow."))
+        own = {*self.keys, *self.status, *self.bookkeeping}
+        if name in own or _UNNAMED.fullmatch(name):
+            return True
+        return name.startswith(("_", "system_attrs_", "tags.mlflow."))
 
 
 def _names(text: str) -> frozenset[str]:
