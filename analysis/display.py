@@ -50,7 +50,7 @@ def name_of(
 
 
 def rows_of(table: pd.DataFrame, outcome: str, arm: str) -> pd.DataFrame:
-    rows = np.flatnonzero(table["outcome"] == outcome)
+    rows = np.flatnonzero(table["outcome"] == outcome).tolist()
     levels = table["level"].to_numpy()
     return table.iloc[[row for row in rows if label(levels[row]) == arm]]
 

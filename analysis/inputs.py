@@ -21,6 +21,7 @@ from analysis.tidying import tidy
 
 _ONE_ARM = "all runs"
 _MOST_DESCRIBED = 8
+_MOST_SUBGROUPS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +69,8 @@ def read_inputs(runs: pd.DataFrame, asked: Spec, design: Design) -> Inputs:
     # Results have no columns until a run finishes.
     if finished.kept.any():
         _require_columns(runs, asked, design)
+    if design.parameters:
+        origin = replace(origin, guess="")
     design = _completed(design, runs, origin)
     spec = asked.model_copy(update={"outcomes": _outcomes(runs, asked, design, origin)})
     columns = {name: read_column(runs, name) for _, name in _named_columns(spec)}
@@ -78,19 +81,9 @@ def read_inputs(runs: pd.DataFrame, asked: Spec, design: Design) -> Inputs:
     factor = _one_arm(len(runs)) if spec.compare is None else columns[spec.compare]
     factor = with_null_arm(factor, finished.kept)
 
-    eligible, ranges = selection.with_label(finished, factor), {}
-    for name, condition in spec.keep.items():
-        if isinstance(condition, OneOf):
-            eligible = selection.one_of(eligible, columns[name], condition)
-        else:
-            ranges[name] = condition
-    for name in ranges:
-        columns[name].require_numbers(eligible.kept)
+    eligible, ranges, wanted = _eligible(runs, spec, columns, factor, finished)
     kept = selection.within(eligible, columns, ranges)
-    for name, outcome in spec.outcomes.items():
-        linear = [control for control in outcome.controls if not columns[control].categorical]
-        for needed in filter(None, [name, *linear, outcome.above_median]):
-            columns[needed].require_numbers(kept.kept)
+    _require_usable(spec, columns, kept.kept)
     return Inputs(
         runs=runs,
         spec=spec,
@@ -98,13 +91,56 @@ def read_inputs(runs: pd.DataFrame, asked: Spec, design: Design) -> Inputs:
         origin=origin,
         columns=columns,
         factor=factor,
-        levels=find_arms(factor, spec.baseline),
+        levels=find_arms(
+            replace(factor, labels=np.where(wanted, factor.labels, "")), spec.baseline
+        ),
         pairing=find_pairing(runs, spec, design, factor, factor.labels != ""),
         eligible=eligible,
         ranges=ranges,
         kept=kept,
         has_named_outcomes=bool(asked.outcomes or objective),
     )
+
+
+def _eligible(
+    runs: pd.DataFrame,
+    spec: Spec,
+    columns: Mapping[str, Column],
+    factor: Column,
+    finished: Selection,
+) -> tuple[Selection, dict[str, Range], Mask]:
+    """The runs that the question is about, the ranges left to apply, and the wanted arms' runs."""
+    eligible, ranges = selection.with_label(finished, factor), {}
+    wanted = Selection(np.ones(len(runs), dtype=bool))
+    for name, condition in spec.keep.items():
+        if spec.compare is not None and find_column(runs, name) == find_column(runs, spec.compare):
+            eligible, wanted = (_applied(s, columns[name], condition) for s in (eligible, wanted))
+        elif isinstance(condition, OneOf):
+            eligible = _applied(eligible, columns[name], condition)
+        else:
+            ranges[name] = condition
+    for name in ranges:
+        columns[name].require_numbers(eligible.kept)
+    return eligible, ranges, wanted.kept
+
+
+def _applied(runs: Selection, column: Column, condition: Range | OneOf) -> Selection:
+    if isinstance(condition, OneOf):
+        return selection.one_of(runs, column, condition)
+    return selection.within(runs, {column.name: column}, {column.name: condition})
+
+
+def _require_usable(spec: Spec, columns: Mapping[str, Column], kept: Mask) -> None:
+    for name, outcome in spec.outcomes.items():
+        linear = [control for control in outcome.controls if not columns[control].categorical]
+        for needed in filter(None, [name, *linear, outcome.above_median]):
+            columns[needed].require_numbers(kept)
+    for name in spec.by:
+        if (count := len(set(columns[name].labels[kept & columns[name].words]))) > _MOST_SUBGROUPS:
+            raise InputError(
+                f"analysis.by: `{name}` has {count:,} values, and the limit is {_MOST_SUBGROUPS}. "
+                "Name a coarser column, or choose values with `keep`."
+            )
 
 
 def _require_columns(runs: pd.DataFrame, spec: Spec, design: Design) -> None:

@@ -177,7 +177,7 @@ def _legend(result: Analysis, unit: _Unit) -> Iterator[str]:
             f"{_amount(unit.done * unit.runs * seconds / 3600)} are spent: divide by the number "
             "that run at once."
         )
-    if unit.name == "draw":
+    if result.inputs.origin.is_run_table:
         yield "To extend the sweep, raise `samples`."
     if result.design.adaptive or result.design.pruning:
         yield "Adaptive search or pruning was used, so these figures are rough."

@@ -13,12 +13,13 @@ from scipy import special
 
 from analysis.columns import Floats, Labels, Mask
 from analysis.estimators.clustered import Clusters, Cr2
+from analysis.estimators.least_squares import hc3_error, project
 from analysis.estimators.sizes import ROUNDING, mean_and_sd
 
 ALPHA = 0.05
 # On standardised columns, anything smaller is rounding error of the fit.
 _NEGLIGIBLE = 1e-10
-_COLLINEAR = 1e-7
+_FULL_LEVERAGE = 1 - 1e-7
 
 
 @dataclass(frozen=True)
@@ -96,11 +97,11 @@ class Fit:
             self._notes |= dict.fromkeys(fitted, str(error))
 
     def hc3(self, arm: str) -> Effect:
-        """MacKinnon and White's errors, for independent runs."""
+        """With the runs taken as independent."""
         if arm not in self.weights:
             return Effect(note=self._notes[arm])
-        error = np.linalg.norm(self.weights[arm] * self.residuals / (1 - self.leverage))
-        return self._effect(arm, float(error), len(self.basis) - self.basis.shape[1])
+        error = hc3_error(self.weights[arm], self.residuals, self.leverage)
+        return self._effect(arm, error, len(self.basis) - self.basis.shape[1])
 
     def cr2(self, arm: str) -> Effect:
         """Errors clustered by the sample's groups, with Satterthwaite's degrees of freedom."""
@@ -127,17 +128,15 @@ class Fit:
 
     def _solve(self, fitted: Sequence[str]) -> None:
         self.design = _design(self.sample, fitted)
-        self.basis, singular, turn = np.linalg.svd(self.design, full_matrices=False)
-        if singular[-1] < _COLLINEAR * singular[0]:
+        if (projection := project(self.design)) is None:
             raise _NoFitError("the controls are collinear with each other or with the arms")
-        self.leverage: Floats = (self.basis**2).sum(axis=1)
-        if self.leverage.max() > 1 - _COLLINEAR:
+        self.basis, self.leverage = projection.basis, projection.leverage
+        if self.leverage.max() > _FULL_LEVERAGE:
             raise _NoFitError("one run has leverage 1: it alone decides a control's coefficient")
         self.scaled, self.sd = _standardised(self.sample.outcome, "the outcome")
-        self.residuals: Floats = self.scaled - self.basis @ (self.basis.T @ self.scaled)
+        self.residuals = projection.residuals(self.scaled)
         self._noise = max(_NEGLIGIBLE, ROUNDING * np.abs(self.sample.outcome).max() / self.sd)
-        for term, arm in enumerate(fitted, start=1):
-            weights = self.basis @ (turn[:, term] / singular)
+        for arm, weights in zip(fitted, projection.weights.T[1:], strict=False):
             # Judged by the runs that bear on this effect: another arm's noise says nothing of it.
             if np.linalg.norm(weights * self.residuals) <= self._noise * np.linalg.norm(weights):
                 self._notes[arm] = "the fit is perfect, so there is no error to estimate"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.checks.losses import LOSSES, counts_differ, rates_differ
-from analysis.columns import read_column
+from analysis.columns import find_column, read_column
 from analysis.effects import MOST_ARMS_CHECKED
 from analysis.inputs import Inputs
 from analysis.regression import Fit
@@ -28,6 +28,9 @@ def notes(inputs: Inputs) -> Iterator[str]:
         yield f"There is one arm only: {spec.compare} is always {arms[0]}. Add another to compare."
     if not spec.outcomes:
         yield "No outcome is named. List the results of interest under `analysis.outcomes`."
+    objective = inputs.design.objective
+    if objective and has_finished and find_column(inputs.runs, objective.metric) is None:
+        yield f"No run has the objective, `{objective.metric}`."
     if spec.pair_by and inputs.pairing is None and has_finished:
         yield f"No two runs share their {listed(spec.pair_by)}, so `pair_by` makes no pairs."
     if len(arms) > MOST_ARMS_CHECKED:
@@ -67,9 +70,6 @@ def warnings(
 
 def _unequal_losses(inputs: Inputs, fates: pd.DataFrame) -> Iterator[str]:
     ended = fates["planned"] - fates["unfinished"]
-    # Leaving a whole arm out is what `keep` on the compared factor is for.
-    if inputs.spec.compare in inputs.spec.keep:
-        ended = ended.where(fates["filtered"] < ended - fates["failed"] - fates["pruned"], 0)
     fates, ended = fates[ended > 0], ended[ended > 0]
     causes = [cause for cause in LOSSES if rates_differ(fates[cause], ended)]
     total = fates[list(LOSSES)].sum(axis="columns")

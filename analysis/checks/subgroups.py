@@ -10,25 +10,18 @@ from scipy import linalg
 
 from analysis.bins import value_groups
 from analysis.effects import TESTED, numbers_of, typed_table
-from analysis.errors import InputError
 from analysis.estimators.clustered import Cr2, hotelling_test
 from analysis.estimators.multiplicity import holm
 from analysis.inputs import Inputs
 from analysis.regression import Fit
 
 _COLUMNS = ("outcome", "level", "by", "value", "n", *TESTED, "note", "p_interaction")
-_MOST_VALUES = 30
 
 
 def subgroup_table(inputs: Inputs, fits: Mapping[str, Fit]) -> pd.DataFrame:
     rows: list[dict[str, Any]] = []
     for by in inputs.spec.by:
         groups = value_groups(inputs.columns[by], inputs.kept.kept)
-        if len(groups) > _MOST_VALUES:
-            raise InputError(
-                f"analysis.by: `{by}` has {len(groups):,} values, and the limit is "
-                f"{_MOST_VALUES}. Name a coarser column, or choose values with `keep`."
-            )
         for name, whole in fits.items():
             samples = {v: whole.sample.only(runs[whole.sample.rows]) for v, runs in groups.items()}
             parts = {v: Fit(s.without_constant_controls(), inputs.arms) for v, s in samples.items()}

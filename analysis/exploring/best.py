@@ -1,6 +1,6 @@
 """The runs in order of merit."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,7 @@ def best_table(inputs: Inputs) -> pd.DataFrame:
     rows = np.flatnonzero(inputs.kept.kept & np.isfinite(values))
     rows = rows[np.argsort(values[rows] * (1 if by.goal == "minimize" else -1), kind="stable")]
     keys = inputs.columns[by.outcome].keys
-    table = {"row": rows + 1} if keys is None else {"trial": keys.to_numpy(dtype=object)[rows]}
+    table: dict[str, Any] = {"row": rows + 1} if keys is None else {"trial": keys.to_numpy()[rows]}
     table[by.outcome] = values[rows]
     table |= {c.name: c.values[rows] for c in varying_parameters(inputs, with_factor=True)}
     table |= {name: inputs.columns[name].numbers[rows] for name in inputs.spec.outcomes}

@@ -82,7 +82,8 @@ def subgroups(result: Analysis, attached: Attachments) -> Iterator[Part]:
 
 
 def robustness(result: Analysis, attached: Attachments) -> Part | None:
-    rows, folds = [], []
+    rows = []
+    folds: list[Fold] = []
     for outcome, arm, effect in _tested(result):
         name, curve = name_of(result, outcome, arm), rows_of(result.specifications, outcome, arm)
         count, varied, left_out = agreement(curve, effect), ["", "", ""], ""

@@ -173,3 +173,10 @@ def test_bundled_sweeps_ask_what_the_papers_tables_do(name):
     assert {key: (o["controls"], o.get("above_median")) for key, o in asked.items()} == {
         measure.column: (list(measure.controls), measure.above_median) for measure in papers
     }
+
+
+def test_a_missing_control_costs_the_stars_but_not_the_means(sections, runs):
+    whole = sections(runs)["Table 3"].table["This sweep"]
+    section = sections(runs.drop(columns="entropy_2"))["Table 3"]
+    assert section.table["This sweep"].equals(whole.replace(r"\*", "", regex=True))
+    assert "count in the means but not in the tests" in section.caption

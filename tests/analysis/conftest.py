@@ -28,3 +28,20 @@ def four_runs():
     So p = 1 - 2 / sqrt(6) = 0.1835, and the interval is -4 ± 2 × 4.3027.
     """
     return pd.DataFrame({"arch": ["FA", "FA", "OC", "OC"], "loss": [5.0, 7.0, 1.0, 3.0]})
+
+
+@pytest.fixture
+def paired_runs():
+    """A sweep's own table: 30 draws that matter far more than the arm, whose effect is -1."""
+    rng = np.random.default_rng(0)
+    draw, oc = np.arange(60) // 2, np.arange(60) % 2
+    return pd.DataFrame(
+        {
+            "trial": [f"t{at:02}" for at in range(60)],
+            "draw": draw,
+            "seed": 100 + draw,
+            "status": "finished",
+            "arch": np.where(oc, "OC", "FA"),
+            "loss": rng.normal(0, 5, 30)[draw] - oc + rng.normal(0, 0.5, 60),
+        }
+    )

@@ -10,6 +10,8 @@ from analysis.curves import curves_by_arm, quartiles
 from analysis.plots.curves import learning_curves
 from analysis.plots.forest import forest_plot
 from analysis.plots.images import render
+from analysis.plots.marginals import marginal_plot
+from analysis.plots.specifications import specification_curve
 
 SPEC = {"compare": "arch", "outcomes": ["loss"]}
 NAN = math.nan
@@ -61,3 +63,26 @@ def test_a_run_that_diverged_does_not_flatten_the_others():
 def test_a_table_of_curves_must_have_its_four_columns(four_runs):
     with pytest.raises(InputError, match="no column `trial`"):
         list(curves_by_arm(analyze(four_runs, SPEC), four_runs))
+
+
+def test_a_specification_curve_is_sorted_and_marks_each_analysiss_choices(runs):
+    spec = {
+        **SPEC,
+        "keep": {"entropy": [6, math.inf]},
+        "outcomes": {"loss": {"controls": "entropy"}},
+    }
+    table = analyze(runs, spec).specifications
+    curve, choices = specification_curve(table, "red").axes
+    ordered = table.sort_values("estimate")
+    assert_allclose(curve.collections[1].get_offsets()[:, 1], ordered.estimate)
+    names = [text.get_text() for text in choices.texts]
+    marked = {(int(x), names[int(y)]) for x, y in choices.collections[1].get_offsets()}
+    controlled = {(at, "with controls") for at in np.flatnonzero(ordered.controls)}
+    assert marked == set(enumerate(ordered.keep)) | controlled
+
+
+def test_a_marginal_plot_has_a_line_of_means_for_each_arm(runs):
+    result = analyze(runs, SPEC, {"parameters": ["optimizer"]})
+    [axes] = marginal_plot(result.marginals, ["optimizer"], result.arms).axes
+    means = runs.groupby(["arch", "optimizer"]).loss.mean().unstack()
+    assert_allclose([line.get_ydata()[:3] for line in axes.lines], means)

@@ -188,3 +188,39 @@ def test_the_page_loads_in_a_browser_with_no_error_and_no_request(tmp_path, runs
     assert browser.inner_text("#own") == "ran"
     browser.set_viewport_size({"width": 380, "height": 700})
     assert browser.evaluate("document.documentElement.scrollWidth") == 380
+
+
+def test_the_report_leads_with_the_paired_test_and_says_so(tmp_path, paired_runs):
+    spec = {**SPEC, "outcomes": {"loss": {"goal": "minimize"}}}
+    text = words(page(tmp_path, paired_runs, spec))
+    assert read_table(tmp_path / "effects.csv").p[0] > 0.3
+    assert "paired by draw (30 whole pairs), so the tests are paired" in text
+    assert re.search(r"loss is \S+ lower with OC than FA\. 95% interval .{12,20}, p < 0.001", text)
+    wins = (paired_runs.loss[1::2].to_numpy()[:, None] < paired_runs.loss[::2].to_numpy()).mean()
+    assert f"OC beats one with FA {wins:.0%} of the time. No single run changes this." in text
+
+
+def test_a_fragile_answer_comes_with_its_doubts(tmp_path, paired_runs):
+    """OC is better only at one size, and worse in the runs that the filter drops."""
+    runs = paired_runs.assign(size=paired_runs.draw % 2, length=paired_runs.draw // 24)
+    runs["loss"] += (runs.arch == "OC") * (40 * runs.length - 4 * runs["size"])
+    spec = {**SPEC, "keep": {"length": ["-inf", 0.5]}, "by": "size"}
+    design = {"grid": ["arch"], "parameters": ["size"], "pruning": True}
+    source = write_report(analyze(runs, spec, design), tmp_path, title="t").read_text("utf-8")
+    assert re.findall("<mark>(.*?)</mark>", html.unescape(source)) == [
+        "The sign holds in 1 of 2 analyses, and p < 0.05 in 1.",
+        "The effect depends on size (p < 0.001).",
+    ]
+    assert "Does the effect depend on size? Yes, for loss." in words(source)
+    assert "Pruning was used" in words(source)
+    assert "Pruning was used" in (tmp_path / "tables/results.tex").read_text("utf-8")
+    assert read_table(tmp_path / "tables/by.csv").estimate.round().tolist() == [-1, -5]
+
+
+def test_a_sweep_that_compares_nothing_gets_its_best_runs_and_what_matters(tmp_path, runs):
+    runs["loss"] = runs.entropy
+    design = {"parameters": ["optimizer", "entropy"]}
+    source = write_report(analyze(runs, {}, design), tmp_path, title="t").read_text("utf-8")
+    assert "what matters most is entropy" in words(source)
+    assert f"loss entropy optimizer {runs.trial[runs.loss.argmin()]}" in words(source)
+    assert ">sgd<" in images(source)[0]

@@ -76,3 +76,10 @@ def test_a_table_too_wide_splits_into_means_and_effects(four_runs):
     lines = printed(four_runs.assign(**{name: four_runs.loss - 20}), name)
     assert f"{name} -14.0 ± 1.4 -18.0 ± 1.4" in lines
     assert f"{name} -4.0 [-12.6, 4.6] 0.184 4" in lines
+
+
+def test_the_paired_test_and_the_warnings_are_printed(paired_runs):
+    text = " ".join(printed(paired_runs[:24]))
+    assert "<0.001" in text
+    assert "a paired test" in text
+    assert "The sample is small" in text

@@ -1,0 +1,31 @@
+"""Ordinary least squares as weights on the outcome, which every robust error starts from."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from analysis.columns import Floats
+
+_COLLINEAR = 1e-7
+
+
+class Projection(NamedTuple):
+    basis: Floats  # [n, k], orthonormal
+    weights: Floats  # [n, k], so that the coefficients are `outcome @ weights`
+    leverage: Floats
+
+    def residuals(self, outcome: Floats) -> Floats:
+        return outcome - self.basis @ (self.basis.T @ outcome)
+
+
+def project(design: Floats) -> Projection | None:
+    """None if the columns, which should be of about one size, are collinear."""
+    basis, singular, turn = np.linalg.svd(design, full_matrices=False)
+    if singular[-1] < _COLLINEAR * singular[0]:
+        return None
+    return Projection(basis, basis @ (turn / singular[:, None]), (basis**2).sum(axis=1))
+
+
+def hc3_error(weights: Floats, residuals: Floats, leverage: Floats) -> float:
+    """MacKinnon and White's, for the estimate `weights @ outcome`."""
+    return float(np.linalg.norm(weights * residuals / (1 - leverage)))

@@ -1,0 +1,129 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from analysis import analyze
+
+SPEC = {"compare": "arch", "outcomes": ["loss"]}
+
+
+def warned(runs, spec=SPEC, design=None):
+    return " ".join(analyze(runs, spec, design).warnings)
+
+
+def test_each_planned_run_has_one_fate(paired_runs):
+    runs = paired_runs.assign(length=3.0)
+    runs.loc[[0, 2, 1, 3, 5], "status"] = ["pending", "failed", "running", "pruned", "pruned"]
+    runs.loc[[4, 7, 9], "length"] = [9, 0, np.nan]
+    runs.loc[[4, 11], "loss"] = np.nan
+    table = analyze(runs, {**SPEC, "keep": {"length": [1, 6]}}).selection
+    assert list(table) == [
+        *("level", "planned", "unfinished", "failed", "pruned", "filtered", "missing", "complete")
+    ]
+    assert table.to_numpy().tolist() == [
+        ["FA", 30, 1, 1, 0, 1, 0, 27],
+        ["OC", 30, 1, 0, 2, 1, 2, 24],
+    ]
+
+
+def test_a_sound_sweep_gets_no_warning(paired_runs):
+    paired_runs.loc[[0, 1, 3], "status"] = "failed"
+    assert warned(paired_runs) == ""
+
+
+def test_unequal_losses_are_told_even_when_their_causes_cancel(paired_runs):
+    paired_runs.loc[0:17:2, "status"] = "failed"
+    paired_runs.loc[1:17:2, "loss"] = 99
+    text = warned(paired_runs, {**SPEC, "keep": {"loss": [-50, 50]}})
+    assert "failed: 9 of 30 for FA and 0 of 30 for OC; filtered: 0 of 30 for FA and 9 of" in text
+
+
+def test_runs_that_are_yet_to_come_are_not_lost(paired_runs):
+    paired_runs.loc[1:17:2, "status"] = "pending"
+    assert warned(paired_runs) == ""
+
+
+def test_a_median_split_that_favours_an_arm_is_told(paired_runs):
+    runs = paired_runs.assign(score=np.arange(60) + 40 * (paired_runs.arch == "OC"))
+    text = warned(runs, {**SPEC, "outcomes": {"loss": {"above_median": "score"}}})
+    assert "5 of 30 for FA and 25 of 30 for OC" in text
+
+
+@pytest.mark.parametrize(
+    ("column", "versions", "sentence"),
+    [
+        ("run.code", "abab", "run with different code"),
+        ("run.data", "abab", "run with different data"),
+        ("run.code", "aabb", "2 versions of the code, in similar shares"),
+    ],
+)
+def test_other_code_or_data_is_told(paired_runs, column, versions, sentence):
+    assert sentence in warned(paired_runs.assign(**{column: list(versions) * 15}))
+
+
+@pytest.mark.parametrize(
+    ("design", "sentence"),
+    [
+        ({"adaptive": True}, "search was adaptive"),
+        ({"pruning": True}, "Pruning was used"),
+        ({"extended_from": 20}, "extended from 20 runs"),
+    ],
+)
+def test_how_the_runs_were_made_is_told(paired_runs, design, sentence):
+    assert sentence in warned(paired_runs, design=design)
+
+
+def test_pruned_runs_and_small_samples_are_told_unasked(paired_runs):
+    assert "an arm has only 12 runs" in warned(paired_runs[:24])
+    paired_runs.loc[0, "status"] = "pruned"
+    assert "Pruning was used" in warned(paired_runs)
+
+
+def test_each_specification_is_the_analysis_that_it_describes(runs):
+    runs["length"] = np.random.default_rng(0).permutation(40)
+    spec = {**SPEC, "keep": {"length": [5, 34]}, "outcomes": {"loss": {"controls": "entropy"}}}
+    result = analyze(runs, spec)
+    table = result.specifications.set_index(["keep", "controls"])
+    assert len(table) == 3 * 3 * 2
+    assert table.p[table.as_written].tolist() == result.effects.p.tolist()
+    for keep, controls, rows in [
+        ("no filter", [], runs),
+        ("8 ≤ length", ["entropy"], runs[runs.length >= 8]),
+        ("5 ≤ length ≤ 31", [], runs[runs.length.between(5, 31)]),
+    ]:
+        expected = analyze(rows, {**SPEC, "outcomes": {"loss": {"controls": controls}}}).effects
+        assert table.p[keep, bool(controls)] == pytest.approx(expected.p[0])
+
+
+def test_a_bound_that_drops_no_run_does_not_pad_the_count(runs):
+    table = analyze(runs.assign(length=3), {**SPEC, "keep": {"length": [1, 6]}}).specifications
+    assert len(table) == 1
+
+
+@settings(max_examples=6)
+@given(st.integers(0, 10**6), st.booleans())
+def test_the_most_influential_run_is_the_one_that_trying_all_finds(seed, paired):
+    rng = np.random.default_rng(seed)
+    arm, x = np.arange(70) % 2, rng.standard_t(3, 70)
+    runs = pd.DataFrame({"arch": arm, "pair": np.arange(70) // 2, "x": x})
+    runs["loss"] = 0.7 * arm + x + rng.standard_t(3, 70) + rng.normal(size=35)[runs.pair]
+    spec = {**SPEC, "outcomes": {"loss": {"controls": "x"}}, "pair_by": ["pair"] * paired}
+
+    def p(table):
+        return analyze(table, spec).leading["loss"]["1"].p
+
+    whole, without = p(runs), np.array([p(runs.drop(index=row)) for row in runs.index])
+    worst = without.argmax() if whole < 0.05 else without.argmin()
+    [row] = analyze(runs, spec).influence.itertuples()
+    assert (row.row, row.p) == (worst + 1, pytest.approx(without[worst]))
+    assert row.changes == ((whole < 0.05) != (without[worst] < 0.05))
+
+
+def test_one_wild_run_that_hides_an_effect_is_named(paired_runs):
+    paired_runs.loc[7, "loss"] = 500
+    [row] = analyze(paired_runs, SPEC).influence.itertuples()
+    assert (row.trial, row.changes) == ("t07", True)
+    assert stats.ttest_rel(paired_runs.loss[1::2], paired_runs.loss[::2]).pvalue > 0.05
