@@ -123,13 +123,17 @@ def _quantised(span: dict[str, Any], q: float, path: KeyPath, remarks: Remarks) 
     if q <= 0:
         raise Complaint((*path, "q"), "this must be above 0.")
     step = Decimal(repr(q))
-    low, high = (round(Decimal(repr(span[end])) / step) for end in ("low", "high"))
+    low, high = (Decimal(repr(span[end])) / step for end in ("low", "high"))
+    # An end halfway between two steps goes inwards, as no draw is rounded to the outer one.
+    half = Decimal("0.5")
+    ends = (math.floor(low + half), math.ceil(high - half)) if low < high else (low, high)
+    first, last = map(round, ends)
     remark = "W&B rounds a real draw to these steps, so the odds differ a little, most at the ends."
-    if span.get("log") and low == 0 < span["low"]:
-        low, high, remark = 1, max(high, 1), f"{remark} It can also give 0, which this cannot."
+    if span.get("log") and first == 0 < span["low"]:
+        first, last, remark = 1, max(last, 1), f"{remark} It can also give 0, which this cannot."
     remarks.add(path, remark)
     kind = int if float(q).is_integer() else float
-    return span | {"low": kind(low * step), "high": kind(high * step), "step": kind(q)}
+    return span | {"low": kind(first * step), "high": kind(last * step), "step": kind(q)}
 
 
 def _required(spec: dict[str, Any], key: str, path: KeyPath) -> Any:

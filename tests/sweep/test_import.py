@@ -77,6 +77,7 @@ RANGES = {
         "high": 0.7,
         "step": 0.1,
     },
+    "{distribution: q_uniform, min: 16, max: 112, q: 32}": {"low": 32, "high": 96, "step": 32},
     "{distribution: q_uniform, min: 1, max: 5}": {"low": 1, "high": 5, "step": 1},
     "{distribution: q_log_uniform_values, min: 30, max: 256, q: 8}": {
         "low": 32,
