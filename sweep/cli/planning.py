@@ -26,11 +26,14 @@ def plan(sweep: Sweep, overrides: Overrides = None, as_json: AsJson = False) -> 
     with command():
         from sweep import screen
         from sweep.listing import plan_as_json, plan_as_text
+        from sweep.planning.cautions import cautions
         from sweep.planning.checked import check
 
         checked = check(source_of(sweep, overrides))
         print(plan_as_json(checked.trials) if as_json else plan_as_text(checked))
         screen.say(f"{checked.file.name}: {screen.count(len(checked.trials), 'trial')}.")
+        for caution in cautions(checked):
+            screen.warn(caution)
 
 
 @app.command()

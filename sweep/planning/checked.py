@@ -15,6 +15,7 @@ from sweep.planning.expand import expand
 from sweep.planning.schema import SweepFile
 from sweep.planning.source import Source
 from sweep.planning.space import Space
+from sweep.programs.arguments import placeholders
 from sweep.store.plan import PlannedTrial
 from sweep.study import InputError
 from sweep.values import as_text
@@ -49,6 +50,7 @@ def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSw
         key = "command" if file.command else "study"
         raise source.refusal(Complaint((key,), str(error))) from None
     try:
+        _check_placeholders(file)
         with study.surroundings():
             trials, all_params = _planned(file, study, stored)
             params_type = ParamsType(study.train)
@@ -58,6 +60,16 @@ def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSw
     except Complaint as complaint:
         raise source.refusal(complaint) from None
     return CheckedSweep(source, file, study, trials, arguments, defaults, params_type)
+
+
+def _check_placeholders(file: SweepFile) -> None:
+    """Otherwise one that `when` leaves out of some trials would be called unknown."""
+    if conditional := sorted(placeholders(file.command or []) & file.when.keys()):
+        raise Complaint(
+            ("command",),
+            f"`when` leaves `{conditional[0]}` out of some trials, so it cannot be a placeholder. "
+            "Take it out of the command, and it is added as a flag where it applies.",
+        )
 
 
 def _planned(

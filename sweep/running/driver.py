@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from sweep import screen
+from sweep.planning.cautions import cautions
 from sweep.planning.checked import CheckedSweep
 from sweep.planning.objective import STARTUP, Objective
 from sweep.processes import interruptible
@@ -19,6 +20,7 @@ from sweep.running.inputs import (
     prepare,
 )
 from sweep.running.job import Job, Site
+from sweep.running.lookout import NO_RESULTS, Lookout
 from sweep.running.queue import FIRST_SEVERAL, TrialQueue
 from sweep.running.site import Logistics
 from sweep.searching.referee import Referee
@@ -74,7 +76,10 @@ def _jobs(
         accept = partial(accept_suggestion, sweep, inputs)
         search = Suggester(sweep, ledger, accept, referee.last_point)
 
+    lookout = Lookout(sweep.file, _plan(sweep, inputs), ledger.history)
+
     def job(key: str) -> Job:
+        lookout.note_start(key)
         params = search.params(key) if search else trials[key].params
         watched = referee.watched(key) if referee else None
         return Job(key, trials[key].seed, params, site, logistics.root, watched=watched)
@@ -87,9 +92,7 @@ def _introduce(sweep: CheckedSweep, inputs: Inputs, ledger: Ledger, queue: Trial
     screen.say(f"{sweep.file.name}: {screen.count(total, 'trial')}, {left or 'none'} to run.")
     for note in inputs.notes:
         screen.say(f"Note: {note}", "yellow")
-    if sweep.file.is_adaptive and sweep.file.samples <= STARTUP:
-        screen.warn(f"tpe adapts only after {STARTUP} random draws. Raise `samples` beyond that.")
-    for warning in drift(sweep, inputs, ledger):
+    for warning in (*cautions(sweep), *drift(sweep, inputs, ledger)):
         screen.warn(warning)
     if gone := left_out(sweep, ledger):
         screen.say(
@@ -123,9 +126,7 @@ def _name_the_best(sweep: CheckedSweep, objective: Objective, history: History) 
 
 def _check_output(plan: Plan, history: History) -> None:
     if not any(history[trial.key].results for trial in plan.trials):
-        screen.warn(
-            'the program printed no JSON line, such as {"loss": 0.5}, so there is no result.'
-        )
+        screen.warn(NO_RESULTS)
 
 
 def _report(folder: SweepFolder) -> None:

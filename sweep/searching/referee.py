@@ -60,7 +60,9 @@ class Referee:
             return None
         metric = self._metric
         if metric in results:
-            problem = f"`{metric}` must be a number, and a trial gave {brief(results[metric])}."
+            value = results[metric]
+            shown = f'the text "{brief(value)}"' if isinstance(value, str) else brief(value)
+            problem = f"`{metric}` must be a number, and a trial gave {shown}."
         else:
             problem = f"a trial ended without `{metric}`. {_listed('results', metric, results)}"
         if self._sweep.file.command:

@@ -23,7 +23,7 @@ FINISHED = {"event": "finished", "code": "", "defaults": {}, "has_checkpoint": F
 class Bench:
     def __init__(self, sweep, ledger):
         inputs, self.history = describe_inputs(sweep), ledger.history
-        referee = Referee(sweep, sweep.file.objective, ledger)
+        referee = sweep.file.objective and Referee(sweep, sweep.file.objective, ledger)
         self.queue = driver._queue(sweep, ledger.history)
         jobs = driver._jobs(sweep, inputs, ledger, referee, SimpleNamespace(root=""), None)
         self.desk = Dispatcher(ledger, self.queue, jobs, inputs.of, lambda _: None, referee)
@@ -59,7 +59,7 @@ def running(**overrides):
     [
         ({"acuracy": 1, "loss": 0}, {}, "Its results: acuracy, loss. Did you mean"),
         ({}, {"accuracy": 1}, "only a curve. Return it as well"),
-        ({"accuracy": "high"}, {}, "must be a number, and a trial gave high"),
+        ({"accuracy": "0.5"}, {}, 'must be a number, and a trial gave the text "0.5"'),
     ],
 )
 def test_an_objective_that_is_not_reported_stops_the_first_trial(lab, results, curves, said):
@@ -71,6 +71,40 @@ def test_an_objective_that_is_not_reported_stops_the_first_trial(lab, results, c
             bench.finish(**results)
     with running() as again:
         assert bench.job.key in again.queue.unsettled
+
+
+def warnings_by_the_third_start(capsys, **results):
+    with running() as bench:
+        bench.start()
+        bench.fail()
+        for _ in range(3):
+            bench.start()
+            bench.finish(**results)
+        assert len(bench.queue.unsettled) == 26
+    return " ".join(capsys.readouterr().err.split()).split("Warning: ")[1:]
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "results", "said"),
+    [
+        ("[acuracy]", {"accuracy": 1}, "no column `acuracy`. Did you mean `accuracy`?"),
+        ("{accuracy: {controls: [y]}}", {"accuracy": 1}, "outcomes.accuracy: the runs have no"),
+        ("{a: {controls: [x]}}", {"a": 1, "x": 7}, "could be the column `params.x` or `results.x`"),
+        ("{Accuracy: {controls: [params.x, seed]}}", {"accuracy": 1}, None),
+    ],
+)
+def test_what_the_analysis_will_not_find_is_named_once_after_the_first_trial(
+    lab, capsys, outcomes, results, said
+):
+    lab.sweep(f"samples: 30\nretries: 0\nrandom: {{x: [1]}}\nanalysis: {{outcomes: {outcomes}}}")
+    warnings = warnings_by_the_third_start(capsys, **results)
+    assert [said in warning for warning in warnings] == ([True] if said else [])
+
+
+def test_a_program_that_prints_no_json_is_named_after_the_first_trial(lab, capsys):
+    lab.write("s.yaml", "command: [echo]\nsamples: 30\nretries: 0")
+    (warning,) = warnings_by_the_third_start(capsys)
+    assert "no line of JSON" in warning
 
 
 def test_once_reported_a_missing_objective_stops_nothing_even_in_a_later_run(lab):

@@ -82,6 +82,26 @@ def test_a_command_that_cannot_start_is_refused_with_its_fix(lab, command, messa
     assert not (lab.home / "sweeps").exists()
 
 
+def test_a_placeholder_that_some_trials_lack_is_refused_for_that_reason(lab):
+    lab.write("s.yaml", "command: echo {b}\ngrid: {a: [x, y], b: [1, 2]}\nwhen: {b: {a: x}}")
+    assert "line 1: command: `when` leaves `b` out of some" in lab.refusal("plan", "s.yaml")
+
+
+@pytest.mark.parametrize(
+    ("text", "fix"),
+    [
+        ("command: echo\ngrid: {a: [1, 2]}", "as in --seed={seed}"),
+        ("command: echo {seed}\ngrid: {seed: [1, 2]}", "Remove the parameter `seed`"),
+        ("command: echo {seed}\ngrid: {a: [1, 2]}", None),
+        ("command: echo\nrandom: {a: {low: 0, high: 1}}", None),
+    ],
+)
+def test_repeats_that_get_no_seed_of_their_own_are_warned_of(lab, text, fix):
+    lab.write("s.yaml", f"samples: 3\n{text}")
+    said = " ".join(lab.call("plan", "s.yaml").stderr.split())
+    assert ("again in 4 trials" in said and fix in said) if fix else "Warning" not in said
+
+
 def test_a_file_that_a_program_is_to_write_need_not_exist(lab):
     lab.write("s.yaml", "command: [touch, model.jl]")
     assert len(lab.json("plan", "s.yaml")) == 1
