@@ -46,7 +46,11 @@ def name_of(
 ) -> str:
     """What the report calls an outcome, or one of its effects."""
     name = (labelled and result.spec.outcomes[outcome].label) or outcome
-    return f"{name}: {arm}" if arm is not None and len(result.arms) > 2 else name
+    return (
+        f"{name} ({result.inputs.spoken(arm)})"
+        if arm is not None and len(result.arms) > 2
+        else name
+    )
 
 
 def rows_of(table: pd.DataFrame, outcome: str, arm: str) -> pd.DataFrame:

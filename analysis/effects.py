@@ -70,7 +70,7 @@ def _row(inputs: Inputs, name: str, fit: Fit, arm: str) -> dict[str, Any]:
         "cohens_d": effect.estimate / pooled_sd(sample.outcome[ours], sample.outcome[theirs]),
         "prob_higher": probability_higher(sample.outcome[ours], sample.outcome[theirs]),
     }
-    is_paired = inputs.pairing is not None and inputs.pairing.is_paired
+    is_paired = inputs.is_paired
     if is_paired:
         row["pairs"] = len(np.intersect1d(sample.clusters[ours], sample.clusters[theirs]))
     if inputs.pairing and not (clustered := fit.cr2(arm)).note:

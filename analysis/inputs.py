@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import selection
-from analysis.arms import find_arms, with_null_arm
+from analysis.arms import NULL, find_arms, with_null_arm
 from analysis.columns import Column, Mask, find_column, read_column, short_name, unknown_column
 from analysis.errors import InputError
 from analysis.goals import guess_goal
@@ -18,6 +18,7 @@ from analysis.regression import Sample
 from analysis.selection import Range, Selection
 from analysis.spec import Design, OneOf, Outcome, Spec
 from analysis.tidying import tidy
+from analysis.values import label_order
 
 _ONE_ARM = "all runs"
 _MOST_DESCRIBED = 8
@@ -44,6 +45,15 @@ class Inputs:
     @property
     def arms(self) -> tuple[str, ...]:
         return tuple(self.levels)
+
+    @property
+    def is_paired(self) -> bool:
+        return self.pairing is not None and self.pairing.is_paired
+
+    def spoken(self, arm: str) -> str:
+        """An arm in a sentence. A word such as OC speaks for itself, but 0.1 or True does not."""
+        is_word = label_order(arm)[0] and arm not in ("True", "False", NULL)
+        return arm if is_word else f"{self.spec.compare} = {arm}"
 
     def usable(self, name: str, outcome: Outcome, kept: Selection) -> Selection:
         controls = [self.columns[control] for control in outcome.controls]

@@ -35,9 +35,10 @@ def legend(result: Analysis) -> str:
     if result.inputs.pairing and result.effects["p_paired"].notna().any():
         kind = "paired test" if result.inputs.pairing.is_paired else "clustered test"
         errors = f"a {kind} (CR2 errors by {listed(result.inputs.pairing.columns)})"
+    baseline = result.inputs.spoken(result.arms[0])
     controlled = any(outcome.controls for outcome in result.spec.outcomes.values())
     return (
-        f"Mean ± sd over runs. An effect is the difference from {result.arms[0]}"
+        f"Mean ± sd over runs. An effect is the difference from {baseline}"
         f"{' at equal controls' if controlled else ''}, by OLS with {errors}."
     )
 

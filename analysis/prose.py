@@ -3,13 +3,11 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from analysis.arms import NULL
 from analysis.display import name_of, rows_of
 from analysis.regression import ALPHA, Effect
 from analysis.result import Analysis
 from analysis.rounding import p_phrase, rounded
 from analysis.trust import Check, checks
-from analysis.values import label_order
 from analysis.wording import MOST_NAMED, counted, listed
 
 
@@ -96,7 +94,7 @@ def shared_refusals(result: Analysis) -> list[str]:
 
 def _answer(result: Analysis, name: str, arm: str, effect: Effect) -> Answer:
     outcome = result.spec.outcomes[name]
-    one, other = (_arm(result, level) for level in (arm, result.arms[0]))
+    one, other = map(result.inputs.spoken, (arm, result.arms[0]))
     clear = effect.p < ALPHA
     size = rounded(abs(effect.estimate), effect.se)
     if clear:
@@ -115,12 +113,6 @@ def _answer(result: Analysis, name: str, arm: str, effect: Effect) -> Answer:
         is_up = outcome.goal == "maximize" if outcome.goal else effect.estimate > 0
         verb = "beats" if outcome.goal else "is above" if is_up else "is below"
         share = higher if is_up else 1 - higher
-        evidence += f" A run with {one} {verb} one with {other} {share:.0%} of the time."
+        evidence += f" The chance is {share:.0%} that a run with {one} {verb} one with {other}."
     found = tuple(checks(result, name, arm, effect))
     return Answer(name_of(result, name), claim, evidence, clear, found)
-
-
-def _arm(result: Analysis, arm: str) -> str:
-    """A word such as OC speaks for itself, but 0.1 or True does not."""
-    is_word = label_order(arm)[0] and arm not in ("True", "False", NULL)
-    return arm if is_word else f"{result.spec.compare} = {arm}"

@@ -51,10 +51,11 @@ def checks(result: Analysis, outcome: str, arm: str, effect: Effect) -> Iterator
         )
     for row in rows_of(result.influence, outcome, arm).to_dict("records"):
         if row["changes"]:
-            without = f"Leaving out {run_name(row['trial'], row['row'])} changes this"
+            partner = " with its pair" if result.inputs.is_paired else ""
+            without = f"Leaving out {run_name(row['trial'], row['row'])}{partner} changes this"
             yield Check(f"{without} ({p_phrase(row['p'])}).", is_doubt=True)
         elif is_clear:
-            yield Check("No single run changes this.")
+            yield Check(f"No single {'pair' if result.inputs.is_paired else 'run'} changes this.")
     for row in rows_of(result.by, outcome, arm).drop_duplicates("by").to_dict("records"):
         if row["p_interaction_holm"] < ALPHA:
             depends = f"The effect depends on {row['by']} ({p_phrase(row['p_interaction'])})."

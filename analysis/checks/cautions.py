@@ -1,7 +1,7 @@
 """What a reader must be told beside the numbers."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -44,7 +44,7 @@ def warnings(
     inputs: Inputs, fits: Mapping[str, Fit], usable: Mapping[str, Selection], fates: pd.DataFrame
 ) -> Iterator[str]:
     design = inputs.design
-    if not any(fit.weights for fit in fits.values()):
+    if len(inputs.arms) < 2 or not inputs.kept.kept.any():
         return
     if design.adaptive:
         yield (
@@ -76,11 +76,8 @@ def _unequal_losses(inputs: Inputs, fates: pd.DataFrame) -> Iterator[str]:
     if not causes and not rates_differ(total, ended):
         return
     causes = causes or [cause for cause in LOSSES if fates[cause].any()]
-    rates = [
-        f"{cause}: " + listed([f"{n} of {ended[at]} for {inputs.arms[at]}" for at, n in lost])
-        for cause in causes
-        if (lost := list(zip(fates.index, fates[cause], strict=True)))
-    ]
+    arms = [inputs.spoken(inputs.arms[at]) for at in fates.index]
+    rates = [f"{cause}: {_shares(arms, fates[cause], ended)}" for cause in causes]
     yield (
         f"The arms lose runs at different rates ({'; '.join(rates)}). Those that remain may "
         "differ for that reason alone."
@@ -94,11 +91,17 @@ def _unequal_splits(inputs: Inputs, usable: Mapping[str, Selection]) -> Iterator
             continue
         below, kept = Counter(arm[usable[name].filtered]), Counter(arm[inputs.kept.kept])
         if rates_differ([below[a] for a in kept], list(kept.values())):
-            shares = [f"{kept[a] - below[a]} of {kept[a]} for {a}" for a in inputs.arms if kept[a]]
+            arms = [a for a in inputs.arms if kept[a]]
+            above, sizes = [kept[a] - below[a] for a in arms], [kept[a] for a in arms]
             yield (
                 f"The median split on {outcome.above_median} keeps unequal shares of the arms: "
-                f"{listed(shares)}."
+                f"{_shares(map(inputs.spoken, arms), above, sizes)}."
             )
+
+
+def _shares(arms: Iterable[str], counts: Iterable[int], totals: Iterable[int]) -> str:
+    shares = zip(counts, totals, arms, strict=True)
+    return listed([f"{count:,} of {total:,} with {arm}" for count, total, arm in shares])
 
 
 def _versions(inputs: Inputs) -> Iterator[str]:

@@ -1,12 +1,13 @@
 """Whether a conclusion rests on a single run."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from analysis.effects import MOST_ARMS_CHECKED, TESTED, numbers_of, typed_table
+from analysis.estimators.clustered import Clusters
 from analysis.estimators.influence import error_ratios, shifts
 from analysis.inputs import Inputs
 from analysis.regression import ALPHA, Effect, Fit
@@ -23,7 +24,7 @@ def influence_table(inputs: Inputs, fits: Mapping[str, Fit]) -> pd.DataFrame:
     keys = inputs.factor.keys
     for name, fit in fits.items() if len(inputs.arms) <= MOST_ARMS_CHECKED else ():
         for arm in fit.weights:
-            if found := most_influential(fit, arm):
+            if found := _most_influential(fit, arm, inputs.is_paired):
                 row, effect = found
                 rows.append(
                     {
@@ -38,14 +39,19 @@ def influence_table(inputs: Inputs, fits: Mapping[str, Fit]) -> pd.DataFrame:
     return typed_table(rows, _COLUMNS)
 
 
-def most_influential(fit: Fit, arm: str) -> tuple[int, Effect] | None:
-    """The row that does most against the conclusion. None if no run can be spared."""
+def _most_influential(fit: Fit, arm: str, is_paired: bool) -> tuple[int, Effect] | None:
+    """The row that does most against the conclusion. None if no run can be spared.
+
+    A pair leaves whole: its other run alone would bring back the noise that pairing removes.
+    """
     whole, sample = fit.leading(arm), fit.sample
+    units = sample.clusters if is_paired else np.arange(len(sample.rows))
     without = {}
-    for place in () if whole.note else _suspects(fit, arm, whole):
-        rest = sample.only(np.arange(len(sample.rows)) != place).without_constant_controls()
+    for unit in () if whole.note else _suspects(fit, arm, whole, units):
+        rest = sample.only(units != unit).without_constant_controls()
         if not (effect := Fit(rest, fit.arms).leading(arm)).note:
-            without[int(sample.rows[place])] = effect
+            oddest = np.argmax(np.where(units == unit, np.abs(fit.residuals), -1))
+            without[int(sample.rows[oddest])] = effect
     if not without:
         return None
 
@@ -61,12 +67,15 @@ def _conclusion(effect: Effect) -> int:
     return int(np.sign(effect.estimate)) if effect.p < ALPHA else 0
 
 
-def _suspects(fit: Fit, arm: str, whole: Effect) -> Iterable[int]:
-    """Among many runs, those that an approximation puts closest, and those that it may misjudge."""
-    if len(fit.residuals) <= _ALL_REFITTED:
-        return range(len(fit.residuals))
-    moves = shifts(fit.weights[arm], fit.residuals, fit.leverage)
-    strength = np.abs(whole.estimate / fit.sd + moves) / error_ratios(moves, fit.sample.clusters)
+def _suspects(fit: Fit, arm: str, whole: Effect, units: Clusters) -> list[int]:
+    """Among many, those that an approximation puts closest, and those that it may misjudge."""
+    firsts = np.unique(units, return_index=True)[1]
+    if len(firsts) <= _ALL_REFITTED:
+        return list(range(len(firsts)))
+    each = shifts(fit.weights[arm], fit.residuals, fit.leverage)
+    moves, *others = (np.bincount(units, x) for x in (each, fit.leverage, fit.residuals**2))
+    ratios = error_ratios(np.asarray(moves, dtype=np.float64), fit.sample.clusters[firsts])
+    strength = np.abs(whole.estimate / fit.sd + moves) / ratios
     closest = np.argsort(strength if _conclusion(whole) else -strength)[:_CLOSEST]
-    unusual = [np.argsort(-np.abs(x))[:_MOST_UNUSUAL] for x in (fit.leverage, fit.residuals, moves)]
-    return np.unique(np.concatenate([closest, *unusual])).tolist()  # type: ignore[no-any-return]
+    unusual = [np.argsort(-np.abs(x))[:_MOST_UNUSUAL] for x in (moves, *others)]
+    return sorted(set(np.concatenate([closest, *unusual]).tolist()))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import selection
-from analysis.columns import Floats
+from analysis.columns import Floats, Mask
 from analysis.effects import MOST_ARMS_CHECKED, TESTED, numbers_of, typed_table
 from analysis.inputs import Inputs
 from analysis.regression import Fit
@@ -18,6 +18,7 @@ from analysis.values import label
 
 _COLUMNS = ("outcome", "level", "keep", "controls", "median_split", "as_written", "n", *TESTED)
 _TIGHTER_BY = 0.1
+_WHOLE_PAIRS = "whole pairs only"
 
 
 def specification_table(inputs: Inputs, fits: Mapping[str, Fit]) -> pd.DataFrame:
@@ -39,11 +40,13 @@ def _analyses(
     choices = itertools.product(
         dict.fromkeys([asked.above_median, None]),
         [asked.controls, []] if asked.controls else [[]],
-        filters.items(),
+        [*filters.items(), *[(_WHOLE_PAIRS, inputs.kept)] * inputs.is_paired],
     )
     for split, controls, (keep, kept) in choices:
         outcome = asked.model_copy(update={"controls": controls, "above_median": split})
         used = inputs.usable(name, outcome, kept).kept
+        if keep is _WHOLE_PAIRS:
+            used = _in_whole_pairs(inputs, used)
         if (key := (bool(controls), used.tobytes())) in seen:
             continue
         fit = written
@@ -61,6 +64,16 @@ def _analyses(
         for arm in written.weights:
             if not (effect := fit.leading(arm)).note:
                 yield arm, {**shared, "level": inputs.levels[arm], **numbers_of(effect)}
+
+
+def _in_whole_pairs(inputs: Inputs, used: Mask) -> Mask:
+    assert inputs.pairing is not None
+    groups, arm = inputs.pairing.groups, inputs.factor.labels
+    return np.asarray(
+        np.all(
+            [used, *(np.isin(groups, groups[used & (arm == a)]) for a in set(arm[used]))], axis=0
+        )
+    )
 
 
 def _filters(inputs: Inputs) -> Iterator[tuple[str, Selection]]:

@@ -44,13 +44,12 @@ def other_tests(result: Analysis, attached: Attachments) -> Fold | None:
         rows.append(Row(cells))
     if not rows:
         return None
-    pairing = result.inputs.pairing
-    grouped = "paired p" if pairing and pairing.is_paired else "clustered p"
+    grouped = "paired p" if result.inputs.is_paired else "clustered p"
     header = ("outcome", "HC3 p", grouped, "Holm p", "randomised p", "bootstrap 95%", "d", "higher")
     caption = (
         "Holm corrects the test that the report leads with. d is the effect in standard deviations "
-        f"within the arms. Higher is the chance that a run exceeds one with {result.arms[0]}, "
-        "before any control, with a tie as half."
+        "within the arms. Higher is the chance that a run exceeds one with "
+        f"{result.inputs.spoken(result.arms[0])}, before any control, with a tie as half."
     )
     grid = attached.table("Other tests", _without_blanks(Grid(header, rows)), caption)
     return Fold("Other tests and effect sizes", caption, grid)
@@ -102,12 +101,13 @@ def robustness(result: Analysis, attached: Attachments) -> Part | None:
     grid = _without_blanks(Grid(header, rows))
     if len(grid.header) < 2:
         return None
-    text = "Each effect is estimated again without one run at a time, to see if one decides it."
+    unit = "pair" if result.inputs.is_paired else "run"
+    text = f"Each effect is estimated again without one {unit} at a time, to see if one decides it."
     if len(grid.header) > 2:
         text = (
             "Each effect is estimated again under other choices: each bound of `keep` removed or "
             "moved in past a tenth of the runs, and with and without any controls and median "
-            "split. Separately, one run at a time is left out."
+            f"split. Separately, one {unit} at a time is left out."
         )
     grid = attached.table("Robustness", grid, text.replace("`", ""))
     return Part("robustness", "Robustness", text, grid, folds=folds)

@@ -61,13 +61,14 @@ def _importance(result: Analysis) -> Grid:
 
 def _marginals(result: Analysis, attached: Attachments) -> list[Fold]:
     by = ranking(result.inputs)
+    arms = {arm: result.inputs.spoken(arm) for arm in result.arms}
     folds = []
     for outcome, means in list(result.marginals.groupby("outcome", sort=False))[:MOST_FOLDS]:
         ranked = result.importance["parameter"][result.importance["outcome"] == outcome]
         known = list(means["parameter"].unique())
         order = list(dict.fromkeys([*(name for name in ranked if name in known), *known]))
         name = name_of(result, str(outcome))
-        figure = marginal_plot(means, order[:_MOST_PARAMETERS_DRAWN], result.arms)
+        figure = marginal_plot(means, order[:_MOST_PARAMETERS_DRAWN], arms)
         image = attached.figure(f"Parameters: {name}", figure, FOLDED_FORMATS)
         caption = (
             f"The mean of {name}, ± one standard error, at each value of each parameter and over "

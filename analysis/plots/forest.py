@@ -40,7 +40,7 @@ def forest_plot(result: Analysis) -> Figure | None:
     reach = min(max(map(abs, axes.get_xlim())), largest + _WIDEST_MARGIN)
     axes.set(xlim=(-reach, reach), ylim=(len(rows) - 0.4, -0.6))
     axes.set_yticks(range(len(rows)), [row.name for row in rows], parse_math=False)
-    baseline = wrapped(result.arms[0], 20)
+    baseline = wrapped(result.inputs.spoken(result.arms[0]), 30)
     axes.set_xlabel(f"Difference from {baseline}, in standard deviations", parse_math=False)
     axes.grid(axis="y", color=RULE, alpha=0.2)
     axes.tick_params(left=False)

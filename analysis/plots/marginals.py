@@ -1,6 +1,6 @@
 """An outcome against each parameter in turn, by arm."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -27,8 +27,10 @@ _SMALL = {"fontsize": FONT_SIZE - 1, "color": INK, "parse_math": False}
 _Values = dict[str, list[str]]  # of each parameter, in order
 
 
-def marginal_plot(means: pd.DataFrame, parameters: Sequence[str], arms: Sequence[str]) -> Figure:
-    """`means` holds one outcome's rows of `Analysis.marginals`.
+def marginal_plot(
+    means: pd.DataFrame, parameters: Sequence[str], arms: Mapping[str, str]
+) -> Figure:
+    """`means` holds one outcome's rows of `Analysis.marginals`, and `arms` their legend.
 
     The parameters of a row share one set of axes, since drawing axes is most of the cost.
     """
@@ -38,7 +40,7 @@ def marginal_plot(means: pd.DataFrame, parameters: Sequence[str], arms: Sequence
         mean=means["mean"] / unit, se=means["se"].fillna(0) / unit, arm=means["level"].map(label)
     )
     rows = _rows({p: list(means["value"][means["parameter"] == p].unique()) for p in parameters})
-    legend = 0.22 * -(-len(arms) // 5) if len(arms) > 1 else 0
+    legend = 0.22 * -(-len(arms) // 4) if len(arms) > 1 else 0
     figure = Figure(figsize=(_WIDTH, _ROW * len(rows) + legend))
     is_wide = 0 < 100 * means["mean"].min() < means["mean"].max()
     first = None
@@ -53,12 +55,12 @@ def marginal_plot(means: pd.DataFrame, parameters: Sequence[str], arms: Sequence
             axes.sharey(first)
         axes.set(xlim=(0, _ROOM), ylabel="" if unit == 1 else f"× {unit:.0e}")
         axes.grid(axis="y", color=RULE, alpha=0.2)
-        _draw(axes, means, row, arms)
+        _draw(axes, means, row, list(arms))
     if legend:
         keys = [Line2D([], [], color=arm_colour(at), marker="o", ms=4) for at in range(len(arms))]
-        names = [wrapped(arm, 16).replace("\n", " ") for arm in arms]
+        names = [wrapped(name, 16).replace("\n", " ") for name in arms.values()]
         box = figure.legend(
-            keys, names, loc="upper right", ncols=5, frameon=False, prop={"size": 9}, borderpad=0
+            keys, names, loc="upper right", ncols=4, frameon=False, prop={"size": 9}, borderpad=0
         )
         for text in box.get_texts():
             text.set_parse_math(False)

@@ -38,7 +38,12 @@ def test_unequal_losses_are_told_even_when_their_causes_cancel(paired_runs):
     paired_runs.loc[0:17:2, "status"] = "failed"
     paired_runs.loc[1:17:2, "loss"] = 99
     text = warned(paired_runs, {**SPEC, "keep": {"loss": [-50, 50]}})
-    assert "failed: 9 of 30 for FA and 0 of 30 for OC; filtered: 0 of 30 for FA and 9 of" in text
+    assert "failed: 9 of 30 with FA and 0 of 30 with OC; filtered: 0 of 30 with FA and 9 of" in text
+
+
+def test_an_arm_that_always_fails_is_told_though_nothing_can_be_compared(paired_runs):
+    paired_runs.loc[1::2, "status"] = "failed"
+    assert "30 of 30 with OC" in warned(paired_runs)
 
 
 def test_runs_that_are_yet_to_come_are_not_lost(paired_runs):
@@ -49,7 +54,7 @@ def test_runs_that_are_yet_to_come_are_not_lost(paired_runs):
 def test_a_median_split_that_favours_an_arm_is_told(paired_runs):
     runs = paired_runs.assign(score=np.arange(60) + 40 * (paired_runs.arch == "OC"))
     text = warned(runs, {**SPEC, "outcomes": {"loss": {"above_median": "score"}}})
-    assert "5 of 30 for FA and 25 of 30 for OC" in text
+    assert "5 of 30 with FA and 25 of 30 with OC" in text
 
 
 @pytest.mark.parametrize(
@@ -98,6 +103,14 @@ def test_each_specification_is_the_analysis_that_it_describes(runs):
         assert table.p[keep, bool(controls)] == pytest.approx(expected.p[0])
 
 
+def test_broken_pairs_add_the_analysis_of_whole_pairs(paired_runs):
+    paired_runs.loc[[0, 3], "status"] = "failed"
+    table = analyze(paired_runs, SPEC).specifications
+    assert table.keep.tolist() == ["no filter", "whole pairs only"]
+    expected = stats.ttest_rel(paired_runs.loss[5::2], paired_runs.loss[4::2])
+    assert table.p[1] == pytest.approx(expected.pvalue)
+
+
 def test_a_bound_that_drops_no_run_does_not_pad_the_count(runs):
     table = analyze(runs.assign(length=3), {**SPEC, "keep": {"length": [1, 6]}}).specifications
     assert len(table) == 1
@@ -107,18 +120,20 @@ def test_a_bound_that_drops_no_run_does_not_pad_the_count(runs):
 @given(st.integers(0, 10**6), st.booleans())
 def test_the_most_influential_run_is_the_one_that_trying_all_finds(seed, paired):
     rng = np.random.default_rng(seed)
-    arm, x = np.arange(70) % 2, rng.standard_t(3, 70)
-    runs = pd.DataFrame({"arch": arm, "pair": np.arange(70) // 2, "x": x})
-    runs["loss"] = 0.7 * arm + x + rng.standard_t(3, 70) + rng.normal(size=35)[runs.pair]
+    count = 100 if paired else 60
+    arm, x = np.arange(count) % 2, rng.standard_t(3, count)
+    runs = pd.DataFrame({"arch": arm, "pair": np.arange(count) // 2, "x": x})
+    runs["loss"] = 0.7 * arm + x + rng.standard_t(3, count) + rng.normal(size=50)[runs.pair]
     spec = {**SPEC, "outcomes": {"loss": {"controls": "x"}}, "pair_by": ["pair"] * paired}
 
     def p(table):
         return analyze(table, spec).leading["loss"]["1"].p
 
-    whole, without = p(runs), np.array([p(runs.drop(index=row)) for row in runs.index])
+    unit = runs.pair.to_numpy() if paired else np.arange(count)
+    whole, without = p(runs), np.array([p(runs[unit != each]) for each in np.unique(unit)])
     worst = without.argmax() if whole < 0.05 else without.argmin()
     [row] = analyze(runs, spec).influence.itertuples()
-    assert (row.row, row.p) == (worst + 1, pytest.approx(without[worst]))
+    assert (unit[row.row - 1], row.p) == (worst, pytest.approx(without[worst]))
     assert row.changes == ((whole < 0.05) != (without[worst] < 0.05))
 
 

@@ -83,6 +83,6 @@ def test_a_specification_curve_is_sorted_and_marks_each_analysiss_choices(runs):
 
 def test_a_marginal_plot_has_a_line_of_means_for_each_arm(runs):
     result = analyze(runs, SPEC, {"parameters": ["optimizer"]})
-    [axes] = marginal_plot(result.marginals, ["optimizer"], result.arms).axes
+    [axes] = marginal_plot(result.marginals, ["optimizer"], {"FA": "FA", "OC": "OC"}).axes
     means = runs.groupby(["arch", "optimizer"]).loss.mean().unstack()
     assert_allclose([line.get_ydata()[:3] for line in axes.lines], means)

@@ -183,7 +183,7 @@ def test_the_page_loads_in_a_browser_with_no_error_and_no_request(tmp_path, runs
     browser.on("request", lambda request: events.append(request.url))
     browser.goto(address := (tmp_path / "report.html").as_uri())
     assert events == [address]
-    assert browser.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 3
+    assert browser.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 4
     assert "<script>" in browser.inner_text(".lead")
     assert browser.inner_text("#own") == "ran"
     browser.set_viewport_size({"width": 380, "height": 700})
@@ -197,7 +197,7 @@ def test_the_report_leads_with_the_paired_test_and_says_so(tmp_path, paired_runs
     assert "paired by draw (30 whole pairs), so the tests are paired" in text
     assert re.search(r"loss is \S+ lower with OC than FA\. 95% interval .{12,20}, p < 0.001", text)
     wins = (paired_runs.loss[1::2].to_numpy()[:, None] < paired_runs.loss[::2].to_numpy()).mean()
-    assert f"OC beats one with FA {wins:.0%} of the time. No single run changes this." in text
+    assert f"{wins:.0%} that a run with OC beats one with FA. No single pair changes this." in text
 
 
 def test_a_fragile_answer_comes_with_its_doubts(tmp_path, paired_runs):
