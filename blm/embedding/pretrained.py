@@ -10,7 +10,7 @@ from blm.checksums import checksum
 from sweep.study import InputError
 
 _CONFIG = "config.json"
-_INSTALL = "Run `pip install 'sweeplab[blm]'`."
+_INSTALL = "Run `pip install transformers sentencepiece sacremoses`."
 
 
 def fingerprint(name: str) -> str:

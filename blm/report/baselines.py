@@ -16,6 +16,8 @@ _NEAR = 0.05
 
 def beside_baselines(conditions: Sequence[Condition]) -> Section:
     table = pd.DataFrame({condition.name: _column(condition) for condition in conditions})
+    if all(len(condition.cells) == 1 for condition in conditions):
+        table = table.iloc[2:]  # There was no best to choose.
     findings = [
         _finding(conditions, _BLIND, "that never sees the context", "learnt the rules"),
         _finding(conditions, _UNTRAINED, "that is never trained", "learnt more than a sum"),

@@ -69,13 +69,16 @@ def numbers(runs: pd.DataFrame, column: str) -> "pd.Series[float]":
     return values.where(np.isfinite(values))
 
 
-def percent(shares: "pd.Series[float]") -> str:
-    """Mean ± sd, or one number if all runs agree."""
-    values = 100 * shares.dropna()
-    if values.empty:
+def mean_and_sd(values: "pd.Series[float]", digits: int = 1) -> str:
+    """One number if the runs agree to that many digits. Equal digits keep a column readable."""
+    if values.isna().all():
         return ""
-    spread = f" ± {values.std():.1f}" if values.std() >= 0.05 else ""
-    return f"{values.mean():.1f}{spread}"
+    spread = f" ± {values.std():.{digits}f}" if round(values.std(), digits) > 0 else ""
+    return f"{values.mean():.{digits}f}{spread}"
+
+
+def percent(shares: "pd.Series[float]") -> str:
+    return mean_and_sd(100 * shares)
 
 
 def read_rates(path: Path) -> pd.DataFrame | None:

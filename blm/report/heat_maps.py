@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from analysis import Section, format_mean
-from blm.report.conditions import PAPER_ACCURACY, Condition, numbers, percent
+from analysis import Section
+from blm.report.conditions import PAPER_ACCURACY, Condition, mean_and_sd, numbers, percent
 from blm.report.drawing import entitle, panels
 
 
@@ -21,8 +21,8 @@ def heat_maps(conditions: Sequence[Condition], drawn: Sequence[Condition]) -> Se
             "β": beta,
             "z": z,
             "Accuracy, %": percent(runs["accuracy"]),
-            "KL, nats": format_mean(numbers(runs, "kl")),
-            "Active units": format_mean(numbers(runs, "active_units")),
+            "KL, nats": mean_and_sd(numbers(runs, "kl"), 2),
+            "Active units": mean_and_sd(numbers(runs, "active_units")),
             "Runs": len(runs),
         }
         for condition in conditions

@@ -139,7 +139,7 @@ def test_a_model_that_cannot_be_had_is_named(monkeypatch):
 
 def test_without_transformers_the_message_names_the_fix(tiny_encoder, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(InputError, match=r"pip install 'sweeplab\[blm\]'"):
+    with pytest.raises(InputError, match="pip install transformers"):
         embed(SENTENCES, tiny_encoder)
 
 
