@@ -45,7 +45,8 @@ def name_of(
     result: Analysis, outcome: str, arm: str | None = None, *, labelled: bool = True
 ) -> str:
     """What the report calls an outcome, or one of its effects."""
-    name = (labelled and result.spec.outcomes[outcome].label) or outcome
+    asked = result.spec.outcomes.get(outcome)  # The objective need not be among them.
+    name = (asked.label if labelled and asked else None) or outcome
     return (
         f"{name} ({result.inputs.spoken(arm)})"
         if arm is not None and len(result.arms) > 2

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.columns import find_column
+from analysis.columns import find_column, read_column
 from analysis.exploring.parameters import varying_parameters
 from analysis.goals import guess_goal
 from analysis.inputs import Inputs
@@ -21,10 +21,12 @@ class Ranking(NamedTuple):
 def ranking(inputs: Inputs) -> Ranking | None:
     """By the objective, else by the first outcome that has a goal, else by the first."""
     outcomes, objective = inputs.spec.outcomes, inputs.design.objective
-    sought = objective and find_column(inputs.runs, objective.metric)
-    for name in sorted(outcomes, key=lambda name: find_column(inputs.runs, name) != sought):
-        if goal := outcomes[name].goal:
-            return Ranking(name, goal, is_assumed=False)
+    if objective and (place := find_column(inputs.runs, objective.metric)) is not None:
+        same = (name for name in outcomes if find_column(inputs.runs, name) == place)
+        return Ranking(next(same, objective.metric), objective.goal, is_assumed=False)
+    for name, outcome in outcomes.items():
+        if outcome.goal:
+            return Ranking(name, outcome.goal, is_assumed=False)
     first = next(iter(outcomes), None)
     return None if first is None else Ranking(first, guess_goal(first) or "minimize", True)
 
@@ -32,10 +34,10 @@ def ranking(inputs: Inputs) -> Ranking | None:
 def best_table(inputs: Inputs) -> pd.DataFrame:
     if (by := ranking(inputs)) is None:
         return pd.DataFrame()
-    values = inputs.columns[by.outcome].numbers
+    column = read_column(inputs.runs, by.outcome)
+    values, keys = column.numbers, column.keys
     rows = np.flatnonzero(inputs.kept.kept & np.isfinite(values))
     rows = rows[np.argsort(values[rows] * (1 if by.goal == "minimize" else -1), kind="stable")]
-    keys = inputs.columns[by.outcome].keys
     table: dict[str, Any] = {"row": rows + 1} if keys is None else {"trial": keys.to_numpy()[rows]}
     table[by.outcome] = values[rows]
     table |= {c.name: c.values[rows] for c in varying_parameters(inputs, with_factor=True)}

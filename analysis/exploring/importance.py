@@ -15,7 +15,7 @@ from analysis.inputs import Inputs
 from analysis.regression import Fit
 
 FEWEST_RUNS = 8
-_MOST_RUNS = 2000
+_MOST_RUNS = 1000
 _MOST_OUTCOMES = 30
 # Optuna's 64 trees of any depth take far longer, and rank the parameters alike.
 _TREES, _DEPTH = 16, 6

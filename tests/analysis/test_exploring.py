@@ -45,7 +45,10 @@ def test_with_nothing_asked_the_results_are_described_and_the_loss_ranks_them(se
     assert result.best.row[0] == search.loss.argmin() + 1
 
 
-@pytest.mark.parametrize("spec", [{}, {"outcomes": ["loss"]}, {"compare": "optimizer"}])
+@pytest.mark.parametrize(
+    "spec",
+    [{}, {"outcomes": ["loss"]}, {"compare": "optimizer"}, {"compare": "idle", "outcomes": "loss"}],
+)
 def test_the_objective_ranks_the_runs(search, spec):
     design = {**DESIGN, "objective": {"metric": "seconds", "goal": "maximize"}}
     search.loc[0, "seconds"] = np.inf

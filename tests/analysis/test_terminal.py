@@ -83,3 +83,12 @@ def test_the_paired_test_and_the_warnings_are_printed(paired_runs):
     assert "<0.001" in text
     assert "a paired test" in text
     assert "The sample is small" in text
+
+
+def test_the_best_runs_go_by_the_objective_though_it_is_not_compared(four_runs):
+    design = {"objective": {"metric": "speed", "goal": "maximize"}}
+    runs = four_runs.assign(speed=[1, 9, 2, 3])
+    console = Console(file=io.StringIO(), width=80)
+    console.print(summary(analyze(runs, {"compare": "arch", "outcomes": "loss"}, design)))
+    lines = [" ".join(line.split()) for line in console.file.getvalue().splitlines()]
+    assert lines[lines.index("The runs with the highest speed.") + 3] == "2 9 FA 7"
