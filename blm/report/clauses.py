@@ -40,7 +40,7 @@ def by_clause(conditions: Sequence[Condition], drawn: Sequence[Condition]) -> Se
 
 
 def _figure(conditions: Sequence[Condition], clauses: list[str]) -> Figure:
-    figure, axes = blank_figure(max(5.6, 1.1 * len(conditions)), 2.9)
+    figure, axes = blank_figure(max(5.6, 1.3 * len(conditions)), 2.9)
     places, width = np.arange(len(conditions)), 0.7 / len(clauses)
     for at, clause in enumerate(clauses):
         values = [100 * numbers(condition.best, _PREFIX + clause) for condition in conditions]
