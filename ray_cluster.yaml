@@ -55,9 +55,10 @@ setup_commands:
   - cd ~/sweeplab && ~/venv/bin/pip install --quiet --constraint constraints.txt 'ray[default]==2.61.0' boto3 '.[blm]'
 head_setup_commands: []
 
+# A second `ray up` repeats these on nodes where Ray is running.
 head_start_ray_commands:
   - >-
-    ulimit -n 65536; ray start --head --port=6379 --dashboard-host=127.0.0.1
+    ulimit -n 65536; pgrep -x raylet || ray start --head --port=6379 --dashboard-host=127.0.0.1
     --autoscaling-config=~/ray_bootstrap_config.yaml --disable-usage-stats
 worker_start_ray_commands:
-  - ulimit -n 65536; ray start --address=$RAY_HEAD_IP:6379
+  - ulimit -n 65536; pgrep -x raylet || ray start --address=$RAY_HEAD_IP:6379

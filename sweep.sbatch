@@ -35,7 +35,11 @@ export -f start_node
 log=slurm-$SLURM_JOB_ID-ray.out
 srun --cpus-per-task="$SLURM_CPUS_PER_TASK" bash -c 'start_node "$@"' bash "$head" "$port" &>>"$log" &
 nodes=$!
-trap 'kill "$nodes" 2>/dev/null; wait' EXIT
+end_ray() {
+  kill "$nodes" 2>/dev/null || true
+  wait
+}
+trap end_ray EXIT
 
 echo "Waiting for Ray on $SLURM_JOB_NUM_NODES nodes." >&2
 until [ "$(ray status --address="$address" 2>/dev/null | grep -c ' node_')" -ge "$SLURM_JOB_NUM_NODES" ]; do
@@ -46,4 +50,6 @@ until [ "$(ray status --address="$address" 2>/dev/null | grep -c ' node_')" -ge 
   sleep 2
 done
 
+# Ray's folders go too, now that its start needs no explaining.
+trap 'end_ray; srun --overlap rm -rf "$RAY_TMPDIR" || true' EXIT
 sweep run "$@" --address "$address"

@@ -15,17 +15,14 @@ from sweep.values import digest
 _LAST_BYTES = 4000
 
 
-@functools.cache
-def unfitness(access: Access) -> str | None:
+def unfitness(access: Access, waits_out_outage: bool = True) -> str | None:
     """Why this node cannot run trials, as the rest of a sentence that starts with its name."""
-    if (version := metadata.version("sweeplab")) != access.version:
+    if (version := _version()) != access.version:
         return f"has sweeplab {version}, and the driver {access.version}. Install one on all nodes."
     _take_up(access)
-    place = access.proof.rsplit("/", 2)[0]
+    place, prove = access.proof.rsplit("/", 2)[0], functools.partial(_prove, access.proof)
     try:
-        if places.exists(access.proof):
-            places.touch(reply := f"{access.proof}-{uuid.uuid4().hex}")
-            places.delete(reply)
+        if places.patiently(prove) if waits_out_outage else prove():
             return None
     except OSError as error:
         return f"cannot use the storage: {error}. Check its access to {place}."
@@ -64,6 +61,19 @@ def last_output(path: Path) -> str:
         file.seek(max(0, path.stat().st_size - _LAST_BYTES))
         return file.read().decode(errors="replace")
     return ""
+
+
+@functools.cache
+def _version() -> str:
+    return metadata.version("sweeplab")
+
+
+@functools.cache
+def _prove(proof: str) -> bool:
+    if is_seen := places.exists(proof):
+        places.touch(reply := f"{proof}-{uuid.uuid4().hex}")
+        places.delete(reply)
+    return is_seen
 
 
 def _take_up(access: Access) -> None:

@@ -59,12 +59,19 @@ class Logistics:
     def _parcel_of(self, source: Source, name: str) -> Parcel:
         if not self._sends:
             return Parcel(str(source.folder))
-        own, storage = belongings(source), Path(self.root).parents[1]
-        files = [file for file in own.files if not file.resolve().is_relative_to(storage)]
+        own = belongings(source)
+        files = [file for file in own.files if not self._is_stored(file)]
         if (size := sum(file.stat().st_size for file in files)) > _LARGE_BYTES:
             advice = f"List what no trial needs in {IGNORE_FILE}."
             say(f"Sending {size / 1e9:.1f} GB of {own.root}. {advice}")
         return self._send(own.root, files, name, Path(os.path.normpath(source.folder)))
+
+    def _is_stored(self, file: Path) -> bool:
+        """The storage may lie in the user's folder, or that folder in the storage."""
+        storage, path = Path(self.root).parents[1], file.resolve()
+        if not path.is_relative_to(storage):
+            return False
+        return storage.joinpath(*path.relative_to(storage).parts[:2], "proof").is_dir()
 
     def _send(self, root: Path, files: list[Path], name: str, within: Path) -> Parcel:
         if not self._sends:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sweep.study import InputError
 
@@ -17,6 +17,7 @@ _S3 = "s3://"
 _CHUNK = 8 << 20
 _AT_ONCE = 8
 _PATIENCE_SECONDS = 600
+_T = TypeVar("_T")
 
 
 class StorageError(OSError):
@@ -105,13 +106,12 @@ def transfer_each(transfer: Callable[[str], object], names: Iterable[str]) -> No
         list(pool.map(transfer, names))
 
 
-def patiently(action: Callable[[], object]) -> None:
+def patiently(action: Callable[[], _T]) -> _T:
     """Repeat `action` through an outage of the bucket."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:
         try:
-            action()
-            return
+            return action()
         except StorageError:
             if time.monotonic() > deadline:
                 raise

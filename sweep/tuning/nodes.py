@@ -67,7 +67,10 @@ def launchable() -> list[Node]:
 
 def check(ids: list[str], access: Access) -> None:
     names = {n["NodeID"]: n["NodeManagerAddress"] for n in ray.nodes()}  # type: ignore[no-untyped-call]
-    answers = {each: _on(each, lambda access: node.unfitness(access), access) for each in ids}
+    answers = {
+        each: _on(each, lambda access: node.unfitness(access, waits_out_outage=False), access)
+        for each in ids
+    }
     for node_id, answer in answers.items():
         try:
             problem = ray.get(answer)

@@ -155,6 +155,7 @@ class Host:
             "args": [*enter, *map(str, command)],
             "env": usual | OFFLINE | environment,
             "stdin": subprocess.DEVNULL,
+            "start_new_session": True,  # Linux shares the CPUs out by session
         }
 
     def _mounts(self):

@@ -34,6 +34,7 @@ class Laptop:
             capture_output=True,
             text=True,
             timeout=1200,
+            start_new_session=True,
         )
         self.heard += done.stdout + done.stderr
         assert done.returncode == code, done.stdout + done.stderr

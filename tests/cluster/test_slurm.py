@@ -82,3 +82,4 @@ def test_the_batch_script_runs_a_sweep_on_every_node_and_leaves_nothing(slurm):
         "Ray's processes to end",
         seconds=90,
     )
+    assert [folder for host in hosts for folder in host.disk.glob("ray-*")] == []

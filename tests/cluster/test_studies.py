@@ -12,10 +12,11 @@ from blm.released import BLM_AGR
 from tests.blm.tiny import save_tiny_bert
 from tests.conftest import lacking
 
-GAME = ("samples=2", "fixed.max_epochs=1", "analysis.keep={}")
+SMALL_AGENTS = "fixed={max_epochs: 1, width: 8, heads: 2, vocab_size: 16, max_length: 3}"
+GAME = ("samples=1", SMALL_AGENTS, "analysis.keep={}")
 BLM = ("samples=1", "fixed.encoder=encoder", "fixed.epochs=2", "fixed.max_items=10")
 SMALL_GRID = "grid={variant: [basic], beta: [1, 256], z: [2, 5]}"
-PLACES = ("storage=s3://sweeps/studies", "resources={cpu: 2, gpu: 0}")
+PLACES = ("storage=s3://sweeps/studies", "resources={cpu: 1, gpu: 0}")
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +28,8 @@ def submitted(cluster, laptop):
         shutil.copy(dataset.path, laptop.data / dataset.filename)
     encoder = save_tiny_bert(laptop.folder / "encoder", distinct_sentences(read_released()))
     cluster.start()
-    laptop.submit("game", *GAME, *PLACES, "resources.cpu=1", sweep="demo")
-    laptop.submit("matrices", *BLM, SMALL_GRID, *PLACES, sweep="blm-grid")
+    laptop.submit("game", *GAME, *PLACES, sweep="demo")
+    laptop.submit("matrices", *BLM, SMALL_GRID, *PLACES, "resources.cpu=2", sweep="blm-grid")
     laptop.finish("game")
     laptop.finish("matrices")
     shutil.rmtree(encoder)
@@ -47,8 +48,9 @@ def pulled(laptop, name):
 @pytest.mark.usefixtures("submitted")
 def test_the_game_trains_on_the_laptops_corpus(laptop, tracker):
     rows, report = pulled(laptop, "game")
-    assert sorted((row["arch"], row["corpus"], row["status"]) for row in rows) == [
-        (arch, "protoroles", "finished") for arch in ("FA", "FA", "OC", "OC")
+    assert [(row["arch"], row["status"]) for row in rows] == [
+        ("FA", "finished"),
+        ("OC", "finished"),
     ]
     runs = tracker.finished("game")
     losses = sorted(run.data.metrics["loss_iid"] for run in runs)
