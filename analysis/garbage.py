@@ -4,15 +4,15 @@ import contextlib
 import gc
 from collections.abc import Iterator
 
+_OBJECTS_BETWEEN = 200_000
+
 
 @contextlib.contextmanager
-def new_objects_only() -> Iterator[None]:
-    """Otherwise each full collection walks every imported module, and drawing causes many."""
-    if gc.get_freeze_count():  # The caller has its own arrangement.
-        yield
-        return
-    gc.freeze()
+def collecting_rarely() -> Iterator[None]:
+    """Figures make objects so fast that the usual pace walks every imported module many times."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN, *usual[1:])
     try:
         yield
     finally:
-        gc.unfreeze()
+        gc.set_threshold(*usual)

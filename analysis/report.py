@@ -12,7 +12,7 @@ from analysis.atomic import write_atomically
 from analysis.attachments import Attachments, Image
 from analysis.curves import Curve, curves_by_arm
 from analysis.frames import as_grid
-from analysis.garbage import new_objects_only
+from analysis.garbage import collecting_rarely
 from analysis.plots.curves import learning_curves
 from analysis.plots.dots import runs_by_arm
 from analysis.plots.forest import forest_plot
@@ -28,7 +28,7 @@ _MOST_CURVES_DRAWN = 12
 _MOST_DROPS_LISTED = 200
 
 
-@new_objects_only()
+@collecting_rarely()
 def write_report(
     result: Analysis,
     out: str | Path,

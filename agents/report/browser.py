@@ -12,7 +12,7 @@ from agents.message_file import MESSAGES, read_utterances
 from agents.report.columns import numbers
 from agents.report.examples import ENTITIES, PER_ROLE, examples_by_entity
 from analysis import Section
-from analysis.garbage import new_objects_only
+from analysis.garbage import collecting_rarely
 
 # Each run's files may be a download, and its examples add to the page.
 MOST_RUNS = 150
@@ -21,7 +21,7 @@ _TITLE = "Table 4. Messages about one entity"
 _FIGURES = {"loss_iid": "loss", "concatenability_listener": "Cᴸ", "transitivity_listener": "Tᴸ"}
 
 
-@new_objects_only()
+@collecting_rarely()
 def message_browser(runs: pd.DataFrame, files: Callable[[str], Path]) -> Section:
     chosen = _chosen(runs)
     shown = []
