@@ -52,7 +52,8 @@ def is_server() -> bool:
 
 
 def without_credentials(text: str) -> str:
-    """`text` less any password that the tracking URI holds."""
+    """`text` less any password that the tracking URI holds, and any token."""
+    text = re.sub(r"(?<=Bearer ).*", "…", text)  # `requests` quotes a header that it refuses
     login = re.match(r"[\w+]+://(.+)@", tracking_uri())
     if login:
         text = text.replace(f"{login[1]}@", "")
