@@ -55,6 +55,7 @@ def died(details: str, output: str) -> Event:
     error = "The trial's process died: it crashed, exited, or ran out of memory."
     if "running low on memory" in details:  # Ray's memory monitor
         error = "The trial's process died: its node ran out of memory."
+        details = details.partition("\n")[0]  # the rest shows other processes' command lines
     return _failed(error, _with_output(details, output), "died")
 
 
@@ -62,7 +63,7 @@ def displaced(record: Record, details: str) -> Event:
     """Losing a node costs no retry, unless the trial seems to be what brings nodes down."""
     if record.displacements + 1 < _MAX_DISPLACEMENTS:
         return {"event": "displaced"}
-    error = f"The trial's node died {_MAX_DISPLACEMENTS} times before the trial logged a point."
+    error = f"The trial's node died {_MAX_DISPLACEMENTS} times, and the trial got no further."
     return _failed(error, details, "displaced")
 
 

@@ -13,7 +13,9 @@ class TrialQueue:
         self._waiting = deque(keys)
         self._retries = retries
         self._failures: Counter[str] = Counter()
-        self._first = list(keys[:several]) if may_give_up else []
+        self._several = several
+        self._order = list(keys) if may_give_up else []
+        self.most_at_once = 0
         self.unsettled = set(keys)
         self.failed: dict[str, str] = {}
         """Each trial that has used up its retries, with the cause of its last failure."""
@@ -23,14 +25,16 @@ class TrialQueue:
         return len(self._waiting)
 
     def take(self) -> str:
-        return self._waiting.popleft()
+        key = self._waiting.popleft()
+        self.most_at_once = max(self.most_at_once, len(self.unsettled) - self.waiting)
+        return key
 
     def put_back(self, key: str) -> None:
         self._waiting.appendleft(key)
 
     def finish(self, key: str) -> None:
         self.unsettled.remove(key)
-        self._first = []
+        self._order = []
 
     def fail(self, key: str, cause: str) -> bool:
         """Note a failed attempt, and say whether there will be another."""
@@ -45,6 +49,10 @@ class TrialQueue:
 
     @property
     def hopeless(self) -> bool:
-        """Whether none has finished, and the first several trials all failed in one way."""
-        causes = {self.failed.get(key) for key in self._first}
+        """Whether none has finished, and the first several trials all failed in one way.
+
+        They are at least as many as ran at once, since on a cluster the others may be doing well.
+        """
+        first = self._order[: max(self._several, self.most_at_once)]
+        causes = {self.failed.get(key) for key in first}
         return len(causes) == 1 and None not in causes

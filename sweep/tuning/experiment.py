@@ -9,11 +9,14 @@ import os
 import pickle
 import threading
 import time
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 from ray import tune
+from ray.air.execution._internal.actor_manager import RayActorManager
+from ray.exceptions import RayActorError, RayTaskError
 from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
@@ -36,6 +39,7 @@ def run_experiment(connection: Connection, scratch: Path, share: Allotment) -> N
     # Pending trials are the demand that an autoscaler sees.
     pending = min(share.most_slots, _MAX_PENDING)
     os.environ.update(_TUNE_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(pending))
+    _outlast_killed_workers()
     driver = _Driver(connection)
     threading.Thread(target=_report_nodes, args=[driver], daemon=True).start()
     tune.run(
@@ -48,6 +52,18 @@ def run_experiment(connection: Connection, scratch: Path, share: Allotment) -> N
         storage_path=str(scratch / "tune"),
         verbose=0,
     )
+
+
+def _outlast_killed_workers() -> None:
+    """Tune itself crashes on any other error than these two, as on a kill for want of memory."""
+    usual = RayActorManager._actor_task_failed
+
+    def failed(self: RayActorManager, tracked_actor_task: Any, exception: Exception) -> None:
+        if not isinstance(exception, RayActorError | RayTaskError):
+            exception = RayActorError(error_msg=str(exception))
+        usual(self, tracked_actor_task, exception)
+
+    RayActorManager._actor_task_failed = failed  # type: ignore[method-assign]
 
 
 class _Driver:
@@ -101,23 +117,34 @@ class _Messenger(tune.Callback):
         if self._driver.ask("events", trial.trial_id, pickle.loads(result["events"])) == "stop":
             _actor(trial).prune.remote()
         result["events"] = b""  # Tune keeps a trial's last result
+        if result["last"]:  # if its worker now exits, the trial's folder may be a retry's already
+            del self._jobs[trial.trial_id], self._nodes[trial.trial_id]
 
     def on_trial_complete(
         self, iteration: int, trials: list[Trial], trial: Trial, **_: Any
     ) -> None:
-        del self._jobs[trial.trial_id], self._nodes[trial.trial_id]
         trials.remove(trial)  # Tune's own list, which it would walk at every step
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
-        ticket, details = trial.trial_id, str(trial.get_error())
+        ticket, details = trial.trial_id, _error_of(trial)
         job, node_id = self._jobs.pop(ticket, None), self._nodes.pop(ticket, None)
 
         def report() -> None:
-            output = nodes.examine(node_id, job) if node_id and job else None
-            self._driver.ask("lost", ticket, details, output)
+            output: str | None = ""
+            try:
+                output = nodes.examine(node_id, job) if node_id and job else None
+            finally:  # or else the driver would wait for this trial for ever
+                self._driver.ask("lost", ticket, details, output)
 
         # Ray takes a while to give a node up, and the other trials should not wait for that.
         threading.Thread(target=report, daemon=True).start()
+
+
+def _error_of(trial: Trial) -> str:
+    """Tune's `get_error` reads a copy of this file, which is made only now and then."""
+    with suppress(OSError):
+        return Path(trial.error_file).read_text(errors="replace").partition("\n")[2]
+    return ""
 
 
 def _actor(trial: Trial) -> Any:

@@ -30,6 +30,7 @@ class Worker(tune.Trainable):
         self._host = Host(address, bool(ray.get_gpu_ids()), node_scratch())
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
+        vars(self).pop("_attempt", None)  # if `assign` fails, its ending must not be sent again
         return True
 
     def assign(self, job: Job) -> None:
@@ -47,7 +48,7 @@ class Worker(tune.Trainable):
         self._must_exit = is_last and self._attempt.spoilt_process
         # As bytes, because Tune flattens a result and acts on keys such as `done`.
         done = is_last and not self._must_exit
-        return {"events": pickle.dumps(events), "node": self._node, "done": done}
+        return {"events": pickle.dumps(events), "node": self._node, "last": is_last, "done": done}
 
 
 def node_scratch() -> Path:

@@ -1,4 +1,6 @@
+import pickle
 import threading
+from unittest.mock import Mock
 
 import pytest
 
@@ -29,6 +31,45 @@ def test_a_sweep_is_hopeless_when_its_first_five_fail_alike(causes, hopeless):
         elif cause != "-":
             queue.fail(key, cause)
     assert queue.hopeless == hopeless
+
+
+def test_five_quick_failures_do_not_end_the_trials_that_run_beside_them():
+    queue = TrialQueue("abcdefgh", retries=0, may_give_up=True)
+    for key in [queue.take() for _ in range(7)]:
+        assert not queue.hopeless
+        queue.fail(key, "died")
+    assert queue.hopeless
+
+
+@pytest.mark.parametrize(("has_ended", "examined"), [(False, ["job"]), (True, [])])
+def test_only_a_trial_that_did_not_end_has_its_folder_salvaged(monkeypatch, has_ended, examined):
+    """The folder of one that did may belong to its retry by now."""
+    from sweep.tuning import experiment
+
+    seen, reported, driver, trial = [], threading.Event(), Mock(), Mock(error_file="")
+    driver.ask = lambda request, *_: reported.set() if request == "lost" else "job"
+    monkeypatch.setattr(experiment.nodes, "examine", lambda node, job: seen.append(job))
+    messenger = experiment._Messenger(driver)
+    messenger.on_trial_start(0, [], trial)
+    result = {"node": "n", "events": pickle.dumps([]), "last": has_ended}
+    messenger.on_trial_result(0, [], trial, result)
+    messenger.on_trial_error(0, [], trial)
+    assert reported.wait(60)
+    assert seen == examined
+
+
+def test_tune_takes_a_kill_for_want_of_memory_as_one_worker_s_death(monkeypatch):
+    from ray.exceptions import OutOfMemoryError, RayActorError
+
+    from sweep.tuning.experiment import RayActorManager, _outlast_killed_workers
+
+    monkeypatch.setattr(RayActorManager, "_actor_task_failed", RayActorManager._actor_task_failed)
+    _outlast_killed_workers()
+    task, kill = Mock(), OutOfMemoryError("running low on memory")
+    RayActorManager._actor_task_failed(Mock(), tracked_actor_task=task, exception=kill)
+    _, told = task._on_error.call_args.args
+    assert isinstance(told, RayActorError)
+    assert "running low on memory" in str(told)
 
 
 @pytest.mark.parametrize(
