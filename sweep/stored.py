@@ -70,8 +70,7 @@ class _HistoryWithCurves(History):
         super().apply(map(self._keeping_points, events))
 
     def _keeping_points(self, event: Event) -> Event:
-        if event["event"] == "points":
-            self.curves.add(event)
+        self.curves.apply(event)
         return event
 
 

@@ -77,6 +77,9 @@ class Attempt:
                 self._outbox.end(failure.blocked(self._host.name, problem))
                 return
             self._keeper.open()
+            if self._job.is_afresh and (spoilt := self._keeper.folder.checkpoint).exists():
+                spoilt.replace(spoilt.with_suffix(".diverged"))
+                self._keeper.keep()
             folder, prepared = node.open_site(site, scratch)
             if not folder.is_dir():  # an installed study needs none
                 scratch.mkdir(parents=True, exist_ok=True)

@@ -60,7 +60,8 @@ class Dispatcher:
     def take(self, ticket: str) -> Job:
         self._reserved.remove(ticket)
         job = self._job_for(self._queue.take())
-        job = replace(job, trained=self._trained.get(job.key, job.trained))
+        trained = self._trained.get(job.key, job.trained)
+        job = replace(job, trained=trained, is_afresh=self._may_be_mended(job.key))
         self._open[ticket] = _Attempt(job)
         return job
 
@@ -93,6 +94,12 @@ class Dispatcher:
             else:
                 self._queue.put_back(job.key)
                 self._note_false_start(details)
+
+    def _may_be_mended(self, key: str) -> bool:
+        """A diverged trial's checkpoint holds its NaNs, which no change of the study would cure."""
+        record = self._recorder.history[key]
+        names = ("code", "defaults", "data") if record.has_diverged else ()
+        return any(getattr(record, name) != self._provenance(key)[name] for name in names)
 
     def _record_points(self, event: Event) -> None:
         self._recorder.record(event)
@@ -135,5 +142,5 @@ class Dispatcher:
     def _note_false_start(self, details: str) -> None:
         """A node may go while all its workers are starting, but not time after time."""
         self._false_starts += 1
-        if self._false_starts > 5 + 2 * self._recorder.history.slots:
+        if self._false_starts > 5 + 2 * max(self._queue.most_at_once, self._recorder.history.slots):
             raise Blocked(f"Ray's workers keep dying before they start a trial:\n{details[-2000:]}")

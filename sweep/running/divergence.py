@@ -11,8 +11,7 @@ def divergence(results: dict[str, Any], record: Record) -> Event:
     """What turns a trial's `finished` event into `failed`, or nothing."""
     real = {name: value for name, value in results.items() if isinstance(value, float)}
     undefined = [name for name, value in real.items() if math.isnan(value)]
-    losses = {name: step for name, step in record.nan_since.items() if step is not None}
-    if losses:
+    if losses := record.losses.nan_since():
         name = min(losses, key=losses.__getitem__)
         what, when = (
             f"the curve `{name}` ends in NaN",
@@ -28,4 +27,5 @@ def divergence(results: dict[str, Any], record: Record) -> Event:
         "error": f"Diverged: {what}.",
         "traceback": when,
         "cause": "diverged",
+        "has_diverged": True,
     }

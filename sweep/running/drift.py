@@ -18,7 +18,8 @@ def drift(sweep: CheckedSweep, inputs: Inputs, ledger: Ledger) -> list[str]:
     resuming = {
         key: record
         for key, record in records.items()
-        if record.status not in sweep.file.settled and ledger.has_checkpoint(key)
+        if record.status not in sweep.file.settled and not record.has_diverged
+        if ledger.has_checkpoint(key)
     }
     fix = (
         f"If the change affects results, set `version: {sweep.file.version + 1}` "

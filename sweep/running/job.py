@@ -60,3 +60,5 @@ class Job:
     measuring: Measuring | None = None
     watched: tuple[str, int] | None = None
     """The curve by which the trial may be pruned, and from which step."""
+    is_afresh: bool = False
+    """Whether the trial's checkpoint is to be set aside."""

@@ -13,7 +13,8 @@ Every event has `event` and `time`. Those of a trial also have its key in `trial
     points       `points`, each [step, time, {name: value}]
     retrying     an attempt ended in `error`, with `traceback`, and another will follow
     displaced    an attempt ended with its node, and another will follow
-    failed       as `retrying`, for the last attempt, with `results` if `train` returned any
+    failed       as `retrying`, for the last attempt, with `results` if `train` returned any,
+                 and `has_diverged` if that is why
     pruned       the search stopped the trial early
     finished     `results`, `has_checkpoint`, `measured_by`, and the `code` and `defaults` that the
                  worker had
@@ -24,7 +25,6 @@ Every event has `event` and `time`. Those of a trial also have its key in `trial
     closed       the driver let the sweep go
 """
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self, get_args
@@ -32,6 +32,7 @@ from typing import Any, Literal, Self, get_args
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import Event, JournalReader
 from sweep.store.lock import is_held
+from sweep.store.losses import Losses
 
 Status = Literal["pending", "running", "finished", "failed", "pruned"]
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -67,10 +68,11 @@ class Record:
     earlier_seconds: float = 0.0
     """Spent in attempts before the latest."""
     latest_point: tuple[int, dict[str, float]] | None = None
-    nan_since: dict[str, int | None] = field(default_factory=dict)
-    """For each curve of a loss that has had a value, the step from which it is NaN, if it is."""
+    losses: Losses = field(default_factory=Losses, compare=False)
+    has_diverged: bool = False
+    furthest_step: float = float("-inf")
     displacements: int = 0
-    """Nodes lost since the trial last logged a point."""
+    """Nodes lost since the trial last got further than ever before."""
 
     @property
     def seconds(self) -> float:
@@ -154,7 +156,8 @@ class History:
                 record.has_failed_before |= record.status == "failed"
                 record.status, record.error, record.traceback = "running", None, None
                 record.results, record.storage, self.waiting = {}, event.get("storage"), None
-                record.nan_since = record.nan_since if event["resumes"] else {}
+                record.losses = record.losses if event["resumes"] else Losses()
+                record.has_diverged = False
                 record.defaults, record.code = event["defaults"], event["code"]
                 record.data, record.versions = event["data"], event["versions"]
                 record.earlier_seconds = record.seconds
@@ -162,8 +165,10 @@ class History:
                 record.last_started = event["time"]
             case "points":
                 step, _, values = event["points"][-1]
-                record.latest_point, record.displacements = (step, values), 0
-                _follow_losses(record.nan_since, event["points"])
+                record.latest_point = step, values
+                if step > record.furthest_step:
+                    record.furthest_step, record.displacements = step, 0
+                record.losses.add(event["points"])
             case "retrying":
                 record.status, record.displacements = "pending", 0
             case "displaced":
@@ -171,7 +176,8 @@ class History:
             case "pruned":
                 record.status = "pruned"
             case "failed":
-                record.status = "failed"
+                record.status, record.displacements = "failed", 0
+                record.has_diverged = event.get("has_diverged", False)
                 record.error, record.traceback = event["error"], event["traceback"]
                 record.results = event.get("results", {})
             case "finished":
@@ -181,14 +187,3 @@ class History:
                 record.measured_by = event["measured_by"]
         record.updated = self.last_active = event["time"]
         (self.running.add if record.status == "running" else self.running.discard)(key)
-
-
-def _follow_losses(nan_since: dict[str, int | None], points: list[Any]) -> None:
-    for step, _, values in points:
-        for name, value in values.items():
-            if "loss" not in name.lower():
-                continue
-            if not math.isnan(value):
-                nan_since[name] = None
-            elif nan_since.get(name) is None and (name in nan_since or name == "loss"):
-                nan_since[name] = step

@@ -40,15 +40,15 @@ class Copier:
                 self._parameters |= dict.fromkeys(event["values"])
             elif "trial" in event:
                 changed[event["trial"]] = None
-            if event["event"] == "points":
-                self._curves.add(event)
+            self._curves.apply(event)
             self._results |= dict.fromkeys(event.get("results", ()))
         self._update_view()
         had_set_aside = self._runs.set_aside
         errors: list[Exception] = []
         for key in [key for key in changed if key in self._trials]:
             try:
-                self._runs.sync(self._trials[key], self._history[key], self._curves.of(key))
+                points, revision = self._curves.of(key), self._curves.revisions[key]
+                self._runs.sync(self._trials[key], self._history[key], points, revision)
             except Exception as error:
                 errors.append(error)
                 if len(errors) == 3:  # MLflow itself is in trouble

@@ -10,6 +10,8 @@ TRIAL_TAG = "sweep.trial"
 STATUS_TAG = "sweep.status"
 """As in the run table, since MLflow's own status has no `pruned`."""
 JOURNAL_TAG = "sweep.journal"
+REVISION_TAG = "sweep.revision"
+"""Of the trial's curves, once they have been replaced."""
 RECORD_TAG = "sweep.record"
 """A trial's RECORD_FIELDS as JSON, or a pointer to RECORD_FILE if that is long."""
 RECORD_FIELDS = (

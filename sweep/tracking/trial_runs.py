@@ -33,6 +33,7 @@ class _Copy:
     params: set[str] = field(default_factory=set)
     points: int = 0
     is_deleted: bool = False
+    revision: int = 0
 
 
 class TrialRuns:
@@ -55,16 +56,22 @@ class TrialRuns:
     def _adopt(self, key: str, copy: _Copy) -> None:
         """A request to create a run that MLflow's client repeated leaves an empty twin."""
         if twin := self._copies.get(key):
-            twin, copy = sorted([twin, copy], key=lambda c: (bool(c.synced), not c.is_deleted))
+            twin, copy = sorted(
+                [twin, copy], key=lambda c: (c.revision, bool(c.synced), not c.is_deleted)
+            )
             if not twin.is_deleted:
                 self._client.delete_run(twin.run_id)
         self._copies[key] = copy
 
-    def sync(self, trial: PlannedTrial, record: Record, points: list[Point]) -> None:
+    def sync(self, trial: PlannedTrial, record: Record, points: list[Point], revision: int) -> None:
         for run_id in self._rivals.pop(trial.key, []):
             self._client.delete_run(run_id)
             self.set_aside += 1
-        copy = self._copies.get(trial.key) or self._create(trial, record)
+        copy = self._copies.get(trial.key)
+        if copy is None or copy.revision < revision:
+            if copy and not copy.is_deleted:  # MLflow cannot delete a point
+                self._client.delete_run(copy.run_id)
+            copy = self._create(trial, record, revision)
         if copy.is_deleted:
             self._client.restore_run(copy.run_id)
             copy.is_deleted = False
@@ -97,13 +104,13 @@ class TrialRuns:
         copy.params.update(param.key for param in all_params)
         copy.status, copy.synced, copy.points = status, state, len(points)
 
-    def _create(self, trial: PlannedTrial, record: Record) -> _Copy:
+    def _create(self, trial: PlannedTrial, record: Record, revision: int) -> _Copy:
         tags = {
             fields.TRIAL_TAG: trial.key,
             fields.JOURNAL_TAG: self._journal,
             "sweep.draw": trial.draw,
             "sweep.seed": trial.seed,
-        }
+        } | ({fields.REVISION_TAG: revision} if revision else {})
         run = self._client.create_run(
             self._experiment_id,
             _milliseconds(record.first_started),
@@ -151,6 +158,7 @@ def _copy_of(run: Run) -> _Copy:
         run.data.tags.get(fields.SYNCED_TAG),
         set(run.data.params),
         is_deleted=run.info.lifecycle_stage == "deleted",
+        revision=int(run.data.tags.get(fields.REVISION_TAG, 0)),
     )
 
 

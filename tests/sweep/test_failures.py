@@ -1,8 +1,13 @@
 import socket
+import threading
 from collections import Counter
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
 
 import sweep
 from sweep.processes import is_alive
+from sweep.study import InputError
 
 STUDY = """
     import os, signal, subprocess, sys, time
@@ -36,6 +41,10 @@ STUDY = """
         if fate == "diverges":
             for step, loss in enumerate([1.0, float("inf"), float("nan"), float("nan")]):
                 trial.log(step, {"loss": loss})
+                trial.save(loss)
+        if (params["fate"], fate) == ("diverges", "fine"):
+            for step in range(3):
+                trial.log(step, {"loss": (trial.restore() or 1) / 2**step})
         if fate in ("fine", "hangs"):
             stray = subprocess.Popen(["sleep", "1000"], start_new_session=True)
             Path(f"stray.{stray.pid}").touch()
@@ -101,10 +110,13 @@ def test_failing_trials_are_retried_and_recorded_while_the_others_go_on(lab):
     assert lab.curve(runs["raises"], "loss") == [(0, 1)]
 
     lab.write("fixed", "")
+    lab.write("study.py", STUDY + "    MENDED = True\n")
     lab.run("run", "s.yaml")
     assert (attempts(lab)["fine"], attempts(lab)["raises"]) == (1, 3)
     mended = lab.mlflow_runs()
-    assert {r.info.run_id for r in mended} == {r.info.run_id for r in runs.values()}
+    (renewed,) = [r for r in mended if r.info.run_id != runs[r.data.params["fate"]].info.run_id]
+    assert (len(mended), renewed.data.params["fate"]) == (len(runs), "diverges")
+    assert lab.curve(renewed, "loss") == [(0, 1), (1, 0.5), (2, 0.25)]
     assert {(r.info.status, r.data.tags.get("sweep.error", "")) for r in mended} == {
         ("FINISHED", "")
     }
@@ -141,3 +153,32 @@ def test_trials_go_on_without_mlflow_and_the_next_run_catches_it_up(lab):
     lab.run("run", "s.yaml")
     assert [run.info.status for run in lab.mlflow_runs()] == ["FINISHED"]
     assert attempts(lab) == {"fine": 1}
+
+
+class WrongHost(BaseHTTPRequestHandler):
+    def do_GET(self):
+        from mlflow.server.security_utils import INVALID_HOST_MSG
+
+        self.send_response(403)
+        self.end_headers()
+        self.wfile.write(INVALID_HOST_MSG.encode())
+
+
+@pytest.mark.parametrize(
+    ("token", "said"),
+    [("s3cret\r", "line break"), ("s3cret…", "cannot carry"), ("s3cret", "--allowed-hosts")],
+)
+def test_a_malformed_token_or_an_unlisted_host_is_refused_as_such(monkeypatch, token, said):
+    from sweep.tracking import client, location
+
+    with HTTPServer(("127.0.0.1", 0), WrongHost) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("MLFLOW_TRACKING_TOKEN", token)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        with pytest.raises(InputError, match=said) as refusal:
+            client.answers()
+        with pytest.raises(client.MlflowException) as failure:
+            client.connect().search_experiments()
+        server.shutdown()
+    assert "s3cret" not in str(refusal.value) + location.describe(failure.value)

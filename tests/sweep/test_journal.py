@@ -3,6 +3,8 @@ import os
 
 import pytest
 
+from sweep.running.divergence import divergence
+from sweep.running.failure import displaced
 from sweep.status import seconds_left
 from sweep.store.curves import Curves
 from sweep.store.folder import SweepFolder
@@ -87,6 +89,62 @@ def test_the_first_value_for_a_trial_name_and_step_wins():
     curves.add({"trial": "b", "points": [[1, 30, {"x": 4}]]})
     assert curves.of("a") == [("x", 0, 1, 10), ("x", 1, 2, 11), ("y", 1, 3, 20)]
     assert curves.of("b") == [("x", 1, 4, 30)]
+
+
+def points(name, values):
+    logged = [[step, 0, {name: value}] for step, value in enumerate(values)]
+    return {"event": "points", "trial": "a", "points": logged}
+
+
+@pytest.mark.parametrize(
+    ("attempt", "logged", "expected", "revision"),
+    [
+        ({}, [1, 5], [1, 2, 3], 0),
+        ({"code": "new", "resumes": True}, [1, 5], [1, 2, 3], 0),
+        ({"code": "new"}, [1, 2, 3, 4], [1, 2, 3, 4], 0),
+        ({"code": "new"}, [1, 5], [1, 5], 1),
+        ({"defaults": {"lr": 1}}, [7, 8], [7, 8], 1),
+    ],
+)
+def test_only_another_training_replaces_a_curve(attempt, logged, expected, revision):
+    curves = Curves()
+    for event in started("a"), points("x", [1, 2, 3]), started("a", **attempt), points("x", logged):
+        curves.apply(event)
+    assert [value for _, _, value, _ in curves.of("a")] == expected
+    assert curves.revisions["a"] == revision
+
+
+def record_after(*events):
+    history = History()
+    history.apply(event | {"time": 0} for event in events)
+    return history["a"]
+
+
+@pytest.mark.parametrize(
+    ("name", "curve", "since"),
+    [
+        ("loss", "--", 0),
+        ("train/avgLoss", "11--", 2),
+        ("val_loss", "1-1---", 3),
+        ("val_loss", "1--1--", None),  # measured at every third step
+        ("aux_loss", "---", None),
+        ("gloss_accuracy", "1-", None),
+        ("is_lossless", "1-", None),
+    ],
+)
+def test_a_loss_has_diverged_once_it_is_nan_for_longer_than_ever_before(name, curve, since):
+    values = [math.nan if mark == "-" else 1.0 for mark in curve]
+    verdict = divergence({"score": 0.5}, record_after(started("a"), points(name, values)))
+    expected = None if since is None else f"It has been NaN since step {since}."
+    assert verdict.get("traceback") == expected
+
+
+@pytest.mark.parametrize(("gain", "ending"), [(0, "failed"), (1, "displaced")])
+def test_a_trial_that_keeps_losing_its_node_fails_only_if_it_gets_no_further(gain, ending):
+    lost, events = {"event": "displaced", "trial": "a"}, []
+    for attempt in range(10):
+        events += [started("a"), points("x", [1] * (3 + gain * attempt)), lost]
+    assert displaced(record_after(*events[:-1]), "")["event"] == ending
 
 
 def test_time_left_counts_every_attempt_and_the_slots():
