@@ -14,7 +14,11 @@ MAX_NAMES = 1000
 _STEP_KEYS = ("step", "global_step", "_step", "iteration", "iter", "epoch")
 _PART_KEYS = ("mode", "phase", "split")
 # Only these, since a program may also echo a parameter that happens to be called `mode`.
-_PARTS = ("train", "training", "test", "val", "valid", "validation", "eval", "evaluation", "dev")
+_PART = re.compile(
+    r"(train(ing)?|test(ing)?|val(id(ation)?)?|eval(uation)?|dev)([\W\d_].{0,40})?", re.IGNORECASE
+)
+# tqdm leaves its line open, so what is printed next follows the bar's [00:01<00:09, 9.1it/s].
+_BAR_END = re.compile(r"\[[\d:]+(?:<|, )[^\]]{0,500}\] *(?=\{)")
 _PRINTED_FLOAT = re.compile(r'"(?:[^"\\]|\\.)*+"?|(?P<nan>-?\bnan\b)|(?P<inf>\binf\b)')
 
 
@@ -28,6 +32,8 @@ class Readings:
 
     def read(self, line: str) -> None:
         line = line.strip()
+        if line.endswith("}") and not line.startswith("{") and (bar := _BAR_END.search(line)):
+            line = line[bar.end() :]
         record = _json_object(line) if line.startswith("{") else egg.console_record(line)
         if record:
             self._add(record)
@@ -36,7 +42,7 @@ class Readings:
         step = None
         if key := next((key for key in _STEP_KEYS if _is_step(record.get(key))), None):
             step = self.results[key] = int(record.pop(key))
-        key = next((key for key in _PART_KEYS if record.get(key) in _PARTS), None)
+        key = next((key for key in _PART_KEYS if _is_part(record.get(key))), None)
         points: dict[int, dict[str, float]] = defaultdict(dict)
         for name, value in _flattened(record, f"{record.pop(key)}/" if key else ""):
             if self._admits(name):
@@ -77,6 +83,10 @@ def _json_object(line: str) -> dict[str, Any] | None:
 
 def _is_step(value: Any) -> bool:
     return type(value) in (int, float) and 0 <= value < 2**62 and value % 1 == 0
+
+
+def _is_part(value: Any) -> bool:
+    return isinstance(value, str) and bool(_PART.fullmatch(value))
 
 
 def _flattened(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:

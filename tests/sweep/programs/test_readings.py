@@ -69,6 +69,22 @@ def test_train_and_test_get_separate_curves(output):
     assert results == expected | {"epoch": 1}
 
 
+@pytest.mark.parametrize("total", [3, None])
+def test_a_line_printed_after_a_progress_bar_on_the_same_stream_is_read(total):
+    tqdm, out = pytest.importorskip("tqdm").tqdm, io.StringIO()
+    for epoch in tqdm(iter(range(3)), "Epoch [a]", total, file=out, mininterval=0, postfix="v=1"):
+        print(f'{{"loss": {epoch}, "note": "[00:01, x] {{"}}', file=out)
+    print('[12:00:01,123] {"loss": 9}', file=out)
+    assert read(out.getvalue().encode())[0] == {"loss": [(0, 0), (1, 1), (2, 2)]}
+
+
+def test_several_test_sets_do_not_overwrite_each_other():
+    splits = [b"Train", b"test_iid", b"test-ood", b"dev2", b"testimony"]
+    _, results = read(*(b'{"split": "%b", "a": %d}\n' % (s, n) for n, s in enumerate(splits)))
+    named = {"Train/a": 0, "test_iid/a": 1, "test-ood/a": 2, "dev2/a": 3}
+    assert results == named | {"split": "testimony", "a": 4}
+
+
 def test_an_echoed_parameter_called_mode_renames_nothing():
     assert read(b'{"mode": "gs", "acc": 1}')[1] == {"mode": "gs", "acc": 1}
 
