@@ -119,7 +119,7 @@ def _name_the_best(sweep: CheckedSweep, objective: Objective, history: History) 
     best = min((score for score in scores if score is not None), key=objective.loss, default=None)
     if best is not None:
         command = f"sweep best {shlex.quote(sweep.file.name)}"
-        screen.say(f"The best {objective.metric} is {best:.6g}. For the parameters: {command}")
+        screen.say(f"The best trial's {objective.metric} is {best:.6g}. For parameters: {command}")
     elif scores:
         screen.warn(f"no trial has a finite `{objective.metric}`. Check `objective.metric`.")
 

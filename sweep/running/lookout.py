@@ -1,6 +1,6 @@
 """Saying after the first trial what the report would say only after the last."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from analysis import InputError, Spec
 from sweep import screen
@@ -49,7 +49,7 @@ class Lookout:
         from analysis.columns import find_column, unknown_column  # pandas loads slowly
         from sweep.store.table import run_table
 
-        runs = run_table(self._plan, {t.key: self._history[t.key] for t in self._plan.trials})
+        runs = run_table(self._plan, self._history.records)
         for name, place in doubtful:
             try:
                 if find_column(runs, name) is None:
@@ -62,9 +62,12 @@ def _names(spec: Spec | None) -> Iterator[tuple[str, str]]:
     """Each column that the analysis reads, with the key that names it."""
     if spec is None:
         return
-    places = {spec.compare: "compare"} | dict.fromkeys(spec.keep, "keep")
-    places |= dict.fromkeys(spec.by, "by") | dict.fromkeys(spec.pair_by or [], "pair_by")
-    for name, outcome in spec.outcomes.items():
-        places |= dict.fromkeys([*outcome.controls, outcome.above_median], f"outcomes.{name}")
-    places |= dict.fromkeys(spec.outcomes, "outcomes")
-    yield from ((name, place) for name, place in places.items() if name)
+    keys: dict[str, Iterable[str | None]] = {
+        "compare": [spec.compare],
+        "by": spec.by,
+        "pair_by": spec.pair_by or [],
+        "keep": spec.keep,
+        **{f"outcomes.{n}": [*o.controls, o.above_median] for n, o in spec.outcomes.items()},
+        "outcomes": spec.outcomes,
+    }
+    yield from {name: key for key, names in keys.items() for name in names if name}.items()

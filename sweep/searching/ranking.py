@@ -1,7 +1,7 @@
 """A stored sweep as a search: its objective, and the best parameters that it found."""
 
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from sweep.complaints import unknown
@@ -24,6 +24,8 @@ class Best:
     value: float
     """The mean over `trials`, which differ only in their seeds."""
     trials: list[str]
+    unscored: int
+    """How many more seeds ended without a value. They may be why the mean looks good."""
     params: Params
     candidates: int
 
@@ -31,6 +33,8 @@ class Best:
         whose = f"trial {self.trials[0]}"
         if len(self.trials) > 1:
             whose = f"the mean of {len(self.trials)} seeds"
+        if self.unscored:
+            whose += f"; {self.unscored} more failed, were pruned or had no value"
         among = count(self.candidates, "setting") + (f" with {self.group}" if self.group else "")
         heading = f"{self.metric} {self.value:.6g} ({whose}), the best of {among}"
         return f"# {' '.join(heading.split())}\n{yaml12.dump({'fixed': self.params}, flow=False)}"
@@ -58,10 +62,12 @@ def chosen_objective(stored: StoredSweep, metric: str | None, goal: Goal | None)
     goal = goal or goals.get(metric)
     if metric and metric not in known:
         raise InputError(f"{stored.plan.name}: {unknown('result', metric, known)}")
+    if metric and not goal:
+        raise InputError(f"which way is `{metric}` better? Add --goal minimize or --goal maximize.")
     if not (metric and goal):
         raise InputError(
-            f"`{stored.plan.name}` does not say what is best. Give both options, as in "
-            f"--metric {metric or known[0]} --goal minimize. Its results: {', '.join(known)}."
+            f"`{stored.plan.name}` does not say what is best. Give --metric RESULT, and "
+            f"--goal minimize or --goal maximize. Its results: {', '.join(known)}."
         )
     return Objective(metric=metric, goal=goal)
 
@@ -71,12 +77,15 @@ def best_of_each_group(stored: StoredSweep, objective: Objective) -> list[Best]:
     file = file_of(stored)
     params: dict[str, Params] = {}
     scores: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    unscored: Counter[str] = Counter()
     for trial in stored.plan.trials:
         record = stored.history[trial.key]
+        given = trial.as_run(record).params
+        params[setting := digest(given)] = given
         if record.status == "finished" and (score := objective.score(record.results)) is not None:
-            given = trial.as_run(record).params
-            params[setting := digest(given)] = given
             scores[setting][trial.key] = score
+        elif record.status not in ("pending", "running"):
+            unscored[setting] += 1
     if not scores:
         raise InputError(f"no finished trial of `{file.name}` has a finite `{objective.metric}`.")
     means = {setting: statistics.mean(each.values()) for setting, each in scores.items()}
@@ -84,6 +93,14 @@ def best_of_each_group(stored: StoredSweep, objective: Objective) -> list[Best]:
     for setting in sorted(means, key=lambda setting: objective.loss(means[setting])):
         groups[group_of(file, params[setting])].append(setting)
     return [
-        Best(group, objective.metric, means[top], list(scores[top]), params[top], 1 + len(others))
+        Best(
+            group,
+            objective.metric,
+            means[top],
+            list(scores[top]),
+            unscored[top],
+            params[top],
+            1 + len(others),
+        )
         for group, (top, *others) in groups.items()
     ]

@@ -13,6 +13,7 @@ from sweep.running.inputs import describe_inputs
 from sweep.searching.referee import Referee
 from sweep.store.folder import SweepFolder
 from sweep.store.ledger import holding
+from sweep.store.plan import save_plan
 from sweep.study import InputError
 
 OBJECTIVE = "objective: {metric: accuracy, goal: maximize}\nsamples: 30\nretries: 0\n"
@@ -24,6 +25,7 @@ class Bench:
     def __init__(self, sweep, ledger):
         inputs, self.history = describe_inputs(sweep), ledger.history
         referee = sweep.file.objective and Referee(sweep, sweep.file.objective, ledger)
+        save_plan(driver._plan(sweep, inputs), ledger.folder)
         self.queue = driver._queue(sweep, ledger.history)
         jobs = driver._jobs(sweep, inputs, ledger, referee, SimpleNamespace(root=""), None)
         self.desk = Dispatcher(ledger, self.queue, jobs, inputs.of, lambda _: None, referee)
@@ -169,6 +171,20 @@ def test_a_suggestion_that_the_study_s_type_refuses_is_replaced(lab, capsys):
             assert x <= max(drawn)
             bench.finish(accuracy=x)
     assert capsys.readouterr().err.count("refused a suggestion: x: this should be less") == 1
+
+
+def test_best_takes_the_mean_over_seeds_and_counts_those_that_did_not_get_there(lab):
+    lab.sweep("samples: 4\nretries: 0\ngrid: {lr: [1, 2]}")
+    accuracies = {1: [0.5, 0.5, 0.5, 0.9], 2: [0.8, None, 0.6, None]}
+    with running() as bench:
+        while bench.queue.unsettled:
+            accuracy = accuracies[bench.start()["lr"]].pop()
+            bench.finish(accuracy=accuracy) if accuracy else bench.fail()
+    best = ["best", "s", "--metric", "accuracy"]
+    assert "Add --goal minimize or --goal maximize" in lab.refusal(*best)
+    printed = lab.call(*best, "--goal", "maximize").stdout
+    assert printed.startswith("# accuracy 0.7 (the mean of 2 seeds; 2 more failed")
+    assert printed.endswith("fixed:\n  lr: 2\n")
 
 
 def test_a_search_gives_up_only_when_all_its_random_draws_have_failed(lab):

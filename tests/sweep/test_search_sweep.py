@@ -179,7 +179,7 @@ def test_best_prints_each_arm_s_best_as_a_block_to_paste(story):
     rows = story.runs.loc[story.runs.groupby("arm").error.idxmin()].sort_values("error")
     blocks = [block["fixed"] for block in yaml.safe_load_all(story.lab.call("best", "s").stdout)]
     assert [(b["arm"], b["x"]) for b in blocks] == list(zip(rows.arm, rows.x, strict=True))
-    assert f"The best error is {story.runs.error.min():.6g}." in story.stderr
+    assert f"The best trial's error is {story.runs.error.min():.6g}." in story.stderr
     worst = story.lab.json("best", "s", "--metric", "twice", "--goal", "maximize")[0]
     assert worst["value"] == story.runs.twice.max()
     assert "Did you mean" in story.lab.refusal("best", "s", "--metric", "eror")
