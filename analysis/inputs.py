@@ -15,7 +15,7 @@ from analysis.goals import guess_goal
 from analysis.origin import Origin, read_origin
 from analysis.pairing import Pairing, find_pairing, grid_of
 from analysis.regression import Sample
-from analysis.selection import Range, Selection
+from analysis.selection import Range, Selection, passing
 from analysis.spec import Design, OneOf, Outcome, Spec
 from analysis.tidying import tidy
 from analysis.values import label_order
@@ -124,20 +124,14 @@ def _eligible(
     wanted = Selection(np.ones(len(runs), dtype=bool))
     for name, condition in spec.keep.items():
         if spec.compare is not None and find_column(runs, name) == find_column(runs, spec.compare):
-            eligible, wanted = (_applied(s, columns[name], condition) for s in (eligible, wanted))
+            eligible, wanted = (passing(s, columns[name], condition) for s in (eligible, wanted))
         elif isinstance(condition, OneOf):
-            eligible = _applied(eligible, columns[name], condition)
+            eligible = passing(eligible, columns[name], condition)
         else:
             ranges[name] = condition
     for name in ranges:
         columns[name].require_numbers(eligible.kept)
     return eligible, ranges, wanted.kept
-
-
-def _applied(runs: Selection, column: Column, condition: Range | OneOf) -> Selection:
-    if isinstance(condition, OneOf):
-        return selection.one_of(runs, column, condition)
-    return selection.within(runs, {column.name: column}, {column.name: condition})
 
 
 def _require_usable(spec: Spec, columns: Mapping[str, Column], kept: Mask) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from analysis.display import Grid, name_of
 from analysis.exploring.best import ranking
 from analysis.frames import as_grid
+from analysis.regression import ALPHA
 from analysis.result import Analysis
 from analysis.wording import listed
 
@@ -40,6 +41,8 @@ def most_important(result: Analysis) -> str:
     rows = result.importance[result.importance["outcome"] == (by and by.outcome)]
     if by is None or rows.empty:
         return ""
+    if (rows := rows[rows["p_holm"] < ALPHA]).empty:
+        return f"No parameter on its own clearly moves {name_of(result, by.outcome)}."
     top = rows.head(max(1, min(3, (rows["importance"] >= _WORTH_NAMING).sum())))
     names = [f"{row.parameter} ({row.importance:.0%})" for row in top.itertuples()]
     return f"For {name_of(result, by.outcome)}, what matters most is {listed(names)}."

@@ -173,9 +173,8 @@ def _legend(result: Analysis, unit: _Unit) -> Iterator[str]:
     )
     if seconds := result.design.seconds_per_run:
         yield (
-            f"Hours are at {_amount(seconds)} s a run, of which "
-            f"{_amount(unit.done * unit.runs * seconds / 3600)} are spent: divide by the number "
-            "that run at once."
+            f"Hours are at {_amount(seconds)} s a run, one at a time, and include the "
+            f"{_amount(unit.done * unit.runs * seconds / 3600)} h spent so far."
         )
     if result.inputs.origin.is_run_table:
         yield "To extend the sweep, raise `samples`."

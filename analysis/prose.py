@@ -113,6 +113,7 @@ def _answer(result: Analysis, name: str, arm: str, effect: Effect) -> Answer:
         is_up = outcome.goal == "maximize" if outcome.goal else effect.estimate > 0
         verb = "beats" if outcome.goal else "is above" if is_up else "is below"
         share = higher if is_up else 1 - higher
-        evidence += f" The chance is {share:.0%} that a run with {one} {verb} one with {other}."
+        chance = "Before controls, the chance" if outcome.controls else "The chance"
+        evidence += f" {chance} is {share:.0%} that a run with {one} {verb} one with {other}."
     found = tuple(checks(result, name, arm, effect))
     return Answer(name_of(result, name), claim, evidence, clear, found)

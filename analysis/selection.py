@@ -56,7 +56,10 @@ def with_label(selection: Selection, column: Column) -> Selection:
     return selection.without(column.labels == "", f"{column.name} is missing", column.values)
 
 
-def one_of(selection: Selection, column: Column, wanted: OneOf) -> Selection:
+def passing(selection: Selection, column: Column, wanted: Range | OneOf) -> Selection:
+    """One condition of `keep`."""
+    if not isinstance(wanted, OneOf):
+        return within(selection, {column.name: column}, {column.name: wanted})
     reason = f"{column.name} is not {' or '.join(label(v) or 'null' for v in wanted.one_of)}"
     return selection.without(~among(column, wanted.one_of), reason, column.values, is_chosen=True)
 

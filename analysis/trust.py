@@ -41,13 +41,17 @@ def checks(result: Analysis, outcome: str, arm: str, effect: Effect) -> Iterator
     if is_clear and (adjusted := result.leading_holm[outcome, arm]) >= ALPHA:
         yield Check(f"Not clear after Holm's correction ({p_phrase(adjusted)}).", is_doubt=True)
     count = agreement(rows_of(result.specifications, outcome, arm), effect)
-    if count.analyses > 1:
-        sign = f"The sign holds in {count.same_sign} of {count.analyses} analyses"
-        clear = count.same_and_clear if is_clear else count.clear
-        is_doubt = count.same_sign < count.analyses or 2 * clear <= count.analyses
+    if count.analyses > 1 and is_clear:
         yield Check(
-            f"{sign}, and p < 0.05 in {clear or 'none'}.",
-            is_doubt if is_clear else 2 * clear >= count.analyses,
+            f"The sign holds in {count.same_sign} of {count.analyses} analyses, and p < 0.05 in "
+            f"{count.same_and_clear}.",
+            count.same_sign < count.analyses or 2 * count.same_and_clear <= count.analyses,
+        )
+    elif count.analyses > 1:
+        # The analyses share most of their runs, so even noise keeps its sign in them.
+        yield Check(
+            f"A clear difference shows in {count.clear or 'none'} of {count.analyses} analyses.",
+            2 * count.clear >= count.analyses,
         )
     for row in rows_of(result.influence, outcome, arm).to_dict("records"):
         if row["changes"]:

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from analysis.checks.losses import LOSSES, counts_differ, rates_differ
+from analysis.checks import assumptions
+from analysis.checks.losses import LOSSES, asked_about, counts_differ, rates_differ, selection_table
 from analysis.columns import find_column, read_column
+from analysis.dialects import OPTUNA, dialect_of
 from analysis.effects import MOST_ARMS_CHECKED
 from analysis.inputs import Inputs
 from analysis.regression import Fit
@@ -35,6 +37,7 @@ def notes(inputs: Inputs) -> Iterator[str]:
         yield f"No two runs share their {listed(spec.pair_by)}, so `pair_by` makes no pairs."
     if len(arms) > MOST_ARMS_CHECKED:
         yield f"With over {MOST_ARMS_CHECKED} arms, resampling and robustness are left out."
+    yield from assumptions.unused_pairs(inputs)
     yield from inputs.origin.notes
     for column in inputs.columns.values():
         yield from column.notes
@@ -52,6 +55,11 @@ def warnings(
             "not independent and the p-values and intervals do not hold. To compare arms, rerun "
             "each one's best parameters with fresh seeds."
         )
+    elif dialect_of(inputs.runs.columns) is OPTUNA:
+        yield (
+            "Optuna's table does not say which sampler made it. If it was adaptive, as the default "
+            "is, runs are not independent and the p-values and intervals do not hold."
+        )
     if design.pruning or fates["pruned"].any():
         yield (
             "Pruning was used. It leaves only the runs that started well, so it biases the "
@@ -62,7 +70,12 @@ def warnings(
             f"The sweep was extended from {counted(design.extended_from, 'run')} after an "
             "analysis. If its results decided that, the p-values are too small."
         )
-    yield from _unequal_losses(inputs, fates)
+    yield from assumptions.repeated_rows(inputs)
+    if not design.adaptive:
+        yield from assumptions.unbalanced_parameters(inputs)
+    # What every arm loses alike, as to `keep: {dataset: [small]}`, can drown a difference.
+    chosen = selection_table(inputs, usable, asked_about(inputs))
+    yield from list(_unequal_losses(inputs, chosen)) or _unequal_losses(inputs, fates)
     yield from _unequal_splits(inputs, usable)
     yield from _versions(inputs)
     yield from _small_samples(inputs, fits)
@@ -132,9 +145,9 @@ def _small_samples(inputs: Inputs, fits: Mapping[str, Fit]) -> Iterator[str]:
             smallest[inputs.spec.outcomes[name].label or name] = min(sizes)
     if smallest:
         is_all = len(smallest) == sum(bool(fit.weights) for fit in fits.values())
-        is_by_draw = inputs.pairing is not None and not inputs.pairing.is_paired
+        unit = "run" if inputs.pairing is None else "pair" if inputs.is_paired else "draw"
         yield (
             f"The sample is small{'' if is_all else ' for ' + listed(list(smallest))}: an arm has "
-            f"only {counted(min(smallest.values()), 'draw' if is_by_draw else 'run')}. If an "
-            "outcome is skewed, p < 0.05 then comes up by chance about 1 time in 10, not 1 in 20."
+            f"only {counted(min(smallest.values()), unit)}. If an outcome is skewed, p < 0.05 then "
+            "comes up by chance about 1 time in 10, not 1 in 20."
         )

@@ -10,14 +10,17 @@ from scipy import stats
 from analysis.columns import Mask, find_column, read_column
 from analysis.inputs import Inputs
 from analysis.regression import ALPHA, Fit
-from analysis.selection import Selection
+from analysis.selection import Selection, passing
+from analysis.spec import OneOf
 
 LOSSES = ("failed", "pruned", "filtered", "missing")
 _WIDE_GAP = 0.25
 _FEWEST_LOST = 3
 
 
-def selection_table(inputs: Inputs, usable: Mapping[str, Selection]) -> pd.DataFrame:
+def selection_table(
+    inputs: Inputs, usable: Mapping[str, Selection], among: Mask | bool = True
+) -> pd.DataFrame:
     """Each run counts once. `missing` runs lack a value that `keep` or some outcome needs."""
     status, kept = inputs.origin.status, inputs.kept
     complete = np.all([kept.kept, *(s.kept | s.filtered for s in usable.values())], axis=0)
@@ -32,10 +35,20 @@ def selection_table(inputs: Inputs, usable: Mapping[str, Selection]) -> pd.DataF
     }
     arm = pd.Index(inputs.arms).get_indexer(pd.Index(inputs.factor.labels))
     counts = {
-        fate: np.bincount(arm[runs & (arm >= 0)], minlength=len(inputs.arms))
+        fate: np.bincount(arm[runs & among & (arm >= 0)], minlength=len(inputs.arms))
         for fate, runs in fates.items()
     }
     return pd.DataFrame({"level": pd.Series(list(inputs.levels.values()), dtype=object), **counts})
+
+
+def asked_about(inputs: Inputs) -> Mask:
+    """The runs, finished or not, with the values and the parameters that `keep` chooses."""
+    settings = {find_column(inputs.runs, name) for name in inputs.design.parameters}
+    runs = Selection(np.ones(len(inputs.runs), dtype=bool))
+    for name, condition in inputs.spec.keep.items():
+        if isinstance(condition, OneOf) or find_column(inputs.runs, name) in settings:
+            runs = passing(runs, inputs.columns[name], condition)
+    return runs.kept
 
 
 def rates_differ(lost: ArrayLike, total: ArrayLike) -> bool:

@@ -7,6 +7,7 @@ from analysis.exploring.best import ranking
 from analysis.exploring.importance import FEWEST_RUNS
 from analysis.parts.shapes import FOLDED_FORMATS, MOST_FOLDS, Fold, Part
 from analysis.plots.marginals import marginal_plot
+from analysis.regression import ALPHA
 from analysis.result import Analysis
 
 _BEST_SHOWN = 10
@@ -43,7 +44,8 @@ def what_matters(result: Analysis, attached: Attachments) -> Part | None:
         return Part("parameters", title, text, folds=folds)
     caption = (
         "Each parameter's share in what the parameters explain, by Optuna's fANOVA on ranks. "
-        "Shares add up to 100% even if nothing matters, and are rough below about 50 runs."
+        "Shares add up to 100% even if nothing matters, and are rough below about 50 runs. One in "
+        "brackets could be chance."
     )
     grid = attached.table("Importance", _importance(result), caption)
     return Part("parameters", title, text, grid, caption, folds)
@@ -54,7 +56,10 @@ def _importance(result: Analysis) -> Grid:
     count = min(_MOST_RANKED, int(groups.size().max()))
     rows = []
     for outcome, shares in groups:
-        cells = [f"{row.parameter} {row.importance:.0%}" for row in shares.itertuples()]
+        cells = [
+            ("{} {:.0%}" if p < ALPHA else "({} {:.0%})").format(parameter, share)
+            for parameter, share, p in shares[["parameter", "importance", "p_holm"]].to_numpy()
+        ]
         rows.append(Row((name_of(result, str(outcome)), *(cells + [""] * count)[:count])))
     return Grid(("outcome", *_ORDINALS[:count]), rows, text_columns=count + 1)
 

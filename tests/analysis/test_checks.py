@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from analysis import analyze
+from analysis import analyze, pool
 
 SPEC = {"compare": "arch", "outcomes": ["loss"]}
 
@@ -39,6 +39,48 @@ def test_unequal_losses_are_told_even_when_their_causes_cancel(paired_runs):
     paired_runs.loc[1:17:2, "loss"] = 99
     text = warned(paired_runs, {**SPEC, "keep": {"loss": [-50, 50]}})
     assert "failed: 9 of 30 with FA and 0 of 30 with OC; filtered: 0 of 30 with FA and 9 of" in text
+
+
+@pytest.mark.parametrize("chosen", [["small"], [0, 0]])
+def test_runs_outside_the_question_do_not_hide_unequal_losses(paired_runs, chosen):
+    paired_runs.loc[1:17:2, "loss"] = 99
+    others = [paired_runs.assign(task=task) for task in range(1, 10)]
+    runs = pd.concat([paired_runs.assign(task=chosen[0]), *others], ignore_index=True)
+    spec = {**SPEC, "keep": {"task": chosen, "loss": [-50, 50]}}
+    text = warned(runs, spec, {"grid": ["arch", "task"]})
+    assert "filtered: 0 of 30 with FA and 9 of 30 with OC" in text
+
+
+def test_a_parameter_that_goes_with_the_arm_is_told_until_it_is_controlled(runs):
+    is_oc, design = runs.arch == "OC", {"parameters": ["lr", "optimizer", "heads"]}
+    runs["lr"] = np.where(is_oc ^ (runs.index < 3), 0.1, 0.01)
+    runs["heads"] = np.where(is_oc, np.resize([2, 4, 8], 40), np.nan)
+    assert "The arms also differ in lr, so" in warned(runs, design=design)
+    controlled = {**SPEC, "outcomes": {"loss": {"controls": "lr"}}}
+    assert "also differ" not in warned(runs, controlled, design)
+
+
+def test_rows_that_count_twice_are_told_but_ties_of_round_scores_are_not(runs):
+    runs = runs[["arch", "loss"]]
+    assert "repeats 5 rows" in warned(pd.concat([runs, runs[:5]]))
+    assert "repeats 40 rows" in warned(pool({"a": runs, "b": runs}))
+    assert "repeats" not in warned(runs.round())
+
+
+def test_an_optuna_table_may_come_from_an_adaptive_search(runs):
+    table = pd.DataFrame({"number": range(40), "params_arch": runs.arch, "value": runs.loss})
+    assert "If it was adaptive" in warned(table, {**SPEC, "outcomes": ["value"]})
+
+
+def test_seeds_that_the_arms_share_suggest_pairs(paired_runs):
+    def noted(runs, **spec):
+        return "pair_by: [seed]" in " ".join(analyze(runs, {**SPEC, **spec}).notes)
+
+    runs = paired_runs[["arch", "seed", "loss"]]
+    assert noted(runs)
+    assert not noted(runs, pair_by=[])
+    assert not noted(runs.assign(seed=42))
+    assert not noted(runs.assign(seed=range(60)))
 
 
 def test_an_arm_that_always_fails_is_told_though_nothing_can_be_compared(paired_runs):
@@ -82,7 +124,8 @@ def test_how_the_runs_were_made_is_told(paired_runs, design, sentence):
 
 
 def test_pruned_runs_and_small_samples_are_told_unasked(paired_runs):
-    assert "an arm has only 12 runs" in warned(paired_runs[:24])
+    assert "an arm has only 12 pairs" in warned(paired_runs[:24])
+    assert "an arm has only 12 runs" in warned(paired_runs[:24], {**SPEC, "pair_by": []})
     paired_runs.loc[0, "status"] = "pruned"
     assert "Pruning was used" in warned(paired_runs)
 

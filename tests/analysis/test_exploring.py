@@ -1,8 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
 
 from analysis import InputError, analyze
+from analysis.leaders import most_important
 
 DESIGN = {"parameters": ["lr", "optimizer", "idle", "folder"]}
 
@@ -30,6 +33,25 @@ def test_importance_recovers_known_shares_despite_a_run_that_diverged(search):
     table = analyze(search, {"outcomes": ["loss"]}, DESIGN).importance
     assert table.parameter.tolist() == ["lr", "optimizer", "idle"]
     assert table.importance.tolist() == pytest.approx([0.8, 0.2, 0], abs=0.1)
+
+
+def test_no_parameter_is_said_to_matter_to_noise(search):
+    def said(outcome, count=300):
+        return most_important(analyze(search[:count], {"outcomes": [outcome]}, DESIGN))
+
+    assert said("seconds") == "No parameter on its own clearly moves seconds."
+    assert said("loss", 12).startswith("For loss, what matters most is lr")
+
+
+def test_a_drawn_parameter_is_judged_by_draws_and_not_by_their_runs(paired_runs):
+    runs = paired_runs.assign(size=np.array(["s", "m", "l"])[paired_runs.draw % 3])
+    design = {"grid": ["arch"], "parameters": ["size"]}
+    table = analyze(runs, {"outcomes": ["loss"]}, design).importance.set_index("parameter")
+    means = runs.loss.rank().groupby(runs.draw).mean().to_numpy()
+    drawn = stats.f_oneway(*means.reshape(-1, 3).T).pvalue
+    crossed = stats.ttest_ind(runs.loss.rank()[::2], runs.loss.rank()[1::2]).pvalue
+    expected = multipletests([drawn, crossed], method="holm")[1]
+    assert table.p_holm[["size", "arch"]].tolist() == pytest.approx(expected)
 
 
 def test_marginals_are_the_means_by_value_and_arm(search):

@@ -217,6 +217,16 @@ def test_a_fragile_answer_comes_with_its_doubts(tmp_path, paired_runs):
     assert read_table(tmp_path / "tables/by.csv").estimate.round().tolist() == [-1, -5]
 
 
+def test_no_sign_is_said_to_hold_for_noise_and_a_raw_chance_is_called_so(tmp_path, runs):
+    outcomes = {"entropy": {"controls": "optimizer"}, "loss": {"controls": "entropy"}}
+    text = words(page(tmp_path, runs, {**SPEC, "outcomes": outcomes}))
+    noise, real = text.split("Results")[0].split("lower with OC")
+    assert "A clear difference shows in none of 2 analyses." in noise
+    assert "The sign holds" not in noise
+    assert "The sign holds in 2 of 2" in real
+    assert "Before controls, the chance is" in real
+
+
 def test_a_sweep_that_compares_nothing_gets_its_best_runs_and_what_matters(tmp_path, runs):
     runs["loss"] = runs.entropy
     design = {"parameters": ["optimizer", "entropy"]}
