@@ -1,24 +1,33 @@
 """What the labels of wrong answers mean."""
 
-import re
+from collections.abc import Collection
+from typing import NamedTuple
 
-_RELEASED = {
-    "coordination": ("Coord", "R2"),
-    "mis_num": ("WNA", "R2"),
-    "agreement_error": ("AE", "R1"),
-    "N1_alter": ("Alter N1", "R1"),
-    "N2_alter": ("Alter N2", "R3"),
+RULES = ("R1", "R2", "R3", "R4")
+
+
+class Meaning(NamedTuple):
+    name: str
+    rules: tuple[str, ...]
+    """Those that the answer breaks. None are listed where that is unknown."""
+
+
+_TYPE_I = {
+    "coordination": Meaning("Coord", ("R2",)),
+    "mis_num": Meaning("WNA", ("R2",)),
+    "agreement_error": Meaning("AE", ("R1",)),
+    "N1_alter": Meaning("Alter N1", ("R1",)),
+    "N2_alter": Meaning("Alter N2", ("R3",)),
 }
-_BALANCED = re.compile(r"R\d+(\+R\d+)*")
 
 
-def paper_name(label: str) -> str:
-    """The paper's name for a released label. Any other label is its own name."""
-    return _RELEASED[label][0] if label in _RELEASED else label
+def meanings(labels: Collection[str]) -> dict[str, Meaning]:
+    """The paper's names and rules for a set of type I labels, and the rules of balanced ones.
 
-
-def rules_broken(label: str) -> tuple[str, ...]:
-    """The rules that an answer with a type I or a balanced label breaks. Otherwise none."""
-    if label in _RELEASED:
-        return _RELEASED[label][1:]
-    return tuple(label.split("+")) if _BALANCED.fullmatch(label) else ()
+    A label is known only in the company of its own set. Later releases, which have more labels,
+    use `N1_alter` for the first attractor, where type I uses it for the subject.
+    """
+    if set(labels) <= set(_TYPE_I):
+        return {label: _TYPE_I[label] for label in labels}
+    are_rules = all(rule in RULES for label in labels for rule in label.split("+"))
+    return {label: Meaning(label, tuple(label.split("+")) if are_rules else ()) for label in labels}

@@ -9,8 +9,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from analysis import Section
+from blm.labels import RULES
 from blm.report.conditions import Condition, numbers, read_rates
-from blm.report.drawing import GREY, RULES, add_legend, by_rule, entitle, error_types, panels
+from blm.report.drawing import GREY, add_legend, by_rule, entitle, error_types, panels
 from blm.trial_files import ABLATION
 
 _TITLE = "Figure 7. Ablation of each latent unit"
@@ -45,8 +46,8 @@ def figure_7(conditions: Sequence[Condition], files: Callable[[str], Path]) -> S
         caption="Changes in points on the test set. Units mean different things in different "
         f"runs, so each setting shows one run: that with the best validation accuracy at the z "
         f"nearest the paper’s {_PAPER_Z}, and its {_MOST_UNITS} units of highest KL at most. An "
-        "answer counts for each rule that it breaks. A dash means that none breaks the rule, as "
-        "with R4 in the released answers.",
+        "answer counts for each rule that it breaks. A dash means that none is known to break the "
+        "rule, as with R4 in the type I files, and with any rule under other sets of labels.",
     )
 
 

@@ -9,10 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis.plots.style import COLOURS, FONT_SIZE, INK, RULE
-from blm.labels import paper_name, rules_broken
+from blm.labels import RULES, Meaning, meanings
 
 GREY = "#566271"
-RULES = ("R1", "R2", "R3", "R4")
 
 _ERROR = "error_"
 # Paul Tol's, which go with the report's own. No rule has the colour of a released label.
@@ -56,8 +55,8 @@ def add_legend(figure: Figure, drawn: Iterable[Axes], columns: int) -> None:
 
 def error_types(rates: pd.DataFrame) -> list[Errors]:
     """One for each label. Balanced answers have a label for each set of rules, so go by rule."""
-    labels = _labels(rates)
-    if labels and all("+".join(rules_broken(label)) == label for label in labels):
+    labels = _meanings(rates)
+    if labels and all("+".join(meaning.rules) == label for label, meaning in labels.items()):
         broken = by_rule(rates)
         return [
             Errors(f"Breaks {rule}", colour, broken[rule])
@@ -66,25 +65,26 @@ def error_types(rates: pd.DataFrame) -> list[Errors]:
         ]
     colours = (*COLOURS, *_RULE_COLOURS)
     return [
-        Errors(_name(label), colours[at % len(colours)], rates[_ERROR + label])
-        for at, label in enumerate(sorted(labels, key=lambda label: (rules_broken(label), label)))
+        Errors(_name(labels[label]), colours[at % len(colours)], rates[_ERROR + label])
+        for at, label in enumerate(sorted(labels, key=lambda label: (labels[label].rules, label)))
     ]
 
 
 def by_rule(rates: pd.DataFrame) -> dict[str, "pd.Series[float]"]:
     """For each rule that some answer breaks, the rate of choosing such an answer."""
+    labels = _meanings(rates)
     breaking = {
-        rule: [_ERROR + label for label in _labels(rates) if rule in rules_broken(label)]
+        rule: [_ERROR + label for label, meaning in labels.items() if rule in meaning.rules]
         for rule in RULES
     }
     return {rule: rates[columns].sum(axis=1) for rule, columns in breaking.items() if columns}
 
 
-def _labels(rates: pd.DataFrame) -> list[str]:
-    return [name.removeprefix(_ERROR) for name in rates.columns if name.startswith(_ERROR)]
+def _meanings(rates: pd.DataFrame) -> dict[str, Meaning]:
+    return meanings([n.removeprefix(_ERROR) for n in rates.columns if n.startswith(_ERROR)])
 
 
-def _name(label: str) -> str:
-    rules = rules_broken(label)
+def _name(meaning: Meaning) -> str:
+    rules = f" ({', '.join(meaning.rules)})" if meaning.rules else ""
     # A legend leaves out a name that starts with an underscore.
-    return literal(paper_name(label).lstrip("_")) + (f" ({', '.join(rules)})" if rules else "")
+    return literal(meaning.name.lstrip("_")) + rules

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from blm.report import beside_baselines, by_clause, conditions_of, figure_6, figure_7, heat_maps
+from blm.report.drawing import by_rule, error_types
 from blm.study import report
 
 ERRORS = {"error_agreement_error": 0.5, "error_N1_alter": 0.25, "error_N2_alter": 0.25}
@@ -92,6 +93,16 @@ def test_figure_7_counts_errors_for_each_rule_that_they_break(runs, files):
     table = figure_7(conditions_of(runs), files).table.set_index(["Setting", "Unit"])
     assert table.loc["released answers", "2"].tolist() == ["0.20", "-4.0", "+3.0", "–", "+1.0", "–"]
     assert table.loc["balanced answers", "2"].tolist() == ["0.20", "-4.0", "+3.0", "–", "–", "+4.0"]
+
+
+@pytest.mark.parametrize(
+    "labels", [["N1_alter", "N2_alter", "agreement_error_V"], ["R1", "R1+R5", "R5"]]
+)
+def test_another_set_of_labels_is_drawn_whole_and_claims_none_of_the_papers_rules(labels):
+    # In the later releases, N1_alter changes the first attractor, so it breaks R3 and not R1.
+    rates = pd.DataFrame({f"error_{label}": [0.1] for label in labels})
+    assert [errors.name for errors in error_types(rates)] == labels
+    assert by_rule(rates) == {}
 
 
 def test_drawn_betas_are_shown_in_ranges(runs):

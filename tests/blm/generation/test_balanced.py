@@ -12,7 +12,6 @@ from blm.audit.space import word_counts
 from blm.generation.balanced import balance
 from blm.generation.generator import generate
 from blm.generation.variants import make_variant
-from blm.labels import rules_broken
 from blm.matrices import distinct_sentences
 from sweep.study import InputError
 
@@ -77,7 +76,6 @@ def test_a_label_names_the_rules_that_its_answer_breaks():
         ("The letters to the managers of the factories arrive tomorrow.", "R4"),
         ("The letter to the manager arrives tomorrow.", "R1+R2+R3"),
     }
-    assert rules_broken("R1+R2+R3") == ("R1", "R2", "R3")
 
 
 def test_fewer_final_forms_give_fewer_answers_and_no_imbalance(french):
