@@ -9,7 +9,7 @@ CORRECT_LABEL = "True"
 
 @dataclass(frozen=True, slots=True)
 class Matrix:
-    """The last four fields are None where a file does not tell."""
+    """What a file does not tell is None."""
 
     context: tuple[str, ...]
     answers: tuple[str, ...]
@@ -23,6 +23,8 @@ class Matrix:
     """The noun that augmentation replaced in the item, as `slot=noun`."""
     sequence: str | None = None
     """The forms of all eight sentences in rule order, as in `ss- ps- sp- pp- sss pss sps pps`."""
+    item_is_guessed: bool = False
+    """Whether `item` comes from shared sentences, for want of a column."""
 
     @property
     def answer(self) -> str:

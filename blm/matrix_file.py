@@ -5,7 +5,6 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -14,6 +13,7 @@ from analysis import read_rows
 from analysis.atomic import write_atomically
 from analysis.delimited import find_layout, fold
 from analysis.text import decode
+from blm.items import with_guessed_items
 from blm.matrices import CONTEXT_LENGTH, Matrix
 from blm.released import BLM_AGR, described
 from blm.spelling import tidy
@@ -92,7 +92,7 @@ def _parse(content: bytes, source: str, warn: Callable[[str], object]) -> list[M
             f"this row{more}. Such answers tie, so no solver can reach 100%."
         )
     found = list(matrices.values())
-    return found if "Item" in known else described(found) or _with_items(found)
+    return found if "Item" in known else described(found) or with_guessed_items(found)
 
 
 def _headings(content: bytes, source: str) -> tuple[list[str], list[str]]:
@@ -151,23 +151,4 @@ def _matrix(cells: list[str], about: dict[str, str | None]) -> Matrix:
     if len(correct) != 1:
         found = f"{len(correct)} correct answers" if correct else "no correct answer"
         raise ValueError(f"this row has {found}. Set exactly one Answer_value to True.")
-    return Matrix(tuple(context), texts, labels, correct[0], **about)
-
-
-def _with_items(matrices: list[Matrix]) -> list[Matrix]:
-    """Matrices that are linked by shared sentences are one item, named after one of them."""
-    parents: dict[str, str] = {}
-
-    def root(sentence: str) -> str:
-        while (parent := parents.setdefault(sentence, sentence)) != sentence:
-            parents[sentence] = sentence = parents[parent]
-        return sentence
-
-    for matrix in matrices:
-        roots = {root(sentence) for sentence in (*matrix.context, matrix.answer)}
-        parents.update(dict.fromkeys(roots, min(roots)))
-    items = [root(matrix.answer) for matrix in matrices]
-    # In a lexically varied file, all the matrices of a clause are linked.
-    if len(set(items)) <= len({matrix.clause for matrix in matrices}):
-        return matrices
-    return [replace(matrix, item=item) for matrix, item in zip(matrices, items, strict=True)]
+    return Matrix(tuple(context), texts, labels, correct[0], **about, item_is_guessed=False)

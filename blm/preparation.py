@@ -12,7 +12,7 @@ from blm.audit.overlap import overlap
 from blm.embedding import embed
 from blm.matrices import Matrix, distinct_sentences
 from blm.params import TaskParams
-from blm.sources import read_source
+from blm.sources import read_source, warn
 from blm.splits import make_parts
 
 _UNLABELLED = "unlabelled"
@@ -28,6 +28,13 @@ def prepare_tasks(
     sources = {source: read_source(params) for source, params in readers.items()}
     # Everything that can be refused comes before the embedding, which takes minutes.
     splits = [(task, make_parts(sources[task.data, task.fill_mask], task)) for task in tasks]
+    by_item = (parts for task, parts in splits if task.split == "item")
+    if any(matrix.item_is_guessed for parts in by_item for part in parts for matrix in part):
+        warn(
+            "`split: item` has guessed the lexical items from shared sentences. The same words in "
+            "another clause, or in a varied matrix, may thus be in both training and the test. "
+            "Add a column Item."
+        )
     for encoder in dict.fromkeys(params.encoder for params in tasks):
         own = [(params, parts) for params, parts in splits if params.encoder == encoder]
         sentences = distinct_sentences(m for _, parts in own for part in parts for m in part)

@@ -1,7 +1,8 @@
-"""What the `data` parameter names: `blm-agr`, `generated`, or the user's own files."""
+"""What the `data` parameter names: `blm-agr`, `generated` and the user's own files."""
 
 import functools
 import hashlib
+import json
 import os
 import sys
 from pathlib import Path
@@ -14,44 +15,56 @@ from sweep.study import InputError
 
 
 def read_source(params: TaskParams) -> list[Matrix]:
-    from blm.matrix_file import read_matrices, read_released
-
-    if params.data == RELEASED:
-        return read_released()
-    if params.data == GENERATED:
-        from blm.generation.generator import generate
-
-        return generate(fill_mask=params.fill_mask)
-    return [matrix for path in _paths(params) for matrix in read_matrices(path, _warn)]
+    return [matrix for name in _names(params) for matrix in _read(name, params.fill_mask)]
 
 
 def source_checksum(params: TaskParams) -> str:
-    if params.data == RELEASED:
+    return " ".join(_checksum(name, augmented=bool(params.fill_mask)) for name in _names(params))
+
+
+def warn(message: str) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
+
+
+def _names(params: TaskParams) -> tuple[str, ...]:
+    return (params.data,) if isinstance(params.data, str) else params.data
+
+
+def _read(name: str, fill_mask: str | None) -> list[Matrix]:
+    from blm.generation.generator import generate
+    from blm.matrix_file import read_matrices, read_released
+
+    if name == RELEASED:
+        return read_released()
+    return generate(fill_mask=fill_mask) if name == GENERATED else read_matrices(_path(name), warn)
+
+
+def _checksum(name: str, augmented: bool) -> str:
+    if name == RELEASED:
         return "".join(file.sha256 for file in BLM_AGR.files)
-    if params.data == GENERATED:
-        return _generated_checksum()
-    return checksum(_paths(params))
+    return _generated_checksum(augmented) if name == GENERATED else checksum([_path(name)])
 
 
 @functools.cache
-def _generated_checksum() -> str:
+def _generated_checksum(augmented: bool) -> str:
+    """Of the content alone, so that a comment in the lexicon or a new field reruns no trial."""
     from blm.generation.generator import generate
+    from blm.generation.lexicon import load_lexicon
 
-    return hashlib.sha256(repr(generate()).encode()).hexdigest()
+    lexicon = load_lexicon("french")
+    content: list[object] = [(m.context, m.answers, m.labels) for m in generate(lexicon)]
+    if augmented:
+        masks = [clause.mask for clause in lexicon.clauses.values()]
+        content += [lexicon.nouns, masks, sorted(lexicon.elision.unless)]
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
-def _paths(params: TaskParams) -> list[Path]:
-    names = [params.data] if isinstance(params.data, str) else params.data
+def _path(name: str) -> Path:
     # Unlike Path's methods, these raise nothing for `~nobody` or a name that is too long.
-    paths = [os.path.expanduser(name) for name in names]  # noqa: PTH111
-    for path in paths:
-        if not os.path.isfile(path):  # noqa: PTH113
-            raise InputError(
-                f"data: there is no file {path!r}. Write {RELEASED}, {GENERATED}, or the paths of "
-                "matrix files, starting from the sweep file's folder."
-            )
-    return list(map(Path, paths))
-
-
-def _warn(message: str) -> None:
-    print(f"Warning: {message}", file=sys.stderr)
+    path = os.path.expanduser(name)  # noqa: PTH111
+    if not os.path.isfile(path):  # noqa: PTH113
+        raise InputError(
+            f"data: there is no file {path!r}. Write {RELEASED}, {GENERATED}, or the paths of "
+            "matrix files, starting from the sweep file's folder."
+        )
+    return Path(path)

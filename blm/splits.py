@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from blm.generation.balanced import balance
 from blm.generation.variants import make_variant
+from blm.items import families
 from blm.matrices import Matrix
 from blm.params import TaskParams
 from sweep.study import InputError
@@ -18,7 +19,8 @@ def make_parts(matrices: Sequence[Matrix], params: TaskParams) -> list[list[Matr
     seed = params.split_seed
     rng = random.Random(f"split {seed}")
     if params.max_items:
-        kept = set(_items(matrices, "max_items")[: params.max_items])
+        _require_items(matrices, "max_items")
+        kept = set(list(dict.fromkeys(matrix.item for matrix in matrices))[: params.max_items])
         matrices = [matrix for matrix in matrices if matrix.item in kept]
     if params.answers == "balanced":
         matrices = balance(matrices, seed)
@@ -26,23 +28,23 @@ def make_parts(matrices: Sequence[Matrix], params: TaskParams) -> list[list[Matr
         matrices = _at_most(make_variant(matrices, params.variant, seed), params.max_matrices, rng)
         return _deal(matrices, params.split_ratio, rng, "matrices")
     matrices = _at_most(matrices, params.max_matrices, rng)
-    groups = map(set, _deal(_items(matrices, "split: item"), params.split_ratio, rng, "items"))
+    _require_items(matrices, "split: item")
+    names = families(matrices)
+    groups = map(set, _deal(list(dict.fromkeys(names)), params.split_ratio, rng, "items"))
     # Each part is varied by itself, or else test items would lend their sentences to training.
-    parts = [[matrix for matrix in matrices if matrix.item in group] for group in groups]
+    parts = [[m for m, name in zip(matrices, names, strict=True) if name in g] for g in groups]
     try:
         return [make_variant(part, params.variant, seed) for part in parts]
     except InputError as error:
         raise InputError(f"{error} With `split: item`, this holds for each part.") from None
 
 
-def _items(matrices: Sequence[Matrix], setting: str) -> list[str]:
-    items = dict.fromkeys(matrix.item for matrix in matrices)
-    if None in items:
+def _require_items(matrices: Sequence[Matrix], setting: str) -> None:
+    if any(matrix.item is None for matrix in matrices):
         raise InputError(
             f"`{setting}` needs each matrix's lexical item, and some have none. Give basic "
             "matrices, add a column Item, or remove the setting."
         )
-    return list(map(str, items))
 
 
 def _at_most(matrices: Sequence[Matrix], most: int | None, rng: random.Random) -> Sequence[Matrix]:

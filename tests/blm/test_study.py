@@ -18,6 +18,7 @@ from blm.generation.lexicon import load_lexicon
 from blm.matrices import distinct_sentences
 from blm.matrix_file import write_matrices
 from blm.params import Params
+from blm.sources import _generated_checksum, read_source, source_checksum
 from blm.splits import make_parts
 from blm.vib.batches import Matrices
 from sweep.study import InputError
@@ -120,6 +121,45 @@ def test_a_split_by_item_shares_no_sentence(french, variant, answers):
     assert list(map(len, parts)) == [4 * 72, 2 * 72, 2 * 72]
     for one, other in combinations(map(distinct_sentences, parts), 2):
         assert not set(one) & set(other)
+
+
+def test_an_item_that_two_files_name_differently_stays_in_one_part(french, tmp_path):
+    paths = [str(tmp_path / name) for name in "ab"]
+    for at, path in enumerate(paths):
+        write_matrices([replace(m, item=f"{at}{m.item}") for m in french[at:240:2]], path)
+    params = Params(data=paths, split="item")
+    parts = make_parts(read_source(params), params)
+    assert list(map(len, parts)) == [8 * 24, 24, 24]
+    for one, other in combinations(map(distinct_sentences, parts), 2):
+        assert not set(one) & set(other)
+
+
+@pytest.mark.parametrize(
+    ("split", "column", "warnings"), [("item", False, 1), ("item", True, 0), ("random", False, 0)]
+)
+def test_a_split_by_guessed_items_warns(small, french, tmp_path, capsys, split, column, warnings):
+    matrices = [m if column else replace(m, item=None) for m in french[:72]]
+    write_matrices(matrices, tmp_path / "m.csv")
+    params = Params(data=str(tmp_path / "m.csv"), encoder=small.encoder, split=split)
+    study.prepare([params, params.model_copy(update={"split_seed": 1})], tmp_path)
+    assert capsys.readouterr().err.count("Add a column Item") == warnings
+
+
+def test_a_list_of_data_may_mix_names_and_files(french, tmp_path):
+    write_matrices(french[:3], tmp_path / "m.csv")
+    mixed = Params(data=["generated", str(tmp_path / "m.csv")])
+    assert read_source(mixed) == french + french[:3]
+    assert source_checksum(Params(data=["blm-agr"])) == source_checksum(Params())
+
+
+def test_a_spare_noun_changes_the_checksum_of_augmented_matrices_alone(monkeypatch):
+    checksum, lexicon = _generated_checksum.__wrapped__, load_lexicon("french")
+    before = checksum(False), checksum(True)
+    nouns = lexicon.nouns | {"masculine": lexicon.nouns["masculine"] | {"zèbre": "zèbres"}}
+    wider = lexicon.model_copy(update={"nouns": nouns})
+    monkeypatch.setattr("blm.generation.lexicon.load_lexicon", lambda name: wider)
+    assert checksum(False) == before[0]
+    assert checksum(True) != before[1]
 
 
 def test_own_files_train_elsewhere_with_any_labels_and_numbers_of_answers(small, french, tmp_path):
