@@ -58,7 +58,7 @@ class Copier:
                 "MLflow has runs of these trials from another or a deleted store. As each is "
                 "replaced, it moves to the experiment's deleted runs, where it can be restored."
             )
-        if errors:
+        if errors := errors + self._runs.upload_errors:
             raise errors[0]
 
     def _update_view(self) -> None:

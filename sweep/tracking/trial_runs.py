@@ -21,6 +21,7 @@ from sweep.tracking.client import all_runs
 from sweep.values import as_text, digest
 
 _POINTS_PER_CALL = 5000
+_MAX_UPLOAD_ERRORS = 3  # each may have waited long for the server
 
 
 @dataclass
@@ -46,6 +47,7 @@ class TrialRuns:
         self._rivals: defaultdict[str, list[str]] = defaultdict(list)
         """Runs of the same trials from another journal, whose curves must not mix with these."""
         self.set_aside = 0
+        self.upload_errors: list[Exception] = []
         for run in all_runs(client, experiment_id):
             key, copy = run.data.tags.get(fields.TRIAL_TAG), _copy_of(run)
             if key and run.data.tags.get(fields.JOURNAL_TAG) == self._journal:
@@ -81,8 +83,10 @@ class TrialRuns:
         if (copy.status, copy.synced) == (status, state):
             return
 
-        if status != "RUNNING":
-            self._upload_files(copy.run_id, trial, record)
+        if status != "RUNNING" and not self._try_upload(copy.run_id, trial, record):
+            state += " without files"
+            if (copy.status, copy.synced) == (status, state):
+                return
         while len(points) - copy.points > _POINTS_PER_CALL:
             chunk = points[copy.points : copy.points + _POINTS_PER_CALL]
             self._client.log_batch(copy.run_id, _curve_metrics(chunk))
@@ -133,6 +137,17 @@ class TrialRuns:
             if not _is_number(value) and (value is not None or name in record.replaced):
                 tags[fields.key_for(name, "results.")] = as_text(value)
         return [RunTag(name, fields.storable(v)) for name, v in tags.items() if v is not None]
+
+    def _try_upload(self, run_id: str, trial: PlannedTrial, record: Record) -> bool:
+        """Whether it worked. A file that the server refuses must not keep the results out."""
+        if len(self.upload_errors) == _MAX_UPLOAD_ERRORS:
+            return False
+        try:
+            self._upload_files(run_id, trial, record)
+        except Exception as error:
+            self.upload_errors.append(error)
+            return False
+        return True
 
     def _upload_files(self, run_id: str, trial: PlannedTrial, record: Record) -> None:
         folder = Shelf.of(self._folder, record.storage, trial.key).fetch()

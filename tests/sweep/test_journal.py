@@ -1,5 +1,6 @@
 import math
 import os
+from unittest.mock import Mock
 
 import pytest
 
@@ -11,6 +12,7 @@ from sweep.store.folder import SweepFolder
 from sweep.store.history import History
 from sweep.store.journal import JournalReader
 from sweep.store.ledger import holding
+from sweep.store.plan import Plan, PlannedTrial, save_plan
 from sweep.study import InputError
 
 
@@ -145,6 +147,29 @@ def test_a_trial_that_keeps_losing_its_node_fails_only_if_it_gets_no_further(gai
     for attempt in range(10):
         events += [started("a"), points("x", [1] * (3 + gain * attempt)), lost]
     assert displaced(record_after(*events[:-1]), "")["event"] == ending
+
+
+def test_files_that_mlflow_refuses_keep_no_result_out_and_follow_later(lab, monkeypatch):
+    from sweep.tracking.client import MlflowClient
+    from sweep.tracking.copier import Copier
+
+    folder, trials = SweepFolder.named("s"), [PlannedTrial(key, 0, 0, {}, key) for key in "abcde"]
+    plan = Plan("s", "", "", "", "", "", False, {}, [], trials)
+    with holding(folder) as ledger:
+        save_plan(plan, folder)
+        for key in "abcde":
+            lab.write(folder.trial(key).files / "weights", key)
+            ledger.record(started(key), finished(key, results={"y": 2}))
+    copier = Copier(plan, folder)
+    with monkeypatch.context() as patch:
+        patch.setattr(MlflowClient, "log_artifact", Mock(side_effect=OSError("too large")))
+        with pytest.raises(OSError, match="too large"):
+            copier.catch_up()
+    copied = [(run.info.status, run.data.metrics) for run in lab.mlflow_runs()]
+    assert copied == [("FINISHED", {"y": 2})] * 5
+
+    Copier(plan, folder).catch_up()
+    assert {lab.artifact(run, "weights").read_text() for run in lab.mlflow_runs()} == set("abcde")
 
 
 def test_time_left_counts_every_attempt_and_the_slots():
