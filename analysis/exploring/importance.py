@@ -1,6 +1,5 @@
 """Which parameters move each outcome, by Optuna's functional ANOVA."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,15 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from analysis.bins import value_groups
-from analysis.columns import Column, Floats, read_column
+from analysis.columns import Column, Floats
 from analysis.effects import typed_table
 from analysis.estimators.clustered import Clusters
 from analysis.estimators.multiplicity import holm
+from analysis.exploring.evidence import Evidence
 from analysis.exploring.parameters import varying_parameters
 from analysis.inputs import Inputs
-from analysis.pairing import draw_columns, group_numbers
-from analysis.regression import Fit, Sample
+from analysis.regression import Fit
 
 FEWEST_RUNS = 8
 _MOST_RUNS = 1000
@@ -27,6 +25,7 @@ _TREES, _DEPTH = 16, 6
 
 def importance_table(inputs: Inputs, fits: Mapping[str, Fit]) -> pd.DataFrame:
     columns = varying_parameters(inputs, with_factor=True)
+    evidence = {column.name: Evidence(inputs, column) for column in columns}
     rows = []
     for name, fit in list(fits.items())[:_MOST_OUTCOMES]:
         rng = np.random.default_rng(inputs.spec.seed)
@@ -35,40 +34,12 @@ def importance_table(inputs: Inputs, fits: Mapping[str, Fit]) -> pd.DataFrame:
         varying = [column for column in columns if len(set(column.labels[runs])) > 1]
         if len(varying) > 1 and len(runs) >= FEWEST_RUNS and len(np.unique(outcome)) > 1:
             shares = _shares(varying, runs, outcome, int(rng.integers(2**31)))
-            adjusted = holm([_moves_p(inputs, column, fit.sample) for column in varying])
-            p = {column.name: each for column, each in zip(varying, adjusted, strict=True)}
+            adjusted = holm([evidence[key].p(fit) for key in shares])
             rows += [
-                {"outcome": name, "parameter": key, "importance": share, "p_holm": p[key]}
-                for key, share in shares.items()
+                {"outcome": name, "parameter": key, "importance": share, "p_holm": p}
+                for (key, share), p in zip(shares.items(), adjusted, strict=True)
             ]
     return typed_table(rows, ["outcome", "parameter", "importance", "p_holm"])
-
-
-def _moves_p(inputs: Inputs, column: Column, sample: Sample) -> float:
-    """That the parameter does nothing, since shares add up to 1 even in noise.
-
-    On ranks: an F-test across its values finds any shape, and a correlation finds a trend in few
-    runs. The runs of a draw share their luck, so for a drawn parameter they count as one.
-    """
-    group = np.full(len(inputs.runs), -1)
-    for at, members in enumerate(value_groups(column, inputs.kept.kept).values()):
-        group[members] = at
-    table = pd.DataFrame({"group": group, "number": column.numbers}).iloc[sample.rows]
-    table = table.assign(outcome=_ranks(sample.outcome))
-    if not inputs.design.adaptive and (names := draw_columns(inputs.runs)):
-        draws = group_numbers([read_column(inputs.runs, name).labels for name in names])
-        by_draw = table.groupby(draws[sample.rows])
-        if (by_draw["group"].nunique() == 1).all():
-            table = by_draw.mean()
-    if table["outcome"].nunique() < 2:
-        return math.nan
-    found = []
-    groups = [ranks.to_numpy() for _, ranks in table.groupby("group")["outcome"]]
-    if 1 < len(groups) < len(table):
-        found.append(stats.f_oneway(*groups).pvalue)
-    if table["number"].notna().all() and table["number"].nunique() > 2:
-        found.append(stats.spearmanr(table["number"], table["outcome"]).pvalue)
-    return float(holm(found).min()) if found else math.nan
 
 
 def _shares(columns: list[Column], runs: Clusters, outcome: Floats, seed: int) -> dict[str, float]:

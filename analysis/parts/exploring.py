@@ -45,7 +45,7 @@ def what_matters(result: Analysis, attached: Attachments) -> Part | None:
     caption = (
         "Each parameter's share in what the parameters explain, by Optuna's fANOVA on ranks. "
         "Shares add up to 100% even if nothing matters, and are rough below about 50 runs. One in "
-        "brackets could be chance."
+        "brackets has no clear effect when it is tested alone."
     )
     grid = attached.table("Importance", _importance(result), caption)
     return Part("parameters", title, text, grid, caption, folds)

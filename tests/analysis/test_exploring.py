@@ -52,6 +52,9 @@ def test_a_drawn_parameter_is_judged_by_draws_and_not_by_their_runs(paired_runs)
     crossed = stats.ttest_ind(runs.loss.rank()[::2], runs.loss.rank()[1::2]).pvalue
     expected = multipletests([drawn, crossed], method="holm")[1]
     assert table.p_holm[["size", "arch"]].tolist() == pytest.approx(expected)
+    compared = analyze(runs, {"compare": "arch", "outcomes": ["loss"]}, design).importance
+    paired = stats.ttest_rel(runs.loss[::2], runs.loss[1::2]).pvalue
+    assert compared.p_holm.min() / paired == pytest.approx(2)
 
 
 def test_marginals_are_the_means_by_value_and_arm(search):
