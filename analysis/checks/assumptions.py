@@ -69,11 +69,16 @@ def repeated_rows(inputs: Inputs) -> Iterator[str]:
     # Pooling names each row that has no key, so a copy differs in these.
     own = ["sweep", "trial"] if "sweep" in runs else []
     rows = runs[kept & is_exact].drop(columns=own, errors="ignore")
-    if repeats := int(rows.map(str).duplicated().sum()):  # A list cannot be hashed.
+    if repeats := int(rows.map(_as_text).duplicated().sum()):
         yield (
             f"The table repeats {counted(repeats, 'row')}, digit for digit. If a run counts "
             "twice, the intervals are too narrow: keep one row for each run."
         )
+
+
+def _as_text(cell: object) -> str:
+    """A spreadsheet changes a float's last digits, and a list cannot be hashed."""
+    return f"{cell:.10g}" if isinstance(cell, float) else str(cell)
 
 
 def unused_pairs(inputs: Inputs) -> Iterator[str]:

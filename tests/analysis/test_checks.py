@@ -63,7 +63,7 @@ def test_a_parameter_that_goes_with_the_arm_is_told_until_it_is_controlled(runs)
 def test_rows_that_count_twice_are_told_but_ties_of_round_scores_are_not(runs):
     runs = runs[["arch", "loss"]]
     assert "repeats 5 rows" in warned(pd.concat([runs, runs[:5]]))
-    assert "repeats 40 rows" in warned(pool({"a": runs, "b": runs}))
+    assert "repeats 40 rows" in warned(pool({"a": runs, "b": runs.round(14)}))
     assert "repeats" not in warned(runs.round())
 
 
