@@ -147,8 +147,8 @@ def test_trials_go_on_without_mlflow_and_the_next_run_catches_it_up(lab):
         stderr = lab.run("run", "s.yaml", MLFLOW_TRACKING_URI=uri, no_proxy="127.0.0.1").stderr
     assert stderr.index("No MLflow answers at http://127.0.0.1") < stderr.index("Running")
     assert "Every result is in the journal" in stderr
-    stored = "".join(f.read_text() for f in lab.home.rglob("*") if f.is_file())
-    assert "s3cret" not in stderr + stored
+    stored = b"".join(f.read_bytes() for f in lab.home.rglob("*") if f.is_file())
+    assert b"s3cret" not in stderr.encode() + stored
 
     lab.run("run", "s.yaml")
     assert [run.info.status for run in lab.mlflow_runs()] == ["FINISHED"]

@@ -55,7 +55,8 @@ def test_a_run_stays_on_loopback_and_out_of_the_user_s_home(lab):
     lab.sweep("", study)
     home = lab.folder / "home"
     home.mkdir()
-    driver = lab.start("run", "s.yaml", HOME=str(home))
+    fonts = str(lab.folder / "fonts")  # matplotlib keeps a list of them, as for any program
+    driver = lab.start("run", "s.yaml", HOME=str(home), MPLCONFIGDIR=fonts)
     lab.wait_until((lab.folder / "seen").exists)
     processes = psutil.Process(driver.pid).children(recursive=True)
     sockets = [socket for process in processes for socket in process.net_connections()]
