@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from analysis.effects import TESTED
 from analysis.estimators.sizes import mean_and_sd
-from analysis.regression import ALPHA, Effect
+from analysis.regression import ALPHA, FLAT, Effect
 from analysis.result import Analysis
 from analysis.rounding import p_value, rounded
 from analysis.values import label
@@ -126,7 +126,9 @@ def interactions(result: Analysis, by: str, *, labelled: bool = True) -> Grid:
     """For each effect, where it is lowest and highest, and whether that is more than chance."""
     rows = []
     for name, found in _by_effect(result, by, labelled):
-        known = sorted((row for row in found if not row["note"]), key=lambda row: row["estimate"])
+        known = [row for row in found if not row["note"]]
+        known += [row | {"estimate": 0} for row in found if row["note"] == FLAT]
+        known.sort(key=lambda row: row["estimate"])
         ends = [f"{rounded(r['estimate'], r['se'])} at {r['value']}" for r in known] or [""]
         p, adjusted = found[0]["p_interaction"], found[0]["p_interaction_holm"]
         cells = (name, ends[0], ends[-1], p_value(p), p_value(adjusted))

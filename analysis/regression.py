@@ -17,6 +17,8 @@ from analysis.estimators.least_squares import hc3_error, project
 from analysis.estimators.sizes import ROUNDING, mean_and_sd
 
 ALPHA = 0.05
+_CONSTANT = "{} is the same in every run"
+FLAT = _CONSTANT.format("the outcome")
 # On standardised columns, anything smaller is rounding error of the fit.
 _NEGLIGIBLE = 1e-10
 _FULL_LEVERAGE = 1 - 1e-7
@@ -167,7 +169,7 @@ def _standardised(values: Floats, name: str) -> tuple[Floats, float]:
     """Makes the fit and its tolerances independent of units."""
     mean, sd = mean_and_sd(values)
     if sd == 0:
-        raise _NoFitError(f"{name} is the same in every run")
+        raise _NoFitError(_CONSTANT.format(name))
     if not math.isfinite(sd * 4):
         raise _NoFitError(f"{name} is too large to compute with")
     return (values / 2 - mean / 2) / sd * 2, sd
@@ -184,7 +186,7 @@ def _design(sample: Sample, fitted: Sequence[str]) -> Floats:
         sizes = Counter(values.tolist())
         rarest = min(sizes, key=sizes.__getitem__)
         if len(sizes) == 1:
-            raise _NoFitError(f"the control {name} is the same in every run")
+            raise _NoFitError(_CONSTANT.format(f"the control {name}"))
         if sizes[rarest] == 1:
             raise _NoFitError(f"only one run has {name} = {rarest}, which gives it leverage 1")
         columns.extend(values == category for category in sorted(sizes)[1:])

@@ -145,7 +145,7 @@ def _small_samples(inputs: Inputs, fits: Mapping[str, Fit]) -> Iterator[str]:
             smallest[inputs.spec.outcomes[name].label or name] = min(sizes)
     if smallest:
         is_all = len(smallest) == sum(bool(fit.weights) for fit in fits.values())
-        unit = "run" if inputs.pairing is None else "pair" if inputs.is_paired else "draw"
+        unit = "draw" if inputs.pairing and not inputs.is_paired else "run"
         yield (
             f"The sample is small{'' if is_all else ' for ' + listed(list(smallest))}: an arm has "
             f"only {counted(min(smallest.values()), unit)}. If an outcome is skewed, p < 0.05 then "

@@ -13,7 +13,7 @@ from analysis.effects import TESTED, numbers_of, typed_table
 from analysis.estimators.clustered import Cr2, hotelling_test
 from analysis.estimators.multiplicity import holm
 from analysis.inputs import Inputs
-from analysis.regression import Fit
+from analysis.regression import FLAT, Fit
 
 _COLUMNS = ("outcome", "level", "by", "value", "n", *TESTED, "note", "p_interaction")
 
@@ -42,9 +42,11 @@ def interaction_p(parts: Sequence[Fit], arm: str) -> float:
     """That `arm` has the same effect in all parts that can estimate it.
 
     Side by side, the parts are one regression in which every term interacts with the value.
+    Where the outcome is flat, as at a ceiling, the effect is exactly 0, and so must the others be.
     """
     fits = [fit for fit in parts if arm in fit.weights and not fit.cr2(arm).note]
-    if len(fits) < 2:
+    has_flat_part = any(fit.hc3(arm).note == FLAT for fit in parts)
+    if len(fits) + has_flat_part < 2:
         return math.nan
     unit = max(fit.sd for fit in fits)
     estimates = np.array([fit.weights[arm] @ fit.scaled * (fit.sd / unit) for fit in fits])
@@ -54,9 +56,10 @@ def interaction_p(parts: Sequence[Fit], arm: str) -> float:
         linalg.block_diag(*(fit.basis for fit in fits)),
         np.unique(np.concatenate(groups), return_inverse=True)[1],
     )
-    differences = np.diff(np.eye(len(fits)), axis=1)  # [values, values − 1]
+    each = np.eye(len(fits))
+    differences = each if has_flat_part else np.diff(each, axis=1)  # [fits, contrasts]
     weights = linalg.block_diag(*(fit.weights[arm][:, None] for fit in fits)) @ differences
     covariance, df = errors.covariance(weights, residuals), errors.degrees_of_freedom(weights)
-    if not df > len(fits) - 2 or np.linalg.matrix_rank(covariance) < len(covariance):
+    if not df > len(covariance) - 1 or np.linalg.matrix_rank(covariance) < len(covariance):
         return math.nan
     return hotelling_test(estimates @ differences, covariance, df)[2]

@@ -67,6 +67,8 @@ def subgroups(result: Analysis, attached: Attachments) -> Iterator[Part]:
             text = f"Yes, for {listed(list(dict.fromkeys(names)))}."
         elif table["p_interaction"].isna().all():
             text = f"That cannot be tested: too few values of {by} have enough runs in both arms."
+        elif table["p_interaction"].isna().any():
+            text += " Where there is no p, it could not be tested."
         caption = (
             f"The interaction tests whether the effect is the same at every {by}, and Holm "
             "corrects that for the number of such tests."

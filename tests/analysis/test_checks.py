@@ -124,7 +124,7 @@ def test_how_the_runs_were_made_is_told(paired_runs, design, sentence):
 
 
 def test_pruned_runs_and_small_samples_are_told_unasked(paired_runs):
-    assert "an arm has only 12 pairs" in warned(paired_runs[:24])
+    assert "an arm has only 12 runs" in warned(paired_runs[:24])
     assert "an arm has only 12 runs" in warned(paired_runs[:24], {**SPEC, "pair_by": []})
     paired_runs.loc[0, "status"] = "pruned"
     assert "Pruning was used" in warned(paired_runs)

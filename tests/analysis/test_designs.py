@@ -105,6 +105,14 @@ def test_by_gives_what_keeping_each_value_would(runs):
     assert_allclose(table[["n", "estimate", "p"]], pd.concat(each)[["n", "estimate", "p"]])
 
 
+def test_an_effect_that_vanishes_at_a_ceiling_is_an_interaction(paired_runs):
+    runs = crossed(paired_runs)
+    runs["loss"] = runs["loss"].where(runs["size"] == 1, 0.0)
+    table = analyze(runs, {**SPEC, "by": "size"}, {"grid": ["arch", "size"]}).by
+    wide = runs[runs["size"] == 1].pivot(index="draw", columns="arch", values="loss")
+    assert_allclose(table.p_interaction, stats.ttest_rel(wide["OC"], wide["FA"]).pvalue)
+
+
 def test_by_cuts_a_continuous_column_into_quarters(runs):
     table = analyze(runs.assign(lr=range(1, 41)), {**SPEC, "by": "lr"}).by
     assert table.value.tolist() == ["1 to 10", "11 to 20", "21 to 30", "31 to 40"]
