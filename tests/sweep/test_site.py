@@ -1,10 +1,15 @@
 """What reaches the nodes through a shared folder. tests/cluster has the bucket."""
 
+from importlib import metadata
+
 import pytest
 
 from sweep.planning.checked import check
 from sweep.planning.source import Source
+from sweep.running import node
+from sweep.running.job import Access, Job
 from sweep.running.site import Logistics
+from sweep.store import places
 from sweep.store.folder import SweepFolder
 from sweep.store.ledger import holding
 
@@ -21,3 +26,25 @@ def test_the_study_is_sent_without_the_storage_wherever_that_lies(lab, storage):
     files = sorted(str(file.relative_to(sent)) for file in sent.rglob("*") if file.is_file())
     assert files == ["data/words/a.txt", "s.yaml", "study.py"]
     assert sent != lab.folder / "shared/me"
+
+
+def test_two_sweeps_with_the_same_trial_work_in_folders_of_their_own(tmp_path):
+    jobs = [Job("key", 0, {}, None, f"s3://bucket/{name}/journal") for name in ("one", "other")]
+    one, other = (node.shelf_of(job, tmp_path).folder.path for job in jobs)
+    assert one != other
+
+
+def test_a_new_worker_waits_out_an_outage_but_the_first_check_does_not(tmp_path, monkeypatch):
+    (proof := tmp_path / "proof").touch()
+    access, outage = Access(str(proof), metadata.version("sweeplab"), {}), [1, 2, 3]
+
+    def exists(file):
+        if outage and outage.pop():
+            raise places.StorageError("no answer")
+        return True
+
+    monkeypatch.setattr(places, "exists", exists)
+    monkeypatch.setattr(places.time, "sleep", lambda seconds: None)
+    assert "cannot use the storage: no answer" in node.unfitness(access, waits_out_outage=False)
+    assert node.unfitness(access) is None
+    assert not outage
