@@ -50,8 +50,10 @@ def test_pull_brings_the_table_and_the_report(undisturbed, laptop):
 def test_no_secret_reaches_a_log_a_store_or_the_jobs_record(undisturbed, cluster, services, laptop):
     logins = services.mlflow_login | services.s3_login
     secrets = [logins["MLFLOW_TRACKING_PASSWORD"], logins["AWS_SECRET_ACCESS_KEY"], cluster.token]
+    laptop.submit("secret", "grid.walker=[0]")  # a restarted head has forgotten the earlier jobs
+    laptop.finish("secret")
     jobs = cluster.ray("job", "list", "--address", DASHBOARD)
-    assert "sweep-calm-1" in jobs
+    assert "sweep-secret-1" in jobs
     assert [secret for secret in secrets if secret in jobs + laptop.heard] == []
     holders = [
         str(file.relative_to(host.disk))
