@@ -45,7 +45,7 @@ def run_sweep(sweep: CheckedSweep, address: str | None = None) -> SweepStatus:
         _introduce(sweep, inputs, ledger, queue)
         objective = sweep.file.objective
         referee = Referee(sweep, objective, ledger) if objective and queue.unsettled else None
-        jobs = partial(_jobs, sweep, inputs, ledger, referee)
+        jobs = partial(_jobs, sweep, plan, inputs, ledger, referee)
         work = Work(plan, queue, ledger, partial(prepare, sweep, inputs, ledger), jobs, referee)
         mirror = execute(sweep, plan, folder, work, address)
 
@@ -63,6 +63,7 @@ def run_sweep(sweep: CheckedSweep, address: str | None = None) -> SweepStatus:
 
 def _jobs(
     sweep: CheckedSweep,
+    plan: Plan,
     inputs: Inputs,
     ledger: Ledger,
     referee: Referee | None,
@@ -76,7 +77,7 @@ def _jobs(
         accept = partial(accept_suggestion, sweep, inputs)
         search = Suggester(sweep, ledger, accept, referee.last_point)
 
-    lookout = Lookout(sweep.file, _plan(sweep, inputs), ledger.history)
+    lookout = Lookout(sweep.file, plan, ledger.history)
 
     def job(key: str) -> Job:
         lookout.note_start(key)

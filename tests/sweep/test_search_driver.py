@@ -27,7 +27,8 @@ class Bench:
         referee = sweep.file.objective and Referee(sweep, sweep.file.objective, ledger)
         save_plan(driver._plan(sweep, inputs), ledger.folder)
         self.queue = driver._queue(sweep, ledger.history)
-        jobs = driver._jobs(sweep, inputs, ledger, referee, SimpleNamespace(root=""), None)
+        plan = driver._plan(sweep, inputs)
+        jobs = driver._jobs(sweep, plan, inputs, ledger, referee, SimpleNamespace(root=""), None)
         self.desk = Dispatcher(ledger, self.queue, jobs, inputs.of, lambda _: None, referee)
 
     def start(self):
