@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# Not one for each core: every worker starts Ray clusters of its own, at over 1 GB each.
+WORKERS ?= 2
 BIN := .venv/bin
 READY := .venv/.ready
 SEAWEEDFS := build/seaweedfs
@@ -14,7 +16,7 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
 
 setup: $(READY)
 
