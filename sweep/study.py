@@ -1,5 +1,6 @@
 """What a study sees of the product. This module uses the standard library alone."""
 
+import functools
 import hashlib
 import os
 import sys
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-__all__ = ["DataInfo", "Dataset", "Datasets", "InputError", "Trial"]
+__all__ = ["DataInfo", "Dataset", "Datasets", "InputError", "Trial", "checksum"]
 
 
 class InputError(ValueError):
@@ -55,6 +56,21 @@ class DataInfo:
     """Recorded with each run, so that a change of data is noticed."""
     note: str | None = None
     """A caveat for the screen and the report, such as that the data are generated."""
+
+
+def checksum(path: str | Path) -> str:
+    """A file's SHA-256, for `DataInfo`. It is read again only when its size or time changes."""
+    try:
+        status = Path(path).stat()
+        return _checksum(Path(path).absolute(), status.st_size, status.st_mtime_ns)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Give a readable file.") from None
+
+
+@functools.cache
+def _checksum(path: Path, _size: int, _time: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @dataclass(frozen=True)
