@@ -3,10 +3,12 @@ PYTHON ?= python3
 WORKERS ?= 2
 BIN := .venv/bin
 READY := .venv/.ready
+OLDEST := build/oldest
+PYTEST_OPTIONS = --numprocesses $(WORKERS) --dist loadfile $(TESTS)
 SEAWEEDFS := build/seaweedfs
 DEBIAN_PACKAGES := iproute2 postgresql slurm-client slurmctld slurmd
 
-.PHONY: demo test setup paper setup-cluster test-cluster
+.PHONY: demo test setup dist paper test-oldest setup-cluster test-cluster
 
 demo: $(READY)
 	$(BIN)/sweep run demo
@@ -16,9 +18,25 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
+	$(BIN)/deptry .
+	$(BIN)/pytest $(PYTEST_OPTIONS)
 
 setup: $(READY)
+
+# The sdist, and the wheel that is built from it.
+dist: $(READY)
+	$(BIN)/python -m build --no-isolation
+
+# The tests, or some TESTS=..., with each dependency at its lower bound. torch stays at its pin,
+# since an older one often means gigabytes of CUDA.
+test-oldest:
+	$(PYTHON) -m venv $(OLDEST)
+	sed -nE '/"torch/d; s/^ +"([a-z0-9-]+)(\[.*\])?[>~]=([0-9.]+)".*/\1==\3/p' pyproject.toml \
+		> $(OLDEST)/bounds.txt
+	grep '^torch==' constraints.txt >> $(OLDEST)/bounds.txt
+	$(OLDEST)/bin/python -m pip install --quiet --no-compile --constraint $(OLDEST)/bounds.txt \
+		--editable '.[blm,dev]'
+	$(OLDEST)/bin/pytest $(PYTEST_OPTIONS)
 
 # For Debian or Ubuntu, as root.
 setup-cluster: $(READY) $(SEAWEEDFS)/bin/weed
