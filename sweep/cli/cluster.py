@@ -1,34 +1,19 @@
-"""The commands that send a sweep to a cluster, and follow it here or there."""
+"""The commands that send a sweep to a cluster, and follow it there."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sweep.cli.parts import AsJson, Name, Overrides, Sweep, command, source_of
+from sweep.cli.parts import Name, Overrides, Sweep, command, source_of
 
 app = typer.Typer()
 
-_ADDRESS = typer.Option(metavar="URL", help="A cluster's dashboard, as in http://127.0.0.1:8265.")
+DASHBOARD = typer.Option(metavar="URL", help="A cluster's dashboard, as in http://127.0.0.1:8265.")
 _GOES_ON = "Interrupted. A job that was sent goes on: `sweep stop` ends it."
 
-Address = Annotated[str, _ADDRESS]
+Address = Annotated[str, DASHBOARD]
 Submitted = Annotated[str | None, typer.Argument(help="Needed if the cluster has several sweeps.")]
-
-
-@app.command()
-def status(
-    name: Annotated[str | None, typer.Argument(help="A stored sweep. Default: all.")] = None,
-    as_json: AsJson = False,
-    address: Annotated[str | None, _ADDRESS] = None,
-) -> None:
-    """Show counts, time left, and why trials failed."""
-    with command():
-        if address is None:
-            return _show_status(name, as_json)
-        from sweep.remote.asking import show_status
-
-        raise typer.Exit(show_status(name, address, as_json))
 
 
 @app.command()
@@ -80,25 +65,3 @@ def pull(
         from sweep.remote.asking import pull
 
         raise typer.Exit(pull(name, address, out or Path(f"{name}-report")))
-
-
-def _show_status(name: str | None, as_json: bool) -> None:
-    from dataclasses import asdict
-
-    from sweep import screen
-    from sweep.status import status_of
-    from sweep.store.folder import home
-    from sweep.stored import find_sweep, readable_sweeps
-    from sweep.values import strict_json
-
-    sweeps = [find_sweep(name)] if name else readable_sweeps()
-    statuses = [status_of(stored.plan, stored.history) for stored in sweeps]
-    if as_json:
-        print(strict_json(asdict(statuses[0]) if name else [asdict(s) for s in statuses]))
-        return
-    for each in statuses:
-        print(each.headline)
-        if each.failures:
-            print(f"\n{each.explain_failures()}\n")
-    if not statuses:
-        screen.say(f"{home()} holds no sweep yet.")

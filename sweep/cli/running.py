@@ -1,10 +1,11 @@
-"""The commands that put trials through Ray, and the UI that shows them."""
+"""The commands that put trials through Ray, and those that show how they do."""
 
 from typing import Annotated
 
 import typer
 
-from sweep.cli.parts import FAILED, RESUMABLE, Name, Overrides, Sweep, command, source_of
+from sweep.cli.cluster import DASHBOARD
+from sweep.cli.parts import FAILED, RESUMABLE, AsJson, Name, Overrides, Sweep, command, source_of
 
 app = typer.Typer()
 Cluster = Annotated[
@@ -27,6 +28,21 @@ def run(sweep: Sweep, overrides: Overrides = None, address: Cluster = None) -> N
 
         if run_sweep(check(source_of(sweep, overrides)), address).failures:
             raise typer.Exit(FAILED)
+
+
+@app.command()
+def status(
+    name: Annotated[str | None, typer.Argument(help="A stored sweep. Default: all.")] = None,
+    as_json: AsJson = False,
+    address: Annotated[str | None, DASHBOARD] = None,
+) -> None:
+    """Show counts, time left, and why trials failed."""
+    with command():
+        if address is None:
+            return _show_status(name, as_json)
+        from sweep.remote.asking import show_status
+
+        raise typer.Exit(show_status(name, address, as_json))
 
 
 @app.command()
@@ -56,3 +72,25 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="On 127.0.0.1.")
         from sweep.tracking.ui import serve_ui
 
         serve_ui(port)
+
+
+def _show_status(name: str | None, as_json: bool) -> None:
+    from dataclasses import asdict
+
+    from sweep import screen
+    from sweep.store.folder import home
+    from sweep.store.status import status_of
+    from sweep.stored import find_sweep, readable_sweeps
+    from sweep.values import strict_json
+
+    sweeps = [find_sweep(name)] if name else readable_sweeps()
+    statuses = [status_of(stored.plan, stored.history) for stored in sweeps]
+    if as_json:
+        print(strict_json(asdict(statuses[0]) if name else [asdict(s) for s in statuses]))
+        return
+    for each in statuses:
+        print(each.headline)
+        if each.failures:
+            print(f"\n{each.explain_failures()}\n")
+    if not statuses:
+        screen.say(f"{home()} holds no sweep yet.")

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from rich.filesize import decimal
 
-from sweep.belongings import IGNORE_FILE, belongings, datasets_among
 from sweep.complaints import Complaint
 from sweep.loading import registry
 from sweep.planning.checked import check
 from sweep.planning.schema import SweepFile
 from sweep.planning.source import Source
 from sweep.remote import parcel
+from sweep.remote.belongings import IGNORE_FILE, belongings, datasets_among
 from sweep.remote.following import SWEEP_LABEL, exit_code, follow, jobs_of
 from sweep.remote.logins import logins
 from sweep.screen import count, say, warn

@@ -1,1 +1,1 @@
-"""The driver, which decides what runs, and one attempt at a trial."""
+"""The driver's side of a run: it decides what runs, and journals what happens."""

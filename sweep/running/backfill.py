@@ -13,17 +13,17 @@ from sweep.planning.source import Source
 from sweep.processes import interruptible
 from sweep.running.execution import Work, execute
 from sweep.running.inputs import inputs_as_trained
-from sweep.running.job import Job, Measuring, Site, Trained
 from sweep.running.queue import TrialQueue
 from sweep.running.site import Logistics
-from sweep.status import Failure, status_of
 from sweep.store.folder import SweepFolder
 from sweep.store.history import History
 from sweep.store.journal import Event
 from sweep.store.ledger import Ledger, holding
 from sweep.store.plan import Plan, PlannedTrial, load_plan
+from sweep.store.status import Failure, status_of
 from sweep.stored import StoredSweep, find_folder
 from sweep.study import InputError
+from sweep.working.job import Job, Measuring, Site, Trained
 
 
 def backfill(

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sweep.running import failure
 from sweep.running.divergence import divergence
-from sweep.running.job import Job, Trained
 from sweep.running.queue import TrialQueue
 from sweep.searching.referee import Referee
 from sweep.store.journal import Event
 from sweep.store.ledger import Recorder
+from sweep.working import failure
+from sweep.working.job import Job, Trained
 
 
 class Blocked(OSError):

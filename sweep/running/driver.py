@@ -19,19 +19,19 @@ from sweep.running.inputs import (
     describe_suggested,
     prepare,
 )
-from sweep.running.job import Job, Site
 from sweep.running.lookout import NO_RESULTS, Lookout
 from sweep.running.queue import FIRST_SEVERAL, TrialQueue
 from sweep.running.site import Logistics
 from sweep.searching.referee import Referee
-from sweep.status import SweepStatus, status_of
 from sweep.store.folder import SweepFolder, home
 from sweep.store.history import History
 from sweep.store.ledger import Ledger, holding
 from sweep.store.plan import Plan
+from sweep.store.status import SweepStatus, status_of
 from sweep.stored import StoredSweep
 from sweep.study import InputError
 from sweep.tracking import location
+from sweep.working.job import Job, Site
 
 
 def run_sweep(sweep: CheckedSweep, address: str | None = None) -> SweepStatus:

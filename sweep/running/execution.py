@@ -10,7 +10,6 @@ from sweep.planning.checked import CheckedSweep
 from sweep.running.capacity import Capacity
 from sweep.running.dispatch import Dispatcher
 from sweep.running.inputs import Inputs
-from sweep.running.job import Job, Site
 from sweep.running.progress import Progress
 from sweep.running.queue import TrialQueue
 from sweep.running.resources import Allotment, allot, threads
@@ -21,6 +20,7 @@ from sweep.store.ledger import Recorder
 from sweep.store.plan import Plan, save_plan
 from sweep.tracking.mirror import Mirror
 from sweep.tuning.handle import Ray
+from sweep.working.job import Job, Site
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from sweep.complaints import Complaint
 from sweep.planning.blocks import Params
 from sweep.planning.checked import CheckedSweep
 from sweep.provenance import installed_versions
-from sweep.running.seeding import TorchSeeder, seed_libraries
 from sweep.screen import say, warn
 from sweep.store.history import History
 from sweep.store.ledger import Ledger
 from sweep.study import DataInfo, InputError
 from sweep.values import digest
+from sweep.working.seeding import TorchSeeder, seed_libraries
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from rich.text import Text
 
 from sweep.running.queue import TrialQueue
 from sweep.screen import count, duration, err, say
-from sweep.status import seconds_left
 from sweep.store.history import History
 from sweep.store.journal import Event
 from sweep.store.plan import Plan
+from sweep.store.status import seconds_left
 from sweep.values import brief
 
 _LIVE_SECONDS = 0.25

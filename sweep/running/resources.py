@@ -38,10 +38,6 @@ def threads(wanted: "Resources") -> int:
     return max(1, math.floor(wanted.cpu))
 
 
-def thread_limits(threads: int) -> dict[str, str]:
-    return {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "MKL", "OPENBLAS")}
-
-
 def allot(wanted: "Resources", gpu_share: float, nodes: Sequence[Node]) -> Allotment:
     """Tune would wait for ever on a trial that fits nowhere, so that is refused here."""
     has_gpus = any(node.gpu for node in nodes)

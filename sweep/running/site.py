@@ -6,17 +6,17 @@ import uuid
 from importlib import metadata
 from pathlib import Path
 
-from sweep.belongings import IGNORE_FILE, belongings, data_folder, datasets_among
 from sweep.complaints import Complaint
 from sweep.planning.checked import CheckedSweep
 from sweep.planning.source import Source
-from sweep.running.job import Access, Site
+from sweep.remote.belongings import IGNORE_FILE, belongings, data_folder, datasets_among
 from sweep.running.resources import threads
 from sweep.screen import say
 from sweep.store import parcels, places
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import journal_id
 from sweep.store.parcels import Parcel
+from sweep.working.job import Access, Site
 
 _LARGE_BYTES = 5e8
 

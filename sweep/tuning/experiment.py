@@ -20,10 +20,10 @@ from ray.exceptions import RayActorError, RayTaskError
 from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
-from sweep.running.job import Job
 from sweep.running.resources import Allotment
 from sweep.tuning import nodes
 from sweep.tuning.worker import Worker
+from sweep.working.job import Job
 
 _TUNE_SETTINGS = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",

@@ -21,9 +21,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from sweep.processes import end_session
-from sweep.running.job import Access
-from sweep.running.resources import Allotment, Node, thread_limits
+from sweep.running.resources import Allotment, Node
 from sweep.study import InputError
+from sweep.working.job import Access
+from sweep.working.libraries import thread_limits
 
 _MAX_TEMP_PATH = 20  # Ray's sockets go below it, and a socket's path may be 103 bytes long
 

@@ -12,11 +12,11 @@ from ray._private.state import state
 from ray.exceptions import AuthenticationError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from sweep.running import node
-from sweep.running.job import Access, Job
 from sweep.running.resources import Node
 from sweep.study import InputError
 from sweep.tuning.worker import node_scratch
+from sweep.working import node
+from sweep.working.job import Access, Job
 
 _LAUNCHER_FILE = "~/ray_bootstrap_config.yaml"
 _SHUTDOWN_SECONDS = 3

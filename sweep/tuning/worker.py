@@ -15,8 +15,8 @@ from sweep.processes import end_children
 from sweep.reaper import start_reaper
 
 with product_imports():
-    from sweep.running.attempt import Attempt, Host
-    from sweep.running.job import Job
+    from sweep.working.attempt import Attempt, Host
+    from sweep.working.job import Job
 
 
 class Worker(tune.Trainable):

@@ -1,5 +1,5 @@
-from sweep.belongings import belongings
 from sweep.planning.source import Source
+from sweep.remote.belongings import belongings
 
 
 def chosen(lab, sweep="s.yaml", **overrides):

@@ -5,15 +5,15 @@ from unittest.mock import Mock
 import pytest
 
 from sweep.running.divergence import divergence
-from sweep.running.failure import displaced
-from sweep.status import seconds_left
 from sweep.store.curves import Curves
 from sweep.store.folder import SweepFolder
 from sweep.store.history import History
 from sweep.store.journal import JournalReader
 from sweep.store.ledger import holding
 from sweep.store.plan import Plan, PlannedTrial, save_plan
+from sweep.store.status import seconds_left
 from sweep.study import InputError
+from sweep.working.failure import displaced
 
 
 @pytest.fixture

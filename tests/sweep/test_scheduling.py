@@ -6,9 +6,9 @@ import pytest
 
 from sweep.complaints import Complaint
 from sweep.planning.schema import Resources
-from sweep.running.outbox import Outbox
 from sweep.running.queue import TrialQueue
 from sweep.running.resources import Allotment, Node, allot
+from sweep.working.outbox import Outbox
 
 
 def test_a_failure_is_retried_at_once_until_the_retries_are_used():

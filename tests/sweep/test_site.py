@@ -6,12 +6,12 @@ import pytest
 
 from sweep.planning.checked import check
 from sweep.planning.source import Source
-from sweep.running import node
-from sweep.running.job import Access, Job
 from sweep.running.site import Logistics
 from sweep.store import places
 from sweep.store.folder import SweepFolder
 from sweep.store.ledger import holding
+from sweep.working import node
+from sweep.working.job import Access, Job
 
 
 @pytest.mark.parametrize("storage", ["kept", ".", "..", "../beside"])

@@ -3,13 +3,11 @@
 import faulthandler
 import functools
 import os
-import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +15,15 @@ from sweep.loading.failure import TrialFailure
 from sweep.loading.measure import Measure, load_measure
 from sweep.loading.params import ParamsType
 from sweep.loading.study import Study, load_study
-from sweep.running import failure, node
-from sweep.running.job import Job, Trained
-from sweep.running.keeper import Keeper
-from sweep.running.live_trial import LiveTrial, Pruned
-from sweep.running.outbox import Outbox
-from sweep.running.resources import thread_limits
-from sweep.running.seeding import TorchSeeder, seed_libraries
 from sweep.store.journal import Event
 from sweep.values import plain
+from sweep.working import failure, libraries, node
+from sweep.working.job import Job, Trained
+from sweep.working.keeper import Keeper
+from sweep.working.live_trial import LiveTrial, Pruned
+from sweep.working.outbox import Outbox
+from sweep.working.output import last_output, output_to
+from sweep.working.seeding import TorchSeeder, seed_libraries
 
 _BATCH_SECONDS = 0.5
 _WATCHDOG_GRACE = 10.0
@@ -91,7 +89,7 @@ class Attempt:
         resumes = self._keeper.folder.checkpoint.exists()
         self._outbox.begin({"event": "started", "node": self._host.name, "resumes": resumes})
         try:
-            with _output_to(self._keeper.folder.output):
+            with output_to(self._keeper.folder.output):
                 ending = self._work(folder, prepared)
         except Pruned:
             ending = {"event": "pruned"}
@@ -105,7 +103,7 @@ class Attempt:
         faulthandler.cancel_dump_traceback_later()
         is_program = isinstance(self._job.site.study, tuple)
         details = "" if is_program else failure.whereabouts(self._thread)
-        output = node.last_output(self._keeper.folder.output)
+        output = last_output(self._keeper.folder.output)
         self._end(failure.timed_out(self._job.site.timeout or 0, details, output))
 
     def _failure(self, error: BaseException) -> Event:
@@ -126,7 +124,7 @@ class Attempt:
 
     def _work(self, folder: Path, prepared: Path) -> Event:
         job, measuring = self._job, self._job.measuring
-        _limit_libraries(job.site.threads, self._host.has_gpu)
+        libraries.limit_later_libraries(job.site.threads, self._host.has_gpu)
         study, params_type, code = _load(job.site.study, folder)
         measure = None
         if measuring:
@@ -135,7 +133,7 @@ class Attempt:
         elif study.defines("measure"):
             measure = _load_measure(study, None, folder)
         os.chdir(folder)
-        device = _device(self._host)
+        device = libraries.device(self._host.has_gpu)
         trial = LiveTrial(job.seed, device, prepared, self._keeper, self._outbox, job.watched)
         with self._time_limit(), TorchSeeder(job.seed):
             if self._trained is None:
@@ -186,26 +184,9 @@ def _load_measure(study: Study, written: str | None, folder: Path) -> Measure:
     return measure
 
 
-def _limit_libraries(threads: int, has_gpu: bool) -> None:
-    """For libraries that load later, and for programs. Ray hides no GPU from a worker with none."""
-    os.environ.update(thread_limits(threads))
-    if not has_gpu:
-        os.environ.update(CUDA_VISIBLE_DEVICES="", HIP_VISIBLE_DEVICES="")
-
-
-def _device(host: Host) -> str:
-    has_gpu = host.has_gpu
-    if has_gpu and find_spec("torch"):
-        import torch
-
-        has_gpu = torch.cuda.is_available()  # a node can declare GPUs that it lacks
-    return "cuda" if has_gpu else "cpu"
-
-
 def _reset_libraries(job: Job) -> None:
     seed_libraries(job.seed)
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(job.site.threads)
+    libraries.limit_loaded_torch(job.site.threads)
 
 
 def _results(function: str, returned: Any) -> dict[str, Any]:
@@ -221,20 +202,3 @@ def _results(function: str, returned: Any) -> dict[str, Any]:
         except TypeError as error:
             raise TypeError(f"the result `{name}` cannot be stored: {error}.") from None
     return results
-
-
-@contextmanager
-def _output_to(path: Path) -> Iterator[None]:
-    """By file descriptor, so that C libraries and child processes are caught too."""
-    originals = {number: os.dup(number) for number in (1, 2)}
-    with path.open("ab") as file:
-        for number in originals:
-            os.dup2(file.fileno(), number)
-    try:
-        yield
-    finally:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        for number, original in originals.items():
-            os.dup2(original, number)
-            os.close(original)

@@ -7,12 +7,11 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-from sweep.running.job import Access, Job, Site
 from sweep.store import places
 from sweep.store.shelf import Shelf
 from sweep.values import digest
-
-_LAST_BYTES = 4000
+from sweep.working.job import Access, Job, Site
+from sweep.working.output import last_output
 
 
 def unfitness(access: Access, waits_out_outage: bool = True) -> str | None:
@@ -54,13 +53,6 @@ def salvage(job: Job, scratch: Path) -> str:
             shelf.keep()
         shelf.discard()
     return output
-
-
-def last_output(path: Path) -> str:
-    with suppress(OSError), path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - _LAST_BYTES))
-        return file.read().decode(errors="replace")
-    return ""
 
 
 @functools.cache

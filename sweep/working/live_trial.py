@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sweep.running.keeper import Keeper
-from sweep.running.outbox import Outbox
 from sweep.store import checkpoint
+from sweep.working.keeper import Keeper
+from sweep.working.outbox import Outbox
 
 
 class Pruned(BaseException):

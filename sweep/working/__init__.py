@@ -1,0 +1,1 @@
+"""The worker's side of a run: one attempt at a trial. It knows nothing of Ray."""
