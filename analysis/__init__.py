@@ -1,25 +1,29 @@
 """A table of runs in; filters, regressions, tables, figures and a report out.
 
-Names load on first use, so checking a sweep file or reading a corpus does not import pandas.
+The names in `__all__` are the public interface, and every module below is internal. They load on
+first use, so checking a sweep file or reading a corpus does not import pandas.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from analysis.comparison import analyze
-    from analysis.delimited import read_rows
-    from analysis.display import format_mean
+    from analysis.atomic import write_atomically
     from analysis.errors import InputError
-    from analysis.planning import power
-    from analysis.plots.style import blank_figure
-    from analysis.pooling import pool
-    from analysis.report import write_report
-    from analysis.result import Analysis
-    from analysis.section import Section
+    from analysis.planning.power import power
+    from analysis.presenting.rounding import format_mean
+    from analysis.presenting.terminal import summary
+    from analysis.report.page import write_report
+    from analysis.report.plots.style import blank_figure, blank_panels
+    from analysis.report.section import Section
+    from analysis.result import Analysis, analyze
+    from analysis.runs.columns import finite_numbers
+    from analysis.runs.pooling import pool
     from analysis.spec import Design, Spec
-    from analysis.tables import read_table, write_table
-    from analysis.terminal import summary
+    from analysis.tables.reading import read_table
+    from analysis.tables.writing import write_table
+    from analysis.text.decoding import decode
+    from analysis.text.delimited import read_header, read_rows
 
 __all__ = [
     "Analysis",
@@ -29,12 +33,17 @@ __all__ = [
     "Spec",
     "analyze",
     "blank_figure",
+    "blank_panels",
+    "decode",
+    "finite_numbers",
     "format_mean",
     "pool",
     "power",
+    "read_header",
     "read_rows",
     "read_table",
     "summary",
+    "write_atomically",
     "write_report",
     "write_table",
 ]
@@ -43,18 +52,23 @@ _MODULES = {
     "Analysis": "result",
     "Design": "spec",
     "InputError": "errors",
-    "Section": "section",
+    "Section": "report.section",
     "Spec": "spec",
-    "analyze": "comparison",
-    "blank_figure": "plots.style",
-    "format_mean": "display",
-    "pool": "pooling",
-    "power": "planning",
-    "read_rows": "delimited",
-    "read_table": "tables",
-    "summary": "terminal",
-    "write_report": "report",
-    "write_table": "tables",
+    "analyze": "result",
+    "blank_figure": "report.plots.style",
+    "blank_panels": "report.plots.style",
+    "decode": "text.decoding",
+    "finite_numbers": "runs.columns",
+    "format_mean": "presenting.rounding",
+    "pool": "runs.pooling",
+    "power": "planning.power",
+    "read_header": "text.delimited",
+    "read_rows": "text.delimited",
+    "read_table": "tables.reading",
+    "summary": "presenting.terminal",
+    "write_atomically": "atomic",
+    "write_report": "report.page",
+    "write_table": "tables.writing",
 }
 
 # Hidden from type checkers, which would otherwise accept any misspelt name.

@@ -1,18 +1,1 @@
-"""Keeping Python's garbage collector out of the way."""
-
-import contextlib
-import gc
-from collections.abc import Iterator
-
-_OBJECTS_BETWEEN = 200_000
-
-
-@contextlib.contextmanager
-def collecting_rarely() -> Iterator[None]:
-    """Figures make objects so fast that the usual pace walks every imported module many times."""
-    usual = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN, *usual[1:])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
+from analysis.report.garbage import collecting_rarely as collecting_rarely

@@ -1,17 +1,19 @@
-"""What an analysis found."""
+"""From a table of runs and a spec to what the analysis finds."""
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
+from analysis.arrays import Floats
 from analysis.checks import cautions, influence, losses, specifications, subgroups
-from analysis.columns import Floats
-from analysis.effects import effects_table
+from analysis.comparing.effects import effects_table
+from analysis.comparing.inputs import Inputs, read_inputs
+from analysis.comparing.regression import Effect, Fit
 from analysis.estimators.multiplicity import holm
 from analysis.exploring import best, importance, marginals
-from analysis.inputs import Inputs
-from analysis.regression import Effect, Fit
+from analysis.spec import Design, Spec, checked
 
 
 class Analysis:
@@ -107,3 +109,22 @@ class Analysis:
     def warnings(self) -> tuple[str, ...]:
         """Reasons to doubt the comparison as a whole."""
         return tuple(cautions.warnings(self.inputs, self.fits, self._usable, self.selection))
+
+
+def analyze(
+    runs: pd.DataFrame,
+    spec: Spec | Mapping[str, Any] | None = None,
+    design: Design | Mapping[str, Any] | None = None,
+) -> Analysis:
+    """Compares the arms of `spec.compare` on each outcome, and checks how far that holds.
+
+    A name or a baseline that the table lacks is an `InputError`, as is a word among numbers. Too
+    little data is not: the effects are then empty, with the reason in their `note`.
+
+    >>> runs = pd.DataFrame({"arch": ["FA", "FA", "OC", "OC"], "loss": [5, 7, 1, 3]})
+    >>> effects = analyze(runs, {"compare": "arch", "outcomes": ["loss"]}).effects
+    >>> effects[["level", "estimate", "se"]].round(6).to_dict("records")
+    [{'level': 'OC', 'estimate': -4.0, 'se': 2.0}]
+    """
+    spec, design = checked(Spec, spec or {}, "analysis"), checked(Design, design or {}, "design")
+    return Analysis(read_inputs(runs.copy(), spec, design))

@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 
 from analysis import analyze, power
-from analysis.columns import Floats
-from analysis.effects import resampled
-from analysis.regression import ALPHA, Fit, Sample
+from analysis.arrays import Floats
+from analysis.comparing.effects import resampled
+from analysis.comparing.regression import ALPHA, Fit, Sample
 
 SWEEPS, RESAMPLED_SWEEPS, RESAMPLES = 4_000, 1_000, 399
 _ARMS = ("A", "B")

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import stats
 
-from analysis.bins import value_groups
-from analysis.columns import Column, Mask, find_column, read_column
-from analysis.dialects import dialect_of
-from analysis.effects import MOST_ARMS_CHECKED
+from analysis.arrays import Mask
+from analysis.comparing.bins import value_groups
+from analysis.comparing.inputs import MOST_ARMS_CHECKED, Inputs
 from analysis.estimators.multiplicity import holm
 from analysis.exploring.parameters import varying_parameters
-from analysis.inputs import Inputs
+from analysis.runs.columns import Column, read_column
+from analysis.runs.dialects import dialect_of
+from analysis.runs.names import find_column
 from analysis.wording import counted, listed
 
 # Stricter than 0.05, since randomised arms would otherwise be accused in one sweep of 20.

@@ -8,12 +8,12 @@ import pandas as pd
 
 from analysis.checks import assumptions
 from analysis.checks.losses import LOSSES, asked_about, counts_differ, rates_differ, selection_table
-from analysis.columns import find_column, read_column
-from analysis.dialects import OPTUNA, dialect_of
-from analysis.effects import MOST_ARMS_CHECKED
-from analysis.inputs import Inputs
-from analysis.regression import Fit
-from analysis.selection import Selection
+from analysis.comparing.inputs import MOST_ARMS_CHECKED, Inputs
+from analysis.comparing.regression import Fit
+from analysis.comparing.selection import Selection
+from analysis.runs.columns import read_column
+from analysis.runs.dialects import OPTUNA, dialect_of
+from analysis.runs.names import find_column
 from analysis.wording import counted, listed
 
 _SMALL_ARM = 20

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.effects import MOST_ARMS_CHECKED, TESTED, numbers_of, typed_table
-from analysis.estimators.clustered import Clusters
+from analysis.arrays import Clusters
+from analysis.comparing.inputs import MOST_ARMS_CHECKED, Inputs
+from analysis.comparing.regression import ALPHA, Effect, Fit
+from analysis.comparing.rows import TESTED, numbers_of, result_table
 from analysis.estimators.influence import error_ratios, shifts
-from analysis.inputs import Inputs
-from analysis.regression import ALPHA, Effect, Fit
-from analysis.values import label
+from analysis.runs.values import label
 
 _COLUMNS = ("outcome", "level", "changes", "trial", "row", *TESTED)
 _ALL_REFITTED = 40
@@ -36,7 +36,7 @@ def influence_table(inputs: Inputs, fits: Mapping[str, Fit]) -> pd.DataFrame:
                         **numbers_of(effect),
                     }
                 )
-    return typed_table(rows, _COLUMNS)
+    return result_table(rows, _COLUMNS)
 
 
 def _most_influential(fit: Fit, arm: str, is_paired: bool) -> tuple[int, Effect] | None:

@@ -7,10 +7,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from analysis.columns import Mask, find_column, read_column
-from analysis.inputs import Inputs
-from analysis.regression import ALPHA, Fit
-from analysis.selection import Selection, passing
+from analysis.arrays import Mask
+from analysis.comparing.inputs import Inputs
+from analysis.comparing.regression import ALPHA, Fit
+from analysis.comparing.selection import Selection, passing
+from analysis.runs.columns import read_column
+from analysis.runs.names import find_column
 from analysis.spec import OneOf
 
 LOSSES = ("failed", "pruned", "filtered", "missing")

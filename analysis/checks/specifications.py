@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis import selection
-from analysis.columns import Floats, Mask
-from analysis.effects import MOST_ARMS_CHECKED, TESTED, numbers_of, typed_table
-from analysis.inputs import Inputs
-from analysis.regression import Fit
-from analysis.selection import Range, Selection
-from analysis.values import label
+from analysis.arrays import Floats, Mask
+from analysis.comparing import selection
+from analysis.comparing.inputs import MOST_ARMS_CHECKED, Inputs
+from analysis.comparing.regression import Fit
+from analysis.comparing.rows import TESTED, numbers_of, result_table
+from analysis.comparing.selection import Range, Selection
+from analysis.runs.values import label
 
 _COLUMNS = ("outcome", "level", "keep", "controls", "median_split", "as_written", "n", *TESTED)
 _TIGHTER_BY = 0.1
@@ -29,7 +29,7 @@ def specification_table(inputs: Inputs, fits: Mapping[str, Fit]) -> pd.DataFrame
         for name, fit in fits.items():
             found = list(_analyses(inputs, name, fit, filters)) if fit.weights else []
             rows += [row for arm in fit.weights for each, row in found if each == arm]
-    return typed_table(rows, _COLUMNS)
+    return result_table(rows, _COLUMNS)
 
 
 def _analyses(

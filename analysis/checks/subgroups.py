@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from analysis.bins import value_groups
-from analysis.effects import TESTED, numbers_of, typed_table
+from analysis.comparing.bins import value_groups
+from analysis.comparing.inputs import Inputs
+from analysis.comparing.regression import FLAT, Fit
+from analysis.comparing.rows import TESTED, numbers_of, result_table
 from analysis.estimators.clustered import Cr2, hotelling_test
 from analysis.estimators.multiplicity import holm
-from analysis.inputs import Inputs
-from analysis.regression import FLAT, Fit
 
 _COLUMNS = ("outcome", "level", "by", "value", "n", *TESTED, "note", "p_interaction")
 
@@ -32,7 +32,7 @@ def subgroup_table(inputs: Inputs, fits: Mapping[str, Fit]) -> pd.DataFrame:
                     {**shared, "value": v, "n": len(f.sample.rows), **numbers_of(f.leading(arm))}
                     for v, f in parts.items()
                 ]
-    table = typed_table(rows, _COLUMNS)
+    table = result_table(rows, _COLUMNS)
     is_first = ~table[["outcome", "level", "by"]].astype(str).duplicated()
     adjusted = holm(table["p_interaction"][is_first])
     return table.assign(p_interaction_holm=adjusted[is_first.cumsum().to_numpy(dtype=int) - 1])

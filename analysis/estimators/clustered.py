@@ -8,12 +8,10 @@ import math
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse, stats
 
-from analysis.columns import Floats
+from analysis.arrays import Clusters, Floats
 
-Clusters = NDArray[np.intp]
 _SINGULAR = 1e-9
 
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from analysis.columns import Floats
-from analysis.estimators.clustered import Clusters
+from analysis.arrays import Clusters, Floats
 
 
 def shifts(weights: Floats, residuals: Floats, leverage: Floats) -> Floats:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analysis.columns import Floats
+from analysis.arrays import Floats
 
 _COLLINEAR = 1e-7
 

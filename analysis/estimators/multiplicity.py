@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analysis.columns import Floats
+from analysis.arrays import Floats
 
 
 def holm(p_values: ArrayLike) -> Floats:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analysis.columns import Floats, Mask
-from analysis.estimators.clustered import Clusters, summing
+from analysis.arrays import Clusters, Floats, Mask
+from analysis.estimators.clustered import summing
 
 _CELLS_AT_ONCE = 500_000
 _NEGLIGIBLE = 1e-9

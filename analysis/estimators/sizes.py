@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from analysis.columns import Floats
+from analysis.arrays import Floats
 
 ROUNDING = 16 * np.finfo(np.float64).eps
 

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.columns import find_column, read_column
+from analysis.comparing.goals import guess_goal
+from analysis.comparing.inputs import Inputs
 from analysis.exploring.parameters import varying_parameters
-from analysis.goals import guess_goal
-from analysis.inputs import Inputs
+from analysis.runs.columns import read_column
+from analysis.runs.names import find_column
 from analysis.spec import Goal
 
 

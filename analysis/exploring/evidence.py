@@ -5,12 +5,12 @@ import math
 import numpy as np
 from scipy import stats
 
-from analysis.bins import value_groups
-from analysis.columns import Column, read_column
+from analysis.comparing.bins import value_groups
+from analysis.comparing.inputs import Inputs
+from analysis.comparing.pairing import draw_columns, group_numbers
+from analysis.comparing.regression import Fit
 from analysis.estimators.multiplicity import holm
-from analysis.inputs import Inputs
-from analysis.pairing import draw_columns, group_numbers
-from analysis.regression import Fit
+from analysis.runs.columns import Column, read_column
 
 
 class Evidence:

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from analysis.columns import Column, Floats
-from analysis.effects import typed_table
-from analysis.estimators.clustered import Clusters
+from analysis.arrays import Clusters, Floats
+from analysis.comparing.inputs import Inputs
+from analysis.comparing.regression import Fit
+from analysis.comparing.rows import result_table
 from analysis.estimators.multiplicity import holm
 from analysis.exploring.evidence import Evidence
 from analysis.exploring.parameters import varying_parameters
-from analysis.inputs import Inputs
-from analysis.regression import Fit
+from analysis.runs.columns import Column
 
 FEWEST_RUNS = 8
 _MOST_RUNS = 1000
@@ -39,7 +39,7 @@ def importance_table(inputs: Inputs, fits: Mapping[str, Fit]) -> pd.DataFrame:
                 {"outcome": name, "parameter": key, "importance": share, "p_holm": p}
                 for (key, share), p in zip(shares.items(), adjusted, strict=True)
             ]
-    return typed_table(rows, ["outcome", "parameter", "importance", "p_holm"])
+    return result_table(rows, ["outcome", "parameter", "importance", "p_holm"])
 
 
 def _shares(columns: list[Column], runs: Clusters, outcome: Floats, seed: int) -> dict[str, float]:

@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.bins import value_groups
-from analysis.effects import MOST_ARMS_CHECKED, typed_table
+from analysis.comparing.bins import value_groups
+from analysis.comparing.inputs import MOST_ARMS_CHECKED, Inputs
+from analysis.comparing.regression import Fit
+from analysis.comparing.rows import result_table
 from analysis.estimators.sizes import mean_and_sd
 from analysis.exploring.parameters import varying_parameters
-from analysis.inputs import Inputs
-from analysis.regression import Fit
 
 _COLUMNS = ("outcome", "parameter", "value", "level", "n", "mean", "se")
 
@@ -33,4 +33,4 @@ def marginal_table(inputs: Inputs, fits: Mapping[str, Fit]) -> pd.DataFrame:
                     mean, sd = mean_and_sd(found)
                     cells = (name, parameter, value, level, count, mean, sd / math.sqrt(count))
                     rows.append(dict(zip(_COLUMNS, cells, strict=True)))
-    return typed_table(rows, _COLUMNS)
+    return result_table(rows, _COLUMNS)

@@ -1,7 +1,8 @@
 """The parameters that vary among the kept runs."""
 
-from analysis.columns import Column, find_column, read_column
-from analysis.inputs import Inputs
+from analysis.comparing.inputs import Inputs
+from analysis.runs.columns import Column, read_column
+from analysis.runs.names import find_column
 
 _MOST_WORDS = 30
 

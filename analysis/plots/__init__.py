@@ -1,1 +1,0 @@
-"""Figures, built without pyplot so that they need no display and leave no global state."""

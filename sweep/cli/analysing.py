@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from sweep.cli import completion
 from sweep.cli.parts import AsJson, command
 from sweep.study import InputError
 
@@ -17,6 +18,7 @@ Runs = Annotated[
         metavar="NAME|TABLE...",
         help="A stored sweep, an MLflow experiment, or a CSV, Parquet or xlsx file. Several are "
         "pooled, with a `sweep` column.",
+        autocompletion=completion.runs,
     ),
 ]
 SpecFile = Annotated[
@@ -43,7 +45,7 @@ def analyze(
     sweep analyze runs.csv --set analysis.compare=arch --set analysis.outcomes=loss
     """
     with command():
-        from analysis.tables import file_and_sheet
+        from analysis.tables.reading import file_and_sheet
         from sweep.planning.source import parse_overrides
         from sweep.reporting.pooled import gather
         from sweep.reporting.request import Request
@@ -82,7 +84,7 @@ def power(
     """Say how many draws detect an effect at 80% power, from the runs so far."""
     with command():
         import analysis
-        from analysis.values import plain
+        from analysis.runs.values import plain
         from sweep import screen
         from sweep.planning.source import parse_overrides
         from sweep.reporting.answering import answer

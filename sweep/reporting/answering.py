@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 import analysis
-from analysis.columns import find_column
 from analysis.errors import RowError, did_you_mean
+from analysis.runs.names import find_column
 from sweep.design import declared_design
 from sweep.planning.schema import AnalysisFile
 from sweep.planning.source import Source

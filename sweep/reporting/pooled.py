@@ -9,10 +9,10 @@ from pathlib import Path
 import pandas as pd
 
 from analysis import Spec
-from analysis.columns import find_column
-from analysis.origin import read_origin
-from analysis.pooling import pool
-from analysis.tidying import tidy
+from analysis.runs.names import find_column
+from analysis.runs.origin import read_origin
+from analysis.runs.pooling import pool
+from analysis.runs.tidying import tidy
 from sweep.planning import yaml12
 from sweep.planning.source import Source
 from sweep.reporting.pooled_design import VERSIONS, pooled_design

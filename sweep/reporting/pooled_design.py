@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from analysis import Design, Spec
-from analysis.columns import find_column, short_name
-from analysis.origin import read_origin
-from analysis.tidying import tidy
-from analysis.values import label
+from analysis.runs.names import find_column, short_name
+from analysis.runs.origin import read_origin
+from analysis.runs.tidying import tidy
+from analysis.runs.values import label
 from sweep.provenance import CODE, DATA
 from sweep.reporting.subject import Subject
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from analysis import Design, Spec
-from analysis.columns import find_column
-from analysis.tables import file_and_sheet, read_table_file
+from analysis.runs.names import find_column
+from analysis.tables.reading import file_and_sheet, read_table_file
 from sweep.design import declared_design, designed_runs
 from sweep.exporting import sweep_file_beside
 from sweep.loading import registry

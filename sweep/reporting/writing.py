@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 import analysis
+from analysis.report import collecting_rarely
 from sweep import screen
 from sweep.design import as_written
 from sweep.exporting import describe_table
@@ -56,7 +57,7 @@ def _study_sections(subject: Subject, kept: pd.DataFrame) -> Sequence[analysis.S
         study = load_study(subject.study, subject.source.folder)
         if not study.defines("report"):
             return []
-        with study.surroundings():
+        with study.surroundings(), collecting_rarely():
             returned = study.call("report", kept.copy(), subject.files) or []
         sections = returned if isinstance(returned, list | tuple) else [returned]
         if not all(isinstance(section, analysis.Section) for section in sections):

@@ -5,7 +5,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from analysis import InputError, analyze
-from analysis.leaders import most_important
+from analysis.presenting.leaders import most_important
 
 DESIGN = {"parameters": ["lr", "optimizer", "idle", "folder"]}
 

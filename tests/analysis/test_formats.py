@@ -6,10 +6,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from analysis import analyze
-from analysis.display import side_by_side
-from analysis.frames import as_grid
-from analysis.latex import as_latex, escape
-from analysis.markdown import as_markdown
+from analysis.presenting.display import side_by_side
+from analysis.presenting.grid import as_grid
+from analysis.report.latex import as_latex, escape
+from analysis.report.markdown import as_markdown
 
 GROUPED = pd.DataFrame(
     {("Ours", "A"): ["-1.5 ± 0.2"], ("Ours", "B"): [2e-9], ("Theirs", "A"): [3]}, index=["a-1"]

@@ -6,12 +6,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 from analysis import InputError, analyze
-from analysis.curves import curves_by_arm, quartiles
-from analysis.plots.curves import learning_curves
-from analysis.plots.forest import forest_plot
-from analysis.plots.images import render
-from analysis.plots.marginals import marginal_plot
-from analysis.plots.specifications import specification_curve
+from analysis.report.curves import curves_by_arm, quartiles
+from analysis.report.plots.curves import learning_curves
+from analysis.report.plots.forest import forest_plot
+from analysis.report.plots.images import render
+from analysis.report.plots.marginals import marginal_plot
+from analysis.report.plots.specifications import specification_curve
 
 SPEC = {"compare": "arch", "outcomes": ["loss"]}
 NAN = math.nan

@@ -5,7 +5,7 @@ import pytest
 from rich.console import Console
 
 from analysis import analyze, summary
-from analysis.rounding import p_value, rounded
+from analysis.presenting.rounding import p_value, rounded
 
 
 def printed(runs, outcome="loss", width=80, encoding="utf-8", **spec):

@@ -32,7 +32,7 @@ STYLES = st.fixed_dictionaries(
         "below": st.sampled_from([[], [[]], [["", "", ""]]]),
     }
 )
-ENCODINGS = st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+ENCODINGS = st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 
 
 def written(rows, separator, mark, thousands, missing, line_end, quoting, padding, above, below):

@@ -1,25 +1,31 @@
 import gzip
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from analysis import InputError, read_rows
-from analysis.text import decode
+from analysis.text.decoding import decode
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_text_is_the_same_however_it_was_saved(encoding, newline):
     text = "name: café €\nseed: 0\n"
     assert decode(text.replace("\n", newline).encode(encoding), "f") == text
 
 
+@given(st.text("a1,;\t\n×é€±−\u00a0\u200bᴸ模", max_size=30))
+def test_utf_8_is_never_taken_for_another_encoding_however_little_it_looks_like_prose(text):
+    assert decode(text.encode(), "f") == text
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (bytes(range(256)), "f: this is not text"),
+        (bytes(range(256)), "f.*this is not text"),
         ("abc".encode("utf-16")[:-1], "damaged"),
+        ("a,b\n".encode("utf-16-le"), "Save it again as UTF-8"),
         (gzip.compress(b"a,b"), "gzip archive"),
         (b"PK\x03\x04", "spreadsheet"),
         (b"name,loss\nfirst,1\0\n", "line 2: there is a NUL"),

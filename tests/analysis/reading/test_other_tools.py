@@ -13,8 +13,8 @@ import pandas as pd
 import pytest
 
 from analysis import InputError, analyze, read_table
-from analysis.origin import read_origin
-from analysis.tidying import tidy
+from analysis.runs.origin import read_origin
+from analysis.runs.tidying import tidy
 
 FIXTURES = Path(__file__).with_name("fixtures")
 RUNS = [

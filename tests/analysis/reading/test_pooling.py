@@ -3,7 +3,7 @@ import math
 import pandas as pd
 import pytest
 
-from analysis.pooling import pool
+from analysis.runs.pooling import pool
 
 SPEC = {"outcomes": ["loss"]}
 

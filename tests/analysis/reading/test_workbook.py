@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from analysis import InputError, read_table
-from analysis.tables import read_table_file
+from analysis.tables.reading import read_table_file
 
 RUNS = [["arch", "loss"], ["FA", 5], ["FA", 7], ["OC", 1], ["OC", 3]]
 COSTS = [["item", "euros"], *(["GPU", price] for price in range(4))]

@@ -1,0 +1,1 @@
+"""Which runs enter each comparison, and the regression on them."""

@@ -1,0 +1,96 @@
+"""The tables and figures beside the report, and the removal of an earlier report's."""
+
+import contextlib
+import hashlib
+import itertools
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from analysis.atomic import write_atomically
+from analysis.presenting.grid import Grid
+from analysis.report.latex import as_latex
+from analysis.report.markdown import as_markdown
+from analysis.report.plots.images import render
+from analysis.tables.writing import to_csv
+
+_RECORD = ".attachments.sha256"
+_RECORDED = re.compile(r"^([0-9a-f]{64})  ((?:tables|figures)/[a-z0-9-]+\.[a-z]+)$", re.MULTILINE)
+_LONGEST_NAME = 60
+
+
+class Image(NamedTuple):
+    """A figure as the page shows it."""
+
+    url: str
+    description: str
+    inches: float
+
+
+class Attachments:
+    """Collects the files while the page is put together, and then writes them."""
+
+    def __init__(self, notes: Sequence[str]) -> None:
+        self._notes = notes  # A table that is pasted elsewhere takes the page's caveats along.
+        self._files: dict[str, bytes] = {}
+
+    def table(self, title: str, grid: Grid, caption: str = "") -> Grid:
+        caption = " ".join([caption, *self._notes]).strip()
+        texts = {"tex": as_latex(grid, caption), "md": as_markdown(grid, caption)}
+        self._add(
+            "tables", title, {k: t.encode(errors="backslashreplace") for k, t in texts.items()}
+        )
+        return grid
+
+    def data(self, title: str, table: pd.DataFrame) -> None:
+        if len(table):
+            self._add("tables", title, {"csv": to_csv(table)})
+
+    def figure(self, title: str, figure: Figure, formats: Sequence[str] = ("png", "pdf")) -> Image:
+        images = render(figure, formats)
+        self._add("figures", title, images.files)
+        return Image(images.url, title, figure.get_figwidth())
+
+    def write(self, out: Path) -> None:
+        """A file that the user added or edited is not the report's to remove."""
+        earlier = _recorded(out)
+        current = [(_checksum(content), name) for name, content in self._files.items()]
+        _record(out, [*earlier, *current])  # An interruption then leaves no file unaccounted for.
+        for name, content in self._files.items():
+            write_atomically(out / name, content)
+        for checksum, name in earlier:
+            with contextlib.suppress(OSError):
+                if name not in self._files and _checksum((out / name).read_bytes()) == checksum:
+                    (out / name).unlink()
+                    (out / name).parent.rmdir()  # if that was its last file
+        _record(out, current)
+
+    def _add(self, folder: str, title: str, contents: dict[str, bytes]) -> None:
+        letters = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
+        stem = "-".join(re.findall("[a-z0-9]+", letters[:_LONGEST_NAME])) or "untitled"
+        for number in itertools.count(1):
+            path = f"{folder}/{stem}" + (f"-{number}" if number > 1 else "")
+            named = {f"{path}.{suffix}": content for suffix, content in contents.items()}
+            if self._files.keys().isdisjoint(named):
+                self._files |= named
+                return
+
+
+def _recorded(out: Path) -> list[tuple[str, str]]:
+    try:
+        return _RECORDED.findall((out / _RECORD).read_text(encoding="ascii", errors="replace"))
+    except OSError:
+        return []
+
+
+def _record(out: Path, files: list[tuple[str, str]]) -> None:
+    write_atomically(out / _RECORD, "".join(f"{sha}  {name}\n" for sha, name in files).encode())
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

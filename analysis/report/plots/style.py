@@ -1,0 +1,83 @@
+"""The look that every figure of the report shares."""
+
+import math
+import textwrap
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+INK = "#1d2733"
+RULE = "#aab3be"
+FONT_SIZE = 9
+
+
+def blank_figure(width: float = 6.0, height: float = 3.4) -> tuple[Figure, Axes]:
+    """A figure in the report's style, of a size in inches, and its one set of axes.
+
+    What is drawn on them takes the arms' colours in turn, the baseline's first.
+    """
+    figure, [axes] = blank_panels(1, 1, width, height)
+    return figure, axes
+
+
+def blank_panels(
+    rows: int, columns: int, width: float = 6.0, height: float = 3.4
+) -> tuple[Figure, list[Axes]]:
+    """As `blank_figure`, with a grid of axes, row by row. The size is that of the whole figure."""
+    figure = Figure(figsize=(width, height), layout="constrained")
+    places = range(1, rows * columns + 1)
+    return figure, [_styled(figure.add_subplot(rows, columns, place)) for place in places]
+
+
+def placed_axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
+    """At a place in inches, which spares the cost of a layout, and with no ticks across."""
+    across, up = figure.get_size_inches()
+    axes = figure.add_axes((left / across, bottom / up, width / across, height / up))
+    axes.xaxis.set_visible(False)
+    axes.locator_params(axis="y", nbins=4)
+    return _styled(axes)
+
+
+def _styled(axes: Axes) -> Axes:
+    axes.set_prop_cycle(color=COLOURS)
+    axes.tick_params(which="both", labelsize=FONT_SIZE, labelcolor=INK, color=RULE)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["bottom", "left"]].set_color(RULE)
+    for axis in (axes.xaxis, axes.yaxis):
+        for text in (axis.label, axis.get_offset_text()):
+            text.set(fontsize=FONT_SIZE, color=INK)
+    return axes
+
+
+def small_panel(title: str, height: float) -> tuple[Figure, Axes]:
+    """One of several figures that stand three to a row."""
+    figure, axes = blank_figure(3.1, height)
+    # Not bold: embedding a second font in the PDF would take half as long again as the figure.
+    style = {"fontsize": FONT_SIZE + 1, "color": INK, "parse_math": False}
+    figure.suptitle(wrapped(title, 36), x=0.02, ha="left", **style)
+    axes.locator_params(nbins=4)
+    return figure, axes
+
+
+def arm_colour(place: int) -> str:
+    return COLOURS[place % len(COLOURS)]
+
+
+def wrapped(name: str, width: int) -> str:
+    """A name on at most two lines. Its middle gives way, since names often differ at the end.
+
+    >>> wrapped("loss_of_the_listener_2", 8).splitlines()
+    ['loss_of_', '…tener_2']
+    """
+    # Control characters would make an SVG file invalid.
+    name = "".join(char if char.isprintable() else " " for char in name)
+    lines = textwrap.wrap(name, width)
+    return "\n".join(lines if len(lines) <= 2 else [lines[0], f"…{name[1 - width :]}"])
+
+
+def drawable_unit(size: float) -> float:
+    """What to divide values by: ticks overflow on the largest floats and zero the smallest."""
+    unit = 10.0 ** max(math.floor(math.log10(size)), -300) if size else 1
+    return 1 if 1e-30 < unit < 1e30 else unit

@@ -1,0 +1,162 @@
+"""What a table says about its runs, in the same words whichever tool wrote it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.arrays import Floats, Labels
+from analysis.errors import InputError
+from analysis.runs.columns import read_column
+from analysis.runs.dialects import MLFLOW, SWEEPLAB, TUNE, Dialect, dialect_of
+from analysis.runs.names import find_column, short_name
+from analysis.runs.roles import find_roles
+from analysis.runs.statuses import ENDED, run_statuses
+from analysis.runs.tidying import parent_rows
+from analysis.runs.values import as_number
+from analysis.text.folding import fold
+
+_VERSIONS = ("run.code", "run.data", "tags.mlflow.source.git.commit", "commit")
+# The units of MLflow's download.
+_SECONDS_IN = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86400}
+_DURATION = re.compile(rf"([0-9.]+)({'|'.join(_SECONDS_IN)})")
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """Columns go by their headers.
+
+    Attributes:
+        status: For each run, finished, pending, running, failed or pruned, or else why it is not
+            analysed.
+        is_run_table: Whether a sweep wrote the table.
+        parameters: The columns that were set before training.
+        guess: A sentence that says so, if the table does not mark them and they were guessed.
+        results: The other columns of numbers, without the tool's own.
+        versions: The columns that say which code or data each run had.
+        seconds_per_run: The mean time of a run that ended.
+        notes: What a reader should know about this tool's runs.
+    """
+
+    status: Labels
+    is_run_table: bool
+    parameters: list[str]
+    guess: str
+    results: list[str]
+    versions: list[str]
+    seconds_per_run: float | None
+    notes: list[str]
+
+
+def read_origin(runs: pd.DataFrame, outcomes: Sequence[str] = ()) -> Origin:
+    """`runs` is tidy. `outcomes` decides whether nested runs or their parents are analysed."""
+    dialect = dialect_of(runs.columns)
+    _refuse_chart(runs)
+    places = [place for name in outcomes if (place := find_column(runs, name)) is not None]
+    status = run_statuses(runs)
+    parameters, results, is_guess = find_roles(runs, places)
+    notes: list[str] = []
+    if dialect is MLFLOW:
+        status, notes = _one_level(runs, status, places)
+    if dialect is TUNE:
+        notes = list(_stopped_early(runs))
+    if dialect.has_own_keys:
+        notes += _repeated_keys(runs)
+    names = ", ".join(short_name(runs, header) for header in parameters)
+    guess = (
+        "The table does not say which columns are parameters. These were taken to be: "
+        f"{names}. To correct that, list them under `design.parameters`."
+    )
+    return Origin(
+        status=status,
+        is_run_table=dialect is SWEEPLAB,
+        parameters=parameters,
+        guess=guess if is_guess else "",
+        results=results,
+        versions=[
+            str(header)
+            for header in runs.columns
+            if fold(str(header)) in _VERSIONS and dialect.is_bookkeeping(str(header))
+        ],
+        seconds_per_run=_mean_seconds(runs, dialect, status),
+        notes=notes,
+    )
+
+
+def _refuse_chart(runs: pd.DataFrame) -> None:
+    headers = set(map(str, runs.columns))
+    if any(" - " in name and {f"{name}__MIN", f"{name}__MAX"} <= headers for name in headers):
+        raise InputError(
+            "this is the download of a W&B chart, which has a row for each step, not for each "
+            "run. Use the download button of the runs table."
+        )
+
+
+def _repeated_keys(runs: pd.DataFrame) -> Iterator[str]:
+    """As in overlapping downloads that were joined, or in a table with a row for each epoch."""
+    keys = read_column(runs, "trial").labels
+    uses = Counter(keys[keys != ""])
+    if repeated := [key for key, rows in uses.items() if rows > 1]:
+        others = f", and {len(repeated) - 1:,} more runs repeat too" if repeated[1:] else ""
+        yield (
+            f"Run {repeated[0]} has {uses[repeated[0]]:,} rows{others}. Every row counts as a run, "
+            "so the intervals are too narrow. Keep one row for each run."
+        )
+
+
+def _one_level(runs: pd.DataFrame, status: Labels, outcomes: list[int]) -> tuple[Labels, list[str]]:
+    """A parent usually repeats or averages its nested runs, so counting both counts twice."""
+    parents = np.array(parent_rows(runs), dtype=int)
+    is_nested = parents != np.arange(len(runs))
+    if not is_nested.any():
+        return status, []
+    is_parent = np.isin(np.arange(len(runs)), parents[is_nested])
+    has_outcome = runs.iloc[:, outcomes].notna().any(axis="columns").to_numpy()
+    if has_outcome[is_parent].any() and not has_outcome[is_nested & ~is_parent].any():
+        note = "Nested runs are left out, since only their parents have the outcomes."
+        return np.where(is_nested & ~is_parent, "a nested run", status), [note]
+    note = (
+        "Nested runs are analysed, with their parents' parameters, and the parents are left out. "
+        "If they are folds or repeats of one training, the intervals are too narrow."
+    )
+    return np.where(is_parent, "a parent of other runs", status), [note]
+
+
+def _stopped_early(runs: pd.DataFrame) -> Iterator[str]:
+    iterations = read_column(runs, "training_iteration").numbers
+    most = np.nanmax(iterations, initial=0)
+    if (fewer := int((iterations < most).sum())) and find_column(runs, "status") is None:
+        yield (
+            "Tune's table does not say which trials failed or were stopped, so all count as "
+            f"finished. {fewer:,} of {len(runs):,} made fewer than {most:g} iterations. To leave "
+            f"those out, add `training_iteration: [{most:g}, inf]` under `analysis.keep`."
+        )
+
+
+def _mean_seconds(runs: pd.DataFrame, dialect: Dialect, status: Labels) -> float | None:
+    seconds: Floats = np.full(len(runs), np.nan)
+    if dialect is MLFLOW and {"start_time", "end_time"} <= set(runs.columns):
+        start, end = (
+            pd.to_datetime(runs[name], errors="coerce", utc=True, format="ISO8601")
+            for name in ("start_time", "end_time")
+        )
+        seconds = np.array((end - start).dt.total_seconds(), dtype=np.float64)
+    elif places := [at for at, h in enumerate(runs.columns) if fold(str(h)) == dialect.seconds]:
+        seconds = np.array([_seconds(value) for value in runs.iloc[:, places[0]]], dtype=float)
+    known = seconds[np.isin(status, ENDED) & np.isfinite(seconds) & (seconds >= 0)]
+    return float(known.mean()) if len(known) else None
+
+
+def _seconds(value: Any) -> float:
+    if (number := as_number(value)) is not None:
+        return number
+    if short := _DURATION.fullmatch(str(value)):
+        return (as_number(short[1]) or 0) * _SECONDS_IN[short[2]]
+    try:
+        return pd.Timedelta(str(value)).total_seconds()
+    except ValueError:
+        return np.nan

@@ -1,0 +1,84 @@
+"""Which of a table's columns are parameters, and which are results."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from analysis.runs.dialects import ANYONES, Dialect, dialect_of
+from analysis.runs.values import label
+
+_MOST_CHOICES = 7
+
+
+def _any_word(words: str) -> re.Pattern[str]:
+    return re.compile(rf"(^|[\W_])({'|'.join(words.split())})($|[\W_])", re.IGNORECASE)
+
+
+_RESULT_NAME = _any_word(
+    "loss acc accuracy score f1 auc error mse rmse mae r2 reward return precision recall "
+    "perplexity bleu"
+)
+_SETTING_NAME = _any_word("lr learning.rate dropout decay momentum batch warmup temperature")
+
+
+class Roles(NamedTuple):
+    """Headers."""
+
+    parameters: list[str]
+    results: list[str]
+    is_guess: bool
+
+
+def find_roles(runs: pd.DataFrame, outcomes: Collection[int]) -> Roles:
+    """`outcomes` holds the places of columns that are known to be results."""
+    dialect = dialect_of(runs.columns)
+    roles = {
+        place: dialect.split(header)[0]
+        for place, header in enumerate(map(str, runs.columns))
+        if not dialect.is_bookkeeping(header)
+    }
+    numeric = [at for at in roles if roles[at] != "tags" and _has_numbers(runs.iloc[:, at])]
+    marked = [at for at in roles if roles[at] == "params"]
+    guessed = []
+    if dialect.is_download or (dialect is ANYONES and not marked):
+        guessed = [at for at in _settings(runs, dialect, outcomes) if at in roles and not roles[at]]
+    if set(numeric) <= set(guessed):
+        guessed = []  # Something must have been measured.
+    parameters = sorted(marked + guessed)
+    return Roles(
+        [str(runs.columns[at]) for at in parameters],
+        [str(runs.columns[at]) for at in numeric if at not in parameters],
+        is_guess=bool(guessed),
+    )
+
+
+def _settings(runs: pd.DataFrame, dialect: Dialect, outcomes: Collection[int]) -> Iterator[int]:
+    """Tools and people both put the parameters first, so these end at the first result."""
+    previous = ""
+    for place, (header, column) in enumerate(runs.items()):
+        if dialect.is_bookkeeping(str(header)):
+            continue
+        role, name = dialect.split(str(header))
+        repeats = column.map(label).nunique() <= column.count() / 2  # a list cannot be hashed
+        is_result = bool(_RESULT_NAME.search(name)) and not (repeats and dialect.is_download)
+        # A download sorts its parameters, then its results, so a step back marks the first result.
+        if dialect.is_download and name < previous and name.casefold() < previous.casefold():
+            is_result = True
+        if role == "results" or place in outcomes or (is_result and _has_numbers(column)):
+            return
+        if not _names_runs(column) and (
+            dialect.is_download or repeats or _SETTING_NAME.search(name)
+        ):
+            yield place
+        previous = name
+
+
+def _has_numbers(column: "pd.Series[Any]") -> bool:
+    return column.dtype.kind in "iuf" and bool(column.notna().any())
+
+
+def _names_runs(column: "pd.Series[Any]") -> bool:
+    """A run's own name or folder is often among its settings, and would explain every result."""
+    return column.dtype == "str" and column.nunique() == len(column) > _MOST_CHOICES

@@ -1,0 +1,53 @@
+"""Whether each run finished, from the words that its tool has for that."""
+
+import numpy as np
+import pandas as pd
+
+from analysis.arrays import Labels
+from analysis.runs.dialects import dialect_of
+from analysis.runs.values import label, spelling
+from analysis.text.folding import fold
+
+ENDED = ("finished", "failed", "pruned")
+
+_WORDS = {
+    # Tune's TERMINATED is an ordinary end.
+    "finished": "finished complete completed done ok success succeeded successful terminated",
+    "failed": "failed fail failure error errored crashed killed cancelled canceled timeout",
+    "pruned": "pruned",
+    "running": "running",
+    "pending": "pending waiting scheduled queued paused preempted",
+}
+_STATUS = {word: status for status, words in _WORDS.items() for word in words.split()}
+
+
+def run_statuses(runs: pd.DataFrame) -> Labels:
+    """All have finished, if the table has no status or uses that name for something else.
+
+    >>> run_statuses(pd.DataFrame({"state": ["COMPLETE", "FAIL", "lost"]})).tolist()
+    ['finished', 'failed', 'status is lost']
+    """
+    dialect, headers = dialect_of(runs.columns), [fold(str(header)) for header in runs.columns]
+    found = (_statuses(runs, headers, name) for name in dialect.status)
+    statuses = next((each for each in found if each is not None), None)
+    if statuses is None:
+        return np.full(len(runs), "finished", dtype=object)
+    # Optuna's callback leaves a pruned trial FINISHED in MLflow, and tags it with its state.
+    for tag in ("tags.state", "state") if dialect.tool == "MLflow" else ():
+        if (tagged := _statuses(runs, headers, tag)) is not None:
+            statuses = np.where(np.isin(tagged, ["pruned", "failed"]), tagged, statuses)
+    return statuses
+
+
+def _statuses(runs: pd.DataFrame, headers: list[str], name: str) -> Labels | None:
+    if name not in headers:
+        return None
+    words = [spelling(label(cell)).rstrip(".") for cell in runs.iloc[:, headers.index(name)]]
+    words = [word.removeprefix("trialstate.") for word in words]  # as an enum prints
+    known = sum(word in _STATUS for word in words)
+    dialect = dialect_of(headers)
+    is_certain = name == "status" or (dialect.tool and name in dialect.status)
+    # Of American states, OK is one.
+    if known <= (0 if is_certain else sum(map(bool, words)) / 2):
+        return None
+    return np.array([_STATUS.get(w, f"status is {w or 'missing'}") for w in words], dtype=object)
