@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from analysis.tables.reading import read_table
     from analysis.tables.writing import write_table
     from analysis.text.decoding import decode
-    from analysis.text.delimited import read_header, read_rows
+    from analysis.text.files import read_file
+    from analysis.text.numerals import read_truth
+    from analysis.text.rows import read_header, read_rows, write_rows
 
 __all__ = [
     "Analysis",
@@ -39,12 +41,15 @@ __all__ = [
     "format_mean",
     "pool",
     "power",
+    "read_file",
     "read_header",
     "read_rows",
     "read_table",
+    "read_truth",
     "summary",
     "write_atomically",
     "write_report",
+    "write_rows",
     "write_table",
 ]
 
@@ -62,12 +67,15 @@ _MODULES = {
     "format_mean": "presenting.rounding",
     "pool": "runs.pooling",
     "power": "planning.power",
-    "read_header": "text.delimited",
-    "read_rows": "text.delimited",
+    "read_file": "text.files",
+    "read_header": "text.rows",
+    "read_rows": "text.rows",
     "read_table": "tables.reading",
+    "read_truth": "text.numerals",
     "summary": "presenting.terminal",
     "write_atomically": "atomic",
     "write_report": "report.page",
+    "write_rows": "text.rows",
     "write_table": "tables.writing",
 }
 

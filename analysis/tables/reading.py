@@ -12,7 +12,6 @@ import pyarrow as pa
 from analysis.errors import InputError
 from analysis.runs.dialects import dialect_of
 from analysis.tables import parquet
-from analysis.tables.cells import unguard
 from analysis.tables.margins import inside_margins
 from analysis.tables.typed import Cells, typed_table
 from analysis.text.decoding import decode
@@ -25,8 +24,9 @@ from analysis.text.delimited import (
     header_row,
     under_header,
 )
+from analysis.text.files import read_file
+from analysis.text.guards import unguard
 
-_MAX_BYTES = 500 * 10**6
 _ZIP = b"PK\x03\x04"
 # As Python strings, cells take ten times their size in the file, so few are held at a time.
 _CELLS_AT_A_TIME = 200_000
@@ -50,20 +50,13 @@ def read_table_file(path: str | Path, wanted: Sequence[str] = ()) -> TableFile:
     """`wanted` names columns, to tell the sheet with the runs from a workbook's others."""
     file, sheet = file_and_sheet(path)
     source = str(file)
-    try:
-        if file.stat().st_size > _MAX_BYTES:
-            raise InputError(
-                f"{file}: a table can be at most 500 MB. Keep only the columns that you analyse."
-            )
-        content = file.read_bytes()
-    except OSError as error:
-        raise InputError(f"{file}: cannot be read ({error.strerror}). Check the path.") from None
+    content = read_file(file)
     if parquet.is_parquet(content):
         return TableFile(parquet.from_parquet(content, source), ())
     if content.startswith(_ZIP):
         from analysis.tables.workbook import sheet_rows  # openpyxl loads slowly
 
-        return _from_sheet(sheet_rows(content, source, sheet, wanted, _MAX_BYTES), source)
+        return _from_sheet(sheet_rows(content, source, sheet, wanted), source)
     text = decode(content, source)
     del content
     layout = find_layout(text, source)

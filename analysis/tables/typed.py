@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from analysis.errors import InputError
 from analysis.runs.dialects import dialect_of
-from analysis.tables.cells import unguard
 from analysis.text.folding import fold
+from analysis.text.guards import unguard
 from analysis.text.numerals import (
     MISSING,
     NEVER_WORDS,

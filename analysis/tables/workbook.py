@@ -14,18 +14,17 @@ from analysis.errors import InputError, nearest_or_all
 from analysis.runs.dialects import dialect_of
 from analysis.runs.names import matches
 from analysis.text.delimited import SAMPLE_ROWS, Row, header_row
+from analysis.text.files import MAX_BYTES
 
 _FORMULA_OR_MERGE = re.compile(rb"<(\w+:)?(f[ >]|mergeCell )")
 
 
-def sheet_rows(
-    content: bytes, source: str, sheet: str | None, wanted: Sequence[str], most_bytes: int
-) -> list[Row]:
+def sheet_rows(content: bytes, source: str, sheet: str | None, wanted: Sequence[str]) -> list[Row]:
     """Each row that holds anything, with its number. Of several sheets, `wanted` may pick one."""
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles and charts that it skips
             # Streaming is lighter, but it does not show which cells are merged.
-            streams = not _has_formulas_or_merges(content, source, most_bytes)
+            streams = not _has_formulas_or_merges(content, source)
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=streams, data_only=True)
             if streams:
                 for each in book.worksheets:
@@ -43,11 +42,11 @@ def sheet_rows(
         ) from None
 
 
-def _has_formulas_or_merges(content: bytes, source: str, most_bytes: int) -> bool:
+def _has_formulas_or_merges(content: bytes, source: str) -> bool:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(part.file_size for part in archive.infolist()) > most_bytes:
+        if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
             raise InputError(
-                f"{source}: unpacked, this workbook is over {most_bytes // 10**6} MB. "
+                f"{source}: unpacked, this workbook is over {MAX_BYTES // 10**6} MB. "
                 "Save the sheet with the runs as .csv."
             )
         sheets = [name for name in archive.namelist() if "/worksheets/" in name]

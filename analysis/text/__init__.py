@@ -1,4 +1,4 @@
-"""A file's text, and the rows and numbers in it, without loading pandas."""
+"""A file's text, and the rows and numbers in it. Nothing here loads pandas."""
 
 from analysis.text.decoding import decode
 

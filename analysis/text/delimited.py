@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from analysis.errors import InputError, did_you_mean
-from analysis.text.decoding import decode
+from analysis.errors import InputError
 from analysis.text.folding import fold
 
 # In order of preference: a comma is the one most often found inside a cell.
@@ -28,35 +27,6 @@ class Layout:
     separator: str
     header_line: int
     header: list[str]
-
-
-def read_rows(
-    content: bytes, source: str, columns: Sequence[str]
-) -> list[tuple[int, tuple[str, ...]]]:
-    """For each row of a CSV or TSV file, its line number and the stripped text of `columns`.
-
-    >>> read_rows(b"My runs\\n\\nLoss;Arch\\n1,5; OC\\n", "runs.csv", ["arch", "loss"])
-    [(4, ('OC', '1,5'))]
-    """
-    text = decode(content, source)
-    layout = find_layout(text, source, columns)
-    places = [_place(column, layout, source) for column in columns]
-    return [
-        (line, tuple([cells[place].strip() for place in places]))
-        for line, cells in body(text, source, layout)
-    ]
-
-
-def read_header(content: bytes, source: str, columns: Sequence[str] = ()) -> tuple[int, list[str]]:
-    """The line and the names of the header that `read_rows` finds, for files whose columns vary.
-
-    The names are in lower case, with `_` for spaces and hyphens.
-
-    >>> read_header(b"My runs\\n\\nTest loss;Arch;\\n1,5;OC;\\n", "runs.csv")
-    (3, ['test_loss', 'arch'])
-    """
-    layout = find_layout(decode(content, source), source, columns)
-    return layout.header_line, [fold(name) for name in layout.header if name]
 
 
 def find_layout(text: str, source: str, columns: Sequence[str] = ()) -> Layout:
@@ -158,18 +128,3 @@ def header_row(rows: list[Row]) -> Row:
     ):
         at += 1
     return rows[at]
-
-
-def _place(column: str, layout: Layout, source: str) -> int:
-    places = [at for at, name in enumerate(layout.header) if name == column] or [
-        at for at, name in enumerate(layout.header) if fold(name) == fold(column)
-    ]
-    where = f"{source}, line {layout.header_line}"
-    if not places:
-        hint = (
-            did_you_mean(column, layout.header) or " Add it, or check that this is the right file."
-        )
-        raise InputError(f"{where}: the header has no column `{column}`.{hint}")
-    if len(places) > 1:
-        raise InputError(f"{where}: the header has `{column}` twice. Rename or delete one.")
-    return places[0]

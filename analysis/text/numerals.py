@@ -15,8 +15,13 @@ MISSING = frozenset(
 )
 # Spreadsheets translate these two words when they save.
 TRUTHS = {
-    **dict.fromkeys(["true", "wahr", "vrai", "verdadero"], True),
+    **dict.fromkeys(["true", "wahr", "vrai", "vero", "verdadero"], True),
     **dict.fromkeys(["false", "falsch", "faux", "falso"], False),
+}
+_FLAGS = {
+    **TRUTHS,
+    **dict.fromkeys(["t", "yes", "y", "1", "1.0", "1,0"], True),
+    **dict.fromkeys(["f", "no", "n", "0", "0.0", "0,0"], False),
 }
 
 # Bounded, because Python refuses to convert very long integers.
@@ -40,6 +45,15 @@ _NUMBER = {
     )
     for mark, group in (".,", ",.")
 }
+
+
+def read_truth(cell: str) -> bool | None:
+    """What a cell says in a column that holds only truth values, or None if it says neither.
+
+    >>> [read_truth(cell) for cell in ("VRAI", "no", "1.0", "maybe")]
+    [True, False, True, None]
+    """
+    return _FLAGS.get(cell.strip().casefold())
 
 
 def parse_number(text: str, mark: str = ".") -> int | float | None:

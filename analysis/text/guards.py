@@ -1,12 +1,5 @@
-"""Values as the text of CSV cells, which no spreadsheet runs and which read back unchanged."""
+"""Text as a cell that no spreadsheet runs, and that reads back unchanged."""
 
-import math
-from typing import Any
-
-import pandas as pd
-
-from analysis.runs.values import label, plain
-from analysis.text.folding import fold
 from analysis.text.numerals import MISSING, NEVER_WORDS, TRUTHS, parse_number
 
 # The spreadsheets' own way to say "this is text".
@@ -38,21 +31,6 @@ def unguard(cell: str) -> str:
     if cell.startswith(_GUARD) and guard(cell[1:], lookalikes=True, among_values=True) == cell:
         return cell[1:]
     return cell.strip()
-
-
-def write_column(name: str, column: "pd.Series[Any]") -> list[str]:
-    """Floats keep every digit, and lists and dicts become JSON."""
-    if pd.api.types.is_float_dtype(column):
-        numbers = column.to_numpy(dtype=float, na_value=math.nan).tolist()
-        return [repr(number) if number == number else "" for number in numbers]
-    values = [plain(value) for value in column.tolist()]
-    among_values = any(label(value) and not isinstance(value, str) for value in values)
-    return [
-        guard(value, lookalikes=fold(name) != "trial", among_values=among_values)
-        if isinstance(value, str)
-        else label(value)
-        for value in values
-    ]
 
 
 def _is_number(text: str) -> bool:
