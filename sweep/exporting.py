@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from analysis.atomic import replacing
 from sweep.planning import yaml12
-from sweep.store.files import replacing
 from sweep.stored import StoredSweep
 from sweep.study import InputError
 

@@ -8,8 +8,8 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from sweep.store.files import FORMAT, check_format
 from sweep.store.folder import SweepFolder
+from sweep.store.formats import FORMAT, check_format
 from sweep.store.history import History
 from sweep.store.plan import Plan
 

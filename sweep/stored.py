@@ -1,7 +1,7 @@
 """A stored sweep by its name: from the journal if it is here, or else from MLflow."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ from sweep.complaints import unknown
 from sweep.looks import extended_from
 from sweep.provenance import provenance
 from sweep.screen import warn
-from sweep.store.curves import Curves, Point, read_curves
+from sweep.store.curves import Curves, Point
 from sweep.store.folder import SweepFolder, home
 from sweep.store.history import History
 from sweep.store.journal import Event
@@ -31,7 +31,7 @@ class StoredSweep:
     history: History
     files: Callable[[str], Path]
     """The folder of a trial's files, by its key."""
-    curves: Callable[[Iterable[str]], dict[str, list[Point]]]
+    curves: Callable[[Iterable[str]], Mapping[str, list[Point]]]
 
     extended_from: Callable[[], int | None] = lambda: None
     """How many trials were planned at an earlier analysis, if the sweep has grown since."""
@@ -43,10 +43,10 @@ class StoredSweep:
         plan = load_plan(folder)
         history = (_HistoryWithCurves if with_curves else History).read(folder)
 
-        def curves(keys: Iterable[str]) -> dict[str, list[Point]]:
+        def curves(keys: Iterable[str]) -> Mapping[str, list[Point]]:
             if isinstance(history, _HistoryWithCurves):
-                return {key: history.curves.of(key) for key in keys}
-            return read_curves(folder.journal, keys)
+                return history.curves.by_trial(keys)
+            return Curves.read(folder.journal).by_trial(keys)
 
         return cls(
             plan,
@@ -101,6 +101,7 @@ def find_sweep(name: str) -> StoredSweep:
     with _lookup(name) as (here, tracked):
         if found := _sweep(name, here, tracked, with_curves=False):
             return found
+        _refuse_sweep_file(name)
         raise _unknown("sweep", name, [*here, *(tracked.names() if tracked else [])])
 
 
@@ -146,6 +147,14 @@ def _sweep(
     return StoredSweep(
         plan, history, tracked.files, tracked.curves, lambda: tracked.extended_from(plan)
     )
+
+
+def _refuse_sweep_file(name: str) -> None:
+    """It is what `sweep run` took, but it may have been edited since, or run under two names."""
+    if name.endswith((".yaml", ".yml")):
+        own = [s.plan.name for s in readable_sweeps() if s.plan.filename == Path(name).name]
+        fix = f"Give its name: {' or '.join(own)}." if own else f"Run it first: sweep run {name}"
+        raise InputError(f"{name} is a sweep file, and this command takes a stored sweep. {fix}")
 
 
 def _unknown(kind: str, name: str, known: list[str]) -> InputError:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from sweep.cli import completion
 from sweep.cli.cluster import DASHBOARD
 from sweep.cli.parts import FAILED, RESUMABLE, AsJson, Name, Overrides, Sweep, command, source_of
 
@@ -32,7 +33,10 @@ def run(sweep: Sweep, overrides: Overrides = None, address: Cluster = None) -> N
 
 @app.command()
 def status(
-    name: Annotated[str | None, typer.Argument(help="A stored sweep. Default: all.")] = None,
+    name: Annotated[
+        str | None,
+        typer.Argument(help="A stored sweep. Default: all.", autocompletion=completion.stored),
+    ] = None,
     as_json: AsJson = False,
     address: Annotated[str | None, DASHBOARD] = None,
 ) -> None:

@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from analysis.atomic import write_atomically
 from sweep.remote import parcel
 from sweep.remote.following import follow, latest_jobs
 from sweep.remote.head import ANSWER, TABLE
 from sweep.screen import say
-from sweep.store.files import replacing
 from sweep.study import InputError
 from sweep.tuning.jobs import Jobs
 
@@ -33,12 +33,7 @@ def pull(name: str, address: str, out: Path) -> int:
         path = out / relative
         if not path.resolve().is_relative_to(out.resolve()):
             raise InputError(f"{path} leads out of {out}. Choose another --out.")
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as file:
-                file.write(base64.b64decode(content))
-        except (NotADirectoryError, FileExistsError, IsADirectoryError, PermissionError) as error:
-            raise InputError(f"{path}: {error.strerror}. Choose another --out.") from None
+        write_atomically(path, base64.b64decode(content))
     _show(answer)
     for title, relative in (("Run table", TABLE), ("Report", "report.html")):
         if relative in answer["files"]:

@@ -12,9 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from analysis.atomic import replacing
 from sweep.remote import parcel
 from sweep.remote.belongings import data_folder
-from sweep.store.files import replacing
 from sweep.store.folder import SweepFolder, home
 from sweep.store.ledger import holding
 from sweep.study import InputError

@@ -71,14 +71,14 @@ class Dispatcher:
         *earlier, last = [event | {"trial": attempt.job.key} for event in events]
         if last["event"] == "started":  # always alone, as the worker waits for it to be stored
             attempt.has_started, self._false_starts = True, 0
-            self._recorder.record(last | self._provenance(attempt.job.key))
+            self._record_progress(last | self._provenance(attempt.job.key))
         elif last["event"] == "points":
-            self._record_points(last)
+            self._record_progress(last)
             if self._referee and self._referee.should_stop(attempt.job.key):
                 return "stop"
         else:
             for points in earlier:
-                self._record_points(points)
+                self._record_progress(points)
             self._end(self._open.pop(ticket).job, last)
         return None
 
@@ -101,7 +101,7 @@ class Dispatcher:
         names = ("code", "defaults", "data") if record.has_diverged else ()
         return any(getattr(record, name) != self._provenance(key)[name] for name in names)
 
-    def _record_points(self, event: Event) -> None:
+    def _record_progress(self, event: Event) -> None:
         self._recorder.record(event)
         if self._referee:
             self._referee.observe(event)

@@ -5,12 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from sweep import screen
-from sweep.planning.cautions import cautions
+from sweep.planning.adapting import STARTUP
 from sweep.planning.checked import CheckedSweep
-from sweep.planning.objective import STARTUP, Objective
 from sweep.processes import interruptible
-from sweep.running.drift import drift, left_out
+from sweep.running import remarks
 from sweep.running.execution import Work, execute
 from sweep.running.inputs import (
     Inputs,
@@ -19,7 +17,7 @@ from sweep.running.inputs import (
     describe_suggested,
     prepare,
 )
-from sweep.running.lookout import NO_RESULTS, Lookout
+from sweep.running.lookout import Lookout
 from sweep.running.queue import FIRST_SEVERAL, TrialQueue
 from sweep.running.site import Logistics
 from sweep.searching.referee import Referee
@@ -42,7 +40,7 @@ def run_sweep(sweep: CheckedSweep, address: str | None = None) -> SweepStatus:
     with interruptible(), location.pinned(), holding(folder) as ledger:
         describe_suggested(sweep, inputs, ledger.history)
         queue = _queue(sweep, ledger.history)
-        _introduce(sweep, inputs, ledger, queue)
+        remarks.introduce(sweep, inputs, ledger, queue)
         objective = sweep.file.objective
         referee = Referee(sweep, objective, ledger) if objective and queue.unsettled else None
         jobs = partial(_jobs, sweep, plan, inputs, ledger, referee)
@@ -50,13 +48,11 @@ def run_sweep(sweep: CheckedSweep, address: str | None = None) -> SweepStatus:
         mirror = execute(sweep, plan, folder, work, address)
 
         status = status_of(plan, ledger.history)
-        _conclude(sweep, status, queue)
-        if objective:
-            _name_the_best(sweep, objective, ledger.history)
-        if sweep.file.command and status.counts["finished"]:
-            _check_output(plan, ledger.history)
+        remarks.conclude(status, queue)
         if status.counts["finished"]:
-            _report(folder)
+            stored = StoredSweep.in_folder(folder, with_curves=True)
+            remarks.remark_on_results(sweep, stored)
+            _report(stored, folder.report)
             mirror.publish_report(folder.report)
     return status
 
@@ -88,53 +84,11 @@ def _jobs(
     return job
 
 
-def _introduce(sweep: CheckedSweep, inputs: Inputs, ledger: Ledger, queue: TrialQueue) -> None:
-    total, left = len(sweep.trials), len(queue.unsettled)
-    screen.say(f"{sweep.file.name}: {screen.count(total, 'trial')}, {left or 'none'} to run.")
-    for note in inputs.notes:
-        screen.say(f"Note: {note}", "yellow")
-    for warning in (*cautions(sweep), *drift(sweep, inputs, ledger)):
-        screen.warn(warning)
-    if gone := left_out(sweep, ledger):
-        screen.say(
-            f"This plan leaves out {screen.count(gone, 'finished trial')} of the last one. "
-            "Nothing is deleted: running the earlier file or overrides brings it all back."
-        )
-
-
-def _conclude(sweep: CheckedSweep, status: SweepStatus, queue: TrialQueue) -> None:
-    if status.failures:
-        screen.say(f"\n{status.explain_failures()}\n")
-    if queue.unsettled:
-        screen.say(
-            f"Stopped early: the first {_several(sweep)} trials all failed in the same way. "
-            "Run the sweep again to go on, starting with the other trials.",
-            "red",
-        )
-    screen.say(status.headline)
-
-
-def _name_the_best(sweep: CheckedSweep, objective: Objective, history: History) -> None:
-    records = (history[trial.key] for trial in sweep.trials)
-    scores = [objective.score(r.results) for r in records if r.status == "finished"]
-    best = min((score for score in scores if score is not None), key=objective.loss, default=None)
-    if best is not None:
-        command = f"sweep best {shlex.quote(sweep.file.name)}"
-        screen.say(f"The best trial's {objective.metric} is {best:.6g}. For parameters: {command}")
-    elif scores:
-        screen.warn(f"no trial has a finite `{objective.metric}`. Check `objective.metric`.")
-
-
-def _check_output(plan: Plan, history: History) -> None:
-    if not any(history[trial.key].results for trial in plan.trials):
-        screen.warn(NO_RESULTS)
-
-
-def _report(folder: SweepFolder) -> None:
-    from sweep.reporting import report_sweep  # pandas and statsmodels load slowly
+def _report(stored: StoredSweep, out: Path) -> None:
+    from sweep.reporting import report_sweep  # pandas and SciPy load slowly
 
     try:
-        report_sweep(StoredSweep.in_folder(folder, with_curves=True), folder.report)
+        report_sweep(stored, out)
     except InputError as error:
         fix = "The runs are stored: correct the `analysis` block, and run the sweep again."
         raise InputError(f"{error} {fix}") from None
@@ -156,7 +110,9 @@ def _plan(sweep: CheckedSweep, inputs: Inputs) -> Plan:
 
 
 def _queue(sweep: CheckedSweep, history: History) -> TrialQueue:
-    settled, several = sweep.file.settled, _several(sweep)
+    settled = sweep.file.settled
+    # A search may fail in much of its space, and gets as many draws as it needs to learn that.
+    several = STARTUP if sweep.file.is_adaptive else FIRST_SEVERAL
     keys = [trial.key for trial in sweep.trials if history[trial.key].status not in settled]
     # Earlier failures go last, so that they cannot keep stopping a sweep before the others run.
     keys.sort(key=lambda key: history[key].status == "failed")
@@ -164,8 +120,3 @@ def _queue(sweep: CheckedSweep, history: History) -> TrialQueue:
     are_known = any(history[key].status == "failed" for key in keys[:several])
     may_give_up = len(keys) == len(sweep.trials) or not are_known
     return TrialQueue(keys, sweep.file.retries, may_give_up, several)
-
-
-def _several(sweep: CheckedSweep) -> int:
-    """A search may fail in much of its space, and gets as many draws as it needs to learn that."""
-    return STARTUP if sweep.file.is_adaptive else FIRST_SEVERAL

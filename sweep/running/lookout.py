@@ -1,8 +1,9 @@
 """Saying after the first trial what the report would say only after the last."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from analysis import InputError, Spec
+from analysis import InputError
+from analysis.spec import named_columns
 from sweep import screen
 from sweep.planning.schema import SweepFile
 from sweep.store.history import History
@@ -43,31 +44,16 @@ class Lookout:
     def _problems(self, key: str) -> Iterator[str]:
         file, results = self._file, self._history[key].results.keys()
         parameters = {*file.fixed, *file.grid, *file.random, *self._plan.defaults}
-        doubtful = [(n, at) for n, at in _names(file.analysis) if n not in results ^ parameters]
+        named = named_columns(file.analysis) if file.analysis else ()
+        doubtful = {name: place for place, name in named if name not in results ^ parameters}
         if not doubtful:
             return
-        from analysis.columns import find_column, unknown_column  # pandas loads slowly
+        from analysis.runs import require_column  # pandas loads slowly
         from sweep.store.table import run_table
 
         runs = run_table(self._plan, self._history.records)
-        for name, place in doubtful:
+        for name, place in doubtful.items():
             try:
-                if find_column(runs, name) is None:
-                    yield str(unknown_column(runs, name, place))
-            except InputError as ambiguity:
-                yield f"analysis.{place}: {ambiguity}"
-
-
-def _names(spec: Spec | None) -> Iterator[tuple[str, str]]:
-    """Each column that the analysis reads, with the key that names it."""
-    if spec is None:
-        return
-    keys: dict[str, Iterable[str | None]] = {
-        "compare": [spec.compare],
-        "by": spec.by,
-        "pair_by": spec.pair_by or [],
-        "keep": spec.keep,
-        **{f"outcomes.{n}": [*o.controls, o.above_median] for n, o in spec.outcomes.items()},
-        "outcomes": spec.outcomes,
-    }
-    yield from {name: key for key, names in keys.items() for name in names if name}.items()
+                require_column(runs, name, f"analysis.{place}")
+            except InputError as error:
+                yield str(error)

@@ -48,11 +48,14 @@ class TrialQueue:
         return False
 
     @property
-    def hopeless(self) -> bool:
-        """Whether none has finished, and the first several trials all failed in one way.
+    def first(self) -> list[str]:
+        """The trials by which the sweep is judged, until one finishes.
 
         They are at least as many as ran at once, since on a cluster the others may be doing well.
         """
-        first = self._order[: max(self._several, self.most_at_once)]
-        causes = {self.failed.get(key) for key in first}
+        return self._order[: max(self._several, self.most_at_once)]
+
+    @property
+    def hopeless(self) -> bool:
+        causes = {self.failed.get(key) for key in self.first}
         return len(causes) == 1 and None not in causes

@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sweep.planning.objective import Objective, Pruning
+from analysis.spec import Objective
+from sweep.planning.adapting import Pruning
 
 
 class _Benchmark(NamedTuple):
@@ -29,6 +30,9 @@ class Pruner:
 
     def add(self, key: str, step: int, value: float) -> None:
         self._points[key].setdefault(step, value)
+
+    def forget(self, key: str) -> None:
+        self._points.pop(key, None)
 
     def latest(self, key: str) -> tuple[int, float] | None:
         return max(self._points[key].items(), default=None)

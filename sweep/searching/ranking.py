@@ -4,10 +4,10 @@ import statistics
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from analysis.spec import Goal, Objective
 from sweep.complaints import unknown
 from sweep.planning import yaml12
 from sweep.planning.blocks import Params
-from sweep.planning.objective import Goal, Objective
 from sweep.planning.schema import SweepFile
 from sweep.planning.source import Source
 from sweep.screen import count

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from analysis.errors import did_you_mean
+from analysis.spec import Objective
 from sweep.complaints import Complaint
 from sweep.planning.checked import CheckedSweep
-from sweep.planning.objective import Objective
 from sweep.searching.groups import group_of
 from sweep.searching.pruner import Pruner
 from sweep.store.journal import Event, JournalReader
@@ -29,14 +29,17 @@ class Referee:
         self._is_reported = any(self._reports(record.results) for record in records.values())
         if self._pruner:
             for event in JournalReader(ledger.folder.journal).new_events():
-                if event["event"] == "points" and event["trial"] in groups:
+                if event["event"] in ("started", "points") and event["trial"] in groups:
                     self.observe(event)
             for key, record in records.items():
                 if record.status == "finished":
                     self._pruner.finish(key)
 
     def observe(self, event: Event) -> None:
-        for step, _, values in event["points"]:
+        """A `started` or `points` event."""
+        if self._pruner and event["event"] == "started" and not event["resumes"]:
+            self._pruner.forget(event["trial"])  # after a fix, its old points would condemn it
+        for step, _, values in event.get("points", ()):
             self._curves |= dict.fromkeys(values)
             if self._pruner and self._pruner.curve in values:
                 self._pruner.add(event["trial"], step, values[self._pruner.curve])

@@ -14,13 +14,13 @@ from optuna.exceptions import ExperimentalWarning
 from optuna.storages import RDBStorage
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
-from sweep.planning.objective import Objective
+from analysis.atomic import write_atomically
+from analysis.spec import Objective
 from sweep.planning.schema import SweepFile
 from sweep.searching.bridge import Dimension, new_study
 from sweep.searching.groups import group_of
 from sweep.searching.ranking import file_of
 from sweep.store.curves import Point
-from sweep.store.files import replacing
 from sweep.store.history import Record
 from sweep.store.plan import PlannedTrial
 from sweep.stored import StoredSweep
@@ -43,12 +43,7 @@ def export_storage(stored: StoredSweep, objective: Objective, out: Path) -> None
         storage.engine.dispose()
         with closing(_connect(database)) as connection:
             connection.execute(f"PRAGMA application_id = {int.from_bytes(_MARK)}")
-        try:
-            out.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(out) as file:
-                file.write(database.read_bytes())
-        except OSError as error:
-            raise InputError(f"{out}: {error.strerror}. Choose another --out.") from None
+        write_atomically(out, database.read_bytes())
 
 
 def _is_an_export(path: Path) -> bool:

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from optuna.samplers import TPESampler
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
+from analysis.spec import Objective
+from sweep.planning.adapting import STARTUP
 from sweep.planning.blocks import Params
 from sweep.planning.conditions import holds
 from sweep.planning.draws import bits
-from sweep.planning.objective import STARTUP, Objective
 from sweep.planning.space import Space
 from sweep.searching.bridge import Dimension, new_study
 

@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from sweep.store.files import FORMAT, check_format, replacing
+from analysis.atomic import replacing
+from sweep.store.formats import FORMAT, check_format
 
 _SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple}
 # torch's state dicts are OrderedDicts, and its schedulers keep milestones in a Counter.

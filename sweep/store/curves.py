@@ -4,8 +4,10 @@ But a trial that starts from the beginning with other code, defaults or data is 
 From the first point at which it disagrees with the old curves, it replaces them.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+import sys
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,31 +18,60 @@ Point = tuple[str, int, float, float]
 _Place = tuple[str, int]
 
 
+class _Packed:
+    """The points of a trial that has ended, in 32 bytes each. Those of an open one take 250."""
+
+    def __init__(self, points: Iterable[Point]) -> None:
+        names, steps, values, times = list(zip(*points, strict=True)) or ((), (), (), ())
+        self._names = tuple(map(sys.intern, names))
+        self._numbers = array("q", steps), array("d", values), array("d", times)
+
+    def __iter__(self) -> Iterator[Point]:
+        return zip(self._names, *self._numbers, strict=True)
+
+
 class Curves:
     def __init__(self) -> None:
-        self._points: defaultdict[str, dict[_Place, Point]] = defaultdict(dict)
+        self._open: dict[str, dict[_Place, Point]] = {}
+        self._packed: dict[str, _Packed] = {}
         self._inputs: dict[str, list[Any]] = {}
         self._outdated: dict[str, dict[_Place, None]] = {}
         """Points of other inputs that the trial has not yet logged again, in their order."""
         self.revisions: Counter[str] = Counter()
         """How often some of a trial's points were dropped."""
 
+    @classmethod
+    def read(cls, journal: Path) -> "Curves":
+        curves = cls()
+        for event in JournalReader(journal).new_events():
+            curves.apply(event)
+        return curves
+
     def apply(self, event: Event) -> None:
         match event["event"]:
             case "points":
-                self.add(event)
+                self._add(event["trial"], event["points"])
             case "started":
                 trial, inputs = event["trial"], [event[n] for n in ("code", "defaults", "data")]
                 if not event["resumes"] and self._inputs.get(trial, inputs) != inputs:
-                    self._outdated[trial] = dict.fromkeys(self._points[trial])
+                    self._outdated[trial] = dict.fromkeys(self._opened(trial))
                 self._inputs[trial] = inputs
             case "finished":
                 self._outdated.pop(event["trial"], None)
+                self._pack(event["trial"])
+            case "failed" | "pruned" | "measured" | "remeasured":
+                self._pack(event["trial"])
 
-    def add(self, event: Event) -> None:
-        trial = event["trial"]
-        known, outdated = self._points[trial], self._outdated.get(trial, {})
-        for step, time, values in event["points"]:
+    def of(self, trial: str) -> list[Point]:
+        """In the order of the journal, so within a revision a longer list extends a shorter one."""
+        return list(self._packed.get(trial) or self._open.get(trial, {}).values())
+
+    def by_trial(self, trials: Iterable[str]) -> Mapping[str, list[Point]]:
+        return _Selection(self, trials)
+
+    def _add(self, trial: str, points: list[Any]) -> None:
+        known, outdated = self._opened(trial), self._outdated.get(trial, {})
+        for step, time, values in points:
             for name, value in values.items():
                 if (place := (name, step)) in outdated:
                     if repr(known[place][2]) == repr(value):  # by repr, for NaN's sake
@@ -51,13 +82,30 @@ class Curves:
                             del known[outdated.popitem()[0]]
                 known.setdefault(place, (name, step, value, time))
 
-    def of(self, trial: str) -> list[Point]:
-        """In the order of the journal, so within a revision a longer list extends a shorter one."""
-        return list(self._points[trial].values())
+    def _opened(self, trial: str) -> dict[_Place, Point]:
+        if trial not in self._open:
+            self._open[trial] = {point[:2]: point for point in self._packed.pop(trial, ())}
+        return self._open[trial]
+
+    def _pack(self, trial: str) -> None:
+        if trial in self._open:
+            self._packed[trial] = _Packed(self._open.pop(trial).values())
 
 
-def read_curves(journal: Path, trials: Iterable[str]) -> dict[str, list[Point]]:
-    curves = Curves()
-    for event in JournalReader(journal).new_events():
-        curves.apply(event)
-    return {trial: curves.of(trial) for trial in trials}
+class _Selection(Mapping[str, list[Point]]):
+    """Unpacks one trial at a time."""
+
+    def __init__(self, curves: Curves, trials: Iterable[str]) -> None:
+        self._curves = curves
+        self._trials = dict.fromkeys(trials)
+
+    def __getitem__(self, trial: str) -> list[Point]:
+        if trial not in self._trials:
+            raise KeyError(trial)
+        return self._curves.of(trial)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._trials)
+
+    def __len__(self) -> int:
+        return len(self._trials)

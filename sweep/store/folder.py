@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from sweep.store.formats import check_sweeps
 from sweep.study import InputError
 
 COMPANION_SUFFIX = " (sweep)"
@@ -14,6 +15,12 @@ COMPANION_SUFFIX = " (sweep)"
 
 def home() -> Path:
     return Path(os.environ.get("SWEEP_HOME") or "sweep-runs").expanduser().resolve()
+
+
+def checked_home() -> Path:
+    """For whatever opens the store, before it makes a lock, a log or any other file there."""
+    check_sweeps(home() / "sweeps")
+    return home()
 
 
 def check_name(name: str) -> str:
@@ -54,12 +61,12 @@ class SweepFolder:
 
     @classmethod
     def named(cls, name: str) -> Self:
-        return cls(home() / "sweeps" / check_name(name))
+        return cls(checked_home() / "sweeps" / check_name(name))
 
     @classmethod
     def all(cls) -> list[Self]:
         """Those that have a plan."""
-        return [cls(path.parent) for path in sorted(home().glob("sweeps/*/plan.json"))]
+        return [cls(path.parent) for path in sorted(checked_home().glob("sweeps/*/plan.json"))]
 
     @property
     def plan(self) -> Path:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from sweep.store.files import FORMAT, check_format
+from sweep.store.formats import FORMAT, check_format
 from sweep.study import InputError
 
 Event = dict[str, Any]
@@ -46,11 +46,13 @@ class JournalReader:
 
     def _parse(self, line: bytes) -> Event:
         try:
-            event: Event = json.loads(line)
-        except ValueError:
+            event = dict(json.loads(line))
+        except (ValueError, TypeError):
+            fix = "Delete that line; `sweep run` then redoes any trial whose end it recorded."
+            if self._lines == 0:
+                fix = f'Make that line {{"format":{FORMAT},"id":"mended"}}.'
             raise InputError(
-                f"{self._path}, line {self._lines + 1}: the journal is damaged. Delete that line; "
-                "`sweep run` then redoes any trial whose end it recorded."
+                f"{self._path}, line {self._lines + 1}: the journal is damaged. {fix}"
             ) from None
         if self._lines == 0:
             check_format(event.get("format"), self._path)

@@ -1,6 +1,7 @@
 """A plan as it is stored: enough to read a sweep's runs without its file or its study."""
 
 import contextlib
+import itertools
 import json
 import os
 import shutil
@@ -8,8 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from sweep.store.files import FORMAT, check_format, replacing
+from analysis.atomic import replacing
 from sweep.store.folder import SweepFolder, home
+from sweep.store.formats import FORMAT, check_format
 from sweep.store.history import Record
 from sweep.study import InputError
 
@@ -58,12 +60,16 @@ class Plan:
 
     @classmethod
     def from_json(cls, text: str | bytes, source: Path | str) -> Self:
+        damaged = InputError(f"{source}: the plan is damaged. `sweep run` rewrites it.")
         try:
-            fields = json.loads(text)
-        except ValueError:
-            raise InputError(f"{source}: the plan is damaged. `sweep run` rewrites it.") from None
+            fields = dict(json.loads(text))
+        except (ValueError, TypeError):
+            raise damaged from None
         check_format(fields.pop("format", None), source)
-        return cls(**fields | {"trials": [PlannedTrial(**trial) for trial in fields["trials"]]})
+        try:
+            return cls(**fields | {"trials": [PlannedTrial(**each) for each in fields["trials"]]})
+        except (KeyError, TypeError):
+            raise damaged from None
 
 
 def load_plan(folder: SweepFolder) -> Plan:
@@ -77,8 +83,8 @@ def save_plan(plan: Plan, folder: SweepFolder) -> None:
         if folder.plan.read_bytes() == content:
             return
         folder.earlier_plans.mkdir(exist_ok=True)
-        number = len(list(folder.earlier_plans.iterdir())) + 1
-        shutil.copy2(folder.plan, folder.earlier_plans / f"{number}.json")
+        paths = (folder.earlier_plans / f"{number}.json" for number in itertools.count(1))
+        shutil.copy2(folder.plan, next(path for path in paths if not path.exists()))
     with replacing(folder.plan) as file:
         file.write(content)
 

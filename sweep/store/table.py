@@ -1,8 +1,10 @@
 """The run table: a row for each trial of a plan."""
 
+from array import array
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sweep.store.curves import Point
@@ -32,8 +34,17 @@ def run_table(plan: Plan, records: Mapping[str, Record]) -> pd.DataFrame:
 
 
 def curve_table(curves: Mapping[str, list[Point]]) -> pd.DataFrame:
-    rows = [(trial, *point[:3]) for trial, points in curves.items() for point in points]
-    return pd.DataFrame(rows, columns=["trial", "name", "step", "value"])
+    """By column, since a tuple for each of millions of points would take gigabytes."""
+    trials: list[str] = []
+    names: list[str] = []
+    steps, values = array("q"), array("d")
+    for trial, points in curves.items():
+        trials += [trial] * len(points)
+        names += [point[0] for point in points]
+        steps.extend(point[1] for point in points)
+        values.extend(point[2] for point in points)
+    numbers = {"step": np.asarray(steps), "value": np.asarray(values)}
+    return pd.DataFrame({"trial": trials, "name": names, **numbers}, copy=False)
 
 
 def _params(plan: Plan, trial: PlannedTrial, record: Record) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from sweep.store.folder import COMPANION_SUFFIX
+from sweep.store.formats import FORMAT, check_format
 from sweep.store.plan import Plan
 from sweep.tracking import fields, location
 from sweep.tracking.client import all_runs
@@ -25,10 +26,14 @@ def open_experiment(client: MlflowClient, name: str) -> str:
     return str(experiment.experiment_id)
 
 
-def companion_run(client: MlflowClient, experiment_id: str) -> Run | None:
-    return next(
-        (r for r in all_runs(client, experiment_id) if fields.PLAN_TAG in r.data.tags), None
-    )
+def companion_run(client: MlflowClient, experiment_id: str, sweep: str) -> Run | None:
+    """Refuses that of a later format, which must be neither read nor replaced."""
+    for run in all_runs(client, experiment_id):
+        if fields.PLAN_TAG in run.data.tags:
+            found = fields.format_in(run.data.tags.get(fields.FORMAT_TAG, "1"))
+            check_format(found, f"`{sweep}` in MLflow")
+            return run
+    return None
 
 
 def tracked_sweeps(client: MlflowClient) -> dict[str, str]:
@@ -40,8 +45,10 @@ def tracked_sweeps(client: MlflowClient) -> dict[str, str]:
 def publish_plan(client: MlflowClient, plan: Plan) -> str:
     """Put the plan in the companion experiment, and return the id of the run that holds it."""
     experiment_id = open_experiment(client, plan.name + COMPANION_SUFFIX)
-    run = companion_run(client, experiment_id) or client.create_run(
-        experiment_id, tags={fields.PLAN_TAG: ""}, run_name="plan and report"
+    run = companion_run(client, experiment_id, plan.name) or client.create_run(
+        experiment_id,
+        tags={fields.PLAN_TAG: "", fields.FORMAT_TAG: str(FORMAT)},
+        run_name="plan and report",
     )
     run_id, text = str(run.info.run_id), plan.to_json()
     if run.info.lifecycle_stage == "deleted":

@@ -9,6 +9,9 @@ from sweep.values import digest
 TRIAL_TAG = "sweep.trial"
 STATUS_TAG = "sweep.status"
 """As in the run table, since MLflow's own status has no `pruned`."""
+DRAW_TAG, SEED_TAG = "sweep.draw", "sweep.seed"
+CODE_TAG, DATA_TAG = "sweep.code", "sweep.data"
+ERROR_TAG = "sweep.error"
 JOURNAL_TAG = "sweep.journal"
 REVISION_TAG = "sweep.revision"
 """Of the trial's curves, once they have been replaced."""
@@ -29,6 +32,8 @@ RECORD_FILE = "sweep-record.json"
 SYNCED_TAG = "sweep.synced"
 """Names the state of the journal that a run is a whole copy of."""
 PLAN_TAG = "sweep.plan"
+FORMAT_TAG = "sweep.format"
+"""On the run that holds the plan, for all that MLflow has of the sweep. Without it: 1."""
 PLAN_FILE = "plan.json"
 CURVE_PREFIX = "curve/"
 MAX_VALUE = 5000
@@ -54,6 +59,10 @@ def key_for(name: str, prefix: str = "") -> str:
         return key
     likeness = re.sub(r"[^\w\- ]", "_", name)[:200]
     return f"{prefix}{likeness}-{digest(name)[:6]}"
+
+
+def format_in(tag: str) -> int | None:
+    return int(tag) if tag.isdecimal() else None
 
 
 def storable(text: str) -> str:

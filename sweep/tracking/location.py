@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from sweep.store.folder import home
+from sweep.study import InputError
 
 
 def chosen_uri() -> str | None:
@@ -62,5 +63,7 @@ def without_credentials(text: str) -> str:
 
 
 def describe(error: BaseException) -> str:
+    if isinstance(error, InputError):  # our own, which says what to do
+        return str(error)
     cause = without_credentials(str(error)).strip().partition("\n")[0][:300]
     return f"MLflow at {without_credentials(tracking_uri())} failed: {cause or repr(error)}"

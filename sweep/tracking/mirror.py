@@ -32,7 +32,7 @@ class Mirror:
     def check_access(self) -> None:
         if not location.tracking_uri().startswith("http"):
             return
-        from sweep.tracking.client import answers
+        from sweep.tracking.server import answers
 
         if not answers():
             uri = location.without_credentials(location.tracking_uri())

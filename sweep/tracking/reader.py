@@ -20,8 +20,6 @@ from sweep.tracking.client import all_runs, connect
 from sweep.tracking.experiments import companion_run, tracked_sweeps
 from sweep.tracking.foreign import ForeignExperiment
 
-_STATUS = {theirs: ours for ours, theirs in fields.RUN_STATUS.items() if ours != "pruned"}
-
 
 class TrackedSweeps:
     def __init__(self) -> None:
@@ -81,7 +79,7 @@ class TrackedSweeps:
 
     def _companion(self, name: str) -> Run | None:
         experiment = self._client.get_experiment_by_name(name + COMPANION_SUFFIX)
-        return None if experiment is None else companion_run(self._client, experiment.experiment_id)
+        return companion_run(self._client, experiment.experiment_id, name) if experiment else None
 
     def _points(self, run: Run) -> list[Point]:
         return [
@@ -97,12 +95,9 @@ class TrackedSweeps:
         if text == fields.RECORD_FILE:
             text = self._download(run.info.run_id, text).read_text()
         exact = json.loads(text)
-        # MLflow has no state for a pruned run, and older runs lack the newer fields.
-        is_pruned = exact.get("status") == "pruned"
         return Record(
-            status="pruned" if is_pruned else _STATUS.get(run.info.status, "pending"),
-            **{n: exact[n] for n in fields.RECORD_FIELDS if n in exact and n != "status"},
-            error=tags.get("sweep.error") or None,
+            **{name: exact[name] for name in fields.RECORD_FIELDS},
+            error=tags.get(fields.ERROR_TAG) or None,
             last_started=run.info.start_time / 1000,
             updated=(run.info.end_time or run.info.start_time) / 1000,
         )

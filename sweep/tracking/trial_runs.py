@@ -1,14 +1,10 @@
 """Making a trial's MLflow run equal to its record in the journal. Every step can be repeated."""
 
-import json
-import math
-import sys
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.entities import Run, RunTag
 
 from sweep.store.curves import Point
 from sweep.store.folder import SweepFolder
@@ -16,9 +12,10 @@ from sweep.store.history import Record
 from sweep.store.journal import journal_id
 from sweep.store.plan import PlannedTrial
 from sweep.store.shelf import Shelf
-from sweep.tracking import fields
+from sweep.tracking import entries, fields
 from sweep.tracking.client import all_runs
-from sweep.values import as_text, digest
+from sweep.tracking.trial_files import upload_files
+from sweep.values import digest
 
 _POINTS_PER_CALL = 5000
 _MAX_UPLOAD_ERRORS = 3  # each may have waited long for the server
@@ -89,12 +86,12 @@ class TrialRuns:
                 return
         while len(points) - copy.points > _POINTS_PER_CALL:
             chunk = points[copy.points : copy.points + _POINTS_PER_CALL]
-            self._client.log_batch(copy.run_id, _curve_metrics(chunk))
+            self._client.log_batch(copy.run_id, entries.curve_metrics(chunk))
             copy.points += len(chunk)
         # MLflow refuses a new value for a parameter, as after a change of the study's defaults.
-        all_params = _params(trial, record)
+        all_params = entries.params(trial, record)
         params = [param for param in all_params if param.key not in copy.params]
-        metrics = _curve_metrics(points[copy.points :]) + _result_metrics(record)
+        metrics = entries.curve_metrics(points[copy.points :]) + entries.result_metrics(record)
         tags = [*self._tags(copy.run_id, record), RunTag(fields.SYNCED_TAG, state)]
         # The client splits a long batch, so the tag that vouches for the rest may need its own.
         if len(metrics) > 500 or len(params) + len(tags) > 100:
@@ -102,7 +99,7 @@ class TrialRuns:
             metrics, params, tags = [], [], tags[-1:]
         self._client.log_batch(copy.run_id, metrics, params, tags)
         if status != "RUNNING":
-            self._client.set_terminated(copy.run_id, status, _milliseconds(record.updated))
+            self._client.set_terminated(copy.run_id, status, entries.milliseconds(record.updated))
         elif copy.status != status:
             self._client.update_run(copy.run_id, status)
         copy.params.update(param.key for param in all_params)
@@ -112,12 +109,12 @@ class TrialRuns:
         tags = {
             fields.TRIAL_TAG: trial.key,
             fields.JOURNAL_TAG: self._journal,
-            "sweep.draw": trial.draw,
-            "sweep.seed": trial.seed,
+            fields.DRAW_TAG: trial.draw,
+            fields.SEED_TAG: trial.seed,
         } | ({fields.REVISION_TAG: revision} if revision else {})
         run = self._client.create_run(
             self._experiment_id,
-            _milliseconds(record.first_started),
+            entries.milliseconds(record.first_started),
             {name: str(value) for name, value in tags.items()},
             fields.storable(trial.label)[:250],
         )
@@ -125,45 +122,23 @@ class TrialRuns:
         return self._copies[trial.key]
 
     def _tags(self, run_id: str, record: Record) -> list[RunTag]:
-        exact = json.dumps({name: getattr(record, name) for name in fields.RECORD_FIELDS})
+        exact = entries.exact_record(record)
         if len(exact) > fields.MAX_VALUE:
             self._client.log_text(run_id, exact, fields.RECORD_FILE)
             exact = fields.RECORD_FILE
-        tags = {fields.RECORD_TAG: exact, "sweep.code": record.code, "sweep.data": record.data}
-        tags[fields.STATUS_TAG] = record.status
-        if record.error or record.has_failed_before:
-            tags["sweep.error"] = record.error or ""
-        for name, value in record.results.items():
-            if not _is_number(value) and (value is not None or name in record.replaced):
-                tags[fields.key_for(name, "results.")] = as_text(value)
-        return [RunTag(name, fields.storable(v)) for name, v in tags.items() if v is not None]
+        return entries.tags(record, exact)
 
     def _try_upload(self, run_id: str, trial: PlannedTrial, record: Record) -> bool:
         """Whether it worked. A file that the server refuses must not keep the results out."""
         if len(self.upload_errors) == _MAX_UPLOAD_ERRORS:
             return False
         try:
-            self._upload_files(run_id, trial, record)
+            folder = Shelf.of(self._folder, record.storage, trial.key).fetch()
+            upload_files(self._client, run_id, folder, record)
         except Exception as error:
             self.upload_errors.append(error)
             return False
         return True
-
-    def _upload_files(self, run_id: str, trial: PlannedTrial, record: Record) -> None:
-        folder = Shelf.of(self._folder, record.storage, trial.key).fetch()
-        has_clash = any((folder.files / name).exists() for name in ("output.log", "traceback.txt"))
-        own = "sweep/" if has_clash else ""
-        if folder.output.exists() and folder.output.stat().st_size:
-            self._client.log_artifact(run_id, str(folder.output), own.rstrip("/") or None)
-        if record.traceback:
-            text = f"{record.error}\n\n{record.traceback}".encode(errors="replace").decode()
-            self._client.log_text(run_id, text, f"{own}traceback.txt")
-        if record.status == "pending":  # its files are not final, and an interrupt should be quick
-            return
-        for file in sorted(folder.files.rglob("*")):
-            if file.is_file():  # unlike a broken link, which would fail every upload
-                within = file.parent.relative_to(folder.files)
-                self._client.log_artifact(run_id, str(file), str(within) if within.parts else None)
 
 
 def _copy_of(run: Run) -> _Copy:
@@ -175,38 +150,3 @@ def _copy_of(run: Run) -> _Copy:
         is_deleted=run.info.lifecycle_stage == "deleted",
         revision=int(run.data.tags.get(fields.REVISION_TAG, 0)),
     )
-
-
-def _params(trial: PlannedTrial, record: Record) -> list[Param]:
-    values = (record.defaults or {}) | trial.as_run(record).params
-    return [Param(fields.key_for(name), fields.storable(as_text(v))) for name, v in values.items()]
-
-
-def _curve_metrics(points: list[Point]) -> list[Metric]:
-    # With the journal's own times, so that MLflow stores a point sent twice only once.
-    return [
-        Metric(fields.key_for(name, fields.CURVE_PREFIX), value, _milliseconds(time), step)
-        for name, step, value, time in points
-    ]
-
-
-def _result_metrics(record: Record) -> list[Metric]:
-    return [
-        Metric(
-            fields.key_for(name),
-            float(value) if _is_number(value) else math.nan,
-            _milliseconds(record.measured_at.get(name, record.updated)),
-            step=0,
-        )
-        for name, value in record.results.items()
-        # MLflow cannot delete a metric, so NaN stands for a number that was taken back.
-        if _is_number(value) or name in record.replaced
-    ]
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, float) or (isinstance(value, int) and abs(value) < sys.float_info.max)
-
-
-def _milliseconds(seconds: float) -> int:
-    return round(seconds * 1000)

@@ -8,7 +8,7 @@ import time
 
 from sweep.processes import end_session, interruptible
 from sweep.screen import out, say
-from sweep.store.folder import home
+from sweep.store.folder import checked_home
 from sweep.study import InputError
 from sweep.tracking import location
 from sweep.tracking.view import link
@@ -22,14 +22,15 @@ def serve_ui(port: int) -> None:
         say("MLFLOW_TRACKING_URI is a server with its own UI:")
         out.print(location.without_credentials(location.tracking_uri()), soft_wrap=True)
         return
-    if not location.chosen_uri() and not home().is_dir():
-        raise InputError(f"{home()}: there is no store here. Run a sweep, or set SWEEP_HOME.")
+    store = checked_home()
+    if not location.chosen_uri() and not store.is_dir():
+        raise InputError(f"{store}: there is no store here. Run a sweep, or set SWEEP_HOME.")
     if _is_listening(port):
         raise InputError(f"port {port} is in use. Choose another with --port.")
     say("Starting the MLflow UI…")
     sweeps = _sweeps()
-    home().mkdir(parents=True, exist_ok=True)
-    log = home() / "ui.log"
+    store.mkdir(parents=True, exist_ok=True)
+    log = store / "ui.log"
     with interruptible(), log.open("wb") as output, _start(port, output.fileno()) as server:
         try:
             while server.poll() is None and not _is_listening(port):

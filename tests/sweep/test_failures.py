@@ -170,6 +170,7 @@ class WrongHost(BaseHTTPRequestHandler):
 )
 def test_a_malformed_token_or_an_unlisted_host_is_refused_as_such(monkeypatch, token, said):
     from sweep.tracking import client, location
+    from sweep.tracking.server import MlflowException, answers
 
     with HTTPServer(("127.0.0.1", 0), WrongHost) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -177,8 +178,8 @@ def test_a_malformed_token_or_an_unlisted_host_is_refused_as_such(monkeypatch, t
         monkeypatch.setenv("MLFLOW_TRACKING_TOKEN", token)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         with pytest.raises(InputError, match=said) as refusal:
-            client.answers()
-        with pytest.raises(client.MlflowException) as failure:
+            answers()
+        with pytest.raises(MlflowException) as failure:
             client.connect().search_experiments()
         server.shutdown()
     assert "s3cret" not in str(refusal.value) + location.describe(failure.value)

@@ -1,5 +1,6 @@
 import math
 import os
+import tracemalloc
 from unittest.mock import Mock
 
 import pytest
@@ -59,7 +60,10 @@ def test_a_reader_gets_each_event_once_and_waits_for_half_a_line(folder):
     ("content", "cause"),
     [
         ('{"format":2}\n{"ev', "Upgrade sweeplab"),
-        ('{"format":1,"id":"j"}\n{"ev\n', "line 2: .* damaged"),
+        ('{"format":1,"id":"j"}\n{"ev\n', "line 2: .* damaged. Delete that line"),
+        ('{"format":1,"id":"j"}\n7\n', "line 2: .* damaged"),
+        ('{"form\n', "line 1: .* damaged. Make that line"),
+        ('{"event":"opened"}\n', "no format number"),
     ],
 )
 def test_a_newer_or_damaged_journal_is_refused_untouched(folder, content, cause):
@@ -86,15 +90,19 @@ def test_a_trial_is_running_only_while_its_driver_lives(folder):
 
 def test_the_first_value_for_a_trial_name_and_step_wins():
     curves = Curves()
-    curves.add({"trial": "a", "points": [[0, 10, {"x": 1}], [1, 11, {"x": 2}]]})
-    curves.add({"trial": "a", "points": [[1, 20, {"x": 9, "y": 3}]]})
-    curves.add({"trial": "b", "points": [[1, 30, {"x": 4}]]})
+    for trial, logged in [
+        ("a", [[0, 10, {"x": 1}], [1, 11, {"x": 2}]]),
+        ("a", [[1, 20, {"x": 9, "y": 3}]]),
+        ("b", [[1, 30, {"x": 4}]]),
+    ]:
+        curves.apply({"event": "points", "trial": trial, "points": logged})
+        curves.apply({"event": "failed", "trial": trial})
     assert curves.of("a") == [("x", 0, 1, 10), ("x", 1, 2, 11), ("y", 1, 3, 20)]
     assert curves.of("b") == [("x", 1, 4, 30)]
 
 
 def points(name, values):
-    logged = [[step, 0, {name: value}] for step, value in enumerate(values)]
+    logged = [[step, 0, {name: float(value)}] for step, value in enumerate(values)]
     return {"event": "points", "trial": "a", "points": logged}
 
 
@@ -110,10 +118,23 @@ def points(name, values):
 )
 def test_only_another_training_replaces_a_curve(attempt, logged, expected, revision):
     curves = Curves()
-    for event in started("a"), points("x", [1, 2, 3]), started("a", **attempt), points("x", logged):
+    first = started("a"), points("x", [1, 2, 3]), {"event": "failed", "trial": "a"}
+    for event in *first, started("a", **attempt), points("x", logged):
         curves.apply(event)
     assert [value for _, _, value, _ in curves.of("a")] == expected
     assert curves.revisions["a"] == revision
+
+
+def test_the_points_of_trials_that_have_ended_take_little_memory():
+    curves = Curves()
+    tracemalloc.start()
+    for trial in map(str, range(20)):
+        curves.apply(points("x", range(1000)) | {"trial": trial})
+        curves.apply(finished(trial))
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 20_000 * 64
+    assert curves.of("7") == [("x", step, step, 0) for step in range(1000)]
 
 
 def record_after(*events):

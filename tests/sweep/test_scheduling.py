@@ -7,6 +7,7 @@ import pytest
 from sweep.complaints import Complaint
 from sweep.planning.schema import Resources
 from sweep.running.queue import TrialQueue
+from sweep.running.remarks import conclude
 from sweep.running.resources import Allotment, Node, allot
 from sweep.working.outbox import Outbox
 
@@ -33,12 +34,14 @@ def test_a_sweep_is_hopeless_when_its_first_five_fail_alike(causes, hopeless):
     assert queue.hopeless == hopeless
 
 
-def test_five_quick_failures_do_not_end_the_trials_that_run_beside_them():
+def test_five_quick_failures_do_not_end_the_trials_that_run_beside_them(capsys):
     queue = TrialQueue("abcdefgh", retries=0, may_give_up=True)
     for key in [queue.take() for _ in range(7)]:
         assert not queue.hopeless
         queue.fail(key, "died")
     assert queue.hopeless
+    conclude(Mock(failures=[], headline=""), queue)
+    assert "the first 7 trials all failed" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("has_ended", "examined"), [(False, ["job"]), (True, [])])

@@ -7,13 +7,14 @@ import pytest
 
 from sweep.planning.checked import check
 from sweep.planning.source import Source
-from sweep.running import driver
+from sweep.running import driver, remarks
 from sweep.running.dispatch import Dispatcher
 from sweep.running.inputs import describe_inputs
 from sweep.searching.referee import Referee
 from sweep.store.folder import SweepFolder
 from sweep.store.ledger import holding
 from sweep.store.plan import save_plan
+from sweep.stored import find_sweep
 from sweep.study import InputError
 
 OBJECTIVE = "objective: {metric: accuracy, goal: maximize}\nsamples: 30\nretries: 0\n"
@@ -91,7 +92,11 @@ def warnings_by_the_third_start(capsys, **results):
     ("outcomes", "results", "said"),
     [
         ("[acuracy]", {"accuracy": 1}, "no column `acuracy`. Did you mean `accuracy`?"),
-        ("{accuracy: {controls: [y]}}", {"accuracy": 1}, "outcomes.accuracy: the runs have no"),
+        (
+            "{accuracy: {controls: [y]}}",
+            {"accuracy": 1},
+            "outcomes.accuracy.controls: the runs have no",
+        ),
         ("{a: {controls: [x]}}", {"a": 1, "x": 7}, "could be the column `params.x` or `results.x`"),
         ("{Accuracy: {controls: [params.x, seed]}}", {"accuracy": 1}, None),
     ],
@@ -144,6 +149,21 @@ def test_pruning_remembers_an_earlier_run_and_turning_it_off_completes_the_prune
             assert (bench.job.key in again.queue.unsettled) != pruning
 
 
+def test_a_trial_that_starts_afresh_is_not_pruned_for_its_old_points(lab):
+    lab.sweep(OBJECTIVE.replace("30", "2") + "pruning: {after: 1, warmup: 1}")
+    with running() as bench:
+        bench.start()
+        for step in range(5):
+            bench.log(step, accuracy=0.5)
+        bench.finish(accuracy=0.5)
+        bench.start()
+        bench.send({"event": "points", "points": [(s, 0, {"accuracy": 0}) for s in range(3)]})
+        bench.fail()
+    with running() as mended:
+        mended.start()
+        assert [mended.log(step, accuracy=0.9) for step in range(3)] == [None] * 3
+
+
 def test_each_cell_learns_only_from_its_own_trials_across_runs(lab):
     lab.sweep(SEARCH + "grid: {sign: [1, -1]}")
     found = {1: [], -1: []}
@@ -174,7 +194,7 @@ def test_a_suggestion_that_the_study_s_type_refuses_is_replaced(lab, capsys):
     assert capsys.readouterr().err.count("refused a suggestion: x: this should be less") == 1
 
 
-def test_best_takes_the_mean_over_seeds_and_counts_those_that_did_not_get_there(lab):
+def test_best_takes_the_mean_over_seeds_and_counts_those_that_did_not_get_there(lab, capsys):
     lab.sweep("samples: 4\nretries: 0\ngrid: {lr: [1, 2]}")
     accuracies = {1: [0.5, 0.5, 0.5, 0.9], 2: [0.8, None, 0.6, None]}
     with running() as bench:
@@ -186,6 +206,12 @@ def test_best_takes_the_mean_over_seeds_and_counts_those_that_did_not_get_there(
     printed = lab.call(*best, "--goal", "maximize").stdout
     assert printed.startswith("# accuracy 0.7 (the mean of 2 seeds; 2 more failed")
     assert printed.endswith("fixed:\n  lr: 2\n")
+
+    sweep = check(
+        Source.find("s.yaml").override({"objective": {"metric": "accuracy", "goal": "maximize"}})
+    )
+    remarks.remark_on_results(sweep, find_sweep("s"))
+    assert "The best setting's mean accuracy is 0.7." in capsys.readouterr().err
 
 
 def test_a_search_gives_up_only_when_all_its_random_draws_have_failed(lab):

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from analysis.spec import Objective
 from benchmarks import search as benchmark
-from sweep.planning.objective import Objective, Pruning
+from sweep.planning.adapting import Pruning
 from sweep.planning.schema import SweepFile
 from sweep.planning.space import Space
 from sweep.searching.groups import group_of

@@ -1,0 +1,121 @@
+"""The store's own MLflow database: making it, upgrading it, and following a move of the store."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import mlflow
+from filelock import FileLock
+from mlflow.store.db.utils import _get_latest_schema_revision, _upgrade_db, create_sqlalchemy_engine
+from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+from sweep.screen import say
+from sweep.store.formats import check_format
+from sweep.study import InputError
+from sweep.tracking import fields, location
+
+_DAMAGE = ("SQLITE_NOTADB", "SQLITE_CORRUPT", "SQLITE_ERROR")  # the last: a table is missing
+_WAY_ON = "Or move it away: `sweep run` then fills a new one from the sweep's journal."
+
+
+def make_ready() -> None:
+    database = location.embedded_database()
+    if database.exists():
+        _check_format(database)
+    database.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(database.with_name(".mlflow.lock")):
+        if not database.exists():
+            _create(database)
+        else:
+            _upgrade(database)
+        _follow_move(database)
+
+
+def _check_format(database: Path) -> None:
+    """Before anything is written. The store's sweeps may be gone, and MLflow alone be left."""
+    try:
+        found = _select(
+            database, "SELECT DISTINCT value FROM tags WHERE key = ?", fields.FORMAT_TAG
+        )
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorname not in _DAMAGE:
+            raise
+        raise InputError(f"{database} is damaged ({error}). Restore it. {_WAY_ON}") from None
+    for number in found:
+        check_format(fields.format_in(number), database)
+
+
+def _create(database: Path) -> None:
+    root = location.artifact_root().as_uri()
+    with _drafted(database) as draft:
+        SqlAlchemyStore(location.sqlite_uri(draft), root).engine.dispose()  # type: ignore[no-untyped-call]
+
+
+def _upgrade(database: Path) -> None:
+    """A later MLflow refuses an older schema, or migrates it in place with no way back."""
+    (revision,) = _select(database, "SELECT version_num FROM alembic_version")
+    if revision == _get_latest_schema_revision():  # type: ignore[no-untyped-call]
+        return
+    backup = database.with_name(f"mlflow-before-{mlflow.__version__}.db")
+    with _drafted(database) as draft:
+        with closing(_connect(database)) as old, closing(_connect(draft)) as new:
+            old.backup(new)
+        engine = create_sqlalchemy_engine(location.sqlite_uri(draft))  # type: ignore[no-untyped-call]
+        try:
+            _upgrade_db(engine)  # type: ignore[no-untyped-call]
+        except Exception as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise InputError(
+                f"MLflow {mlflow.__version__} cannot upgrade {database} ({cause}). "
+                f"It is left as it is. If a later MLflow wrote it, install that. {_WAY_ON}"
+            ) from None
+        finally:
+            engine.dispose()
+        shutil.copy2(database, backup)
+    say(f"Upgraded {database} for MLflow {mlflow.__version__}. The old one is {backup.name}.")
+
+
+@contextmanager
+def _drafted(database: Path) -> Iterator[Path]:
+    """MLflow cannot open a database whose migrations were cut short, so they run on a draft."""
+    draft = database.with_name(f".{database.name}.partial")
+
+    def clear() -> None:
+        for leftover in database.parent.glob(f"{draft.name}*"):  # with SQLite's own journal
+            leftover.unlink()
+
+    clear()
+    try:
+        yield draft
+        draft.replace(database)
+    finally:
+        clear()
+
+
+def _follow_move(database: Path) -> None:
+    """MLflow stores absolute paths to artifacts, so a moved or copied store needs them renewed."""
+    (first,) = _select(
+        database, "SELECT artifact_location FROM experiments WHERE experiment_id = 0"
+    )
+    old, new = first.removesuffix("/0"), location.artifact_root().as_uri()
+    if old == new or not old.startswith("file:"):
+        return
+    with closing(_connect(database)) as connection, connection:
+        for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+            connection.execute(
+                f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                f"WHERE substr({column}, 1, length(:old)) = :old",
+                {"old": old + "/", "new": new + "/"},
+            )
+
+
+def _select(database: Path, query: str, *arguments: str) -> list[Any]:
+    with closing(_connect(database)) as connection:
+        return [value for (value,) in connection.execute(query, arguments)]
+
+
+def _connect(database: Path) -> sqlite3.Connection:
+    return sqlite3.connect(database, timeout=30)

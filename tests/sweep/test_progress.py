@@ -1,0 +1,87 @@
+"""What a terminal shows while trials run."""
+
+import io
+import time
+
+import pytest
+from rich.console import Console
+from rich.text import Text
+
+from sweep import screen
+from sweep.running import progress
+from sweep.running.queue import TrialQueue
+from sweep.store.history import History
+from sweep.store.plan import Plan, PlannedTrial
+
+INPUTS = {"code": "c", "data": None, "defaults": {}, "versions": "v", "resumes": False}
+HIDE_CURSOR, SHOW_CURSOR, ERASE_LINE = "\x1b[?25l", "\x1b[?25h", "\x1b[2K"
+
+
+class Terminal:
+    def __init__(self, size):
+        self.console = Console(file=io.StringIO(), force_terminal=True, width=70, highlight=False)
+        trials = [PlannedTrial(str(n), n, 0, {}, f"x=1 #{n}") for n in range(size)]
+        self.plan = Plan("s", "", "", "", "", "", False, {}, [], trials)
+        self.queue = TrialQueue([trial.key for trial in trials], retries=0, may_give_up=False)
+        self.history = History()
+
+    def happens(self, event, key, ago=0, **facts):
+        event = {"event": event, "trial": key, "time": time.time() - ago, **facts}
+        self.history.apply([event])
+        return event
+
+    def starts(self, ago=0):
+        self.happens("started", self.queue.take(), ago, **INPUTS)
+
+    @property
+    def written(self):
+        return self.console.file.getvalue()
+
+    def panel(self):
+        latest = Text.from_ansi(self.written.rpartition(ERASE_LINE)[2]).plain
+        return [" ".join(line.split()) for line in latest.splitlines()]
+
+
+@pytest.fixture
+def terminal(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    terminal = Terminal(20)
+    for module in (screen, progress):
+        monkeypatch.setattr(module, "err", terminal.console)
+    monkeypatch.setattr(progress, "_LIVE_SECONDS", 0)
+    with progress.Progress(terminal.plan, terminal.history, terminal.queue) as terminal.progress:
+        yield terminal
+
+
+def test_the_panel_has_counts_time_left_and_each_running_trial_s_latest_point(terminal):
+    terminal.starts(ago=3600)
+    terminal.happens("finished", "0", results={}, has_checkpoint=False, measured_by=[], **INPUTS)
+    terminal.queue.finish("0")
+    terminal.starts(ago=7200)
+    terminal.happens("points", "1", points=[[3, 0, {"loss": 9.0}], [4, 0, {"loss": 0.123456}]])
+    terminal.progress.tick()
+    head, row = terminal.panel()
+    # 18 trials of an hour, and a twentieth of that for the one that is overdue.
+    assert head.endswith("1/20 finished, 1 running, about 18h 03m left")
+    assert row == "x=1 #1 2h 00m step 4: loss 0.1235"
+
+
+def test_the_panel_fits_the_screen_however_much_is_running(terminal):
+    for _ in range(15):
+        terminal.starts()
+    terminal.happens("points", "0", points=[[0, 0, {"long name " * 20: 1.0}]])
+    terminal.progress.tick()
+    lines = terminal.panel()
+    assert (len(lines), lines[1][-1], lines[-1]) == (14, "…", "and 3 others")
+
+
+def test_failures_stay_above_the_panel_which_goes_and_gives_the_cursor_back(terminal):
+    terminal.starts()
+    terminal.queue.fail("0", "bug")
+    terminal.progress.announce(terminal.happens("failed", "0", error="No.\nMore", traceback=""))
+    terminal.progress.tick()
+    assert terminal.panel()[0].endswith("0/20 finished, 1 failed, 0 running")
+    terminal.progress.__exit__()
+    assert terminal.written.count("x=1 #0 failed: No.") == 1
+    assert terminal.written.rindex(SHOW_CURSOR) > terminal.written.rindex(HIDE_CURSOR)
+    assert terminal.panel() == []
