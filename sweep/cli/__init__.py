@@ -2,10 +2,12 @@
 
 import io
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
-from sweep.cli import analysing, cluster, data, planning, running
+from sweep.cli import analysing, cluster, data, planning, results, running
 from sweep.cli.parts import command
 from sweep.loading import registry
 from sweep.loading.imports import product_imports
@@ -13,18 +15,33 @@ from sweep.loading.imports import product_imports
 app = typer.Typer(
     help="From a hyperparameter sweep to a conclusion that holds. Try `sweep run demo`.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"sweeplab {metadata.version('sweeplab')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
 def _with_manners(context: typer.Context) -> None:
     context.with_resource(command())
 
 
-for module in (planning, running, cluster, analysing):
+for module in (running, analysing, planning, results, cluster):
     app.add_typer(module.app)
 app.add_typer(data.app, name="data")
 with product_imports():

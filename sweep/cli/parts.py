@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sweep.api import as_product
+from sweep.cli import completion
 from sweep.study import InputError
 
 if TYPE_CHECKING:
@@ -17,8 +18,16 @@ if TYPE_CHECKING:
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 RESUMABLE = "Interrupted. The same command goes on from here."
 
-Sweep = Annotated[str, typer.Argument(metavar="SWEEP", help="A file, or a bundled sweep's name.")]
-Name = Annotated[str, typer.Argument(metavar="NAME", help="A stored sweep's name.")]
+SWEEP = typer.Argument(
+    metavar="SWEEP",
+    help="A file, or a bundled sweep's name. `sweep show` lists those.",
+    autocompletion=completion.sweeps,
+)
+Sweep = Annotated[str, SWEEP]
+Name = Annotated[
+    str,
+    typer.Argument(metavar="NAME", help="A stored sweep's name.", autocompletion=completion.stored),
+]
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="PATH=VALUE", help="Override a key, as in --set samples=8."),

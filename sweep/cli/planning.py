@@ -1,23 +1,17 @@
-"""The commands about sweep files and what they planned."""
+"""The commands about sweep files."""
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from sweep.cli.parts import AsJson, Name, Overrides, Sweep, command, source_of
-from sweep.study import InputError
+from sweep.cli.parts import SWEEP, AsJson, Overrides, Sweep, command, source_of
+from sweep.loading import registry
 
 app = typer.Typer()
 
-Metric = Annotated[
-    str | None, typer.Option(metavar="RESULT", help="Rank by this, in place of the objective.")
-]
-Goal = Annotated[
-    Literal["minimize", "maximize"] | None, typer.Option(help="Which way --metric is better.")
-]
-_OPTUNA_SUFFIXES = (".db", ".sqlite", ".sqlite3")
+Shown = Annotated[str | None, SWEEP]
 
 
 @app.command()
@@ -25,9 +19,9 @@ def plan(sweep: Sweep, overrides: Overrides = None, as_json: AsJson = False) -> 
     """Check a sweep and list its trials, without running any."""
     with command():
         from sweep import screen
-        from sweep.listing import plan_as_json, plan_as_text
         from sweep.planning.cautions import cautions
         from sweep.planning.checked import check
+        from sweep.planning.listing import plan_as_json, plan_as_text
 
         checked = check(source_of(sweep, overrides))
         print(plan_as_json(checked.trials) if as_json else plan_as_text(checked))
@@ -37,17 +31,20 @@ def plan(sweep: Sweep, overrides: Overrides = None, as_json: AsJson = False) -> 
 
 
 @app.command()
-def show(sweep: Sweep, overrides: Overrides = None) -> None:
-    """Print a sweep file, to copy and edit."""
+def show(sweep: Shown = None, overrides: Overrides = None) -> None:
+    """Print a sweep file to edit, or list the bundled ones."""
     with command():
-        print(source_of(sweep, overrides).text.rstrip("\n"))
+        if sweep is None:
+            print(*registry.bundled_sweeps(), sep="\n")
+        else:
+            print(source_of(sweep, overrides).text.rstrip("\n"))
 
 
 @app.command("import")
 def import_(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A W&B sweep file.")],
 ) -> None:
-    """Print the equivalent of a W&B sweep file, and name what has none."""
+    """Convert a W&B sweep file, and name what is lost."""
     with command():
         from sweep import screen
         from sweep.importing.wandb import translate
@@ -61,48 +58,10 @@ def import_(
 
 
 @app.command()
-def best(name: Name, metric: Metric = None, goal: Goal = None, as_json: AsJson = False) -> None:
-    """Print the best parameters, for each arm or grid cell."""
+def schema() -> None:
+    """Print the sweep file's JSON Schema, for an editor."""
     with command():
-        from sweep import screen
-        from sweep.searching.ranking import best_of_each_group, chosen_objective
-        from sweep.stored import find_sweep
+        from sweep.planning.json_schema import json_schema
         from sweep.values import strict_json
 
-        stored = find_sweep(name)
-        found = best_of_each_group(stored, chosen_objective(stored, metric, goal))
-        if as_json:
-            print(strict_json([vars(each) for each in found]))
-            return
-        print("---\n".join(each.as_yaml() for each in found), end="")
-        if found[0].candidates > 1:
-            screen.say("The best of many was partly lucky. For a value to report, use new seeds.")
-
-
-@app.command()
-def export(
-    name: Name,
-    out: Annotated[
-        Path, typer.Option(metavar="FILE", help="A .csv or .parquet table, or a .db for Optuna.")
-    ],
-    metric: Metric = None,
-    goal: Goal = None,
-) -> None:
-    """Write the run table, with the sweep file beside it, or an Optuna storage."""
-    with command():
-        from sweep import screen
-        from sweep.exporting import export_sweep, sweep_file_beside
-        from sweep.stored import find_sweep
-
-        if out.suffix.lower() in _OPTUNA_SUFFIXES:
-            from sweep.searching.ranking import chosen_objective
-            from sweep.searching.storage import export_storage
-
-            stored = find_sweep(name)
-            export_storage(stored, chosen_objective(stored, metric, goal), out)
-            screen.say(f"Wrote {out}. To see it: optuna-dashboard sqlite:///{out}")
-        elif metric or goal:
-            raise InputError("--metric and --goal are for an Optuna storage: --out NAME.db.")
-        else:
-            export_sweep(find_sweep(name), out)
-            screen.say(f"Wrote {out} and {sweep_file_beside(out)}.")
+        print(strict_json(json_schema()))

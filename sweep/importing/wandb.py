@@ -113,9 +113,9 @@ def _pruning(config: dict[str, Any], has_objective: bool, remarks: Remarks) -> A
 
 def _cap(config: dict[str, Any]) -> int | None:
     cap = config.get("run_cap")
-    if cap is not None and not (type(cap) is int and 1 <= cap <= MAX_TRIALS):
+    if cap is not None and (isinstance(cap, bool) or cap not in range(1, MAX_TRIALS + 1)):
         raise Complaint(("run_cap",), f"this should be a whole number from 1 to {MAX_TRIALS:,}.")
-    return cap
+    return cap and int(cap)
 
 
 def _grid(varying: list[Parameter], cap: int | None, remarks: Remarks) -> dict[str, list[Any]]:

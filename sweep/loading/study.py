@@ -94,6 +94,8 @@ def load_study(written: str | tuple[str, ...], folder: Path) -> Study:
         return _Command(programs, program.train, folder, beside=None, program=program)
     registered = registry.studies()
     where, colon, name = registered.get(written, written).rpartition(":")
+    if not colon and written.endswith(".py"):
+        raise InputError(f"name the function too, as in {written}:train.")
     if not colon:
         raise InputError(
             f"{unknown('study', written, list(registered))} "

@@ -12,7 +12,9 @@ from sweep.values import digest
 
 class Interval(Block):
     low: float = Field(default=-math.inf, strict=True)
+    """The least value that passes."""
     high: float = Field(default=math.inf, strict=True)
+    """The greatest value that passes."""
 
     @model_validator(mode="after")
     def _is_in_order(self) -> Self:
@@ -41,9 +43,9 @@ def _test(value: Any) -> Interval | OneOf:
     return OneOf(value if isinstance(value, list) else [value])
 
 
-Condition = Annotated[
-    dict[str, Annotated[Interval | OneOf, PlainValidator(_test)]], Field(min_length=1)
-]
+_Written = Interval | list[Any] | str | float | bool | None
+_Test = Annotated[Interval | OneOf, PlainValidator(_test, json_schema_input_type=_Written)]
+Condition = Annotated[dict[str, _Test], Field(min_length=1)]
 
 
 def holds(condition: Condition, params: Params) -> bool:

@@ -39,10 +39,15 @@ def _distinct(values: list[Any]) -> list[Any]:
 
 class Range(Block):
     low: Number
+    """The least value."""
     high: Number
+    """The greatest value."""
     log: Flag = False
+    """Draw evenly in the logarithm."""
     integer: Flag = False
+    """Whole numbers only, both ends included."""
     step: Number | None = Field(default=None, gt=0)
+    """Only `low`, `low + step` and so on."""
 
     @model_validator(mode="after")
     def _can_be_drawn_from(self) -> Self:
@@ -117,9 +122,14 @@ class Range(Block):
         return min(max(float(_KEPT.plus(value)), self.low), self.high)
 
 
-class Weighted(Block):
+class Listed(Block):
     values: Annotated[list[Any], BeforeValidator(_choices)]
+    """The values to choose from."""
+
+
+class Weighted(Listed):
     weights: list[Annotated[Number, Field(ge=0)]]
+    """The odds of each value."""
 
     @model_validator(mode="after")
     def _one_each(self) -> Self:
@@ -141,12 +151,17 @@ class Weighted(Block):
 
 
 def _form(value: Any) -> "Form":
-    if not isinstance(value, dict):
+    if isinstance(value, list):
         return _choices(value)
+    if not isinstance(value, dict) or value.keys() & {"min", "max"}:
+        raise ValueError(
+            "this needs a list of values, as in [a, b], or a range, as in {low: 1e-4, high: 0.1, "
+            "log: true}. One value goes under `fixed`."
+        )
     if "when" in value:
         raise ValueError("conditions have a block of their own, as in `when: {NAME: {arch: FA}}`.")
     if value.keys() == {"values"}:
-        return _choices(value["values"])
+        return Listed.model_validate(value).values
     return (Weighted if value.keys() & {"values", "weights"} else Range).model_validate(value)
 
 
@@ -167,8 +182,10 @@ def _axis(value: Any) -> list[Any]:
 
 
 Form = list[Any] | Weighted | Range
-Distribution = Annotated[Form, PlainValidator(_form)]
-Axis = Annotated[list[Any], PlainValidator(_axis)]
+Distribution = Annotated[Form, PlainValidator(_form, json_schema_input_type=Form | Listed)]
+Axis = Annotated[
+    list[Any], PlainValidator(_axis, json_schema_input_type=list[Any] | Range | Listed)
+]
 
 
 def quantile(form: Form, bits: int) -> Any:

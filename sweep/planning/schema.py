@@ -2,31 +2,37 @@
 
 import math
 import shlex
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
+    ConfigDict,
     Field,
     PlainValidator,
     model_validator,
 )
 
-from analysis import Design, Spec
+from analysis.spec import Design, Objective, Spec
 from sweep.complaints import Complaint
-from sweep.planning.blocks import Block, Number, Whole
+from sweep.planning import slips
+from sweep.planning.adapting import OptionalPruning
+from sweep.planning.blocks import Also, Block, Number, Whole
 from sweep.planning.conditions import Condition
 from sweep.planning.distributions import Axis, Distribution
-from sweep.planning.objective import Objective, OptionalPruning
 from sweep.store.folder import check_name
 from sweep.store.places import check_storage
 from sweep.values import as_text
 
-_OrEmpty = BeforeValidator(lambda value: {} if value is None else value)
+_T = TypeVar("_T")
+_OrEmpty = Annotated[
+    _T, BeforeValidator(lambda value: {} if value is None else value), Also("null")
+]
+_Gpus = float | Literal["auto"]
 
 
-def _gpu(value: Any) -> float | Literal["auto"]:
+def _gpu(value: Any) -> _Gpus:
     if value == "auto":
         return "auto"
     is_amount = type(value) in (int, float) and 0 <= value < math.inf
@@ -65,20 +71,30 @@ def _rules(value: Any) -> Any:
 
 class Resources(Block):
     cpu: Number = Field(default=1, ge=0.001)
-    gpu: Annotated[float | Literal["auto"], PlainValidator(_gpu)] = "auto"
+    """Cores, or a fraction of one."""
+    gpu: Annotated[_Gpus, PlainValidator(_gpu, json_schema_input_type=_Gpus)] = "auto"
+    """GPUs, or a fraction of one. `auto` takes the study's share, if there is a GPU."""
 
 
 class AnalysisFile(BaseModel):
     """The part of a sweep file that re-analysis reads."""
 
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
     analysis: Spec | None = None
+    """What to compare, on which runs, and on which outcomes."""
     search: Literal["random", "sobol", "tpe"] = "random"
+    """How the values under `random` are chosen."""
     objective: Objective | None = None
+    """The result to minimize or maximize."""
     pruning: OptionalPruning = None
+    """Stop trials that fall behind: true, or settings."""
     notes: list[str] = []
+    """Caveats for the top of the report."""
     provenance: dict[str, str] = {}
+    """Where the runs came from. `sweep export` writes this."""
     design: Design | None = None
-    """As `provenance`, written by `sweep export` for the report on an exported table."""
+    """How the runs were made. `sweep export` writes this."""
 
     @property
     def is_adaptive(self) -> bool:
@@ -96,21 +112,49 @@ class AnalysisFile(BaseModel):
 
 
 class SweepFile(AnalysisFile, Block):
-    name: Annotated[str, BeforeValidator(_name)]
+    """What to run, with which parameters, and what to compare afterwards."""
+
+    name: Annotated[str, BeforeValidator(_name), Also("integer")]
+    """Names the sweep in the store and in MLflow. By default, the file's name."""
     study: str | None = None
-    command: Annotated[list[str] | None, PlainValidator(_command)] = None
+    """A registered name, package.module:function or file.py:function."""
+    command: Annotated[
+        list[str] | None, PlainValidator(_command, json_schema_input_type=list[Any] | str | None)
+    ] = None
+    """In place of `study`, a program and its arguments. No shell reads it."""
     seed: Whole = 0
+    """Decides every draw and every trial's seed."""
     samples: Whole = Field(default=1, ge=1)
-    fixed: Annotated[dict[str, Any], _OrEmpty] = {}
-    grid: Annotated[dict[str, Axis], _OrEmpty] = {}
-    random: Annotated[dict[str, Distribution], _OrEmpty] = {}
-    when: Annotated[dict[str, Condition], _OrEmpty] = {}
-    exclude: Annotated[list[Condition], BeforeValidator(_rules)] = []
-    resources: Annotated[Resources, _OrEmpty] = Resources()
+    """The number of draws."""
+    fixed: _OrEmpty[dict[str, Any]] = {}
+    """One value for each parameter."""
+    grid: Annotated[_OrEmpty[dict[str, Axis]], Also("string")] = {}
+    """A list for each parameter, or a nest file's path. Every combination runs with every draw."""
+    random: _OrEmpty[dict[str, Distribution]] = {}
+    """For each parameter, a list or a range to draw from."""
+    when: _OrEmpty[dict[str, Condition]] = {}
+    """For a parameter, the values that others must have for it to apply."""
+    exclude: Annotated[list[Condition], BeforeValidator(_rules), Also("object", "null")] = []
+    """Combinations of values that must not run."""
+    resources: _OrEmpty[Resources] = Resources()
+    """What one trial takes."""
     retries: Whole = Field(default=2, ge=0)
+    """Further attempts after a failure, in each `sweep run`."""
     timeout: Number | None = Field(default=None, gt=0, le=1e9)
+    """Seconds for one attempt."""
     version: Whole = 1
+    """Raise it to run everything afresh, as after fixing a bug."""
     storage: Annotated[str, AfterValidator(check_storage)] | None = None
+    """Where checkpoints go on a cluster: a path that all nodes share, or s3://…"""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_are_known(cls, given: dict[str, Any]) -> dict[str, Any]:
+        for key in given:
+            if key not in cls.model_fields:
+                fix = slips.advice(key, given, sorted(cls.model_fields))
+                raise Complaint((key,), f"unknown key `{key}`. {fix}")
+        return given
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
@@ -123,6 +167,9 @@ class SweepFile(AnalysisFile, Block):
             first, *others = self.sections_of(name)
             if others:
                 problem = f"`{name}` is given twice, under `{first}` and `{others[0]}`. Keep one."
+                if first == "fixed":
+                    pinned = shlex.quote(f"{others[0]}.{name}=[{as_text(self.fixed[name])}]")
+                    problem += f" To pin it for a run: --set {pinned}"
                 raise Complaint((others[0], name), problem)
         for key, is_used in (("search", self.is_adaptive), ("pruning", self.is_pruned)):
             if is_used and self.objective is None:
@@ -150,4 +197,4 @@ class SweepFile(AnalysisFile, Block):
         return ("finished", "pruned") if self.is_pruned else ("finished",)
 
     def sections_of(self, parameter: str) -> list[str]:
-        return [name for name in ("fixed", "grid", "random") if parameter in getattr(self, name)]
+        return [name for name in slips.SECTIONS if parameter in getattr(self, name)]

@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -12,6 +13,7 @@ from analysis.text import decode
 from sweep.complaints import Complaint, KeyPath, first_complaint, unknown
 from sweep.loading import registry
 from sweep.planning import yaml12
+from sweep.planning.json_text import as_yaml
 from sweep.planning.nest import nest_grid
 from sweep.study import InputError
 from sweep.values import plain
@@ -48,12 +50,26 @@ class Source:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        return cls(_read(path), str(path), path.absolute().parent)
+        text, suffix = _read(path), path.suffix.lower()
+        if suffix == ".py":
+            raise InputError(
+                f"{path}: this is code, not a sweep file. Name a YAML file that holds "
+                f"`study: {path.name}:train`, or `command: python {path.name}`."
+            )
+        # JSON is read as such under any name, but a .json file may be nothing else.
+        with suppress(*([] if suffix == ".json" else [InputError])):
+            text = as_yaml(text, str(path))
+        return cls(text, str(path), path.absolute().parent)
 
     @property
     def text(self) -> str:
         """The file as written, comments and all, unless something was overridden or read in."""
         return yaml12.dump(self.data) if self._overridden or self._grid_file else self._written
+
+    @property
+    def unquoted(self) -> dict[str, int]:
+        """Each value that the file leaves as text without quoting it, with its line."""
+        return self._document.unquoted
 
     def with_grid(self) -> Self:
         """Take in the file that `grid` names, so that a stored sweep never needs it again."""

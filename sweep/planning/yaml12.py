@@ -25,6 +25,7 @@ _SPELLINGS = {
     "merge": r"<<",
 }
 _RESOLVERS = [(_TAG + kind, re.compile(rf"(?:{form})\Z")) for kind, form in _SPELLINGS.items()]
+_RUN_TOGETHER = re.compile(r"(?!name=value\Z)[\w.]+[:=]")  # {name=value} is a command's placeholder
 _TOO_DEEP = f"this nests more than {MAX_DEPTH} levels deep. Flatten it."
 
 
@@ -55,6 +56,8 @@ class Document:
 
     def __init__(self, text: str, source: str) -> None:
         self._room = MAX_BYTES
+        self.unquoted: dict[str, int] = {}
+        """Each value that is text without being in quotes, with its first line."""
         _refuse_pasted_spaces(text, source)
         try:
             self._root = yaml.compose(text, _Parser)
@@ -89,7 +92,10 @@ class Document:
             return [self._build(item, depth + 1) for item in node.value]
         if isinstance(node, yaml.MappingNode) and node.tag == _TAG + "map":
             return self._mapping(node, depth)
-        return _scalar(node)
+        value = _scalar(node)
+        if isinstance(node, yaml.ScalarNode) and isinstance(value, str) and not node.style:
+            self.unquoted.setdefault(value, node.start_mark.line + 1)
+        return value
 
     def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
         merged: dict[str, Any] = {}
@@ -100,6 +106,13 @@ class Document:
                 raise _Refusal(key.start_mark, "a key must be a name, not a list or a mapping.")
             if key.tag not in (_TAG + "str", _TAG + "merge"):
                 problem = f'keys are text, so write "{key.value}" in quotes, or use a list.'
+                raise _Refusal(key.start_mark, problem)
+            if (
+                (child.tag, child.value) == (_TAG + "null", "")
+                and not key.style
+                and _RUN_TOGETHER.match(key.value)
+            ):
+                problem = f"`{key.value}` is a key with no value. Write a colon and a space."
                 raise _Refusal(key.start_mark, problem)
             if key.value in lines:
                 problem = f"`{key.value}` is a duplicate key, first on line {lines[key.value]}."

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sweep.complaints import Complaint, unknown
+from sweep.planning.blocks import Params
 
 JSON_FILE = "params.json"
 
 _NAME = r"\*?[^\W\d][\w./-]*|name[= ]value"
 _BRACES = re.compile(r"\{(?P<literal>\{(?:NAME)\})\}|\{(?P<name>NAME)\}".replace("NAME", _NAME))
 _PASSING_ALL = {"flags", "name=value", "name value", "json", "json_file"}
-
-Params = dict[str, Any]
 
 
 class Setting(NamedTuple):

@@ -19,6 +19,7 @@ _PART = re.compile(
 )
 # tqdm leaves its line open, so what is printed next follows the bar's [00:01<00:09, 9.1it/s].
 _BAR_END = re.compile(r"\[[\d:]+(?:<|, )[^\]]{0,500}\] *(?=\{)")
+_MEANT_AS_JSON = re.compile(r"""\{ *["'].*\},?""")
 _PRINTED_FLOAT = re.compile(r'"(?:[^"\\]|\\.)*+"?|(?P<nan>-?\bnan\b)|(?P<inf>\binf\b)')
 
 
@@ -26,7 +27,7 @@ class Readings:
     def __init__(self, log: Callable[[int, Mapping[str, float]], None]) -> None:
         self._log = log
         self._steps: dict[str, int] = {}
-        self._is_full = False
+        self._said: set[str] = set()
         self.results: dict[str, Any] = {}
         """The last value under each name."""
 
@@ -37,6 +38,8 @@ class Readings:
         record = _json_object(line) if line.startswith("{") else egg.console_record(line)
         if record:
             self._add(record)
+        elif record is None and _MEANT_AS_JSON.fullmatch(line):
+            self._say_once("a line like this is not valid JSON, and is not read: ", line[:200])
 
     def _add(self, record: dict[str, Any]) -> None:
         step = None
@@ -44,7 +47,7 @@ class Readings:
             step = self.results[key] = int(record.pop(key))
         key = next((key for key in _PART_KEYS if _is_part(record.get(key))), None)
         points: dict[int, dict[str, float]] = defaultdict(dict)
-        for name, value in _flattened(record, f"{record.pop(key)}/" if key else ""):
+        for name, value in _flattened(record, f"{record.pop(key).strip()}/" if key else ""):
             if self._admits(name):
                 self.results[name] = value
                 if type(value) is float or (type(value) is int and abs(value) < 1e300):
@@ -61,10 +64,13 @@ class Readings:
     def _admits(self, name: str) -> bool:
         if name in self.results or len(self.results) < MAX_NAMES:
             return True
-        if not self._is_full:
-            print(f"sweep: only the first {MAX_NAMES:,} names are kept.", file=sys.stderr)
-        self._is_full = True
+        self._say_once(f"only the first {MAX_NAMES:,} names are kept.")
         return False
+
+    def _say_once(self, remark: str, example: str = "") -> None:
+        if remark not in self._said:
+            self._said.add(remark)
+            print(f"sweep: {remark}{example}", file=sys.stderr)
 
 
 def _json_object(line: str) -> dict[str, Any] | None:
@@ -86,7 +92,7 @@ def _is_step(value: Any) -> bool:
 
 
 def _is_part(value: Any) -> bool:
-    return isinstance(value, str) and bool(_PART.fullmatch(value))
+    return isinstance(value, str) and bool(_PART.fullmatch(value.strip()))
 
 
 def _flattened(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:

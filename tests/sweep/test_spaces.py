@@ -1,13 +1,9 @@
 """Steps, weights, conditions, exclusions, Sobol draws and the slots of an adaptive search."""
 
 import math
-import re
-import shutil
 from collections import Counter
-from pathlib import Path
 
 import pytest
-import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -227,12 +223,3 @@ def test_every_value_that_may_be_suggested_is_checked_beforehand(lab):
 def test_a_conditional_parameter_needs_a_default_in_a_typed_study(lab):
     lab.sweep("grid: {opt: [sgd, adam], momentum: [0]}\nwhen: {momentum: {opt: sgd}}", TYPED)
     assert "line 3: when.momentum: the study needs" in lab.refusal("plan", "s.yaml")
-
-
-@pytest.mark.parametrize(("page", "number"), [("search.md", 0), ("sweep-file.md", 1)])
-def test_the_manual_s_spaces_plan(lab, page, number):
-    root = Path(__file__).parents[2]
-    shutil.copy(root / "examples/study/descent.py", lab.folder)
-    blocks = re.findall(r"(?s)```yaml\n(.*?)```", (root / "docs" / page).read_text())
-    lab.write("s.yaml", blocks[number])
-    assert len(lab.json("plan", "s.yaml")) == 2 * yaml.safe_load(blocks[number])["samples"]

@@ -69,6 +69,12 @@ BOMB = "fixed:\n  a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
 TPE = "search: tpe\nobjective: {metric: loss, goal: minimize}\n"
 BAD_FILES = {
     "sampels: 3": ["s.yaml, line 2", "Did you mean `samples`?"],
+    "trials: 5": ["Did you mean `samples`"],
+    "max_epochs: 5": ["as in `fixed.max_epochs`", "The keys are: analysis, command"],
+    "fixed: {steps:20}": ["`steps:20` is a key with no value", "a colon and a space"],
+    "fixed: {steps=20}": ["a colon and a space"],
+    "random: {a: {min: 0, max: 1}}": ["random.a", "{low: 1e-4, high"],
+    "random:\n  a: loguniform(1, 2)": ["random.a", "{low: 1e-4, high"],
     "resources: {cpus: 1}": ["resources.cpus", "Did you mean `cpu`?"],
     "random:\n  lr: {low: 1, hihg: 2}": ["line 3", "Did you mean `high`?"],
     "analysis: {outcomes: {y: {control: [x]}}}": ["Did you mean `controls`?"],
@@ -150,10 +156,10 @@ def test_a_file_saved_on_windows_gives_the_same_plan(lab, encoding):
     assert plan[0]["params"] == {"word": "été"}
 
 
-@pytest.mark.parametrize("written", ["prog -n 3 {seed} 'a b'", "[prog, -n, 3, {seed}, a b]"])
+@pytest.mark.parametrize("written", ["prog 3 {name=value} 'a b'", "[prog, 3, {name=value}, a b]"])
 def test_a_command_is_a_line_or_a_list(written):
     file = Source(f"command: {written}", "s.yaml", Path()).parse(SweepFile)
-    assert file.command == ["prog", "-n", "3", "{seed}", "a b"]
+    assert file.command == ["prog", "3", "{name=value}", "a b"]
 
 
 def test_set_overrides_any_key(lab):
@@ -176,11 +182,20 @@ def test_an_override_does_not_reach_an_alias_of_its_block(lab):
         ("samples", "write path=value"),
         ("sample=3", "with --set: sample: unknown key `sample`. Did you mean `samples`?"),
         ("study.x=1", "`study` has no keys"),
+        ("steps=1", "Did you mean `fixed.steps`?"),
+        ("lr=1", "Did you mean `random.lr`? For one value, give it a list of one."),
+        ("fixed.lr=0.1", "--set 'random.lr=[0.1]'"),
+        ("study=study.py", "as in study.py:train"),
     ],
 )
 def test_a_bad_override_is_refused(lab, assignment, cause):
-    lab.sweep()
+    lab.sweep("fixed: {steps: 3}\nrandom: {lr: [1, 2]}")
     assert cause in lab.refusal("plan", "s.yaml", "--set", assignment)
+
+
+def test_a_study_in_place_of_its_sweep_file_is_told_what_that_holds(lab):
+    lab.sweep()
+    assert "`study: study.py:train`" in lab.refusal("plan", "study.py")
 
 
 def test_a_misspelt_sweep_suggests_the_nearest(lab):

@@ -1,6 +1,7 @@
 """From a program's bytes to curves and results."""
 
 import io
+import json
 import math
 import tracemalloc
 from collections import defaultdict
@@ -8,6 +9,7 @@ from collections import defaultdict
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tqdm import tqdm
 
 from sweep.programs.output import MAX_LINE, Stream
 from sweep.programs.readings import MAX_NAMES, Readings
@@ -71,7 +73,7 @@ def test_train_and_test_get_separate_curves(output):
 
 @pytest.mark.parametrize("total", [3, None])
 def test_a_line_printed_after_a_progress_bar_on_the_same_stream_is_read(total):
-    tqdm, out = pytest.importorskip("tqdm").tqdm, io.StringIO()
+    out = io.StringIO()
     for epoch in tqdm(iter(range(3)), "Epoch [a]", total, file=out, mininterval=0, postfix="v=1"):
         print(f'{{"loss": {epoch}, "note": "[00:01, x] {{"}}', file=out)
     print('[12:00:01,123] {"loss": 9}', file=out)
@@ -106,6 +108,35 @@ def test_noise_and_the_cuts_between_chunks_change_nothing(cuts):
     curves, results = read(*(output[a:b] for a, b in zip(places, places[1:], strict=False)))  # noqa: RUF007
     assert curves == {"a": [(0, 1), (1, 2), (2, 3)]}
     assert results == {"a": 3, "café": "\ufffd", "half": "?", "huge": 10**400}
+
+
+@given(
+    st.lists(
+        st.dictionaries(
+            st.text('abnif é"', min_size=1, max_size=4),
+            st.floats(allow_nan=False) | st.integers() | st.text(max_size=4) | st.none(),
+            max_size=3,
+        ),
+        max_size=4,
+    ),
+    st.booleans(),
+    st.sampled_from(["\n", "\r\n", " \n\n", "\nsaving...\n"]),
+)
+def test_the_results_are_the_last_values_that_were_dumped(records, is_ascii, ending):
+    output = ending.join(json.dumps(record, ensure_ascii=is_ascii) for record in records)
+    expected = {name: value for record in records for name, value in record.items()}
+    assert read(output.encode())[1] == expected
+
+
+def test_a_line_that_is_nearly_json_is_named_once(capsys):
+    _, results = read(b'{"a": 1}\n{"a": 2,}\n{\'a\': 3}\n{}\n')
+    assert results == {"a": 1}
+    (remark,) = capsys.readouterr().err.splitlines()
+    assert remark.endswith('not valid JSON, and is not read: {"a": 2,}')
+
+
+def test_a_padded_mode_is_the_same_prefix():
+    assert read(b'{"mode": "val  ", "a": 1}\n{"mode": " val", "a": 2}')[1] == {"val/a": 2}
 
 
 def test_an_endless_line_is_passed_on_without_being_held(tmp_path):
