@@ -30,7 +30,8 @@ class Analysis:
     """
 
     def __init__(self, inputs: Inputs) -> None:
-        self.inputs = inputs
+        # Names with an underscore are for the rest of this package, and may change.
+        self._inputs = inputs
         self.spec, self.design, self.runs = inputs.spec, inputs.design, inputs.runs
         self.arms = inputs.arms
         self.kept = inputs.runs[inputs.kept.kept]
@@ -42,73 +43,73 @@ class Analysis:
             name: {arm: sample.outcome[sample.arm == arm] for arm in self.arms}
             for name, sample in samples.items()
         }
-        self.fits = {name: Fit(sample, self.arms) for name, sample in samples.items()}
+        self._fits = {name: Fit(sample, self.arms) for name, sample in samples.items()}
 
     @cached_property
-    def leading(self) -> dict[str, dict[str, Effect]]:
+    def _leading(self) -> dict[str, dict[str, Effect]]:
         """For each outcome and arm, the effect by the test that fits the design."""
         others = self.arms[1:]
-        return {name: {arm: fit.leading(arm) for arm in others} for name, fit in self.fits.items()}
+        return {name: {arm: fit.leading(arm) for arm in others} for name, fit in self._fits.items()}
 
     @cached_property
-    def leading_holm(self) -> dict[tuple[str, str], float]:
-        p = {(name, arm): e.p for name, arms in self.leading.items() for arm, e in arms.items()}
+    def _leading_holm(self) -> dict[tuple[str, str], float]:
+        p = {(name, arm): e.p for name, arms in self._leading.items() for arm, e in arms.items()}
         return dict(zip(p, holm(list(p.values())).tolist(), strict=True))
 
     @cached_property
     def effects(self) -> pd.DataFrame:
         """A row for each outcome and each arm other than the baseline."""
-        return effects_table(self.inputs, self.fits)
+        return effects_table(self._inputs, self._fits)
 
     @cached_property
     def excluded(self) -> pd.DataFrame:
         """A row for each dropped run. `outcome` is missing if it left every comparison."""
-        return losses.excluded_table(self.inputs, self._usable, self.fits)
+        return losses.excluded_table(self._inputs, self._usable, self._fits)
 
     @cached_property
     def selection(self) -> pd.DataFrame:
         """For each arm, how many runs were planned, and what became of them."""
-        return losses.selection_table(self.inputs, self._usable)
+        return losses.selection_table(self._inputs, self._usable)
 
     @cached_property
     def specifications(self) -> pd.DataFrame:
         """Each effect under other bounds of `keep`, and without controls or median split."""
-        return specifications.specification_table(self.inputs, self.fits)
+        return specifications.specification_table(self._inputs, self._fits)
 
     @cached_property
     def influence(self) -> pd.DataFrame:
         """For each effect, the run whose absence comes closest to changing the conclusion."""
-        return influence.influence_table(self.inputs, self.fits)
+        return influence.influence_table(self._inputs, self._fits)
 
     @cached_property
     def by(self) -> pd.DataFrame:
         """Each effect at each value of the columns under `by`, and whether it differs."""
-        return subgroups.subgroup_table(self.inputs, self.fits)
+        return subgroups.subgroup_table(self._inputs, self._fits)
 
     @cached_property
     def importance(self) -> pd.DataFrame:
         """Each parameter's share in what the parameters explain of each outcome."""
-        return importance.importance_table(self.inputs, self.fits)
+        return importance.importance_table(self._inputs, self._fits)
 
     @cached_property
     def marginals(self) -> pd.DataFrame:
         """Each outcome's mean, by arm and by each parameter's value."""
-        return marginals.marginal_table(self.inputs, self.fits)
+        return marginals.marginal_table(self._inputs, self._fits)
 
     @cached_property
     def best(self) -> pd.DataFrame:
         """The kept runs with their parameters, best first by the objective or the first outcome."""
-        return best.best_table(self.inputs)
+        return best.best_table(self._inputs)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """Sentences that a reader needs before the numbers, such as why there are none."""
-        return tuple(dict.fromkeys(cautions.notes(self.inputs)))
+        return tuple(dict.fromkeys(cautions.notes(self._inputs)))
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
         """Reasons to doubt the comparison as a whole."""
-        return tuple(cautions.warnings(self.inputs, self.fits, self._usable, self.selection))
+        return tuple(cautions.warnings(self._inputs, self._fits, self._usable, self.selection))
 
 
 def analyze(

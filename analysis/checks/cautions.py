@@ -12,7 +12,6 @@ from analysis.comparing.inputs import MOST_ARMS_CHECKED, Inputs
 from analysis.comparing.regression import Fit
 from analysis.comparing.selection import Selection
 from analysis.runs.columns import read_column
-from analysis.runs.dialects import OPTUNA, dialect_of
 from analysis.runs.names import find_column
 from analysis.wording import counted, listed
 
@@ -55,7 +54,7 @@ def warnings(
             "not independent and the p-values and intervals do not hold. To compare arms, rerun "
             "each one's best parameters with fresh seeds."
         )
-    elif dialect_of(inputs.runs.columns) is OPTUNA:
+    elif inputs.origin.has_optunas_runs:
         yield (
             "Optuna's table does not say which sampler made it. If it was adaptive, as the default "
             "is, runs are not independent and the p-values and intervals do not hold."

@@ -41,8 +41,8 @@ def need(
     result: Analysis, name: str, arm: str, size: float, in_sd: bool, target: float, unit: Unit
 ) -> dict[str, Any]:
     # Not HC3, which overstates a small pilot's error. With lone runs as clusters, CR2 is HC2.
-    found = result.fits[name].cr2(arm)
-    row = {"outcome": name, "level": result.inputs.levels[arm], "note": found.note}
+    found = result._fits[name].cr2(arm)
+    row = {"outcome": name, "level": result._inputs.levels[arm], "note": found.note}
     if found.note:
         return row
     samples = result.samples[name]

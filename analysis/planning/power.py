@@ -65,7 +65,7 @@ def power(
     if not 0.05 < target < 1:
         raise InputError(f"the power cannot be {target:g}. Give a share above 0.05, such as 0.8.")
     size, standardised = (_MEDIUM, True) if effect is None else (abs(effect), standardised)
-    unit = unit_of(result.inputs)
+    unit = unit_of(result._inputs)
     rows = [
         need(result, name, arm, size, standardised, target, unit)
         for name in _chosen(result, outcome)
@@ -126,7 +126,7 @@ def _legend(result: Analysis, unit: Unit) -> Iterator[str]:
             f"Hours are at {_amount(seconds)} s a run, one at a time, and include the "
             f"{_amount(unit.done * unit.runs * seconds / 3600)} h spent so far."
         )
-    if result.inputs.origin.is_run_table:
+    if result._inputs.origin.is_run_table:
         yield "To extend the sweep, raise `samples`."
     if result.design.adaptive or result.design.pruning:
         yield "Adaptive search or pruning was used, so these figures are rough."

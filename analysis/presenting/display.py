@@ -25,7 +25,7 @@ def name_of(
     asked = result.spec.outcomes.get(outcome)  # The objective need not be among them.
     name = (asked.label if labelled and asked else None) or outcome
     return (
-        f"{name} ({result.inputs.spoken(arm)})"
+        f"{name} ({result._inputs.spoken(arm)})"
         if arm is not None and len(result.arms) > 2
         else name
     )
@@ -37,11 +37,22 @@ def rows_of(table: pd.DataFrame, outcome: str, arm: str) -> pd.DataFrame:
     return table.iloc[[row for row in rows if label(levels[row]) == arm]]
 
 
+def measured(result: Analysis) -> list[str]:
+    """The outcomes that some kept run has."""
+    return [name for name, arms in result.samples.items() if any(map(len, arms.values()))]
+
+
+def tested(result: Analysis) -> Iterator[tuple[str, str, Effect]]:
+    """Each outcome and arm that has an effect, by the test that fits the design."""
+    for outcome, effects in result._leading.items():
+        yield from ((outcome, arm, effect) for arm, effect in effects.items() if not effect.note)
+
+
 def side_by_side(result: Analysis, *, labelled: bool = True) -> Grid:
     """A row for each outcome and a column for each arm. For at most two arms."""
     rows = []
     for outcome, samples in result.samples.items():
-        effects = list(result.leading[outcome].values())
+        effects = list(result._leading[outcome].values())
         name = name_of(result, outcome, labelled=labelled)
         cells = [name, *map(format_mean, samples.values())]
         cells += effect_cells(effects[0]) if effects else ()
@@ -58,7 +69,7 @@ def stacked(result: Analysis, *, labelled: bool = True) -> Grid:
     for outcome, samples in result.samples.items():
         name = name_of(result, outcome, labelled=labelled)
         rows.append(Row((name, *[""] * (len(compared) + 2))))
-        effects = result.leading[outcome]
+        effects = result._leading[outcome]
         for arm, values in samples.items():
             effect = effects.get(arm)
             numbers = effect_cells(effect) if effect else [""] * len(compared)

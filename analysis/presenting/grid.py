@@ -32,6 +32,10 @@ class Grid:
         rows = [replace(row, cells=tuple(row.cells[at] for at in places)) for row in self.rows]
         return Grid(tuple(self.header[at] for at in places), rows)
 
+    def without_blanks(self) -> "Grid":
+        places = range(len(self.header))
+        return self.columns(*(at for at in places if any(row.cells[at] for row in self.rows)))
+
 
 def as_grid(table: pd.DataFrame) -> Grid:
     """The index shows when it holds more than row numbers, as after a `groupby`."""

@@ -19,7 +19,7 @@ def is_wanted(result: Analysis) -> bool:
 
 
 def heading(result: Analysis) -> str:
-    by = ranking(result.inputs)
+    by = ranking(result._inputs)
     assert by is not None
     end = "lowest" if by.goal == "minimize" else "highest"
     hint = " (set `objective` to rank them otherwise)" if by.is_assumed else ""
@@ -37,7 +37,7 @@ def best_runs(result: Analysis, count: int) -> Grid:
 
 def most_important(result: Analysis) -> str:
     """For the outcome that runs are ranked by."""
-    by = ranking(result.inputs)
+    by = ranking(result._inputs)
     rows = result.importance[result.importance["outcome"] == (by and by.outcome)]
     if by is None or rows.empty:
         return ""

@@ -8,7 +8,7 @@ from analysis.wording import counted, listed
 
 def which_test(result: Analysis) -> str:
     """The test that the report leads with, and why."""
-    pairing, tests = result.inputs.pairing, result.effects["test"].dropna()
+    pairing, tests = result._inputs.pairing, result.effects["test"].dropna()
     if not len(tests):
         return ""
     if pairing is None:
@@ -32,10 +32,10 @@ def legend(result: Analysis) -> str:
     if len(result.arms) < 2:
         return "Mean ± sd over runs."
     errors = "HC3 errors"
-    if result.inputs.pairing and result.effects["p_paired"].notna().any():
-        kind = "paired test" if result.inputs.pairing.is_paired else "clustered test"
-        errors = f"a {kind} (CR2 errors by {listed(result.inputs.pairing.columns)})"
-    baseline = result.inputs.spoken(result.arms[0])
+    if result._inputs.pairing and result.effects["p_paired"].notna().any():
+        kind = "paired test" if result._inputs.pairing.is_paired else "clustered test"
+        errors = f"a {kind} (CR2 errors by {listed(result._inputs.pairing.columns)})"
+    baseline = result._inputs.spoken(result.arms[0])
     controlled = any(outcome.controls for outcome in result.spec.outcomes.values())
     return (
         f"Mean ± sd over runs. An effect is the difference from {baseline}"
@@ -49,14 +49,14 @@ def method(result: Analysis) -> list[str]:
     lines = [f"Finished runs are kept{' if they have ' + conditions if conditions else ''}."]
     if spec.compare is None:
         lines.append("Nothing is compared. To compare arms, name a column under analysis.compare.")
-    if spec.outcomes and not result.inputs.has_named_outcomes:
+    if spec.outcomes and not result._inputs.has_named_outcomes:
         lines.append("No outcome is named, so the first results are shown.")
     if len(result.arms) < 2:
         return lines
     errors = "HC3 standard errors"
-    if result.inputs.pairing:
+    if result._inputs.pairing:
         errors = (
-            f"CR2 standard errors clustered by {listed(result.inputs.pairing.columns)} and "
+            f"CR2 standard errors clustered by {listed(result._inputs.pairing.columns)} and "
             "Satterthwaite degrees of freedom, under which a run that lost its partner still counts"
         )
     lines += [

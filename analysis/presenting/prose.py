@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from analysis.comparing.regression import ALPHA, Effect
-from analysis.presenting.display import name_of, rows_of
+from analysis.presenting.display import name_of, rows_of, tested
 from analysis.presenting.rounding import p_phrase, rounded
 from analysis.presenting.trust import Check, checks
 from analysis.result import Analysis
@@ -38,19 +38,14 @@ def tally(result: Analysis) -> str:
 
 def verdict(result: Analysis) -> str:
     """One sentence for several answers."""
-    tested = [
-        (effect.p, result.leading_holm[name, arm])
-        for name in result.samples
-        for arm, effect in result.leading[name].items()
-        if not effect.note
-    ]
-    if len(tested) < 2:
+    tests = [(effect.p, result._leading_holm[name, arm]) for name, arm, effect in tested(result)]
+    if len(tests) < 2:
         return ""
-    clear, corrected = (sum(p < ALPHA for p in each) for each in zip(*tested, strict=True))
+    clear, corrected = (sum(p < ALPHA for p in each) for each in zip(*tests, strict=True))
     shows = "show" if clear > 1 else "shows"
     after = f", and {corrected or 'none'} after Holm's correction" if clear else ""
     return (
-        f"{clear or 'None'} of {len(tested)} comparisons {shows} a clear difference "
+        f"{clear or 'None'} of {len(tests)} comparisons {shows} a clear difference "
         f"(p < 0.05){after}."
     )
 
@@ -58,7 +53,7 @@ def verdict(result: Analysis) -> str:
 def answers(result: Analysis) -> list[Answer]:
     found = []
     for name in result.spec.outcomes:
-        for arm, effect in result.leading[name].items():
+        for arm, effect in result._leading[name].items():
             if not effect.note:
                 found.append(_answer(result, name, arm, effect))
         found += [replace(r, outcome=name_of(result, name)) for r in refusals(result, name)]
@@ -70,7 +65,7 @@ def refusals(result: Analysis, outcome: str) -> list[Answer]:
     if not len(result.kept):
         return []  # The analysis's own note says it for all outcomes.
     arms_by_note = defaultdict(list)
-    for arm, effect in result.leading[outcome].items():
+    for arm, effect in result._leading[outcome].items():
         if effect.note:
             arms_by_note[effect.note].append(arm)
     found = []
@@ -94,7 +89,7 @@ def shared_refusals(result: Analysis) -> list[str]:
 
 def _answer(result: Analysis, name: str, arm: str, effect: Effect) -> Answer:
     outcome = result.spec.outcomes[name]
-    one, other = map(result.inputs.spoken, (arm, result.arms[0]))
+    one, other = map(result._inputs.spoken, (arm, result.arms[0]))
     clear = effect.p < ALPHA
     size = rounded(abs(effect.estimate), effect.se)
     if clear:

@@ -32,7 +32,7 @@ class _Summary:
         yield plain_text(f"{prose.question(result)} {prose.tally(result)}".strip(), options, "bold")
         for note in result.notes:
             yield plain_text(note, options, "yellow")
-        if any(len(values) for arms in result.samples.values() for values in arms.values()):
+        if display.measured(result):
             for grid in _layout(result, options):
                 yield Text()
                 yield text_table(grid, options)
@@ -61,9 +61,7 @@ class _Summary:
 def _doubts(result: Analysis) -> list[str]:
     found = [
         f"{display.name_of(result, outcome, arm, labelled=False)}: {' '.join(doubts)}"
-        for outcome in result.samples
-        for arm, effect in result.leading[outcome].items()
-        if not effect.note
+        for outcome, arm, effect in display.tested(result)
         if (doubts := [c.sentence for c in checks(result, outcome, arm, effect) if c.is_doubt])
     ]
     if len(found) > MOST_NAMED:

@@ -38,7 +38,7 @@ def run_name(trial: object, row: int) -> str:
 def checks(result: Analysis, outcome: str, arm: str, effect: Effect) -> Iterator[Check]:
     """What stands behind a clear difference, and whatever speaks against any conclusion."""
     is_clear = effect.p < ALPHA
-    if is_clear and (adjusted := result.leading_holm[outcome, arm]) >= ALPHA:
+    if is_clear and (adjusted := result._leading_holm[outcome, arm]) >= ALPHA:
         yield Check(f"Not clear after Holm's correction ({p_phrase(adjusted)}).", is_doubt=True)
     count = agreement(rows_of(result.specifications, outcome, arm), effect)
     if count.analyses > 1 and is_clear:
@@ -55,11 +55,11 @@ def checks(result: Analysis, outcome: str, arm: str, effect: Effect) -> Iterator
         )
     for row in rows_of(result.influence, outcome, arm).to_dict("records"):
         if row["changes"]:
-            partner = " with its pair" if result.inputs.is_paired else ""
+            partner = " with its pair" if result._inputs.is_paired else ""
             without = f"Leaving out {run_name(row['trial'], row['row'])}{partner} changes this"
             yield Check(f"{without} ({p_phrase(row['p'])}).", is_doubt=True)
         elif is_clear:
-            yield Check(f"No single {'pair' if result.inputs.is_paired else 'run'} changes this.")
+            yield Check(f"No single {'pair' if result._inputs.is_paired else 'run'} changes this.")
     for row in rows_of(result.by, outcome, arm).drop_duplicates("by").to_dict("records"):
         if row["p_interaction_holm"] < ALPHA:
             depends = f"The effect depends on {row['by']} ({p_phrase(row['p_interaction'])})."

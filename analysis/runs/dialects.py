@@ -10,6 +10,11 @@ from analysis.text.folding import fold
 
 Role = Literal["params", "results", "tags"]
 
+VERSIONS = ("run.code", "run.data")
+"""The columns that a sweep's table gains where its runs' code or data differ."""
+TOOL = "run.tool"
+"""The column in which a pooled table remembers which other tool made each run."""
+
 _PREFIXES: dict[str, Role] = {
     **dict.fromkeys(["params.", "params/", "config/", "config."], "params"),
     **dict.fromkeys(["results.", "metrics.", "summary.", "summary/"], "results"),
@@ -69,7 +74,7 @@ SWEEPLAB = Dialect(
     lambda names: names >= _names("trial draw seed status"),
     keys=("trial",),
     status=("status",),
-    bookkeeping=_names("draw seed sweep run.code run.data"),
+    bookkeeping=frozenset({"draw", "seed", "sweep", TOOL, *VERSIONS}),
     has_own_keys=True,
 )
 MLFLOW = Dialect(

@@ -12,7 +12,16 @@ import pandas as pd
 from analysis.arrays import Floats, Labels
 from analysis.errors import InputError
 from analysis.runs.columns import read_column
-from analysis.runs.dialects import MLFLOW, SWEEPLAB, TUNE, Dialect, dialect_of
+from analysis.runs.dialects import (
+    MLFLOW,
+    OPTUNA,
+    SWEEPLAB,
+    TOOL,
+    TUNE,
+    VERSIONS,
+    Dialect,
+    dialect_of,
+)
 from analysis.runs.names import find_column, short_name
 from analysis.runs.roles import find_roles
 from analysis.runs.statuses import ENDED, run_statuses
@@ -20,7 +29,7 @@ from analysis.runs.tidying import parent_rows
 from analysis.runs.values import as_number
 from analysis.text.folding import fold
 
-_VERSIONS = ("run.code", "run.data", "tags.mlflow.source.git.commit", "commit")
+_VERSIONS = (*VERSIONS, "tags.mlflow.source.git.commit", "commit")
 # The units of MLflow's download.
 _SECONDS_IN = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86400}
 _DURATION = re.compile(rf"([0-9.]+)({'|'.join(_SECONDS_IN)})")
@@ -34,6 +43,7 @@ class Origin:
         status: For each run, finished, pending, running, failed or pruned, or else why it is not
             analysed.
         is_run_table: Whether a sweep wrote the table.
+        has_optunas_runs: Whether Optuna made any of them, with a sampler that it does not name.
         parameters: The columns that were set before training.
         guess: A sentence that says so, if the table does not mark them and they were guessed.
         results: The other columns of numbers, without the tool's own.
@@ -44,6 +54,7 @@ class Origin:
 
     status: Labels
     is_run_table: bool
+    has_optunas_runs: bool
     parameters: list[str]
     guess: str
     results: list[str]
@@ -74,6 +85,7 @@ def read_origin(runs: pd.DataFrame, outcomes: Sequence[str] = ()) -> Origin:
     return Origin(
         status=status,
         is_run_table=dialect is SWEEPLAB,
+        has_optunas_runs=dialect is OPTUNA or OPTUNA.tool in set(runs.get(TOOL, ())),
         parameters=parameters,
         guess=guess if is_guess else "",
         results=results,

@@ -1,25 +1,34 @@
 """Several tables of runs as one, whichever tools wrote them."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
 from analysis.runs.columns import read_column
-from analysis.runs.dialects import SWEEPLAB, Role, dialect_of
+from analysis.runs.common_headers import common_headers
+from analysis.runs.dialects import TOOL, VERSIONS, dialect_of
 from analysis.runs.names import find_column
-from analysis.runs.origin import read_origin
+from analysis.runs.origin import Origin, read_origin
 from analysis.runs.tidying import tidy
 from analysis.runs.values import label
 from analysis.spec import Spec, checked
-from analysis.text.folding import fold
 
-_OWN = ("sweep", "trial", "status")
 _HASH = re.compile(r"[0-9a-f_]{8,}")
+
+
+class Part(NamedTuple):
+    table: pd.DataFrame  # tidy
+    origin: Origin
+
+
+class Pool(NamedTuple):
+    runs: pd.DataFrame
+    parts: dict[str, Part]
 
 
 def pool(
@@ -37,29 +46,40 @@ def pool(
     0     a   a/1  finished  0.1           2.0
     1     b   b/1  finished  0.2           1.0
     """
+    return pooled(tables, checked(Spec, spec or {}, "analysis")).runs
+
+
+def pooled(tables: Mapping[str, pd.DataFrame], spec: Spec) -> Pool:
+    """As `pool`, with what each table said of its runs before it lost its tool's headers."""
     if not tables:
         raise InputError("there is no table to pool. Give a mapping of names to DataFrames.")
-    spec = checked(Spec, spec or {}, "analysis")
-    tidied = {str(name): tidy(table).reset_index(drop=True) for name, table in tables.items()}
-    headers = _common_headers(list(tidied.values()))
-    parts, identities = [], []
-    for (name, table), renamed in zip(tidied.items(), headers, strict=True):
+    parts = {str(name): _part(table, spec) for name, table in tables.items()}
+    headers = common_headers([part.table for part in parts.values()])
+    pieces, identities = [], []
+    for (name, (table, origin)), renamed in zip(parts.items(), headers, strict=True):
         keys = _keys(table)
-        statuses = read_origin(table, list(spec.outcomes)).status
         own = {
             "sweep": name,
             "trial": keys,
-            "status": [s.removeprefix("status is ") for s in statuses],
+            "status": [status.removeprefix("status is ") for status in origin.status],
         }
+        if not origin.is_run_table and (tool := dialect_of(table.columns).tool):
+            own[TOOL] = tool
         rest = table.iloc[:, list(renamed)].set_axis(list(renamed.values()), axis="columns")
-        parts.append(pd.concat([pd.DataFrame(own, dtype="str"), rest], axis="columns"))
+        pieces.append(pd.concat([pd.DataFrame(own, dtype="str"), rest], axis="columns"))
         identities += _identities(table, keys)
-    runs = pd.concat(parts, ignore_index=True)
+    runs = pd.concat(pieces, ignore_index=True)
     if spec.compare != "sweep":
         runs = runs.drop(index=_repeats(runs, identities, spec))
     # Curves and files go by `trial`.
     is_shared = runs.groupby("trial")["sweep"].transform("nunique") > 1
-    return runs.assign(trial=runs["trial"].mask(is_shared, runs["sweep"] + "/" + runs["trial"]))
+    trials = runs["trial"].mask(is_shared, runs["sweep"] + "/" + runs["trial"])
+    return Pool(runs.assign(trial=trials), parts)
+
+
+def _part(table: pd.DataFrame, spec: Spec) -> Part:
+    table = tidy(table).reset_index(drop=True)
+    return Part(table, read_origin(table, list(spec.outcomes)))
 
 
 def _keys(table: pd.DataFrame) -> list[str]:
@@ -74,7 +94,7 @@ def _identities(table: pd.DataFrame, keys: list[str]) -> list[Hashable]:
     # Someone's own table can have a tool's headers, and number its runs from 1.
     if dialect_of(table.columns).has_own_keys and all(map(_HASH.fullmatch, keys)):
         # A trial's key says nothing of the code that ran it.
-        table = table[[name for name in ("run.code", "run.data") if name in table]]
+        table = table[[name for name in VERSIONS if name in table]]
     rows = table.to_numpy(dtype=object)
     return [(key, *map(label, row)) for key, row in zip(keys, rows, strict=True)]
 
@@ -97,38 +117,3 @@ def _repeats(runs: pd.DataFrame, identities: Sequence[Hashable], spec: Spec) -> 
         elif identities[row]:
             copies[identities[row]].append(row)
     return repeats
-
-
-def _common_headers(tables: list[pd.DataFrame]) -> list[dict[int, str]]:
-    """For each table, the header that the column at each place has among all of them."""
-    columns = [_columns(table) for table in tables]
-    roles: dict[str, set[Role | None]] = defaultdict(set)
-    for role, name in (column for each in columns for column in each.values()):
-        roles[fold(name)] |= {role} - {None}
-    spellings: dict[tuple[Role | None, str], str] = {}
-    renamed = []
-    for table, each in zip(tables, columns, strict=True):
-        is_run_table = dialect_of(table.columns) is SWEEPLAB
-        uses = Counter(fold(name) for _, name in each.values())
-        headers = {}
-        for place, (role, name) in each.items():
-            known, is_alone = roles[fold(name)], uses[fold(name)] == 1
-            # Without a prefix, it is the column that has one elsewhere.
-            if not role and is_alone and not (is_run_table and name in ("draw", "seed")):
-                role = next(iter(known)) if len(known) == 1 else None
-            first = spellings.setdefault((role, fold(name)), name)
-            headers[place] = (f"{role}." if role else "") + (first if is_alone else name)
-        renamed.append(headers)
-    return renamed
-
-
-def _columns(table: pd.DataFrame) -> dict[int, tuple[Role | None, str]]:
-    """Each column's role and name, but for the key and the status, which `pool` writes anew."""
-    dialect, key = dialect_of(table.columns), find_column(table, "trial")
-    columns: dict[int, tuple[Role | None, str]] = {}
-    for place, header in enumerate(map(str, table.columns)):
-        if place == key or (dialect.tool and fold(header) in dialect.status):
-            continue
-        column = ("tags", header) if fold(header) in _OWN else dialect.split(header)
-        columns[place] = (None, header) if column in columns.values() else column
-    return columns

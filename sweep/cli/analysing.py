@@ -45,7 +45,7 @@ def analyze(
     sweep analyze runs.csv --set analysis.compare=arch --set analysis.outcomes=loss
     """
     with command():
-        from analysis.tables.reading import file_and_sheet
+        from analysis.tables import file_and_sheet
         from sweep.planning.source import parse_overrides
         from sweep.reporting.pooled import gather
         from sweep.reporting.request import Request
@@ -84,7 +84,6 @@ def power(
     """Say how many draws detect an effect at 80% power, from the runs so far."""
     with command():
         import analysis
-        from analysis.runs.values import plain
         from sweep import screen
         from sweep.planning.source import parse_overrides
         from sweep.reporting.answering import answer
@@ -98,7 +97,7 @@ def power(
         needed = analysis.power(found.result, effect, outcome=outcome, standardised=standardised)
         if as_json:
             table = needed.table.astype(object)
-            print(strict_json(plain(table.where(table.notna(), None).to_dict("records"))))
+            print(strict_json(table.where(table.notna(), None).to_dict("records")))
         else:
             screen.out.print(needed)
         subject.record_look()

@@ -9,16 +9,15 @@ from pathlib import Path
 import pandas as pd
 
 from analysis import Spec
-from analysis.runs.names import find_column
-from analysis.runs.origin import read_origin
-from analysis.runs.pooling import pool
-from analysis.runs.tidying import tidy
+from analysis.runs import VERSIONS, Pool, find_column, pooled, pooled_design
+from analysis.spec import named_columns
 from sweep.planning import yaml12
 from sweep.planning.source import Source
-from sweep.reporting.pooled_design import VERSIONS, pooled_design
-from sweep.reporting.request import Request, columns_in, spec_in
+from sweep.reporting.instructions import Instructions
+from sweep.reporting.request import Request
 from sweep.reporting.subject import Subject, find_subject
 from sweep.screen import count
+from sweep.store.provenance import CODE, DATA
 from sweep.study import InputError
 
 
@@ -38,14 +37,15 @@ def gather(names: Sequence[str], request: Request) -> Subject:
 
 def _pooled(parts: Mapping[str, Subject], request: Request) -> Subject:
     title, subjects = " + ".join(parts), list(parts.values())
-    leader = next((each for each in subjects if each.source.data.get("analysis")), subjects[0])
+    leader = next((each for each in subjects if each.own.source.data.get("analysis")), subjects[0])
     studies = {subject.study for subject in subjects}
     study = studies.pop() if len(studies) == 1 else None
-    file = {"name": title, "study": study, "analysis": leader.source.data.get("analysis")}
+    file = {"name": title, "study": study, "analysis": leader.own.source.data.get("analysis")}
     text = yaml12.dump({key: value for key, value in file.items() if value})
-    source = Source(text, title, leader.source.folder)
-    spec = spec_in(request.asking(source))
-    runs = pool(_with_versions(parts), spec)
+    source = Source(text, title, leader.own.source.folder)
+    spec = request.asking(source).spec
+    pool = pooled(_with_versions(parts), spec)
+    runs = pool.runs
     rows, starts = runs.index.tolist(), [0, *accumulate(len(each.runs) for each in subjects)]
     trials = {
         trial: (parts[name], trial.removeprefix(f"{name}/"))
@@ -60,10 +60,8 @@ def _pooled(parts: Mapping[str, Subject], request: Request) -> Subject:
         found = []
         for part in subjects:
             if (points := part.curves(spec)) is not None and len(points):
-                pooled = {own: trial for trial, (owner, own) in trials.items() if owner is part}
-                found.append(
-                    points.assign(trial=points["trial"].map(pooled)).dropna(subset="trial")
-                )
+                keys = {own: trial for trial, (owner, own) in trials.items() if owner is part}
+                found.append(points.assign(trial=points["trial"].map(keys)).dropna(subset="trial"))
         return pd.concat(found, ignore_index=True) if found else None
 
     def files(trial: str) -> Path:
@@ -74,17 +72,18 @@ def _pooled(parts: Mapping[str, Subject], request: Request) -> Subject:
         for part in subjects:
             part.record_look()
 
-    notes = [*_own_notes(parts, spec), *_absences(parts, spec)]
+    notes = [*_own_notes(parts, pool), *_absences(parts, spec)]
     if repeats := starts[-1] - len(runs):
         notes.append(f"Counted once: {count(repeats, 'run')} that more than one sweep has.")
     if not request.spec and any(_asks_otherwise(each, leader) for each in subjects):
         notes.append(f"The sweeps' `analysis` blocks differ. That of {leader.title} is used.")
+    fixed = [name for each in subjects for name in each.own.source.data.get("fixed") or {}]
     return Subject(
         title=title,
         runs=runs.reset_index(drop=True),
-        source=source,
+        own=Instructions(source),
         place=place,
-        design=pooled_design(subjects, runs, spec),
+        design=pooled_design(pool, [each.design for each in subjects], fixed, spec),
         notes=notes,
         provenance=_provenance(parts),
         curves=curves,
@@ -95,13 +94,13 @@ def _pooled(parts: Mapping[str, Subject], request: Request) -> Subject:
 
 
 def _asks_otherwise(subject: Subject, leader: Subject) -> bool:
-    return spec_in(subject.source) not in (Spec(), spec_in(leader.source))
+    return subject.own.spec not in (Spec(), leader.own.spec)
 
 
 def _with_versions(parts: Mapping[str, Subject]) -> dict[str, pd.DataFrame]:
     """A sweep that ran with one version has no column for it, but another sweep's may differ."""
     tables = {name: part.runs for name, part in parts.items()}
-    for column, fact in VERSIONS.items():
+    for column, fact in zip(VERSIONS, (CODE, DATA), strict=True):
         known = {name: p.provenance[fact] for name, p in parts.items() if fact in p.provenance}
         if len(set(known.values())) > 1:
             for name, version in known.items():
@@ -110,10 +109,10 @@ def _with_versions(parts: Mapping[str, Subject]) -> dict[str, pd.DataFrame]:
     return tables
 
 
-def _own_notes(parts: Mapping[str, Subject], spec: Spec) -> list[str]:
+def _own_notes(parts: Mapping[str, Subject], pool: Pool) -> list[str]:
     """Each sweep's caveats, after its name unless all have them."""
     notes = {
-        name: dict.fromkeys([*part.notes, *read_origin(tidy(part.runs), list(spec.outcomes)).notes])
+        name: dict.fromkeys([*part.notes, *pool.parts[name].origin.notes])
         for name, part in parts.items()
     }
     uses = Counter(note for each in notes.values() for note in each)
@@ -126,7 +125,7 @@ def _own_notes(parts: Mapping[str, Subject], spec: Spec) -> list[str]:
 
 
 def _absences(parts: Mapping[str, Subject], spec: Spec) -> Iterator[str]:
-    for column in columns_in(spec):
+    for column in dict.fromkeys(name for _, name in named_columns(spec)):
         lacking = [name for name, part in parts.items() if find_column(part.runs, column) is None]
         if column != "sweep" and 0 < len(lacking) < len(parts):
             problem = f"{' and '.join(lacking)} {'have' if lacking[1:] else 'has'} no `{column}`"

@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from analysis import Spec
-from sweep.planning.schema import AnalysisFile
+from analysis.spec import named_columns
+from sweep.complaints import Complaint, unknown
+from sweep.planning.schema import SweepFile
 from sweep.planning.source import Source
+from sweep.reporting.instructions import Instructions
 from sweep.study import InputError
 
 _OPEN_TO_CHANGE = ("analysis", "design", "objective", "notes")
@@ -27,35 +31,43 @@ class Request:
                     f"`objective` and `notes` can change.{hint}"
                 )
 
-    def asking(self, own: Source) -> Source:
-        """The file that says what to do with the runs that `own` describes."""
-        source = Source.read(self.spec) if self.spec else Source(own.text, own.label, own.folder)
+    def asking(self, own: Source) -> Instructions:
+        """What to do with the runs that `own` describes."""
+        given = self._spec_file or own
+        source = Source(given.text, given.label, given.folder)
         # A design that came with a table is about that table's runs.
         if not self.spec or ("provenance" in source.data and own.data):
             source.data.pop("design", None)
         source.override(self.overrides)
-        if self.spec and all(source.data.get(key) is None for key in ("analysis", "objective")):
-            raise InputError(
-                f"{source.label} has no `analysis` block to say what to compare. "
-                "Give --spec a file that has one."
-            )
-        return source
+        if self.spec:
+            _check_keys(source)
+        return Instructions(source)
+
+    def columns(self, own: Source) -> list[str]:
+        """Those asked for, if `own` is enough to tell. In a pool, another file may complete it."""
+        try:
+            return [name for _, name in named_columns(self.asking(own).spec)]
+        except InputError:
+            if self.spec:
+                raise
+            return []
+
+    @cached_property
+    def _spec_file(self) -> Source | None:
+        """Read once, since it may be a pipe."""
+        return Source.read(self.spec) if self.spec else None
 
 
-def spec_in(source: Source) -> Spec:
-    return source.parse(AnalysisFile).analysis or Spec()
-
-
-def measures_in(spec: Spec) -> list[str]:
-    """The outcomes, and the columns that their fits use."""
-    names = (
-        name
-        for measure, outcome in spec.outcomes.items()
-        for name in (measure, *outcome.controls, outcome.above_median)
-    )
-    return [name for name in dict.fromkeys(names) if name]
-
-
-def columns_in(spec: Spec) -> list[str]:
-    names = [spec.compare, *spec.by, *(spec.pair_by or []), *spec.keep, *measures_in(spec)]
-    return [name for name in dict.fromkeys(names) if name]
+def _check_keys(source: Source) -> None:
+    """A `keep` that lost its indentation would otherwise filter nothing, and say nothing."""
+    if all(source.data.get(key) is None for key in ("analysis", "objective")):
+        raise InputError(
+            f"{source.label} has no `analysis` block to say what to compare. "
+            "Put `compare` and `outcomes` under a line `analysis:`."
+        )
+    for key in map(str, source.data):
+        if key not in SweepFile.model_fields:
+            problem = unknown("key", key, _OPEN_TO_CHANGE)
+            if key in Spec.model_fields:
+                problem = "this belongs in the `analysis` block. Indent it."
+            raise source.refusal(Complaint((key,), problem))

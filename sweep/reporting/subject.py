@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from analysis import Design, Spec
-from analysis.runs.names import find_column
-from analysis.tables.reading import file_and_sheet, read_table_file
-from sweep.design import declared_design, designed_runs
-from sweep.exporting import sweep_file_beside
+from analysis.runs import find_column
+from analysis.tables import file_and_sheet, read_table_file
 from sweep.loading import registry
-from sweep.looks import record_look
-from sweep.planning.schema import AnalysisFile
 from sweep.planning.source import Source
-from sweep.reporting.request import Request, columns_in, spec_in
+from sweep.reporting.design import declared_design, designed_runs, own_instructions
+from sweep.reporting.exporting import sweep_file_beside
+from sweep.reporting.instructions import Instructions
+from sweep.reporting.request import Request
 from sweep.screen import count
+from sweep.store.formats import FORMAT, check_format
+from sweep.store.looks import record_look
 from sweep.store.table import curve_table
 from sweep.stored import StoredSweep, find_runs
 from sweep.study import InputError
@@ -32,7 +33,7 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".xlsm", ".xls")
 class Subject:
     title: str
     runs: pd.DataFrame
-    source: Source
+    own: Instructions
     """The sweep file that came with the runs, which is empty if none did."""
     place: Callable[[int], str]
     """Where a user finds a row of `runs`."""
@@ -71,15 +72,15 @@ def is_table(name: str) -> bool:
 
 def of_sweep(stored: StoredSweep) -> Subject:
     plan, folder = stored.plan, stored.folder
-    source = Source(plan.sweep_file, plan.name, plan.start)
-    runs, design = designed_runs(stored)
+    own = own_instructions(stored)
+    runs, design = designed_runs(stored, own)
     return Subject(
         title=plan.name,
         runs=runs,
-        source=source,
+        own=own,
         place=lambda row: f"{plan.name}, row {row + 1}",
         design=design,
-        notes=[*plan.notes, *source.parse(AnalysisFile).notes],
+        notes=[*plan.notes, *own.file.notes],
         provenance=stored.provenance(),
         curves=lambda _: curve_table(stored.curves(trial.key for trial in plan.trials)),
         study=plan.study if plan.study_reports or plan.study in registry.studies() else None,
@@ -92,8 +93,9 @@ def of_table(name: str, request: Request) -> Subject:
     file, sheet = file_and_sheet(name)
     beside = sweep_file_beside(file)
     source = Source.read(beside) if beside.exists() else Source("{}", name, file.parent)
-    described, study = source.parse(AnalysisFile), str(source.data.get("study"))
-    runs, lines = read_table_file(name, columns_in(spec_in(request.asking(source))))
+    check_format(source.data.get("format", FORMAT), beside)
+    own, study = Instructions(source), str(source.data.get("study"))
+    runs, lines = read_table_file(name, request.columns(source))
 
     def place(row: int) -> str:
         if lines and file.suffix.lower() not in (".xlsx", ".xlsm"):
@@ -103,11 +105,11 @@ def of_table(name: str, request: Request) -> Subject:
     return Subject(
         title=str(source.data.get("name", sheet or file.stem)),
         runs=runs,
-        source=source,
+        own=own,
         place=place,
-        design=described.design or declared_design(source, runs),
-        notes=described.notes,
-        provenance=described.provenance,
+        design=own.file.design or declared_design(own, runs),
+        notes=own.file.notes,
+        provenance=own.file.provenance,
         # A table may come from anyone, so it can call on installed studies alone.
         study=study if study in registry.studies() else None,
     )
@@ -125,7 +127,7 @@ def _of_experiment(experiment: "ForeignExperiment") -> Subject:
     return Subject(
         title=experiment.name,
         runs=runs,
-        source=Source("{}", experiment.name, Path.cwd()),
+        own=Instructions(Source("{}", experiment.name, Path.cwd())),
         place=lambda row: f"{experiment.name}, row {row + 1}",
         notes=[f"This leaves out {count(gone, 'run')} deleted in MLflow."] if gone else [],
         curves=curves,

@@ -8,11 +8,11 @@ import pandas as pd
 import analysis
 from analysis.report import collecting_rarely
 from sweep import screen
-from sweep.design import as_written
-from sweep.exporting import describe_table
 from sweep.loading.study import load_study
 from sweep.planning import yaml12
 from sweep.reporting.answering import answer
+from sweep.reporting.design import as_written
+from sweep.reporting.exporting import describe_table
 from sweep.reporting.request import Request
 from sweep.reporting.subject import Subject, of_sweep
 from sweep.stored import StoredSweep
@@ -30,9 +30,10 @@ def report(subject: Subject, request: Request, out: Path) -> None:
     subject.record_look()
     for note in found.notes:
         screen.say(f"Note: {note}", "yellow")
-    asked = {k: v for k, v in found.asking.data.items() if k in ("analysis", "objective")}
-    used = subject.source.data | asked
-    shown = yaml12.dump(used) if request.spec else found.asking.text
+    asking = found.asked.source
+    question = {key: asking.data[key] for key in ("analysis", "objective") if key in asking.data}
+    used = subject.own.source.data | question
+    shown = yaml12.dump(used) if request.spec else asking.text
     page = analysis.write_report(
         found.result,
         out,
@@ -54,7 +55,7 @@ def _study_sections(subject: Subject, kept: pd.DataFrame) -> Sequence[analysis.S
     if subject.study is None:
         return []
     try:
-        study = load_study(subject.study, subject.source.folder)
+        study = load_study(subject.study, subject.own.source.folder)
         if not study.defines("report"):
             return []
         with study.surroundings(), collecting_rarely():

@@ -170,7 +170,7 @@ def test_the_most_influential_run_is_the_one_that_trying_all_finds(seed, paired)
     spec = {**SPEC, "outcomes": {"loss": {"controls": "x"}}, "pair_by": ["pair"] * paired}
 
     def p(table):
-        return analyze(table, spec).leading["loss"]["1"].p
+        return analyze(table, spec)._leading["loss"]["1"].p
 
     unit = runs.pair.to_numpy() if paired else np.arange(count)
     whole, without = p(runs), np.array([p(runs[unit != each]) for each in np.unique(unit)])

@@ -54,7 +54,7 @@ def test_a_long_curve_is_thinned_and_keeps_its_ends(four_runs):
 def test_a_run_that_diverged_does_not_flatten_the_others():
     runs = np.array([[4.0, 2.0]] * 8 + [[4.0, 1e308]])
     figure = learning_curves("loss", np.array([1.0, 2.0]), {"A": runs, "B": runs[:0]})
-    render(figure)
+    render(figure, ["svg"])
     low, high = figure.axes[0].get_ylim()
     assert 0 < low < 2
     assert 4 < high < 6

@@ -1,16 +1,15 @@
 """The parts of the page that put a comparison to the test."""
 
-import math
 from collections.abc import Iterator
 
-from analysis.comparing.regression import ALPHA, Effect
+from analysis.comparing.regression import ALPHA
 from analysis.presenting import display
-from analysis.presenting.display import name_of, rows_of
+from analysis.presenting.display import name_of, rows_of, tested
 from analysis.presenting.grid import Grid, Row
-from analysis.presenting.rounding import p_value, rounded
+from analysis.presenting.rounding import rounded
 from analysis.presenting.trust import agreement, run_name
 from analysis.report.attachments import Attachments
-from analysis.report.parts.shapes import FOLDED_FORMATS, MOST_FOLDS, Fold, Part
+from analysis.report.parts.blocks import FOLDED_FORMATS, MOST_FOLDS, Caption, Fold, Part, Text
 from analysis.report.plots.specifications import specification_curve
 from analysis.report.plots.style import arm_colour
 from analysis.result import Analysis
@@ -22,38 +21,6 @@ _CURVE = (
     "Each analysis with its 95% interval, in order of size, and below it the choices that it "
     "makes. A filled dot has p < 0.05. The shaded one is the analysis as written."
 )
-
-
-def other_tests(result: Analysis, attached: Attachments) -> Fold | None:
-    rows = []
-    for outcome, arm, effect in _tested(result):
-        [row] = rows_of(result.effects, outcome, arm).to_dict("records")
-        ends = [rounded(row[f"ci_{end}_bootstrap"], effect.se) for end in ("low", "high")]
-        p_values = (
-            row["p"],
-            row["p_paired"],
-            result.leading_holm[outcome, arm],
-            row["p_randomisation"],
-        )
-        cells = (
-            name_of(result, outcome, arm),
-            *map(p_value, p_values),
-            f"[{', '.join(ends)}]" if all(ends) else "",
-            "" if math.isnan(row["cohens_d"]) else rounded(row["cohens_d"], 0.1),
-            f"{row['prob_higher']:.0%}",
-        )
-        rows.append(Row(cells))
-    if not rows:
-        return None
-    grouped = "paired p" if result.inputs.is_paired else "clustered p"
-    header = ("outcome", "HC3 p", grouped, "Holm p", "randomised p", "bootstrap 95%", "d", "higher")
-    caption = (
-        "Holm corrects the test that the report leads with. d is the effect in standard deviations "
-        "within the arms. Higher is the chance that a run exceeds one with "
-        f"{result.inputs.spoken(result.arms[0])}, before any control, with a tie as half."
-    )
-    grid = attached.table("Other tests", _without_blanks(Grid(header, rows)), caption)
-    return Fold("Other tests and effect sizes", caption, grid)
 
 
 def subgroups(result: Analysis, attached: Attachments) -> Iterator[Part]:
@@ -78,15 +45,18 @@ def subgroups(result: Analysis, attached: Attachments) -> Iterator[Part]:
         if table["note"].any():
             detail += " Where cells are empty, tables/by.csv has the reason."
         each = attached.table(f"Effects by {by}", display.subgroups(result, by), detail)
-        fold = Fold(f"The effect at each {by}", detail, each, is_open=len(each.rows) <= _FEW_ROWS)
+        fold = Fold(
+            f"The effect at each {by}", [each, Caption(detail)], len(each.rows) <= _FEW_ROWS
+        )
         grid = attached.table(f"Interactions with {by}", grid, caption)
-        yield Part(f"by-{place}", f"Does the effect depend on {by}?", text, grid, caption, [fold])
+        title = f"Does the effect depend on {by}?"
+        yield Part(f"by-{place}", title, [Text(text), grid, Caption(caption), fold])
 
 
-def robustness(result: Analysis, attached: Attachments) -> Part | None:
+def robustness(result: Analysis, attached: Attachments) -> Iterator[Part]:
     rows = []
     folds: list[Fold] = []
-    for outcome, arm, effect in _tested(result):
+    for outcome, arm, effect in tested(result):
         name, curve = name_of(result, outcome, arm), rows_of(result.specifications, outcome, arm)
         count, varied, left_out = agreement(curve, effect), ["", "", ""], ""
         if count.analyses > 1:
@@ -99,12 +69,12 @@ def robustness(result: Analysis, attached: Attachments) -> Part | None:
         if count.analyses > 2 and len(folds) < MOST_FOLDS:
             figure = specification_curve(curve, arm_colour(result.arms.index(arm)))
             image = attached.figure(f"Specifications: {name}", figure, FOLDED_FORMATS)
-            folds.append(Fold(f"Specification curve: {name}", _CURVE, image=image))
+            folds.append(Fold(f"Specification curve: {name}", [image, Caption(_CURVE)]))
     header = ("outcome", "effects", "same sign", "p < 0.05", "run that changes it")
-    grid = _without_blanks(Grid(header, rows))
+    grid = Grid(header, rows).without_blanks()
     if len(grid.header) < 2:
-        return None
-    unit = "pair" if result.inputs.is_paired else "run"
+        return
+    unit = "pair" if result._inputs.is_paired else "run"
     text = f"Each effect is estimated again without one {unit} at a time, to see if one decides it."
     if len(grid.header) > 2:
         text = (
@@ -113,16 +83,4 @@ def robustness(result: Analysis, attached: Attachments) -> Part | None:
             f"split. Separately, one {unit} at a time is left out."
         )
     grid = attached.table("Robustness", grid, text.replace("`", ""))
-    return Part("robustness", "Robustness", text, grid, folds=folds)
-
-
-def _tested(result: Analysis) -> Iterator[tuple[str, str, Effect]]:
-    for outcome in result.samples:
-        for arm, effect in result.leading[outcome].items():
-            if not effect.note:
-                yield outcome, arm, effect
-
-
-def _without_blanks(grid: Grid) -> Grid:
-    places = range(len(grid.header))
-    return grid.columns(*(at for at in places if any(row.cells[at] for row in grid.rows)))
+    yield Part("robustness", "Robustness", [Text(text), grid, *folds])

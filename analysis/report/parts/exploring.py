@@ -1,5 +1,7 @@
 """The parts of the page about the parameters."""
 
+from collections.abc import Iterator
+
 from analysis.comparing.regression import ALPHA
 from analysis.exploring.best import ranking
 from analysis.exploring.importance import FEWEST_RUNS
@@ -7,7 +9,15 @@ from analysis.presenting import leaders
 from analysis.presenting.display import name_of
 from analysis.presenting.grid import Grid, Row
 from analysis.report.attachments import Attachments
-from analysis.report.parts.shapes import FOLDED_FORMATS, MOST_FOLDS, Fold, Part
+from analysis.report.parts.blocks import (
+    FOLDED_FORMATS,
+    MOST_FOLDS,
+    Block,
+    Caption,
+    Fold,
+    Part,
+    Text,
+)
 from analysis.report.plots.marginals import marginal_plot
 from analysis.result import Analysis
 
@@ -17,39 +27,43 @@ _MOST_PARAMETERS_DRAWN = 24
 _ORDINALS = ("matters most", "second", "third", "fourth")
 
 
-def best(result: Analysis, attached: Attachments) -> Part:
+def best(result: Analysis, attached: Attachments) -> Iterator[Part]:
+    if not leaders.is_wanted(result):
+        return
     caption = (
         "The best of many runs was partly lucky. Run its parameters again with other seeds before "
         "you report its result."
     )
     grid = attached.table("Best runs", leaders.best_runs(result, _BEST_SHOWN), caption)
     text = f"{leaders.heading(result)} {leaders.most_important(result)}"
-    return Part("best", "Best runs", text, grid, caption if len(grid.rows) > 1 else "")
+    yield Part("best", "Best runs", [Text(text), grid, Caption(caption * (len(grid.rows) > 1))])
 
 
-def what_matters(result: Analysis, attached: Attachments) -> Part | None:
+def what_matters(result: Analysis, attached: Attachments) -> Iterator[Part]:
     title = "What else matters" if result.spec.compare else "What matters"
-    folds = _marginals(result, attached)
-    if not folds:
-        if result.design.parameters or result.inputs.origin.is_run_table or not result.samples:
-            return None
+    origin = result._inputs.origin
+    if folds := _marginals(result, attached):
+        yield Part("parameters", title, [*_ranking(result, attached), *folds])
+    elif result.samples and not result.design.parameters and not origin.is_run_table:
         text = (
             "The table does not say which columns are parameters. To see what each does, list "
             "them under `design.parameters`."
         )
-        return Part("parameters", title, text)
-    text = result.inputs.origin.guess
+        yield Part("parameters", title, [Text(text)])
+
+
+def _ranking(result: Analysis, attached: Attachments) -> list[Block]:
+    guess = result._inputs.origin.guess
     if result.importance.empty:
-        if len(result.kept) < FEWEST_RUNS:
-            text += f" Ranking the parameters takes at least {FEWEST_RUNS} runs."
-        return Part("parameters", title, text, folds=folds)
+        few = f" Ranking the parameters takes at least {FEWEST_RUNS} runs."
+        return [Text(guess + few * (len(result.kept) < FEWEST_RUNS))]
     caption = (
         "Each parameter's share in what the parameters explain, by Optuna's fANOVA on ranks. "
         "Shares add up to 100% even if nothing matters, and are rough below about 50 runs. One in "
         "brackets has no clear effect when it is tested alone."
     )
     grid = attached.table("Importance", _importance(result), caption)
-    return Part("parameters", title, text, grid, caption, folds)
+    return [Text(guess), grid, Caption(caption)]
 
 
 def _importance(result: Analysis) -> Grid:
@@ -66,8 +80,8 @@ def _importance(result: Analysis) -> Grid:
 
 
 def _marginals(result: Analysis, attached: Attachments) -> list[Fold]:
-    by = ranking(result.inputs)
-    arms = {arm: result.inputs.spoken(arm) for arm in result.arms}
+    by = ranking(result._inputs)
+    arms = {arm: result._inputs.spoken(arm) for arm in result.arms}
     folds = []
     for outcome, means in list(result.marginals.groupby("outcome", sort=False))[:MOST_FOLDS]:
         ranked = result.importance["parameter"][result.importance["outcome"] == outcome]
@@ -83,5 +97,5 @@ def _marginals(result: Analysis, attached: Attachments) -> list[Fold]:
         if len(order) > _MOST_PARAMETERS_DRAWN:
             caption += f" These are the first {_MOST_PARAMETERS_DRAWN} of {len(order)} parameters."
         is_first = by is not None and by.outcome == outcome
-        folds.append(Fold(f"{name}, by each parameter", caption, image=image, is_open=is_first))
+        folds.append(Fold(f"{name}, by each parameter", [image, Caption(caption)], is_first))
     return folds

@@ -12,7 +12,7 @@ from analysis.arrays import Floats
 from analysis.report.curves import quartiles
 from analysis.report.plots.style import FONT_SIZE, arm_colour, drawable_unit, small_panel, wrapped
 
-_MOST_RUNS_DRAWN = 25
+MOST_RUNS_DRAWN = 25
 _MOST_STEPS_MARKED = 12
 
 
@@ -23,7 +23,7 @@ def learning_curves(title: str, steps: Floats, arms: Mapping[str, Floats]) -> Fi
     lines, bands = [], []
     for place, runs in enumerate(arms.values()):
         colour = arm_colour(place)
-        some = runs[:: len(runs) // _MOST_RUNS_DRAWN + 1] / unit
+        some = runs[:: len(runs) // MOST_RUNS_DRAWN + 1] / unit
         thin = [np.column_stack([steps, run.clip(-1e60, 1e60)]) for run in some]
         axes.add_collection(LineCollection(thin, color=colour, lw=0.5, alpha=0.25))
         low, median, high = band = quartiles(runs) / unit

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from analysis.comparing.regression import ALPHA, Effect
 from analysis.estimators.sizes import pooled_sd
-from analysis.presenting.display import effect_cells, name_of
+from analysis.presenting.display import effect_cells, name_of, tested
 from analysis.report.plots.style import FONT_SIZE, INK, RULE, arm_colour, blank_figure, wrapped
 from analysis.result import Analysis
 
@@ -40,7 +40,7 @@ def forest_plot(result: Analysis) -> Figure | None:
     reach = min(max(map(abs, axes.get_xlim())), largest + _WIDEST_MARGIN)
     axes.set(xlim=(-reach, reach), ylim=(len(rows) - 0.4, -0.6))
     axes.set_yticks(range(len(rows)), [row.name for row in rows], parse_math=False)
-    baseline = wrapped(result.inputs.spoken(result.arms[0]), 30)
+    baseline = wrapped(result._inputs.spoken(result.arms[0]), 30)
     axes.set_xlabel(f"Difference from {baseline}, in standard deviations", parse_math=False)
     axes.grid(axis="y", color=RULE, alpha=0.2)
     axes.tick_params(left=False)
@@ -56,8 +56,8 @@ def forest_plot(result: Analysis) -> Figure | None:
 def _rows(result: Analysis) -> list[_Row]:
     colours = {arm: arm_colour(place) for place, arm in enumerate(result.arms)}
     rows = []
-    for name, samples in result.samples.items():
-        for arm, effect in result.leading[name].items():
-            if not effect.note and (sd := pooled_sd(samples[arm], samples[result.arms[0]])) > 0:
-                rows.append(_Row(wrapped(name_of(result, name, arm), 48), colours[arm], effect, sd))
+    for name, arm, effect in tested(result):
+        samples = result.samples[name]
+        if (sd := pooled_sd(samples[arm], samples[result.arms[0]])) > 0:
+            rows.append(_Row(wrapped(name_of(result, name, arm), 48), colours[arm], effect, sd))
     return rows

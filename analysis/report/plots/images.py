@@ -21,7 +21,7 @@ class Images(NamedTuple):
     """An image to embed. Inside an `<img>` it can run no script and fetch nothing."""
 
 
-def render(figure: Figure, formats: Sequence[str] = ("png", "pdf")) -> Images:
+def render(figure: Figure, formats: Sequence[str]) -> Images:
     """The same figure gives the same bytes."""
     with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type]
         # The browser draws the text, so the page has the glyphs that matplotlib's font lacks.

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from sweep.looks import record_look
 from sweep.store.journal import JournalReader
+from sweep.store.looks import record_look
 from sweep.stored import find_sweep
 
 

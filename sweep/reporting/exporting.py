@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from analysis.atomic import replacing
+from analysis import write_table
+from analysis.atomic import write_atomically
 from sweep.planning import yaml12
+from sweep.reporting.design import as_written, designed_runs, own_instructions
 from sweep.stored import StoredSweep
 from sweep.study import InputError
 
@@ -15,16 +17,14 @@ def sweep_file_beside(table: Path) -> Path:
 
 
 def export_sweep(stored: StoredSweep, table: Path) -> None:
-    from analysis import write_table
-    from sweep.design import as_written, designed_runs
-
     plan, beside = stored.plan, sweep_file_beside(table)
     if _is_users(beside):
         raise InputError(f"the export would overwrite your {beside}. Choose another --out.")
-    runs, design = designed_runs(stored)
+    own = own_instructions(stored)
+    runs, design = designed_runs(stored, own)
     write_table(runs, table)
-    written = yaml12.Document(plan.sweep_file, plan.name).value | as_written(design)
-    notes = list(dict.fromkeys([*plan.notes, *written.get("notes", [])]))
+    written = own.source.data | as_written(design)
+    notes = list(dict.fromkeys([*plan.notes, *own.file.notes]))
     describe_table(table, {"name": plan.name} | written, notes, stored.provenance())
 
 
@@ -35,8 +35,7 @@ def describe_table(
     beside = sweep_file_beside(table)
     if not _is_users(beside):
         complete = file | ({"notes": notes} if notes else {}) | {"provenance": provenance}
-        with replacing(beside) as output:
-            output.write(yaml12.dump(complete).encode())
+        write_atomically(beside, yaml12.dump(complete).encode())
 
 
 def _is_users(sweep_file: Path) -> bool:

@@ -1,45 +1,39 @@
-"""How the runs of several subjects were made, taken together."""
+"""How the runs of several tables were made, taken together."""
 
 import statistics
 from collections.abc import Sequence
 
 import pandas as pd
 
-from analysis import Design, Spec
+from analysis.runs.dialects import VERSIONS
 from analysis.runs.names import find_column, short_name
-from analysis.runs.origin import read_origin
-from analysis.runs.tidying import tidy
+from analysis.runs.pooling import Pool
 from analysis.runs.values import label
-from sweep.provenance import CODE, DATA
-from sweep.reporting.subject import Subject
-
-VERSIONS = {"run.code": CODE, "run.data": DATA}
+from analysis.spec import Design, Spec
 
 
-def pooled_design(subjects: Sequence[Subject], runs: pd.DataFrame, spec: Spec) -> Design:
-    designs = [subject.design for subject in subjects]
-    parameters, seconds, sizes = [], [], []
-    for subject, design in zip(subjects, designs, strict=True):
-        table = tidy(subject.runs)
-        origin = read_origin(table, list(spec.outcomes))
+def pooled_design(
+    pool: Pool, designs: Sequence[Design], fixed: Sequence[str], spec: Spec
+) -> Design:
+    """`designs` are the parts'. `fixed` names what any of them held fixed, which may now vary."""
+    runs, parameters, seconds, sizes = pool.runs, [], [], []
+    added = 0
+    for (table, origin), design in zip(pool.parts.values(), designs, strict=True):
         parameters += design.parameters or [short_name(table, name) for name in origin.parameters]
+        added += len(table) - (design.extended_from or len(table))
         if mean := design.seconds_per_run or origin.seconds_per_run:
             seconds.append(mean)
             sizes.append(len(table))
-    # What each sweep held fixed varies among them all.
-    parameters += [name for subject in subjects for name in subject.source.data.get("fixed") or {}]
-    before = sum(subject.design.extended_from or len(subject.runs) for subject in subjects)
-    before -= sum(len(subject.runs) for subject in subjects) - len(runs)
     grid = _headers(runs, [name for design in designs for name in design.grid])
     return Design(
-        parameters=_headers(runs, parameters),
+        parameters=_headers(runs, [*parameters, *fixed]),
         grid=list(dict.fromkeys([*grid, *_crossed_by_pooling(runs, spec)])),
         adaptive=any(design.adaptive for design in designs),
         pruning=any(design.pruning for design in designs),
         objective=next((design.objective for design in designs if design.objective), None),
         versions=[name for name in VERSIONS if name in runs],
-        seconds_per_run=statistics.fmean(seconds, sizes) if seconds else None,
-        extended_from=before if 0 < before < len(runs) else None,
+        seconds_per_run=statistics.fmean(seconds, sizes) if any(sizes) else None,
+        extended_from=len(runs) - added if 0 < added < len(runs) else None,
     )
 
 

@@ -7,15 +7,18 @@ from typing import Any
 import pandas as pd
 
 from analysis import Design
-from sweep.planning.schema import AnalysisFile
+from analysis.runs import ENDED
 from sweep.planning.source import Source
+from sweep.reporting.instructions import Instructions
 from sweep.store.table import run_table
 from sweep.stored import StoredSweep
 
-_ENDED = ("finished", "failed", "pruned")
+
+def own_instructions(stored: StoredSweep) -> Instructions:
+    return Instructions(Source(stored.plan.sweep_file, stored.plan.name, stored.plan.start))
 
 
-def designed_runs(stored: StoredSweep) -> tuple[pd.DataFrame, Design]:
+def designed_runs(stored: StoredSweep, own: Instructions) -> tuple[pd.DataFrame, Design]:
     """The run table and its design. Where code or data differ, the table has columns for them."""
     plan = stored.plan
     runs = run_table(plan, stored.history.records)
@@ -26,19 +29,19 @@ def designed_runs(stored: StoredSweep) -> tuple[pd.DataFrame, Design]:
         for what in ("code", "data")
         if len({getattr(record, what) for record in finished}) > 1 and f"run.{what}" not in runs
     }
-    seconds = [max(record.seconds, 0) for record in records if record.status in _ENDED]
+    seconds = [max(record.seconds, 0) for record in records if record.status in ENDED]
     measured = {
         "versions": list(versions),
         "seconds_per_run": float(f"{statistics.fmean(seconds):.6g}") if seconds else None,
         "extended_from": stored.extended_from(),
     }
-    design = declared_design(Source(plan.sweep_file, plan.name, plan.start), runs)
+    design = declared_design(own, runs)
     return runs.assign(**versions), design.model_copy(update=measured)
 
 
-def declared_design(source: Source, runs: pd.DataFrame) -> Design:
+def declared_design(instructions: Instructions, runs: pd.DataFrame) -> Design:
     """What the keys of a sweep file say, in the names that `runs` has."""
-    file = source.parse(AnalysisFile)
+    source, file = instructions.source, instructions.file
     grid, drawn = (_columns(source.data.get(key), runs) for key in ("grid", "random"))
     objective = None
     if file.objective:

@@ -1,0 +1,78 @@
+"""The parts of the page that show single runs: their results, their curves, and those dropped."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from analysis.presenting import display
+from analysis.presenting.grid import as_grid
+from analysis.report.attachments import Attachments
+from analysis.report.curves import curves_by_arm
+from analysis.report.parts.blocks import Block, Caption, Fold, Panels, Part, Text
+from analysis.report.plots.curves import MOST_RUNS_DRAWN, learning_curves
+from analysis.report.plots.dots import runs_by_arm
+from analysis.report.plots.style import COLOURS
+from analysis.result import Analysis
+
+_MOST_ARMS = 20
+_MOST_OUTCOMES = 30
+_MOST_CURVES = 12
+_MOST_DROPS = 200
+_TOO_MANY_ARMS = Caption("There are too many arms to draw.")
+
+
+def dots(result: Analysis, attached: Attachments) -> Iterator[Part]:
+    if not (outcomes := display.measured(result)):
+        return
+    is_compared = result.spec.compare is not None
+    blocks: list[Block] = [_TOO_MANY_ARMS]
+    if len(result.arms) <= _MOST_ARMS:
+        images = [
+            attached.figure(
+                f"Runs: {name}", runs_by_arm(display.name_of(result, name), result.samples[name])
+            )
+            for name in outcomes[:_MOST_OUTCOMES]
+        ]
+        mean = "arm’s mean, before any control" if is_compared else "mean"
+        caption = f"A dot is a run and a bar is the {mean}."
+        blocks = [Panels(images), Caption(caption + _first(len(images), len(outcomes), "outcomes"))]
+    yield Part("runs", "Runs by arm" if is_compared else "Runs", blocks)
+
+
+def curves(result: Analysis, points: pd.DataFrame | None, attached: Attachments) -> Iterator[Part]:
+    if points is None or not (named := list(curves_by_arm(result, points))):
+        return
+    blocks: list[Block] = [_TOO_MANY_ARMS]
+    if len(result.arms) <= len(COLOURS):
+        drawn = named[:_MOST_CURVES]
+        images = [attached.figure(f"Curve: {each.name}", learning_curves(*each)) for each in drawn]
+        whose, each_arm = (
+            ("the", "") if result.spec.compare is None else ("an arm’s", " of each arm")
+        )
+        caption = (
+            f"The median and quartiles of {whose} kept runs, for as long as at least half of them "
+            f"are still training. Thin lines are single runs, up to {MOST_RUNS_DRAWN}{each_arm}."
+        )
+        blocks = [Panels(images), Caption(caption + _first(len(drawn), len(named), "curves"))]
+    yield Part("curves", "Learning curves", blocks)
+
+
+def dropped(result: Analysis, attached: Attachments) -> Iterator[Part]:
+    blocks: list[Block] = [Text("No run was dropped.")]
+    if count := len(result.excluded):
+        cut = f"The first {_MOST_DROPS} of the {count} rows of excluded.csv"
+        each = as_grid(result.excluded.head(_MOST_DROPS))
+        blocks = [
+            attached.table("Runs by fate", display.fates(result)),
+            Caption(
+                "Each run counts once. A filtered run is outside `keep`. A missing one lacks a "
+                "value, and still enters the outcomes that it has."
+            ),
+            attached.table("Dropped runs", display.dropped(result)),
+            Fold(cut if count > _MOST_DROPS else "Each dropped run", [each]),
+        ]
+    yield Part("dropped", "Dropped runs", blocks)
+
+
+def _first(shown: int, total: int, things: str) -> str:
+    return f" These are the first {shown} of {total} {things}." if shown < total else ""
