@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from sweep.complaints import unknown
-from sweep.looks import extended_from
-from sweep.provenance import provenance
 from sweep.screen import warn
 from sweep.store.curves import Curves, Point
 from sweep.store.folder import SweepFolder, home
 from sweep.store.history import History
 from sweep.store.journal import Event
+from sweep.store.looks import extended_from
 from sweep.store.plan import Plan, load_plan
+from sweep.store.provenance import provenance
 from sweep.store.shelf import Shelf
 from sweep.study import InputError
 from sweep.tracking import location

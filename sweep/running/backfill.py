@@ -90,7 +90,7 @@ def _jobs(
 
 
 def _report(folder: SweepFolder) -> bool:
-    from sweep.reporting import report_sweep  # pandas and SciPy load slowly
+    from sweep.reporting.writing import report_sweep  # pandas and SciPy load slowly
 
     try:
         report_sweep(StoredSweep.in_folder(folder, with_curves=True), folder.report)

@@ -85,7 +85,7 @@ def _jobs(
 
 
 def _report(stored: StoredSweep, out: Path) -> None:
-    from sweep.reporting import report_sweep  # pandas and SciPy load slowly
+    from sweep.reporting.writing import report_sweep  # pandas and SciPy load slowly
 
     try:
         report_sweep(stored, out)

@@ -7,10 +7,10 @@ from typing import Any
 from sweep.complaints import Complaint
 from sweep.planning.blocks import Params
 from sweep.planning.checked import CheckedSweep
-from sweep.provenance import installed_versions
 from sweep.screen import say, warn
 from sweep.store.history import History
 from sweep.store.ledger import Ledger
+from sweep.store.provenance import installed_versions
 from sweep.study import DataInfo, InputError
 from sweep.values import digest
 from sweep.working.seeding import TorchSeeder, seed_libraries

@@ -2,6 +2,7 @@
 
 import socket
 import time
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from ray._private.state import state
 from ray.exceptions import AuthenticationError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from sweep.processes import end_children
 from sweep.running.resources import Node
 from sweep.study import InputError
 from sweep.tuning.worker import node_scratch
@@ -20,10 +22,21 @@ from sweep.working.job import Access, Job
 
 _LAUNCHER_FILE = "~/ray_bootstrap_config.yaml"
 _SHUTDOWN_SECONDS = 3
+_STARTS = 3
 
 
 def start(scratch: Path) -> None:
-    ray.init(address="local", include_dashboard=False, _temp_dir=str(scratch))
+    """Ray gives its processes 15 to 30 s to come up, and a busy machine may need another go."""
+    for tries_left in reversed(range(_STARTS)):
+        try:
+            ray.init(address="local", include_dashboard=False, _temp_dir=str(scratch))
+            return
+        except Exception:  # Ray has no narrower type for this
+            if not tries_left:
+                raise
+            traceback.print_exc()
+            ray.shutdown()
+            end_children()
 
 
 def join(address: str) -> None:

@@ -106,3 +106,16 @@ def test_a_flush_returns_only_once_its_batch_is_confirmed():
     outbox.take(0)
     flush.join(60)
     assert not flush.is_alive()
+
+
+def test_ray_gets_three_goes_at_starting_each_without_the_last_one_s_processes(monkeypatch):
+    from sweep.tuning import nodes
+
+    calls, slow = Mock(), Exception("timed out during startup")
+    monkeypatch.setattr(nodes, "ray", calls)
+    monkeypatch.setattr(nodes, "end_children", calls.end_children)
+    calls.init.side_effect = [slow, None, slow, slow, slow]
+    nodes.start("scratch")
+    assert [name for name, _, _ in calls.mock_calls] == ["init", "shutdown", "end_children", "init"]
+    with pytest.raises(Exception, match="timed out"):
+        nodes.start("scratch")
