@@ -8,7 +8,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from analysis.atomic import write_atomically
     from analysis.errors import InputError
     from analysis.planning.power import power
     from analysis.presenting.rounding import format_mean
@@ -47,7 +46,6 @@ __all__ = [
     "read_table",
     "read_truth",
     "summary",
-    "write_atomically",
     "write_report",
     "write_rows",
     "write_table",
@@ -73,7 +71,6 @@ _MODULES = {
     "read_table": "tables.reading",
     "read_truth": "text.numerals",
     "summary": "presenting.terminal",
-    "write_atomically": "atomic",
     "write_report": "report.page",
     "write_rows": "text.rows",
     "write_table": "tables.writing",

@@ -27,6 +27,7 @@ def measure(count: int, folder: Path) -> str:
     from rich.console import Console
 
     from analysis import analyze, summary, write_report
+    from analysis.report import collecting_rarely
     from benchmarks.invented_runs import invent_curves, invent_messages, invent_sweep
 
     imports = time.process_time()
@@ -37,7 +38,8 @@ def measure(count: int, folder: Path) -> str:
     start = time.process_time()
     result = analyze(runs, yaml.safe_load(sweep_file)["analysis"] | {"by": "length_cost"}, design)
     Console(quiet=True).print(summary(result))
-    sections = study.report(result.kept, lambda _: folder)
+    with collecting_rarely():  # as `sweep` calls it
+        sections = study.report(result.kept, lambda _: folder)
     page = write_report(result, folder / "out", title="Benchmark", sections=sections, curves=curves)
     seconds = time.process_time() - start + imports
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analysis.tables import read_table
+from analysis import read_table
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import JournalWriter
 from sweep.store.plan import Plan, PlannedTrial, save_plan

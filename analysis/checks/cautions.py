@@ -13,6 +13,7 @@ from analysis.comparing.regression import Fit
 from analysis.comparing.selection import Selection
 from analysis.runs.columns import read_column
 from analysis.runs.names import find_column
+from analysis.runs.statuses import unknown_words
 from analysis.wording import counted, listed
 
 _SMALL_ARM = 20
@@ -23,6 +24,8 @@ def notes(inputs: Inputs) -> Iterator[str]:
     has_finished = (inputs.origin.status == "finished").any()
     if not has_finished:
         yield "No run has finished, so there is nothing to compare yet."
+        if words := unknown_words(inputs.origin.status):
+            yield f"If the status {listed(words)} means that a run has, replace it with `finished`."
     elif not inputs.kept.kept.any():
         yield "Every finished run was dropped, so there is nothing to compare."
     if spec.compare is not None and len(arms) == 1:
@@ -142,11 +145,16 @@ def _small_samples(inputs: Inputs, fits: Mapping[str, Fit]) -> Iterator[str]:
         sizes = [len(np.unique(fit.sample.clusters[fit.sample.arm == arm])) for arm in arms]
         if min(sizes, default=_SMALL_ARM) < _SMALL_ARM:
             smallest[inputs.spec.outcomes[name].label or name] = min(sizes)
-    if smallest:
-        is_all = len(smallest) == sum(bool(fit.weights) for fit in fits.values())
-        unit = "draw" if inputs.pairing and not inputs.is_paired else "run"
-        yield (
-            f"The sample is small{'' if is_all else ' for ' + listed(list(smallest))}: an arm has "
-            f"only {counted(min(smallest.values()), unit)}. If an outcome is skewed, p < 0.05 then "
-            "comes up by chance about 1 time in 10, not 1 in 20."
-        )
+    if not smallest:
+        return
+    fewest = min(smallest.values())
+    is_all = len(smallest) == sum(bool(fit.weights) for fit in fits.values())
+    which = "" if is_all else f" for {listed(list(smallest))}"
+    # Outcomes lose different runs, as to a median split.
+    least = [name for name, size in smallest.items() if size == fewest]
+    where = "" if len(least) == len(smallest) else f" for {listed(least)}"
+    unit = "draw" if inputs.pairing and not inputs.is_paired else "run"
+    yield (
+        f"The sample is small{which}: an arm has only {counted(fewest, unit)}{where}. If an "
+        "outcome is skewed, p < 0.05 then comes up by chance about 1 time in 10, not 1 in 20."
+    )

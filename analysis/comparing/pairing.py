@@ -59,13 +59,14 @@ def grid_of(runs: pd.DataFrame) -> list[str]:
     keys = [read_column(runs, name).labels for name in draw_columns(runs)]
     grid: list[str] = []
     cells = len(np.unique(group_numbers(keys)))
-    for header in map(str, runs.columns):
+    others = [str(name) for name in runs.columns if name not in ("trial", "seed", "status")]
+    columns = {name: read_column(runs, name).labels for name in others if cells < len(runs)}
+    # A result tells any runs apart, so it comes last even where someone has moved it to the front.
+    for name in sorted(columns, key=lambda name: len(set(columns[name])) > len(runs) / 2):
         if cells == len(runs):
             break
-        if header not in ("trial", "seed", "status"):
-            labels = read_column(runs, header).labels
-            if (finer := len(np.unique(group_numbers([*keys, labels])))) > cells:
-                keys, grid, cells = [*keys, labels], [*grid, header], finer
+        if (finer := len(np.unique(group_numbers([*keys, columns[name]])))) > cells:
+            keys, grid, cells = [*keys, columns[name]], [*grid, name], finer
     return grid
 
 

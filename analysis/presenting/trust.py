@@ -41,16 +41,16 @@ def checks(result: Analysis, outcome: str, arm: str, effect: Effect) -> Iterator
     if is_clear and (adjusted := result._leading_holm[outcome, arm]) >= ALPHA:
         yield Check(f"Not clear after Holm's correction ({p_phrase(adjusted)}).", is_doubt=True)
     count = agreement(rows_of(result.specifications, outcome, arm), effect)
+    among = f"of {count.analyses} variants of the analysis"
     if count.analyses > 1 and is_clear:
         yield Check(
-            f"The sign holds in {count.same_sign} of {count.analyses} analyses, and p < 0.05 in "
-            f"{count.same_and_clear}.",
+            f"The sign holds in {count.same_sign} {among}, and p < 0.05 in {count.same_and_clear}.",
             count.same_sign < count.analyses or 2 * count.same_and_clear <= count.analyses,
         )
     elif count.analyses > 1:
         # The analyses share most of their runs, so even noise keeps its sign in them.
         yield Check(
-            f"A clear difference shows in {count.clear or 'none'} of {count.analyses} analyses.",
+            f"A clear difference shows in {count.clear or 'none'} {among}.",
             2 * count.clear >= count.analyses,
         )
     for row in rows_of(result.influence, outcome, arm).to_dict("records"):

@@ -14,6 +14,7 @@ from analysis.runs.common_headers import common_headers
 from analysis.runs.dialects import TOOL, VERSIONS, dialect_of
 from analysis.runs.names import find_column
 from analysis.runs.origin import Origin, read_origin
+from analysis.runs.statuses import UNKNOWN
 from analysis.runs.tidying import tidy
 from analysis.runs.values import label
 from analysis.spec import Spec, checked
@@ -61,7 +62,7 @@ def pooled(tables: Mapping[str, pd.DataFrame], spec: Spec) -> Pool:
         own = {
             "sweep": name,
             "trial": keys,
-            "status": [status.removeprefix("status is ") for status in origin.status],
+            "status": [status.removeprefix(UNKNOWN) for status in origin.status],
         }
         if not origin.is_run_table and (tool := dialect_of(table.columns).tool):
             own[TOOL] = tool

@@ -9,6 +9,8 @@ from analysis.runs.values import label, spelling
 from analysis.text.folding import fold
 
 ENDED = ("finished", "failed", "pruned")
+UNKNOWN = "status is "
+"""Comes before a word that no tool is known to use, to give the reason for a drop."""
 
 _WORDS = {
     # Tune's TERMINATED is an ordinary end.
@@ -39,6 +41,11 @@ def run_statuses(runs: pd.DataFrame) -> Labels:
     return statuses
 
 
+def unknown_words(statuses: Labels) -> list[str]:
+    words = {each.removeprefix(UNKNOWN) for each in statuses if each.startswith(UNKNOWN)}
+    return [f"`{word}`" for word in sorted(words - {"missing"})]
+
+
 def _statuses(runs: pd.DataFrame, headers: list[str], name: str) -> Labels | None:
     if name not in headers:
         return None
@@ -50,4 +57,4 @@ def _statuses(runs: pd.DataFrame, headers: list[str], name: str) -> Labels | Non
     # Of American states, OK is one.
     if known <= (0 if is_certain else sum(map(bool, words)) / 2):
         return None
-    return np.array([_STATUS.get(w, f"status is {w or 'missing'}") for w in words], dtype=object)
+    return np.array([_STATUS.get(w, UNKNOWN + (w or "missing")) for w in words], dtype=object)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
-from analysis.runs.dialects import MLFLOW, MLFLOW_DOWNLOAD, dialect_of
+from analysis.runs.dialects import MLFLOW, MLFLOW_DOWNLOAD, SWEEPLAB, dialect_of
+from analysis.text.folding import fold
 from analysis.text.numerals import parse_number
 
 PARENT = "tags.mlflow.parentRunId"
@@ -20,6 +21,7 @@ def tidy(runs: pd.DataFrame) -> pd.DataFrame:
         parts = [[str(part) for part in header if part != ""] for header in runs.columns]
         runs = runs.set_axis(["_".join(header) for header in parts], axis="columns")
     runs = _each_header_once(with_named_index(runs).rename(columns=str)).infer_objects()
+    runs = _with_own_spelling(runs)
     if dialect_of(runs.columns) is MLFLOW_DOWNLOAD:
         return runs.apply(_with_negatives)
     return _from_mlflow(runs) if dialect_of(runs.columns) is MLFLOW else runs
@@ -41,6 +43,16 @@ def _each_header_once(runs: pd.DataFrame) -> pd.DataFrame:
                 f"the table has `{header}` twice, with different values. Rename or delete one."
             )
     return first
+
+
+def _with_own_spelling(runs: pd.DataFrame) -> pd.DataFrame:
+    """Columns that are looked up by their exact name, such as `draw`, survive a retyped header."""
+    dialect = dialect_of(runs.columns)
+    if dialect not in (SWEEPLAB, MLFLOW) or SWEEPLAB.fits(frozenset(runs.columns)):
+        return runs  # As a sweep wrote them, `Sweep` is a parameter.
+    own = {*dialect.keys, *dialect.status, *dialect.bookkeeping}
+    retyped = {fold(header): header for header in reversed(runs.columns)}
+    return runs.rename(columns={retyped[n]: n for n in own if n in retyped and n not in runs})
 
 
 def _with_negatives(column: "pd.Series[Any]") -> "pd.Series[Any]":

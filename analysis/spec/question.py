@@ -29,7 +29,7 @@ class Spec(Block):
     {'loss': Outcome(controls=[], above_median=None, label=None, goal=None)}
     """
 
-    compare: str | None = None
+    compare: str | None = Field(default=None, min_length=1)
     """The column whose values are the arms. Without it, the report shows the best runs."""
     baseline: Any = None
     """The arm that the others are compared with. By default the first in sorted order."""

@@ -42,13 +42,14 @@ def to_parquet(table: pd.DataFrame) -> bytes:
 def from_parquet(content: bytes, source: str) -> pd.DataFrame:
     try:
         arrow = pq.ParquetFile(pa.BufferReader(content)).read()
+        arrow.validate(full=True)
         table: pd.DataFrame = arrow.to_pandas()
         for name in json.loads((arrow.schema.metadata or {}).get(_JSON_COLUMNS, "[]")):
             if name in table:
                 cells = arrow[name].to_pylist()
                 values = [None if cell is None else json.loads(cell) for cell in cells]
                 table[name] = pd.Series(values, index=table.index, dtype=object)
-    except (pa.ArrowException, OSError, ValueError):
+    except Exception:  # Arrow passes on whatever damage to pandas' metadata raises
         raise InputError(
             f"{source}: this Parquet file is cut off or damaged. Export or copy it again."
         ) from None

@@ -14,6 +14,7 @@ from analysis.text.folding import fold
 _SEPARATORS = "\t;|,"
 SAMPLE_ROWS = 200
 _CODE_FENCE = "```"
+_RULE = re.compile(r"[-: ]+")
 _LINE = re.compile(r".*\n|.+")
 _NUMERIC = re.compile(r"[-+]?[\d.,]*\d(e[-+]?\d+)?", re.IGNORECASE)
 
@@ -67,7 +68,10 @@ def under_header(rows: Iterable[Row], layout: Layout) -> Iterator[Row]:
     for line, cells in rows:
         # Files joined end to end repeat their header.
         repeats = cells[0].strip("\ufeff ") == first and [c.strip() for c in cells[1:]] == others
-        if line > layout.header_line and not repeats and cells != [_CODE_FENCE]:
+        is_markdown = cells == [_CODE_FENCE] or (
+            layout.separator == "|" and _RULE.fullmatch("".join(cells))
+        )
+        if line > layout.header_line and not repeats and not is_markdown:
             yield line, cells
 
 

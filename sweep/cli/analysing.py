@@ -81,7 +81,10 @@ def power(
     overrides: Changes = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say how many draws detect an effect at 80% power, from the runs so far."""
+    """Say how many draws would detect an effect.
+
+    The runs so far are the pilot, and the power is 80%.
+    """
     with command():
         import analysis
         from sweep import screen

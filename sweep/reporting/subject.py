@@ -59,6 +59,11 @@ def find_subject(name: str, request: Request) -> Subject:
             f"{name} is a database, not a table. If it is MLflow's, name an experiment, with "
             f"MLFLOW_TRACKING_URI=sqlite:///{name}. If Optuna's, save `trials_dataframe()` as CSV."
         )
+    if file.suffix in (".json", ".jsonl") and file.is_file():
+        raise InputError(
+            f"{name} is JSON, not a table. If it holds runs, save them as CSV, a row for each. "
+            f"If it holds an `analysis` block: sweep analyze NAME --spec {name}"
+        )
     if is_table(name):
         return of_table(name, request)
     found = find_runs(name)

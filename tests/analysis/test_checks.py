@@ -185,3 +185,9 @@ def test_one_wild_run_that_hides_an_effect_is_named(paired_runs):
     [row] = analyze(paired_runs, SPEC).influence.itertuples()
     assert (row.trial, row.changes) == ("t07", True)
     assert stats.ttest_rel(paired_runs.loss[1::2], paired_runs.loss[::2]).pvalue > 0.05
+
+
+def test_the_warning_of_a_small_sample_names_the_outcome_with_fewest_runs(runs):
+    runs = runs.head(20).assign(arch=["FA", "OC"] * 10, rare=runs.loss.head(6))
+    [warning] = analyze(runs, {"compare": "arch", "outcomes": ["loss", "rare"]}).warnings[-1:]
+    assert warning.startswith("The sample is small: an arm has only 3 runs for rare.")

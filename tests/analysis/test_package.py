@@ -1,8 +1,10 @@
 import doctest
 import importlib
 import pkgutil
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +15,7 @@ from analysis.errors import did_you_mean
 @pytest.mark.parametrize(
     ("code", "heavy"),
     [
-        ("from analysis import InputError, read_rows", {"pydantic", "numpy", "rich"}),
+        ("from analysis import read_file, read_rows, read_truth", {"pydantic", "numpy", "rich"}),
         ("from analysis import Spec", {"pandas", "statsmodels", "matplotlib"}),
         ("from analysis import *", {"sweep", "agents", "torch", "ray", "mlflow"}),
     ],
@@ -22,6 +24,13 @@ def test_a_name_loads_only_what_it_needs(code, heavy):
     command = [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert not heavy & set(loaded)
+
+
+def test_the_docs_name_the_whole_interface(four_runs):
+    docs = "".join(path.read_text("utf-8") for path in Path(__file__).parents[2].glob("docs/*.md"))
+    attributes = [name for name in dir(analysis.analyze(four_runs)) if not name.startswith("_")]
+    names = [*analysis.__all__, *attributes]
+    assert [name for name in names if not re.search(rf"`{name}[`(\[]", docs)] == []
 
 
 def test_the_examples_in_docstrings_run():

@@ -208,7 +208,7 @@ def test_a_fragile_answer_comes_with_its_doubts(tmp_path, paired_runs):
     design = {"grid": ["arch"], "parameters": ["size"], "pruning": True}
     source = write_report(analyze(runs, spec, design), tmp_path, title="t").read_text("utf-8")
     assert re.findall("<mark>(.*?)</mark>", html.unescape(source)) == [
-        "The sign holds in 1 of 2 analyses, and p < 0.05 in 1.",
+        "The sign holds in 1 of 2 variants of the analysis, and p < 0.05 in 1.",
         "The effect depends on size (p < 0.001).",
     ]
     assert "Does the effect depend on size? Yes, for loss." in words(source)
@@ -221,7 +221,7 @@ def test_no_sign_is_said_to_hold_for_noise_and_a_raw_chance_is_called_so(tmp_pat
     outcomes = {"entropy": {"controls": "optimizer"}, "loss": {"controls": "entropy"}}
     text = words(page(tmp_path, runs, {**SPEC, "outcomes": outcomes}))
     noise, real = text.split("Results")[0].split("lower with OC")
-    assert "A clear difference shows in none of 2 analyses." in noise
+    assert "A clear difference shows in none of 2 variants of the analysis." in noise
     assert "The sign holds" not in noise
     assert "The sign holds in 2 of 2" in real
     assert "Before controls, the chance is" in real

@@ -40,3 +40,7 @@ def test_an_open_range_survives_json():
 def test_a_block_that_cannot_be_meant_is_refused(block, message):
     with pytest.raises(ValidationError, match=message):
         Spec.model_validate(block)
+
+
+def test_a_goal_may_be_spelt_either_way():
+    assert Spec(outcomes={"loss": {"goal": "minimise"}}).outcomes["loss"].goal == "minimize"

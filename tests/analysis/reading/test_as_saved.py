@@ -33,6 +33,7 @@ STYLES = st.fixed_dictionaries(
     }
 )
 ENCODINGS = st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+SUFFIXES = st.sampled_from([".xlsx", ".parquet"])
 
 
 def written(rows, separator, mark, thousands, missing, line_end, quoting, padding, above, below):
@@ -78,10 +79,30 @@ def test_any_text_is_a_table_or_is_refused_by_name(read, text):
         assert len(table) <= len(text.splitlines())
 
 
-@given(st.sampled_from([".xlsx", ".parquet"]), st.floats(0.01, 0.99))
-def test_a_binary_file_that_is_cut_anywhere_is_refused(folder, read, suffix, share):
-    table, path = read("arch,loss\nFA,1\nOC,2\n"), folder / f"cut{suffix}"
-    (table.to_excel if suffix == ".xlsx" else table.to_parquet)(path)
-    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+@pytest.fixture(scope="module")
+def binary_files(folder, read):
+    table = read("arch,loss\nFA,1\nOC,2\n")
+    table.to_excel(folder / "whole.xlsx")
+    table.to_parquet(folder / "whole.parquet")
+    return {path.suffix: path.read_bytes() for path in folder.glob("whole.*")}
+
+
+@given(SUFFIXES, st.floats(0.01, 0.99))
+def test_a_binary_file_that_is_cut_anywhere_is_refused(folder, binary_files, suffix, share):
+    content, path = binary_files[suffix], folder / f"cut{suffix}"
+    path.write_bytes(content[: int(share * len(content))])
     with pytest.raises(InputError, match="cut off or damaged"):
         read_table(path)
+
+
+@given(SUFFIXES, st.floats(0.01, 0.99), st.binary(min_size=1, max_size=3))
+def test_a_damaged_binary_file_is_read_or_refused_by_name(folder, binary_files, suffix, share, new):
+    content, path = binary_files[suffix], folder / f"damaged{suffix}"
+    at = int(share * len(content))
+    path.write_bytes(content[:at] + new + content[at + len(new) :])
+    try:
+        table = read_table(path)
+    except InputError as error:
+        assert path.name in str(error)  # noqa: PT017
+    else:
+        assert len(table) <= 2

@@ -1,10 +1,11 @@
+import csv
 import gzip
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis import InputError, read_rows
+from analysis import InputError, read_file, read_rows, write_rows
 from analysis.text.decoding import decode
 
 
@@ -66,3 +67,17 @@ def test_rows_come_with_their_lines_in_the_order_of_columns_asked(text, lines):
 def test_a_broken_table_names_the_line(text, message):
     with pytest.raises(InputError, match=message):
         read_rows(text.encode(), "f", ["arch", "loss"])
+
+
+CELLS = st.text("'\"=-+@,;|1\t\n é", min_size=1) | st.sampled_from(["'1", "'NA", "l'eau"])
+
+
+@given(st.lists(st.tuples(CELLS, CELLS), max_size=4), st.sampled_from([".csv", ".tsv"]))
+def test_written_rows_read_back_and_hold_no_formula(folder, rows, suffix):
+    path = folder / f"rows{suffix}"
+    write_rows(path, [("first", "second"), *rows])
+    assert [cells for _, cells in read_rows(read_file(path), "f", ["first", "second"])] == rows
+    with path.open(encoding="utf-8", newline="") as file:
+        cells = list(csv.reader(file, delimiter="\t" if suffix == ".tsv" else ","))
+    assert cells[0] == ["first", "second"]
+    assert not any(cell.startswith(tuple("=+-@")) for row in cells for cell in row)

@@ -3,7 +3,7 @@ import math
 import pandas as pd
 import pytest
 
-from analysis.runs.pooling import pool
+from analysis import analyze, pool
 
 SPEC = {"outcomes": ["loss"]}
 
@@ -25,6 +25,7 @@ def test_tools_share_columns_and_statuses():
         "sweep": ["a", "a", "b"],
         "trial": ["0", "1", "r"],
         "status": ["finished", "failed", "failed"],
+        "run.tool": ["Optuna", "Optuna", "MLflow"],
         "params.lr": [1, 1, 0.001],
         "results.loss": [2, 2, 3],
     }
@@ -57,3 +58,11 @@ def test_runs_that_are_only_numbered_alike_all_count():
 def test_a_tables_own_sweep_column_is_kept_aside():
     runs = pool({"a": pd.DataFrame({"Sweep": ["x1"], "loss": 1})})
     assert runs[["sweep", "tags.Sweep"]].to_numpy().tolist() == [["a", "x1"]]
+
+
+@pytest.mark.parametrize(("prefix", "is_warned"), [("params_", True), ("params.", False)])
+def test_the_warning_about_optunas_sampler_survives_pooling(four_runs, prefix, is_warned):
+    theirs = four_runs.rename(columns={"arch": f"{prefix}arch"}).assign(number=range(4))
+    runs = pool({"a": four_runs, "b": theirs})
+    warnings = analyze(runs, {"compare": "arch", **SPEC}).warnings
+    assert any("which sampler" in warning for warning in warnings) == is_warned

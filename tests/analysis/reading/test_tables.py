@@ -59,6 +59,19 @@ def test_parquet_gives_mixed_values_back_whole(folder):
     assert list(map(repr, back.arm)) == list(map(repr, MIXED))
 
 
+SCALARS = st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text("a1'=é ", max_size=4)
+VALUES = (
+    SCALARS | st.none() | st.lists(SCALARS, max_size=2) | st.dictionaries(st.just("k"), SCALARS)
+)
+
+
+@given(st.lists(VALUES, max_size=5))
+def test_parquet_gives_back_whatever_a_study_returned(folder, values):
+    table = pd.DataFrame({"x": pd.Series([*values, 1, "one"], dtype=object)})
+    back = round_trip(folder, table, ".parquet").x.tolist()
+    assert list(map(repr, back)) == list(map(repr, [*values, 1, "one"]))
+
+
 @given(st.lists(st.floats(), min_size=1, max_size=6))
 @example([1.234, 12.345])
 def test_floats_read_back_exactly(folder, values):
@@ -96,6 +109,7 @@ def test_text_is_no_formula_in_a_spreadsheet_and_numbers_stay_numbers(folder):
         "My runs\nExported,2024-01-05\n\narch,loss,steps\nFA,-.5,1200\nOC,1.25,30",
         "My runs;;;\n;Results;;\narch;loss;steps;\nFA;-0.5;1200;\nOC;1.25;30;\n",
         "arch,loss,steps\n,nats,(count)\nFA,-0.5,1200\nOC,1.25,30\n",
+        "| arch | loss | steps |\n|:--|--:|---|\n| FA | -0.5 | 1200 |\n| OC | 1.25 | 30 |\n",
         "```csv\narch,loss,steps\nFA,-0.5,1200\nOC,1.25,30\n```\n",
     ],
 )

@@ -74,12 +74,13 @@ def test_a_stray_word_is_traced_to_its_own_file_and_line(lab):
         (["s", "--set", "compare=lr"], "Did you mean `analysis.compare`?"),
         (["out"], "out is a folder"),
         (["theirs.db"], "MLFLOW_TRACKING_URI=sqlite:///theirs.db"),
+        (["runs.jsonl"], "is JSON, not a table"),
         (["out/runs.csv", "--out", "out"], "would overwrite"),
     ],
 )
 def test_a_request_that_cannot_be_met_is_refused(lab, store, arguments, cause):
     store()
-    for name in ("bare.csv", "out/runs.csv", "theirs.db"):
+    for name in ("bare.csv", "out/runs.csv", "theirs.db", "runs.jsonl"):
         lab.write(name, "lr,loss\n1,2\n")
     assert cause in lab.refusal("analyze", *arguments)
     assert list(Path().rglob("report.html")) == []

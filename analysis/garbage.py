@@ -1,1 +1,0 @@
-from analysis.report.garbage import collecting_rarely as collecting_rarely
