@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from agents.data.events import ROLES, Entity, Event
+from analysis import write_rows
 
 MESSAGES = "test_messages.csv"
-_FORMULA_STARTS = ("=", "+", "-", "@", "'")
 
 
 class Utterance(NamedTuple):
@@ -33,34 +33,28 @@ class Utterance(NamedTuple):
         ranks: Mapping[Entity, int],
     ) -> Self:
         return cls(
-            _guarded(event.name),
-            _guarded(event.relation),
+            event.name,
+            event.relation,
             " ".join(itertools.compress(ROLES, event.entities)),
             " ".join(str(ranks[entity]) for entity in event.entities if entity),
             " ".join(itertools.compress(ROLES, hidden)),
             " ".join(map(str, message)),
-            f"{loss:.4f}",
+            f"{loss:z.4f}",
         )
 
     @property
     def relation_name(self) -> str:
+        """Without the apostrophe that keeps a spreadsheet from running it as a formula."""
         return self.relation.removeprefix("'")
-
-    def rank(self, role: str) -> int:
-        """That of the entity in this role."""
-        return int(self.entities.split()[self.present.split().index(role)])
 
 
 def write_utterances(path: Path, utterances: Iterable[Utterance]) -> None:
-    """Replaces the file whole, since a report may be reading it while measures are recomputed."""
-    draft = path.with_suffix(".tmp")
-    with draft.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([Utterance._fields, *utterances])
-    draft.replace(path)
+    write_rows(path, [Utterance._fields, *utterances])
 
 
 def read_utterances(path: Path) -> list[Utterance]:
     """A file that `write_utterances` did not write is a `ValueError`."""
+    # A report reads half a million rows, and the tolerant `read_rows` is five times slower.
     with path.open(encoding="utf-8-sig", newline="") as file:
         rows = csv.reader(file)
         try:
@@ -69,8 +63,3 @@ def read_utterances(path: Path) -> list[Utterance]:
             return list(map(Utterance._make, rows))
         except (TypeError, csv.Error) as error:
             raise ValueError(f"{path}, line {rows.line_num}: the row is damaged") from error
-
-
-def _guarded(cell: str) -> str:
-    """Keep a spreadsheet from running a name in a user's corpus as a formula."""
-    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell

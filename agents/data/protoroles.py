@@ -1,12 +1,13 @@
 """The proto-role corpus of Reisinger et al. (2015), and any table laid out like it."""
 
 import contextlib
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 from agents.data.archive import unpack_table
 from agents.data.events import FEATURES, NOT_APPLICABLE, ROLES, Entity, Event
-from analysis import read_rows
+from analysis import read_rows, read_truth
 from sweep.study import Dataset, InputError
 
 PROTOROLES = Dataset(
@@ -29,8 +30,6 @@ _COLUMNS = (
     "Applicable",
 )
 _RATINGS = {1: 1, 2: 1, 3: 2, 4: 3, 5: 3}
-_TRUE = ("true", "t", "yes", "y", "1")
-_FALSE = ("false", "f", "no", "n", "0")
 
 
 @dataclass
@@ -78,6 +77,8 @@ def _group_rows(table: bytes, source: str) -> dict[tuple[str, int], _Annotations
     events: dict[tuple[str, int], _Annotations] = {}
     for line, cells in read_rows(table, source, _COLUMNS):
         sentence, token, relation, arg, position, name, response, applicable = cells
+        # Names are matched and sorted, so an accent must have one spelling.
+        sentence, relation, name = map(_composed, (sentence, relation, name))
         try:
             if not (sentence and relation and position and name):
                 raise ValueError(f"{_COLUMNS[cells.index('')]} is empty")
@@ -101,11 +102,15 @@ def _group_rows(table: bytes, source: str) -> dict[tuple[str, int], _Annotations
     return events
 
 
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
 def _feature_value(response: str, applicable: str) -> int:
-    if applicable.lower() in _FALSE:
-        return NOT_APPLICABLE
-    if applicable.lower() not in _TRUE:
+    if (applies := read_truth(applicable)) is None:
         raise ValueError(f"Applicable is {applicable!r}, not True or False")
+    if not applies:
+        return NOT_APPLICABLE
     if (rating := _integer("Response", response)) not in _RATINGS:
         raise ValueError(f"Response is {response!r}, not one of 1 to 5")
     return _RATINGS[rating]

@@ -9,10 +9,9 @@ import jinja2
 import pandas as pd
 
 from agents.message_file import MESSAGES, read_utterances
-from agents.report.columns import numbers
+from agents.report.columns import results
 from agents.report.examples import ENTITIES, PER_ROLE, examples_by_entity
 from analysis import Section
-from analysis.garbage import collecting_rarely
 
 # Each run's files may be a download, and its examples add to the page.
 MOST_RUNS = 150
@@ -21,7 +20,6 @@ _TITLE = "Table 4. Messages about one entity"
 _FIGURES = {"loss_iid": "loss", "concatenability_listener": "Cᴸ", "transitivity_listener": "Tᴸ"}
 
 
-@collecting_rarely()
 def message_browser(runs: pd.DataFrame, files: Callable[[str], Path]) -> Section:
     chosen = _chosen(runs)
     shown = []
@@ -57,7 +55,7 @@ def message_browser(runs: pd.DataFrame, files: Callable[[str], Path]) -> Section
 
 def _chosen(runs: pd.DataFrame) -> pd.DataFrame:
     """The most concatenable first, since their sentences are the easiest to read."""
-    table = numbers(runs, list(_FIGURES))
+    table = results(runs, list(_FIGURES))
     table["trial"] = runs.reset_index(drop=True).get("trial")
     table = table.dropna(subset="trial")
     table = table.sort_values("concatenability_listener", ascending=False, kind="stable")

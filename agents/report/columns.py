@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
+from analysis import finite_numbers
 
-def numbers(runs: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
-    """`arch`, and the columns as floats with NaN for whatever is not a finite number."""
-    found = runs.reset_index(drop=True).reindex(columns=["arch", *columns])
-    for column in columns:
-        values = pd.to_numeric(found[column], errors="coerce").astype(float)
-        found[column] = values.where(np.isfinite(values))
-    return found
+
+def results(runs: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+    """`arch`, and the columns as numbers."""
+    runs = runs.reset_index(drop=True)
+    numbers = {name: finite_numbers(runs, name) for name in columns}
+    return runs.reindex(columns=["arch"]).assign(**numbers)
 
 
 def gaps(runs: pd.DataFrame, columns: Sequence[str]) -> str:

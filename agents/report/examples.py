@@ -61,5 +61,5 @@ def examples_by_entity(utterances: Sequence[Utterance]) -> dict[int, list[Exampl
 @functools.lru_cache(maxsize=2**14)
 def _hidden(present: str, entities: str, hidden: str) -> tuple[tuple[str, int], ...]:
     """Each hidden role with its entity. Runs with one split share these, hence the cache."""
-    event = Utterance("", "", present, entities, hidden, "", "")
-    return tuple((role, event.rank(role)) for role in hidden.split())
+    ranks = dict(zip(present.split(), map(int, entities.split()), strict=True))
+    return tuple((role, ranks[role]) for role in hidden.split())

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
 
-from agents.report.columns import gaps, numbers
+from agents.report.columns import gaps, results
 from agents.report.paper import ARCHS, MESSAGE_LENGTHS
 from analysis import Section, blank_figure
 
@@ -17,7 +17,7 @@ _MOST_VECTOR_POINTS = 500
 def figure_3(runs: pd.DataFrame) -> Section:
     title = "Figure 3. Word order against role marking"
     columns = ["transitivity_listener", "role_prediction_error", "loss_iid"]
-    points = numbers(runs, columns).dropna()
+    points = results(runs, columns).dropna()
     if points.empty:
         return Section(title, "No run has all that this figure needs." + gaps(runs, columns))
     figure, axes = blank_figure(6.4, 3.8)
@@ -49,7 +49,7 @@ def message_lengths(runs: pd.DataFrame) -> Section:
     title = "Message length"
     hidden = np.arange(1, len(MESSAGE_LENGTHS) + 1)
     columns = [f"message_length_{count}" for count in hidden]
-    lengths = numbers(runs, columns)
+    lengths = results(runs, columns)
     if lengths[columns].isna().all(axis=None):
         return Section(title, gaps(runs, columns))
     figure, axes = blank_figure(5.2, 3.0)

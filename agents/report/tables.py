@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from agents.report.columns import gaps, numbers
+from agents.report.columns import gaps, results
 from agents.report.paper import ARCHS, DIFFERENCES, Measure, Table
 from analysis import Analysis, Section, analyze, format_mean
 
@@ -16,7 +16,7 @@ def comparison_table(runs: pd.DataFrame, table: Table) -> Section:
     """Uses the paper's controls, whatever the sweep file's own `analysis` block asks for."""
     needed = [name for m in table.measures for name in (m.column, *m.controls, m.above_median)]
     columns = list(dict.fromkeys(filter(None, needed)))
-    values = numbers(runs, columns)
+    values = results(runs, columns)
     # A run that lacks a control is left out of the test, but still has a value to average.
     means, result = (_analysis(values, table, controlled) for controlled in (False, True))
     rows = {measure.label: _row(means, result, measure) for measure in table.measures}

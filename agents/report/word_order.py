@@ -6,7 +6,7 @@ import pandas as pd
 
 from agents.data.events import ROLES
 from agents.report import paper
-from agents.report.columns import gaps, numbers
+from agents.report.columns import gaps, results
 from agents.report.tables import OURS, THEIRS
 from analysis import Section
 
@@ -40,7 +40,7 @@ def order_agreement(runs: pd.DataFrame) -> Section:
     concatenability = [f"concatenability_{agent}" for agent in _AGENTS]
     transitive = [f"order_transitive_{agent}" for agent in _AGENTS]
     columns = [*concatenability, *transitive, "order_agreement"]
-    found = numbers(runs, columns)
+    found = results(runs, columns)
     if found[columns].isna().all().any():
         return Section(title, gaps(runs, columns))
     above = found[(found[concatenability] > found[concatenability].median()).all(axis=1)]
