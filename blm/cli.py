@@ -127,11 +127,8 @@ def _read(paths: list[Path]) -> "list[Matrix]":
     from blm.matrix_file import read_matrices, read_released
     from blm.released import BLM_AGR
 
-    def warn(message: str) -> None:
-        typer.echo(f"Warning: {message}", err=True)
-
     def read(path: Path) -> "list[Matrix]":
         is_name = str(path) == BLM_AGR.name and not path.is_file()
-        return read_released() if is_name else read_matrices(path, warn)
+        return read_released() if is_name else read_matrices(path)
 
     return [matrix for path in paths for matrix in read(path)]

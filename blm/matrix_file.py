@@ -1,76 +1,44 @@
 """Reading and writing matrices in the released format."""
 
-import csv
-import io
-import re
-import warnings
-from collections.abc import Callable, Sequence
+import unicodedata
+from collections.abc import Sequence
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 
-from analysis import read_rows
-from analysis.atomic import write_atomically
-from analysis.delimited import find_layout, fold
-from analysis.text import decode
+from analysis import read_file, read_rows, read_truth, write_rows
 from blm.items import with_guessed_items
 from blm.matrices import CONTEXT_LENGTH, Matrix
+from blm.matrix_header import ANSWER_PARTS, DESCRIPTIONS, find_columns, released_columns
+from blm.notices import warn
 from blm.released import BLM_AGR, described
 from blm.spelling import tidy
 from sweep.study import InputError
 
-_MAX_BYTES = 500 * 10**6
-_ANSWER_PARTS = ("Answer", "Answer_value", "Answer_label")
-_ANSWER_COLUMN = re.compile(r"answer(?:_value|_label)?_(\d{1,3})")
-_DESCRIPTIONS = ("Clause", "Item", "Substitution", "Sequence")
-# Spreadsheets translate True and False when they save a file.
-_TRUE = {"true", "t", "yes", "y", "1", "1.0", "1,0", "vrai", "wahr", "vero", "verdadero"}
-_FALSE = {"false", "f", "no", "n", "0", "0.0", "0,0", "faux", "falsch", "falso"}
 
-
-def read_matrices(path: str | Path, warn: Callable[[str], object] = warnings.warn) -> list[Matrix]:
-    """The matrices in a file. `warn` hears of wrong answers that equal the correct one."""
-    path = Path(path)
-    try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise InputError(f"{path}: a file of matrices can be at most 500 MB. Split it.")
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
-    return _parse(content, str(path), warn)
+def read_matrices(path: str | Path) -> list[Matrix]:
+    return _parse(read_file(path), str(path))
 
 
 def read_released() -> list[Matrix]:
     """The 2,304 matrices of BLM-AgrF type I, from SWEEP_DATA, with their checksums checked."""
-    return [m for file in BLM_AGR.files for m in _parse(file.read(), str(file.path), warnings.warn)]
+    return [matrix for file in BLM_AGR.files for matrix in _parse(file.read(), str(file.path))]
 
 
 def write_matrices(matrices: Sequence[Matrix], path: str | Path) -> None:
-    """The released columns in their order, then those of `_DESCRIPTIONS` that have values."""
+    """The released columns in their order, then the optional ones that have values."""
     width = max(len(matrix.answers) for matrix in matrices)
-    known = [name for name in _DESCRIPTIONS if any(getattr(m, name.lower()) for m in matrices)]
-    text = io.StringIO()
-    separator = "\t" if Path(path).suffix.lower() == ".tsv" else ","
-    writer = csv.writer(text, delimiter=separator, lineterminator="\n")
-    writer.writerow(["ID", *_columns(width), *known])
+    known = [name for name in DESCRIPTIONS if any(getattr(m, name.lower()) for m in matrices)]
+    rows: list[list[object]] = [["ID", *released_columns(width), *known]]
     for row, matrix in enumerate(matrices):
         values = [at == matrix.correct for at in range(len(matrix.answers))]
         gap = [""] * (width - len(values))
         answers = [*matrix.answers, *gap, *values, *gap, *matrix.labels, *gap]
-        writer.writerow(
-            [row, *matrix.context, *answers, *(getattr(matrix, n.lower()) for n in known)]
-        )
-    write_atomically(Path(path), text.getvalue().encode())
+        rows.append([row, *matrix.context, *answers, *(getattr(matrix, n.lower()) for n in known)])
+    write_rows(path, rows)
 
 
-def _columns(answers: int) -> list[str]:
-    return [f"Sent_{at + 1}" for at in range(CONTEXT_LENGTH)] + [
-        f"{part}_{at + 1}" for part in _ANSWER_PARTS for at in range(answers)
-    ]
-
-
-def _parse(content: bytes, source: str, warn: Callable[[str], object]) -> list[Matrix]:
-    headings, known = _headings(content, source)
+def _parse(content: bytes, source: str) -> list[Matrix]:
+    headings, known = find_columns(content, source)
     # Sentences recur, so each is tidied and stored once.
     shared = cache(tidy)
     matrices: dict[int, Matrix] = {}
@@ -85,54 +53,15 @@ def _parse(content: bytes, source: str, warn: Callable[[str], object]) -> list[M
             raise InputError(f"{source}, line {line}: {error}") from None
     if not matrices:
         raise InputError(f"{source}: it has a header and no rows. Add one matrix per row.")
-    if lines := [line for line, matrix in matrices.items() if matrix.ambiguous]:
-        more = f", and in {len(lines) - 1:,} more" if len(lines) > 1 else ""
-        warn(
-            f"{source}, line {lines[0]}: a wrong answer has the same text as the correct one in "
-            f"this row{more}. Such answers tie, so no solver can reach 100%."
-        )
+    _warn_of_ties(matrices, source)
+    _warn_of_spellings(matrices, source)
     found = list(matrices.values())
-    return found if "Item" in known else described(found) or with_guessed_items(found)
-
-
-def _headings(content: bytes, source: str) -> tuple[list[str], list[str]]:
-    """The file's names for the columns of `_columns`, and those of `_DESCRIPTIONS` that it has."""
-    layout = find_layout(decode(content, source), source, ["Sent_1", "Answer_1"])
-    header = [name for name in layout.header if name]
-    where = f"{source}, line {layout.header_line}"
-    if all(map(str.isdecimal, header)) and len(header) >= len(_columns(2)):
-        return _numbered(header, where), []
-    names = {fold(name) for name in header}
-    if f"sent_{CONTEXT_LENGTH + 1}" in names:
-        raise InputError(
-            f"{where}: the header has `Sent_8`, but a context has {CONTEXT_LENGTH} sentences. "
-            "The eighth belongs among the answers."
-        )
-    if first := min(names & {"sent_0", "answer_0"}, default=None):
-        raise InputError(f"{where}: the header has `{first.title()}`. Number its columns from 1.")
-    numbers = [int(match[1]) for name in names if (match := _ANSWER_COLUMN.fullmatch(name))]
-    columns = _columns(max([2, *numbers]))
-    # The reader's own hint for a missing `Sent_3` would be `Sent_7`.
-    if missing := [column for column in columns if fold(column) not in names]:
-        raise InputError(
-            f"{where}: the header has no column `{missing[0]}`. A file of matrices needs Sent_1 "
-            "to Sent_7, and Answer_N, Answer_value_N and Answer_label_N for each answer from 1."
-        )
-    return columns, [name for name in _DESCRIPTIONS if fold(name) in names]
-
-
-def _numbered(header: list[str], where: str) -> list[str]:
-    """An early release numbers its columns. Any that are left over come first, and are IDs."""
-    ordered = sorted(header, key=int)
-    for earlier, later in pairwise(map(int, ordered)):
-        if later > earlier + 1:
-            raise InputError(f"{where}: the header has no column `{earlier + 1}`. Put it back.")
-    return ordered[(len(header) - CONTEXT_LENGTH) % len(_ANSWER_PARTS) :]
+    return found if any(m.item for m in found) else described(found) or with_guessed_items(found)
 
 
 def _matrix(cells: list[str], about: dict[str, str | None]) -> Matrix:
     context, rest = cells[:CONTEXT_LENGTH], cells[CONTEXT_LENGTH:]
-    width = len(rest) // len(_ANSWER_PARTS)
+    width = len(rest) // len(ANSWER_PARTS)
     if context[0].isdecimal() and not context[1].isdecimal():
         raise ValueError(f"Sent_1 is {context[0]!r}, so a column seems to be missing. Put it back.")
     if "" in context:
@@ -144,11 +73,38 @@ def _matrix(cells: list[str], about: dict[str, str | None]) -> Matrix:
         if not (text and label):
             part = "Answer_label" if text else "Answer"
             raise ValueError(f"{part}_{number} is empty. Complete or delete this row.")
-        if value.lower() not in _TRUE and value.lower() not in _FALSE:
+        if read_truth(value) is None:
             raise ValueError(f"Answer_value_{number} is {value!r} in this row. Use True or False.")
     texts, values, labels = zip(*answers, strict=True)
-    correct = [at for at, value in enumerate(values) if value.lower() in _TRUE]
+    correct = [at for at, value in enumerate(values) if read_truth(value)]
     if len(correct) != 1:
         found = f"{len(correct)} correct answers" if correct else "no correct answer"
         raise ValueError(f"this row has {found}. Set exactly one Answer_value to True.")
     return Matrix(tuple(context), texts, labels, correct[0], **about, item_is_guessed=False)
+
+
+def _warn_of_ties(by_line: dict[int, Matrix], source: str) -> None:
+    if lines := [line for line, matrix in by_line.items() if matrix.ambiguous]:
+        more = f", and in {len(lines) - 1:,} more" if len(lines) > 1 else ""
+        warn(
+            f"{source}, line {lines[0]}: a wrong answer has the same text as the correct one in "
+            f"this row{more}. Such answers tie, so no solver can reach 100%."
+        )
+
+
+def _warn_of_spellings(by_line: dict[int, Matrix], source: str) -> None:
+    """Results are reported by label and by clause, so a retyped name would split one in two."""
+    first_lines: dict[tuple[str, str], int] = {}
+    for line, matrix in by_line.items():
+        wrong = [("label", label) for at, label in enumerate(matrix.labels) if at != matrix.correct]
+        for key in (*wrong, ("clause", matrix.clause or ""), ("item", matrix.item or "")):
+            first_lines.setdefault(key, line)
+    first_names: dict[tuple[str, str], str] = {}
+    for (kind, name), line in first_lines.items():
+        plain = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+        if (other := first_names.setdefault((kind, plain), name)) != name:
+            warn(
+                f"{source}, line {line}: the {kind} `{name}` and `{other}` on line "
+                f"{first_lines[kind, other]} count as two. If they are one, spell them alike."
+            )
+            return

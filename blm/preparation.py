@@ -11,11 +11,10 @@ from blm.audit.baselines import baselines
 from blm.audit.overlap import overlap
 from blm.embedding import embed
 from blm.matrices import Matrix, distinct_sentences
+from blm.notices import warn
 from blm.params import TaskParams
-from blm.sources import read_source, warn
+from blm.sources import read_source
 from blm.splits import make_parts
-
-_UNLABELLED = "unlabelled"
 
 
 def prepare_tasks(
@@ -53,7 +52,7 @@ def _as_rows(parts: list[list[Matrix]], rows: Mapping[str, int]) -> prepared.Tas
     for matrix in matrices:
         lacking = most - len(matrix.answers)
         answers.append([rows[answer] for answer in matrix.answers] + [prepared.ABSENT] * lacking)
-        labels.append([label or _UNLABELLED for label in matrix.labels] + [""] * lacking)
+        labels.append([*matrix.labels] + [""] * lacking)
         labels[-1][matrix.correct] = ""
     return prepared.Task(
         context=np.array([[rows[sentence] for sentence in m.context] for m in matrices]),

@@ -4,14 +4,12 @@ import functools
 import hashlib
 import json
 import os
-import sys
 from pathlib import Path
 
-from blm.checksums import checksum
 from blm.matrices import Matrix
 from blm.params import GENERATED, RELEASED, TaskParams
 from blm.released import BLM_AGR
-from sweep.study import InputError
+from sweep.study import InputError, checksum
 
 
 def read_source(params: TaskParams) -> list[Matrix]:
@@ -20,10 +18,6 @@ def read_source(params: TaskParams) -> list[Matrix]:
 
 def source_checksum(params: TaskParams) -> str:
     return " ".join(_checksum(name, augmented=bool(params.fill_mask)) for name in _names(params))
-
-
-def warn(message: str) -> None:
-    print(f"Warning: {message}", file=sys.stderr)
 
 
 def _names(params: TaskParams) -> tuple[str, ...]:
@@ -36,13 +30,16 @@ def _read(name: str, fill_mask: str | None) -> list[Matrix]:
 
     if name == RELEASED:
         return read_released()
-    return generate(fill_mask=fill_mask) if name == GENERATED else read_matrices(_path(name), warn)
+    return generate(fill_mask=fill_mask) if name == GENERATED else read_matrices(_path(name))
 
 
 def _checksum(name: str, augmented: bool) -> str:
     if name == RELEASED:
         return "".join(file.sha256 for file in BLM_AGR.files)
-    return _generated_checksum(augmented) if name == GENERATED else checksum([_path(name)])
+    if name == GENERATED:
+        return _generated_checksum(augmented)
+    # Stored runs record the checksum in this form, hashed once more.
+    return hashlib.sha256(bytes.fromhex(checksum(_path(name)))).hexdigest()
 
 
 @functools.cache

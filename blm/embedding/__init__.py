@@ -8,9 +8,7 @@ from numpy.typing import NDArray
 
 from blm.embedding.cache import VectorCache
 from blm.embedding.pretrained import fingerprint
-from blm.embedding.progress import progress_bar
-
-__all__ = ["embed"]
+from blm.notices import progress_bar
 
 
 def embed(sentences: Sequence[str], encoder: str) -> NDArray[np.float32]:

@@ -2,13 +2,14 @@
 
 import os
 import sqlite3
-import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 import platformdirs
 from numpy.typing import NDArray
+
+from blm.notices import warn
 
 Vector = NDArray[np.float32]
 
@@ -64,10 +65,9 @@ class VectorCache:
 
     def _give_up(self, error: Exception) -> None:
         self.close()
-        print(
-            f"Warning: {self._path}: {getattr(error, 'strerror', error)}, so new vectors are not "
-            "kept. Delete the file if it is damaged, or set SWEEP_CACHE to another folder.",
-            file=sys.stderr,
+        warn(
+            f"{self._path}: {getattr(error, 'strerror', error)}, so new vectors are not kept. "
+            "Delete the file if it is damaged, or set SWEEP_CACHE to another folder."
         )
 
 

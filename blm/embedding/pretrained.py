@@ -1,5 +1,6 @@
 """Hugging Face models, by name or folder. A model that has been downloaded needs no network."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
@@ -7,8 +8,7 @@ from logging import ERROR
 from pathlib import Path
 from typing import Any
 
-from blm.checksums import checksum
-from sweep.study import InputError
+from sweep.study import InputError, checksum
 
 _CONFIG = "config.json"
 _INSTALL = "Run `pip install transformers sentencepiece sacremoses`."
@@ -17,7 +17,8 @@ _INSTALL = "Run `pip install transformers sentencepiece sacremoses`."
 def fingerprint(name: str) -> str:
     """Changes when the model does: a folder's checksum, or a name with its commit."""
     if folder := _as_folder(name):
-        return checksum(file for file in sorted(folder.iterdir()) if file.is_file())
+        files = [checksum(file) for file in sorted(folder.iterdir()) if file.is_file()]
+        return hashlib.sha256(bytes.fromhex("".join(files))).hexdigest()
     return f"{name}@{_commit(name)}"
 
 

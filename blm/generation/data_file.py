@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from analysis.text import decode
+from analysis import decode
 from blm.spelling import tidy
 from sweep.study import InputError
 
@@ -16,7 +16,12 @@ _MAX_BYTES = 5 * 10**6
 _CODE_FENCE = re.compile(r"^```.*", re.MULTILINE)
 # French keyboards and word processors put these beside a colon, and YAML takes them for letters.
 _NO_BREAK_SPACE = re.compile("[\u00a0\u202f]")
-_CURLY_QUOTED = re.compile(r"(?<=[:\[,] )[“”«]([^“”«»\"\n]*)[“”»](?= *(?:[#,\]}]|$))", re.MULTILINE)
+_CURLY_QUOTED = re.compile(
+    r"""(?: (?<=[:,]\ ) | (?<=[\[{]) )             # where a value starts
+    (?: [“”„«] ([^“”«»"\n]*) [“”»] | \u2018 ([^\u2018"\n]*?) ’ )
+    (?= \ * (?:[#,\]}]|$) )                        # and where it ends""",
+    re.MULTILINE | re.VERBOSE,
+)
 
 Text = Annotated[str, AfterValidator(tidy), Field(min_length=1)]
 
@@ -30,6 +35,14 @@ _Model = TypeVar("_Model", bound=Schema)
 
 class _Loader(yaml.BaseLoader):
     """Every scalar is text: the usual loaders read the words `on` and `no` as booleans."""
+
+    def construct_scalar(self, node: yaml.ScalarNode) -> str:
+        if not node.style and node.value in ("null", "~"):
+            problem = f"`{node.value}` needs quotes if it is a word. For no word, write ''"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+        text: str = node.value
+        # JSON escapes a rare character as two halves, which PyYAML leaves apart.
+        return text.encode("utf-16", "surrogatepass").decode("utf-16")
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -52,27 +65,33 @@ def load(schema: type[_Model], name: str, folder: str) -> _Model:
     try:
         with bundled(folder).get(name, Path(name)).open("rb") as file:
             content = file.read(_MAX_BYTES + 1)
-        if len(content) > _MAX_BYTES:
-            raise InputError(f"{name}: it is over 5 MB. Check that this is the right file.")
-        return schema.model_validate(yaml.load(_as_meant(decode(content, name)), _Loader))
     except OSError as error:
         raise InputError(
             f"{name}: cannot be read ({error.strerror}). Check the path, or choose from the "
             f"bundled {folder}: {', '.join(bundled(folder))}."
         ) from None
+    if len(content) > _MAX_BYTES:
+        raise InputError(f"{name}: it is over 5 MB. Check that this is the right file.")
+    try:
+        return schema.model_validate(_parse(decode(content, name), name))
+    except ValidationError as error:
+        raise InputError(f"{name}: {_complaint(error)}.") from None
+
+
+def _parse(text: str, name: str) -> Any:
+    try:
+        return yaml.load(_as_meant(text), _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{name}{line}: {error.problem}. Correct the YAML there.") from None
-    except (yaml.YAMLError, RecursionError):
+    except (yaml.YAMLError, OverflowError, RecursionError, ValueError):
         raise InputError(f"{name}: this is not YAML. Check that it is the right file.") from None
-    except ValidationError as error:
-        raise InputError(f"{name}: {_complaint(error)}.") from None
 
 
 def _as_meant(text: str) -> str:
     """Undoes what editors and pasting do to YAML, and keeps every line's number."""
     text = _NO_BREAK_SPACE.sub(" ", unicodedata.normalize("NFC", text)).expandtabs(2)
-    return _CURLY_QUOTED.sub(r'"\1"', _CODE_FENCE.sub("", text))
+    return _CURLY_QUOTED.sub(r'"\1\2"', _CODE_FENCE.sub("", text))
 
 
 def _complaint(error: ValidationError) -> str:

@@ -4,7 +4,6 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from analysis.errors import did_you_mean
 from blm.generation.augmentation import Wording, substitutions
 from blm.generation.lexicon import Lexicon, load_lexicon
 from blm.generation.rules import ABSENT, PLURAL, SINGULAR, Form, Rules, load_rules, sequence_name
@@ -35,9 +34,8 @@ def generate(
     rules = load_rules(rules) if isinstance(rules, str) else rules
     for clause in clauses:
         if clause not in lexicon.clauses:
-            hint = did_you_mean(clause, lexicon.clauses)
-            choices = f" Choose from: {', '.join(lexicon.clauses)}."
-            raise InputError(f"the lexicon has no clause `{clause}`.{hint or choices}")
+            choices = ", ".join(lexicon.clauses)
+            raise InputError(f"the lexicon has no clause `{clause}`. Choose from: {choices}.")
     wanted = dict.fromkeys(clauses or lexicon.clauses)
     wordings = [Wording(clause, item.name, item) for clause in wanted for item in lexicon.items]
     if fill_mask is not None:

@@ -1,12 +1,12 @@
 """What a lexicon file holds: a language's word order and spelling rules, nouns and items."""
 
 import re
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from analysis.errors import did_you_mean
 from blm.generation.data_file import Schema, Text, load
 from blm.spelling import tidy
 
@@ -90,7 +90,7 @@ class Clause(Schema):
 
 
 class Elision(Schema):
-    before: str = ""
+    before: Annotated[str, AfterValidator(str.lower)] = ""
     """The letters that a word may start with to make the word before it change."""
     unless: frozenset[Text] = frozenset()
     words: dict[Text, Text] = Field(default={})
@@ -136,8 +136,9 @@ class Lexicon(Schema):
                     f"{where}: `clauses` uses `{missing[0]}`, so it is required. Add it"
                 )
             if unknown := [noun for noun in item.nouns if noun not in self.genders]:
-                hint = did_you_mean(unknown[0], self.genders)
-                raise ValueError(f"{where}: `{unknown[0]}` is not in `nouns`.{hint} Add it there")
+                near = get_close_matches(unknown[0].lower(), self.genders, n=1, cutoff=0.8)
+                fix = f"Did you mean `{near[0]}`? If not, add it" if near else "Add it"
+                raise ValueError(f"{where}: `{unknown[0]}` is not in `nouns`. {fix} there")
             if (earlier := names.setdefault(item.name, number)) != number:
                 raise ValueError(
                     f"{where}: entry {earlier} has the same first three nouns. Change one"

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis import Section
+from analysis import Section, finite_numbers
 from blm.labels import RULES
-from blm.report.conditions import Condition, numbers, read_rates
-from blm.report.drawing import GREY, add_legend, by_rule, entitle, error_types, panels
+from blm.report.conditions import Condition
+from blm.report.drawing import GREY, add_legend, entitle, panels
+from blm.report.rates import by_rule, error_types, read_rates
 from blm.trial_files import ABLATION
 
 _TITLE = "Figure 7. Ablation of each latent unit"
@@ -57,10 +58,10 @@ def _best_run(condition: Condition, files: Callable[[str], Path]) -> _Ablation |
         return None
     distance = (runs["latent_size"] - _PAPER_Z).abs()
     near = runs[distance == distance.min()]
-    run = near.loc[[numbers(near, "validation_accuracy").fillna(0).idxmax()]]
+    run = near.loc[[finite_numbers(near, "validation_accuracy").fillna(0).idxmax()]]
     if (changes := read_rates(files(run["trial"].item()) / ABLATION)) is None:
         return None
-    kl = pd.Series({unit: numbers(run, f"kl_{unit}").item() for unit in changes.index})
+    kl = pd.Series({unit: finite_numbers(run, f"kl_{unit}").item() for unit in changes.index})
     units = sorted(kl.fillna(0).nlargest(_MOST_UNITS).index)
     name = (
         f"{condition.name}: β = {run['beta'].item()}, z = {len(changes)}, "

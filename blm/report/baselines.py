@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from analysis import Section
+from analysis import Section, finite_numbers
 from blm.audit.baselines import SOLVERS
 from blm.audit.overlap import OVERLAPS
-from blm.report.conditions import PAPER_ACCURACY, Condition, numbers, percent
+from blm.report.conditions import PAPER_ACCURACY, Condition, percent
 
 _BLIND = [key for key in SOLVERS if key.startswith("blind_")]
 _UNTRAINED = [key for key in SOLVERS if key.startswith("analogy_")]
@@ -36,18 +36,18 @@ def beside_baselines(conditions: Sequence[Condition]) -> Section:
 def _column(condition: Condition) -> dict[str, str]:
     runs = condition.runs
     return {
-        "VIB, at its best β and z": percent(condition.best["accuracy"]),
+        "VIB, at its best β and z": percent(condition.best, "accuracy"),
         "Those β and z": ", ".join(condition.best_cell),
-        "VIB, all runs": percent(runs["accuracy"]),
+        "VIB, all runs": percent(runs, "accuracy"),
         "The paper’s best": f"{100 * PAPER_ACCURACY:.1f}",
-        **{title: percent(numbers(runs, key)) for key, title in (SOLVERS | OVERLAPS).items()},
+        **{title: percent(runs, key) for key, title in (SOLVERS | OVERLAPS).items()},
     }
 
 
 def _finding(conditions: Sequence[Condition], keys: list[str], solver: str, claim: str) -> str:
     scores = {
-        condition.name: pd.Series([numbers(condition.runs, key).mean() for key in keys]).max()
-        for condition in conditions
+        c.name: pd.Series([finite_numbers(c.runs, key).mean() for key in keys]).max()
+        for c in conditions
     }
     matched = [
         f"{c.name} ({scores[c.name]:.1%} against {c.best['accuracy'].mean():.1%})"

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis import Section, blank_figure
-from blm.report.conditions import PAPER_ACCURACY, Condition, numbers, percent
+from analysis import Section, blank_figure, finite_numbers
+from blm.report.conditions import PAPER_ACCURACY, Condition, percent
 from blm.report.drawing import add_legend, literal
 
 _TITLE = "Accuracy by clause type"
@@ -24,8 +24,8 @@ def by_clause(conditions: Sequence[Condition], drawn: Sequence[Condition]) -> Se
         return Section(_TITLE, "These matrices do not name their clause. Add a column `Clause`.")
     rows = {
         condition.name: {
-            **{clause: percent(numbers(condition.best, _PREFIX + clause)) for clause in clauses},
-            "all": percent(condition.best["accuracy"]),
+            **{clause: percent(condition.best, _PREFIX + clause) for clause in clauses},
+            "all": percent(condition.best, "accuracy"),
         }
         for condition in conditions
     }
@@ -43,7 +43,7 @@ def _figure(conditions: Sequence[Condition], clauses: list[str]) -> Figure:
     figure, axes = blank_figure(max(5.6, 1.3 * len(conditions)), 2.9)
     places, width = np.arange(len(conditions)), 0.7 / len(clauses)
     for at, clause in enumerate(clauses):
-        values = [100 * numbers(condition.best, _PREFIX + clause) for condition in conditions]
+        values = [100 * finite_numbers(c.best, _PREFIX + clause) for c in conditions]
         axes.bar(
             places + (at - (len(clauses) - 1) / 2) * width,
             [each.mean() for each in values],
@@ -54,7 +54,7 @@ def _figure(conditions: Sequence[Condition], clauses: list[str]) -> Figure:
         )
     label = f"The paper’s {PAPER_ACCURACY:.1%}"
     axes.axhline(100 * PAPER_ACCURACY, color="black", linestyle="--", linewidth=1, label=label)
-    chances = [100 * numbers(condition.runs, "chance").mean() for condition in conditions]
+    chances = [100 * finite_numbers(condition.runs, "chance").mean() for condition in conditions]
     axes.hlines(chances, places - 0.5, places + 0.5, "black", ":", label="Chance", linewidth=1)
     axes.set_xticks(places, [literal(textwrap.fill(c.name, 17)) for c in conditions], fontsize=8)
     axes.set(ylabel="Test accuracy, %", ylim=(0, 103), xlim=(-0.5, len(conditions) - 0.5))

@@ -1,15 +1,14 @@
 """The runs, grouped so that no mean mixes two tasks or two losses."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from analysis import finite_numbers, format_mean
 from blm.params import Params
 
 PAPER_ACCURACY = 0.842
@@ -38,8 +37,8 @@ class Condition:
     @cached_property
     def best_cell(self) -> tuple[str, str]:
         """Chosen on validation data, so that its test accuracy is not flattered."""
-        scores = {at: numbers(runs, "validation_accuracy") for at, runs in self.cells.items()}
-        return max(scores, key=lambda at: scores[at].fillna(0).mean())
+        scores = finite_numbers(self.runs, "validation_accuracy").fillna(0)
+        return max(self.cells, key=lambda at: scores.loc[self.cells[at].index].mean())
 
     @property
     def best(self) -> pd.DataFrame:
@@ -51,7 +50,7 @@ class Condition:
 
 def conditions_of(runs: pd.DataFrame) -> list[Condition]:
     runs = runs.reset_index(drop=True)
-    runs = runs.assign(**{name: numbers(runs, name) for name in ("accuracy", "beta", "z")})
+    runs = runs.assign(**{name: finite_numbers(runs, name) for name in ("accuracy", "beta", "z")})
     runs = runs.dropna(subset=["accuracy", "beta", "z"])
     if runs.empty:
         return []
@@ -62,38 +61,14 @@ def conditions_of(runs: pd.DataFrame) -> list[Condition]:
     return [Condition(str(name), own) for name, own in groups]
 
 
-def numbers(runs: pd.DataFrame, column: str) -> "pd.Series[float]":
-    """NaN wherever a run has no finite number, since a table may lack any column."""
-    found = runs.reindex(columns=[column])[column]
-    values = pd.to_numeric(found, errors="coerce").astype(float)
-    return values.where(np.isfinite(values))
-
-
-def mean_and_sd(values: "pd.Series[float]", digits: int = 1) -> str:
-    """One number if the runs agree to that many digits. Equal digits keep a column readable."""
-    if values.isna().all():
-        return ""
-    spread = f" ± {values.std():.{digits}f}" if round(values.std(), digits) > 0 else ""
-    return f"{values.mean():.{digits}f}{spread}"
-
-
-def percent(shares: "pd.Series[float]") -> str:
-    return mean_and_sd(100 * shares)
-
-
-def read_rates(path: Path) -> pd.DataFrame | None:
-    """A trial's file of rates. An exported table has none."""
-    try:
-        rates = pd.DataFrame(json.loads(path.read_bytes()), dtype=float)
-    except (OSError, TypeError, ValueError):
-        return None
-    return rates.set_axis(range(1, len(rates) + 1)) if "accuracy" in rates else None
+def percent(runs: pd.DataFrame, share: str) -> str:
+    return format_mean(100 * finite_numbers(runs, share), decimals=1)
 
 
 def _separates(runs: pd.DataFrame, name: str) -> bool:
     if name not in runs or (texts := runs[name].map(str)).nunique() < 2:
         return False
-    if numbers(runs, name).isna().any() or pd.api.types.is_bool_dtype(runs[name]):
+    if finite_numbers(runs, name).isna().any() or pd.api.types.is_bool_dtype(runs[name]):
         return True
     if "draw" not in runs:
         return texts.nunique() <= _MOST_LEVELS

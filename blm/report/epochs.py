@@ -8,9 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from analysis import Section
-from blm.report.conditions import Condition, numbers, read_rates
-from blm.report.drawing import GREY, add_legend, entitle, error_types, panels
+from analysis import Section, finite_numbers
+from blm.report.conditions import Condition
+from blm.report.drawing import GREY, add_legend, entitle, panels
+from blm.report.rates import error_types, read_rates
 from blm.trial_files import EPOCHS
 
 _MOST_RUNS = 20  # of a cell, since each run's files may be a download
@@ -27,7 +28,7 @@ def figure_6(condition: Condition, files: Callable[[str], Path]) -> Section:
     for axes, (beta, z) in zip(grid, product(betas, sizes), strict=True):
         entitle(axes, f"β = {beta}, z = {z}", 40)
         if runs := curves.get((beta, z)):
-            _draw(axes, runs, numbers(condition.cells[beta, z], "chance").mean())
+            _draw(axes, runs, finite_numbers(condition.cells[beta, z], "chance").mean())
         axes.set(xlabel="Epoch", ylabel="Test set, %", ylim=(-2, 102), yticks=[0, 50, 100])
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
         axes.label_outer()

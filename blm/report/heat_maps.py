@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from analysis import Section
-from blm.report.conditions import PAPER_ACCURACY, Condition, mean_and_sd, numbers, percent
+from analysis import Section, finite_numbers, format_mean
+from blm.report.conditions import PAPER_ACCURACY, Condition, percent
 from blm.report.drawing import entitle, panels
 
 
@@ -20,9 +20,9 @@ def heat_maps(conditions: Sequence[Condition], drawn: Sequence[Condition]) -> Se
             "Setting": condition.name,
             "β": beta,
             "z": z,
-            "Accuracy, %": percent(runs["accuracy"]),
-            "KL, nats": mean_and_sd(numbers(runs, "kl"), 2),
-            "Active units": mean_and_sd(numbers(runs, "active_units")),
+            "Accuracy, %": percent(runs, "accuracy"),
+            "KL, nats": format_mean(finite_numbers(runs, "kl"), decimals=2),
+            "Active units": format_mean(finite_numbers(runs, "active_units"), decimals=1),
             "Runs": len(runs),
         }
         for condition in conditions

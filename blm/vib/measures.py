@@ -11,7 +11,7 @@ from blm.trial_files import ABLATION, WEIGHTS
 from blm.vib.batches import Matrices
 from blm.vib.evaluation import evaluate
 from blm.vib.model import Vib
-from sweep.study import Trial
+from sweep.study import InputError, Trial
 
 _ACTIVE_NATS = 0.05
 
@@ -19,7 +19,13 @@ _ACTIVE_NATS = 0.05
 def measure_vib(params: Params, trial: Trial) -> dict[str, float]:
     matrices = Matrices(params, trial.prepared, trial.device)
     model = Vib(matrices.width, CONTEXT_LENGTH, params.z).to(trial.device)
-    model.load_state_dict(torch.load(trial.dir / WEIGHTS, weights_only=True))
+    try:
+        model.load_state_dict(torch.load(trial.dir / WEIGHTS, weights_only=True))
+    except Exception as error:  # Damage can surface as almost any kind.
+        raise InputError(
+            f"{trial.dir / WEIGHTS}: the weights are missing, damaged or another model's. "
+            "Restore the file from a copy, or raise `version` to train the sweep afresh."
+        ) from error
     whole = evaluate(model, matrices, TEST, params)
     rates = whole.choices.rates()
     changes = []

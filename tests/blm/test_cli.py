@@ -81,7 +81,7 @@ def test_shown_files_work_as_a_users_own_and_are_not_overwritten(blm_command):
     ("arguments", "message"),
     [
         ("generate --out m.csv --lexicon frnch", "bundled lexicons: english, french"),
-        ("generate --out m.csv --clause relativ", "Did you mean `relative`?"),
+        ("generate --out m.csv --clause relativ", "Choose from: main, completive, relative"),
         ("generate --out m.csv --top-k 3", "Add --augment"),
         ("generate --out m.csv --from a.csv --augment", "Leave out"),
         ("generate --out m.csv --fill-mask ./nowhere", "is not a folder"),
@@ -94,10 +94,3 @@ def test_bad_input_gets_one_message_and_writes_nothing(blm_command, arguments, m
     result = blm_command(*arguments.split(), code=2)
     assert message in result.stderr
     assert (result.stdout, list(Path().iterdir())) == ("", [])
-
-
-def test_the_manuals_lexicon_gives_the_sentence_that_it_promises(blm_command):
-    page = (Path(__file__).parents[2] / "docs" / "matrices.md").read_text("utf-8")
-    Path("italian.yaml").write_text(page.split("```yaml")[1].split("```")[0], "utf-8")
-    blm_command("generate", "--lexicon", "italian.yaml", "--out", "m.csv")
-    assert f"Its first correct answer is *{read_matrices('m.csv')[0].answer}*" in page

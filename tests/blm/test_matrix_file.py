@@ -112,10 +112,33 @@ def test_a_header_alone_is_refused(saved):
         read_matrices(saved(header=ROW))
 
 
-def test_a_wrong_answer_that_equals_the_right_one_is_reported(saved):
-    with pytest.warns(UserWarning, match="m.csv, line 3: a wrong answer has the same text"):
-        matrices = read_matrices(saved(ROW | {"Answer_3": "un"}, ROW | {"Answer_3": "deux"}))
+def test_a_wrong_answer_that_equals_the_right_one_is_reported(saved, capsys):
+    matrices = read_matrices(saved(ROW | {"Answer_3": "un"}, ROW | {"Answer_3": "deux"}))
+    assert "m.csv, line 3: a wrong answer has the same text" in capsys.readouterr().err
     assert [matrix.ambiguous for matrix in matrices] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        ({"Answer_label_1": "SHORT"}, "the label `SHORT` and `short` on line 2 count as two"),
+        ({"Clause": "main."}, "the clause `main.` and `main` on line 2 count as two"),
+        ({"Item": "\uff11"}, "the item `\uff11` and `1` on line 2 count as two"),
+        ({"Answer_label_2": "OK", "Item": "short"}, None),
+    ],
+)
+def test_a_name_in_two_spellings_is_reported(saved, capsys, change, warning):
+    row = ROW | {"Clause": "main", "Item": "1"}
+    read_matrices(saved(row, row | change))
+    printed = capsys.readouterr().err
+    assert f"m.csv, line 3: {warning}" in printed if warning else not printed
+
+
+def test_a_sentence_is_not_written_as_a_formula(tmp_path):
+    matrix = replace(MATRIX, answers=("=1+1", "- Oui, dit-il.", "'=trois"))
+    write_matrices([matrix], tmp_path / "m.csv")
+    assert ",'=1+1," in (tmp_path / "m.csv").read_text("utf-8")
+    assert read_matrices(tmp_path / "m.csv") == [matrix]
 
 
 def test_what_is_written_reads_back_even_with_unequal_numbers_of_answers(french, tmp_path):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from blm.report import beside_baselines, by_clause, conditions_of, figure_6, figure_7, heat_maps
-from blm.report.drawing import by_rule, error_types
+from blm.report.rates import by_rule, error_types
 from blm.study import report
 
 ERRORS = {"error_agreement_error": 0.5, "error_N1_alter": 0.25, "error_N2_alter": 0.25}

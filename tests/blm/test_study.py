@@ -77,6 +77,13 @@ def test_ablating_a_unit_is_cutting_its_weights(small, tmp_path):
     assert any(changes)
 
 
+def test_damaged_weights_are_refused_by_name(small, tmp_path):
+    trial = trial_for(small, tmp_path)
+    (trial.dir / "weights.pt").write_bytes(b"PK")
+    with pytest.raises(InputError, match=r"weights\.pt: the weights are missing, damaged"):
+        study.measure(small, trial)
+
+
 def test_a_resumed_trial_ends_as_an_unbroken_one(small, tmp_path):
     params = small.model_copy(update={"epochs": 3, "save_every": 2})
     whole = trial_for(params, tmp_path)

@@ -1,5 +1,6 @@
-"""Progress on stderr: a bar on a terminal, and a line for each tenth anywhere else."""
+"""What the user sees on stderr: warnings and progress."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -7,9 +8,16 @@ from rich import progress
 from rich.console import Console
 
 
+def warn(message: str) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
+
+
 @contextmanager
 def progress_bar(title: str, done: int, total: int) -> Iterator[Callable[[int], None]]:
-    """Yields a function that takes the number of sentences just finished."""
+    """A bar on a terminal, and a line for each tenth anywhere else.
+
+    Yields a function that takes the number of sentences just finished.
+    """
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     is_live = console.is_terminal and not console.is_dumb_terminal
     console.print(f"{title}: {total - done:,} sentences" + (f", {done:,} cached" if done else ""))
