@@ -1,8 +1,8 @@
 """What a DataFrame of runs says, whichever tool wrote it."""
 
+from analysis.runs.designs import pooled_design
 from analysis.runs.dialects import VERSIONS
 from analysis.runs.names import find_column, require_column
-from analysis.runs.pooled_design import pooled_design
 from analysis.runs.pooling import Pool, pooled
 from analysis.runs.statuses import ENDED
 
