@@ -67,7 +67,8 @@ class Plan:
             raise damaged from None
         check_format(fields.pop("format", None), source)
         try:
-            return cls(**fields | {"trials": [PlannedTrial(**each) for each in fields["trials"]]})
+            trials = [PlannedTrial(**each) for each in fields.pop("trials")]
+            return cls(**fields, trials=trials)
         except (KeyError, TypeError):
             raise damaged from None
 
