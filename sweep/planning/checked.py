@@ -36,12 +36,17 @@ class CheckedSweep:
     params_type: ParamsType
 
 
-def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSweep:
-    """`stored` takes the place of planning anew, which `resolve` might now settle otherwise."""
+def check_file(source: Source) -> SweepFile:
+    """The file alone, without importing its study."""
     if {"method", "parameters"} <= source.data.keys():
         fix = f"Convert it first: sweep import {shlex.quote(source.label)} > NEW.yaml"
         raise source.refusal(Complaint((), f"this is a sweep file of W&B. {fix}"))
-    file = source.with_grid().parse(SweepFile)
+    return source.with_grid().parse(SweepFile)
+
+
+def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSweep:
+    """`stored` takes the place of planning anew, which `resolve` might now settle otherwise."""
+    file = check_file(source)
     forget_users_modules()
     try:
         study = load_study(file.target, source.folder)

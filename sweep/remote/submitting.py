@@ -1,5 +1,6 @@
 """The story of one `sweep submit`."""
 
+import json
 import os
 import re
 import shlex
@@ -9,8 +10,7 @@ from rich.filesize import decimal
 
 from sweep.complaints import Complaint
 from sweep.loading import registry
-from sweep.planning.checked import check
-from sweep.planning.schema import SweepFile
+from sweep.planning.checked import check, check_file
 from sweep.planning.source import Source
 from sweep.remote import parcel
 from sweep.remote.belongings import IGNORE_FILE, belongings, datasets_among
@@ -27,7 +27,7 @@ _VERDICT_SECONDS = 180
 
 def submit(source: Source, address: str) -> int:
     """Send the sweep, and stay until the head has accepted it. Returns the exit code."""
-    file = source.parse(SweepFile)
+    file = check_file(source)
     _check_storage(source, file.storage)
     datasets = _check(source)
     sweep_file, contents = _files(source)
@@ -93,7 +93,9 @@ def _files(source: Source) -> tuple[str, dict[str, Path | bytes]]:
     label = Path(source.label)
     sweep_file = place(source.folder / (label.name if label.is_file() else f"{label.name}.yaml"))
     contents: dict[str, Path | bytes] = {place(path): path for path in found.files}
-    contents[sweep_file] = source.text.encode()  # with the overrides
+    # With the overrides. `source.text` is YAML, which the head would refuse in a .json file.
+    is_json = sweep_file.lower().endswith(".json")
+    contents[sweep_file] = (json.dumps(source.data, indent=2) if is_json else source.text).encode()
     if (size := parcel.size(contents)) > parcel.MAX_BYTES:
         largest = parcel.largest(contents, below=str(Path(sweep_file).parent))
         raise InputError(

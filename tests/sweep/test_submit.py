@@ -100,6 +100,25 @@ def test_a_study_that_needs_what_only_the_cluster_has_is_sent(lab, dashboard):
     assert "lacks `only_on_the_cluster`" in submit(lab, dashboard.address, "s.yaml").stderr
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("s.yaml", "{study: study.py:train, grid: g.json}"),
+        ("s.json", '{"study": "study.py:train", "grid": {"limit": [1, Infinity]}}'),
+    ],
+    ids=["nest grid", "JSON"],
+)
+def test_the_file_that_is_sent_plans_as_it_does_here(lab, dashboard, name, text):
+    lab.sweep()
+    lab.write("g.json", '{"limit": [1, Infinity]}')
+    lab.write(name, text)
+    submit(lab, dashboard.address, name, "--set", "samples=2")
+    dashboard.parcel.extractall(lab.folder / "head")
+    there = lab.json("plan", f"head/sent-files/{name}")
+    assert [trial["params"]["limit"] for trial in there] == [1, "inf", 1, "inf"]
+    assert there == lab.json("plan", name, "--set", "samples=2")
+
+
 @pytest.mark.parametrize("token", ["wrong-wrong", "wrong\nwrong"])
 def test_a_wrong_token_is_named_and_not_shown(lab, dashboard, token):
     lab.sweep()
@@ -129,6 +148,11 @@ def test_what_is_no_dashboards_address_is_refused_unrepeated(lab, address):
 def test_a_bad_sweep_file_is_refused_before_any_contact(lab):
     lab.sweep("sampels: 2")
     assert "s.yaml, line 2" in lab.refusal("submit", "s.yaml", NOWHERE)
+
+
+def test_a_file_of_weights_and_biases_is_pointed_to_import(lab):
+    lab.write("w.yaml", "{method: grid, parameters: {lr: {values: [1]}}}")
+    assert "sweep import w.yaml" in lab.refusal("submit", "w.yaml", NOWHERE)
 
 
 def test_storage_in_the_folder_that_the_next_submission_replaces_is_refused(lab):
