@@ -7,7 +7,7 @@ import json
 import math
 import numbers
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
@@ -68,6 +68,15 @@ def brief(value: Any) -> str:
     """A value for the screen."""
     text = f"{value:.4g}" if isinstance(value, float) else as_text(value)
     return text if len(text) <= 40 else text[:39] + "…"
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """Each text at any depth, apart from keys."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(item)
 
 
 def _with_floats(value: Any, convert: Callable[[float], Any]) -> Any:

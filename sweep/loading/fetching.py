@@ -8,6 +8,7 @@ import pooch
 
 from sweep.complaints import unknown
 from sweep.loading import registry
+from sweep.loading.datasets import datasets_among
 from sweep.screen import say
 from sweep.study import Dataset, Datasets, InputError
 
@@ -21,7 +22,7 @@ def find_dataset(name: str) -> Dataset | Datasets:
 
 def fetch(dataset: Dataset | Datasets) -> list[Path]:
     """Download each file that is missing or damaged, and return the paths of all."""
-    files = dataset.files if isinstance(dataset, Datasets) else (dataset,)
+    files = datasets_among([dataset])
     for file in files:
         _fetch_file(file)
     return [file.path for file in files]

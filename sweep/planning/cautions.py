@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from sweep.planning.adapting import STARTUP
 from sweep.planning.checked import CheckedSweep
 from sweep.planning.slips import SECTIONS
 from sweep.programs.arguments import placeholders
 from sweep.screen import count
-from sweep.values import digest
+from sweep.values import digest, texts_in
 
 _LOOKALIKES = {
     r"(?i)yes|no|on|off": "a boolean, write true or false",
@@ -45,7 +44,7 @@ def _accidental_text(sweep: CheckedSweep) -> Iterator[str]:
     source = sweep.source
     if sweep.file.command or not isinstance(sweep.arguments[0], dict):
         return
-    given = set(_texts([source.data.get(section) for section in SECTIONS]))
+    given = set(texts_in([source.data.get(section) for section in SECTIONS]))
     for text, line in source.unquoted.items():
         for form, fix in _LOOKALIKES.items():
             if text in given and re.fullmatch(form, text):
@@ -53,14 +52,6 @@ def _accidental_text(sweep: CheckedSweep) -> Iterator[str]:
                     f"{source.label}, line {line}: `{text}` reaches the study as text. "
                     f"For {fix}. If text is meant, put it in quotes."
                 )
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
 
 
 def _repeats(sweep: CheckedSweep) -> int:

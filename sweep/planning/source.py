@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from analysis.text import decode
+from analysis import decode
 from sweep.complaints import Complaint, KeyPath, first_complaint, unknown
 from sweep.loading import registry
 from sweep.planning import yaml12

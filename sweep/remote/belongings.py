@@ -2,16 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from analysis.text import decode
+from analysis import decode
 from sweep.planning.source import Source
 from sweep.store.folder import home
-from sweep.study import Dataset, Datasets
+from sweep.values import texts_in
 
 IGNORE_FILE = ".sweepignore"
 _NAMES_NO_FILE = ("name", "notes", "analysis", "storage")
@@ -42,18 +42,8 @@ def belongings(source: Source) -> Belongings:
     return Belongings(Path(os.path.commonpath([folder, *files])), sorted(files))
 
 
-def datasets_among(values: Iterable[object]) -> list[Dataset]:
-    """Each file of each data set, once."""
-    groups = [value.files if isinstance(value, Datasets) else [value] for value in values]
-    return list(dict.fromkeys(one for group in groups for one in group if isinstance(one, Dataset)))
-
-
-def data_folder() -> Path:
-    return Dataset("", "", "", "").path
-
-
 def _named_paths(data: dict[str, Any], folder: Path) -> Iterator[Path]:
-    for text in _texts([value for key, value in data.items() if key not in _NAMES_NO_FILE]):
+    for text in texts_in([value for key, value in data.items() if key not in _NAMES_NO_FILE]):
         for word in {text, text.partition(":")[0], *re.split(r"[\s=]", text)}:
             path = os.path.normpath(folder / word)
             # Unlike Path's, this `exists` takes any text, such as a prompt of a thousand letters.
@@ -63,14 +53,6 @@ def _named_paths(data: dict[str, Any], folder: Path) -> Iterator[Path]:
     top = folder / module.partition(".")[0]
     if colon and not module.endswith(".py") and (top.is_dir() or top.with_suffix(".py").exists()):
         yield folder
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _texts(part)
 
 
 class _Ignored:

@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from analysis.atomic import replacing
+from sweep.loading.datasets import data_folder
 from sweep.remote import parcel
-from sweep.remote.belongings import data_folder
 from sweep.store.folder import SweepFolder, home
 from sweep.store.ledger import holding
 from sweep.study import InputError
@@ -104,7 +104,7 @@ def _pull(name: str) -> dict[str, Any]:
     with TemporaryDirectory() as out:
         answer = _sweep("analyze", "--out", out, "--", name)
         answer["stderr"] = re.sub(r"(?m)^Report: .*\n", "", answer["stderr"])
-        if answer["code"]:  # a sweep may have no `analysis` block, or too few runs so far
+        if answer["code"]:  # the `analysis` block may not fit the runs
             reason = answer["stderr"].replace("Error: ", "There is no report: ", 1)
             answer = _sweep("export", "--out", f"{out}/{TABLE}", "--", name)
             answer["stderr"] = answer["stderr"] if answer["code"] else reason

@@ -10,10 +10,11 @@ from rich.filesize import decimal
 
 from sweep.complaints import Complaint
 from sweep.loading import registry
+from sweep.loading.datasets import datasets_among
 from sweep.planning.checked import check, check_file
 from sweep.planning.source import Source
 from sweep.remote import parcel
-from sweep.remote.belongings import IGNORE_FILE, belongings, datasets_among
+from sweep.remote.belongings import IGNORE_FILE, belongings
 from sweep.remote.following import SWEEP_LABEL, exit_code, follow, jobs_of
 from sweep.remote.logins import logins
 from sweep.screen import count, say, warn

@@ -7,9 +7,10 @@ from importlib import metadata
 from pathlib import Path
 
 from sweep.complaints import Complaint
+from sweep.loading.datasets import data_folder, datasets_among
 from sweep.planning.checked import CheckedSweep
 from sweep.planning.source import Source
-from sweep.remote.belongings import IGNORE_FILE, belongings, data_folder, datasets_among
+from sweep.remote.belongings import IGNORE_FILE, belongings
 from sweep.running.resources import threads
 from sweep.screen import say
 from sweep.store import parcels, places
