@@ -14,7 +14,7 @@ from analysis.report.parts import answers, comparing, exploring, runs, study
 from analysis.report.parts.blocks import Facts, Listing, Part, Text
 from analysis.report.section import Section
 from analysis.result import Analysis
-from analysis.tables import write_table
+from analysis.tables.writing import write_table
 
 _TABLES = ("selection", "specifications", "influence", "by", "importance", "marginals")
 

@@ -41,7 +41,7 @@ class ParamsType:
         _check_nothing_is_misread(params, built, ())
         return built
 
-    def defaults(self, given: Container[str] = ()) -> dict[str, Any]:
+    def defaults(self, given: Container[str]) -> dict[str, Any]:
         return {
             name: _recordable(field.get_default(call_default_factory=True, validated_data={}))
             for name, field in (_fields(self._type) if self._type else {}).items()

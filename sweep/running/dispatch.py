@@ -37,7 +37,7 @@ class Dispatcher:
         job_for: Callable[[str], Job],
         provenance: Callable[[str], dict[str, Any]],
         announce: Callable[[Event], None],
-        referee: Referee | None = None,
+        referee: Referee | None,
     ) -> None:
         self._recorder = recorder
         self._queue = queue

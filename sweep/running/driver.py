@@ -32,7 +32,7 @@ from sweep.tracking import location
 from sweep.working.job import Job, Site
 
 
-def run_sweep(sweep: CheckedSweep, address: str | None = None) -> SweepStatus:
+def run_sweep(sweep: CheckedSweep, address: str | None) -> SweepStatus:
     """Run what has not finished, bring MLflow up to date, and analyse."""
     inputs = describe_inputs(sweep)
     plan = _plan(sweep, inputs)

@@ -81,6 +81,10 @@ class SweepFolder:
         return self.path / "journal.jsonl"
 
     @property
+    def analyses(self) -> Path:
+        return self.path / "analyses.jsonl"
+
+    @property
     def lock(self) -> Path:
         return self.path / "lock"
 
@@ -100,6 +104,3 @@ class SweepFolder:
     @property
     def ray_log(self) -> Path:
         return self.path / "ray.log"
-
-    def trial(self, key: str) -> TrialFolder:
-        return TrialFolder(self.path / "trials" / key)

@@ -6,7 +6,6 @@ time when the last of them had finished.
 
 import json
 from contextlib import suppress
-from pathlib import Path
 
 from sweep.store.folder import SweepFolder
 from sweep.store.formats import FORMAT, check_format
@@ -20,7 +19,7 @@ def record_look(folder: SweepFolder, plan: Plan, history: History) -> None:
     if ends and not any(size == planned and min(ends) <= at for size, at in _looks(folder)):
         look = {"format": FORMAT, "planned": planned, "finished_by": max(ends)}
         # A store may be read-only, and the report matters more than this record.
-        with suppress(OSError), _file(folder).open("a") as file:
+        with suppress(OSError), folder.analyses.open("a") as file:
             file.write(f"\n{json.dumps(look)}")  # A torn line before it stays a line of its own.
 
 
@@ -37,10 +36,6 @@ def extended_from(folder: SweepFolder, plan: Plan, history: History) -> int | No
     return min(sizes, default=None)
 
 
-def _file(folder: SweepFolder) -> Path:
-    return folder.path / "analyses.jsonl"
-
-
 def _ends(plan: Plan, history: History) -> list[float]:
     records = (history[trial.key] for trial in plan.trials)
     return [record.updated for record in records if record.status == "finished"]
@@ -49,11 +44,11 @@ def _ends(plan: Plan, history: History) -> list[float]:
 def _looks(folder: SweepFolder) -> list[tuple[int, float]]:
     looks = []
     with suppress(OSError):
-        for line in _file(folder).read_bytes().splitlines():
+        for line in folder.analyses.read_bytes().splitlines():
             try:
                 look = dict(json.loads(line))
             except (ValueError, TypeError):
                 continue
-            check_format(look.get("format"), _file(folder))
+            check_format(look.get("format"), folder.analyses)
             looks.append((look["planned"], look["finished_by"]))
     return looks

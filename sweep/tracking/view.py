@@ -4,12 +4,11 @@ import json
 from collections.abc import Iterable
 
 from sweep.store.plan import Plan
-from sweep.tracking.fields import key_for
+from sweep.tracking.fields import MAX_VALUE, key_for
 
 KIND_TAG = {"mlflow.experimentKind": "custom_model_development"}  # as opposed to GenAI tracing
 _VIEW = "sweep"
 VIEW_TAG = f"mlflow.sharedViewState.{_VIEW}"
-_MAX_VALUE = 5000
 
 
 def varying_parameters(plan: Plan) -> list[str]:
@@ -24,7 +23,7 @@ def saved_view(parameters: Iterable[str], results: Iterable[str]) -> str:
     while True:
         state = {"selectedColumns": columns, "columnOrder": columns, "runsHiddenMode": "SHOW_ALL"}
         view = {"name": "Parameters and results", "createdAt": 0, "state": json.dumps(state)}
-        if len(text := json.dumps(view)) <= _MAX_VALUE:
+        if len(text := json.dumps(view)) <= MAX_VALUE:
             return text
         columns = columns[: len(columns) * 9 // 10]
 

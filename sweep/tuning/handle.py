@@ -29,10 +29,6 @@ from sweep.working.libraries import thread_limits
 _MAX_TEMP_PATH = 20  # Ray's sockets go below it, and a socket's path may be 103 bytes long
 
 
-class RayStopped(ChildProcessError):
-    pass
-
-
 def _check_address(address: str) -> None:
     if address != "auto" and not re.fullmatch(r"([\w.-]+|\[[\w:]+\]):\d{1,5}", address):
         raise InputError(
@@ -111,7 +107,7 @@ class Ray:
             return action(*arguments)
         except (EOFError, ConnectionError):
             time.sleep(1)  # a signal sent to both processes should count as an interruption
-            raise RayStopped(
+            raise ChildProcessError(
                 f"Ray stopped unexpectedly; {self._log} may say why. "
                 "Nothing is lost: the same command goes on from here."
             ) from None

@@ -27,7 +27,7 @@ class LiveTrial:
         prepared: Path,
         keeper: Keeper,
         outbox: Outbox,
-        watched: tuple[str, int] | None = None,
+        watched: tuple[str, int] | None,
     ) -> None:
         self.seed = seed
         self.device = device

@@ -179,7 +179,7 @@ def test_files_that_mlflow_refuses_keep_no_result_out_and_follow_later(lab, monk
     with holding(folder) as ledger:
         save_plan(plan, folder)
         for key in "abcde":
-            lab.write(folder.trial(key).files / "weights", key)
+            lab.write(folder.path / "trials" / key / "files/weights", key)
             ledger.record(started(key), finished(key, results={"y": 2}))
     copier = Copier(plan, folder)
     with monkeypatch.context() as patch:
