@@ -87,7 +87,9 @@ def best_of_each_group(stored: StoredSweep, objective: Objective) -> list[Best]:
         elif record.status not in ("pending", "running"):
             unscored[setting] += 1
     if not scores:
-        raise InputError(f"no finished trial of `{file.name}` has a finite `{objective.metric}`.")
+        raise InputError(
+            f"no finished trial of `{stored.plan.name}` has a finite `{objective.metric}`."
+        )
     means = {setting: statistics.mean(each.values()) for setting, each in scores.items()}
     groups = defaultdict(list)
     for setting in sorted(means, key=lambda setting: objective.loss(means[setting])):
