@@ -38,8 +38,7 @@ def _checksum(name: str, augmented: bool) -> str:
         return "".join(file.sha256 for file in BLM_AGR.files)
     if name == GENERATED:
         return _generated_checksum(augmented)
-    # Stored runs record the checksum in this form, hashed once more.
-    return hashlib.sha256(bytes.fromhex(checksum(_path(name)))).hexdigest()
+    return checksum(_path(name))
 
 
 @functools.cache
