@@ -1,6 +1,8 @@
 """A trial's results on the test set, from the weights of its chosen epoch."""
 
 import json
+import zipfile
+from pathlib import Path
 
 import torch
 
@@ -19,13 +21,7 @@ _ACTIVE_NATS = 0.05
 def measure_vib(params: Params, trial: Trial) -> dict[str, float]:
     matrices = Matrices(params, trial.prepared, trial.device)
     model = Vib(matrices.width, CONTEXT_LENGTH, params.z).to(trial.device)
-    try:
-        model.load_state_dict(torch.load(trial.dir / WEIGHTS, weights_only=True))
-    except Exception as error:  # Damage can surface as almost any kind.
-        raise InputError(
-            f"{trial.dir / WEIGHTS}: the weights are missing, damaged or another model's. "
-            "Restore the file from a copy, or raise `version` to train the sweep afresh."
-        ) from error
+    load_weights(model, trial.dir / WEIGHTS)
     whole = evaluate(model, matrices, TEST, params)
     rates = whole.choices.rates()
     changes = []
@@ -42,3 +38,16 @@ def measure_vib(params: Params, trial: Trial) -> dict[str, float]:
         **{f"ablation_{unit}": change["accuracy"] for unit, change in enumerate(changes, 1)},
         **read_audit(trial.prepared, params),
     }
+
+
+def load_weights(model: Vib, path: Path) -> None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if archive.testzip():  # torch writes checksums, but does not check them
+                raise zipfile.BadZipFile
+        model.load_state_dict(torch.load(path, weights_only=True))
+    except Exception as error:  # Damage can surface as almost any kind.
+        raise InputError(
+            f"{path}: the weights are missing, damaged or another model's. "
+            "Restore the file from a copy, or raise `version` to train the sweep afresh."
+        ) from error

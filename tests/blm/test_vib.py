@@ -13,8 +13,10 @@ from blm.prepared import Task
 from blm.vib.batches import Batch
 from blm.vib.evaluation import Choices
 from blm.vib.losses import answer_loss, closeness, objective
+from blm.vib.measures import load_weights
 from blm.vib.model import Vib, kl_divergence, sample
 from blm.vib.training import Progress
+from sweep.study import InputError
 
 
 def batch_of(answers, correct, offered=None):
@@ -89,3 +91,14 @@ def test_the_epoch_is_chosen_by_validation_accuracy_then_loss_and_never_by_the_t
         progress.consider(accuracy, loss, model)
     assert progress.best_epoch == 3
     assert progress.best_weights["decoder.0.bias"][0] == 3
+
+
+def test_weights_with_one_flipped_bit_are_refused(tmp_path):
+    model, path = Vib(width=4, sentences=7, z=2), tmp_path / "weights.pt"
+    torch.save(model.state_dict(), path)
+    load_weights(model, path)
+    content = bytearray(path.read_bytes())
+    content[content.index(model.encoder[0].weight.detach().numpy().tobytes())] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="damaged"):
+        load_weights(model, path)
