@@ -93,6 +93,8 @@ class Source:
                 path.append(key)
                 if block.get(key) is None:
                     block[key] = {}
+                elif path == ["analysis", "outcomes"]:
+                    block[key] = _with_room_for_settings(block[key])
                 block, rest = block[key], rest[len(key) + 1 :]
                 if not isinstance(block, dict):
                     parent = ".".join(path)
@@ -148,3 +150,11 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
             raise InputError(f"--set {assignment}: write path=value, as in --set samples=8.")
         overrides[path.strip()] = yaml12.Document(text, f"--set {path}").value
     return overrides
+
+
+def _with_room_for_settings(outcomes: Any) -> Any:
+    """`loss` and `[loss]` are short for `{loss: {}}`."""
+    names = [outcomes] if isinstance(outcomes, str) else outcomes
+    if isinstance(names, list) and all(isinstance(name, str) for name in names):
+        return {name: {} for name in names}
+    return outcomes

@@ -170,6 +170,13 @@ def test_set_overrides_any_key(lab):
     assert [t["params"] for t in plan] == [fixed | {"flag": "no"}, fixed | {"flag": "inf"}] * 2
 
 
+@pytest.mark.parametrize("outcomes", ["val.loss", "[val.loss]", "{val.loss: }"])
+def test_an_outcome_takes_a_setting_however_it_was_written(outcomes):
+    source = Source(f"command: prog\nanalysis:\n  outcomes: {outcomes}", "s.yaml", Path())
+    source.override({"analysis.outcomes.val.loss.controls": ["steps"]})
+    assert source.data["analysis"]["outcomes"] == {"val.loss": {"controls": ["steps"]}}
+
+
 def test_an_override_does_not_reach_an_alias_of_its_block(lab):
     lab.sweep("fixed: {speaker: &net {depth: 1}, listener: *net}")
     (trial,) = lab.json("plan", "s.yaml", "--set", "fixed.speaker.depth=2")
