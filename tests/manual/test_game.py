@@ -1,0 +1,58 @@
+"""The README, and the pages that go on from its demo, which is made as short as it can be."""
+
+import shutil
+
+import pandas as pd
+import pytest
+
+import sweep
+from tests.manual.pages import block_with
+
+RUN = "sweep run demo"
+
+
+@pytest.fixture(scope="module")
+def reader(shared_reader, real_corpus):
+    shared_reader.shrunk["run demo"] = ["samples=3", "fixed.max_epochs=1", "analysis.keep={}"]
+    shared_reader.follow("README.md")
+    return shared_reader
+
+
+def effects_in(folder):
+    return pd.read_csv(folder / "effects.csv").set_index("outcome")
+
+
+def test_the_demo_trains_on_the_real_corpus_and_reports(reader):
+    lab, done, runs = reader.lab, reader.results[RUN], sweep.runs("demo")
+    assert {*runs["status"], *runs["corpus"]} == {"finished", "protoroles"}
+    effect = effects_in(lab.home / "sweeps/demo/report").loc["loss_iid_2"]
+    assert (effect["level"], effect["n"]) == ("OC", 6)
+    assert "loss_iid_2" in done.stdout
+    assert "Warning" not in done.stderr
+    tracked = lab.mlflow_runs("demo")
+    assert sorted(run.data.metrics["loss_iid"] for run in tracked) == sorted(runs["loss_iid"])
+    assert {run.data.tags["sweep.data"][:12] for run in tracked} == {"792f0a229b9f"}
+
+
+def test_another_filter_drops_the_runs_outside_it(reader):
+    runs = sweep.runs("demo")
+    dropped = pd.read_csv(reader.lab.folder / "demo-report/excluded.csv")
+    outside = runs["trial"][~runs["message_length"].between(2.5, 6)]
+    assert set(dropped["trial"][dropped["outcome"].isna()]) == set(outside)
+
+
+def test_the_demo_and_a_published_table_are_analysed(reader):
+    shutil.copy("results/oc-vs-fa-small.csv", "runs.csv")
+    reader.lab.write("spec.yaml", block_with("analysis.md", "analysis:").text)
+    reader.follow("analysis.md", {"analysis:": lambda _: None})
+    finished = pd.read_csv("runs.csv").query("status == 'finished'")
+    assert effects_in(reader.lab.folder / "report").loc["loss_iid_2", "n"] == len(finished)
+
+
+def test_the_measures_are_the_same_when_computed_again(reader):
+    assert "No value is new" in reader.run("sweep backfill demo --recompute").stderr
+
+
+def test_one_s_own_measure_is_backfilled(reader):
+    reader.follow("measures.md")
+    assert sweep.runs("demo")["gain_over_silence"].notna().all()
