@@ -2,11 +2,9 @@
 
 import math
 
-import charset_normalizer
-
 from analysis.errors import InputError
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_16", "utf_32", "cp1252"]
 _CONTAINERS = {
     b"PK\x03\x04": "a spreadsheet or a zip archive",
     b"\xd0\xcf\x11\xe0": "a spreadsheet",
@@ -23,6 +21,24 @@ def decode(content: bytes, source: str) -> str:
     for magic, kind in _CONTAINERS.items():
         if content.startswith(magic):
             raise InputError(f"{source}: this is {kind}, not text. Save or unpack it as text.")
+    try:
+        text = content.decode()
+    except UnicodeDecodeError:
+        text = _decode_otherwise(content, source)
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(
+            f"{source}, line {line}: there is a NUL byte, so this is not text, or it is damaged. "
+            "Save it again as UTF-8."
+        )
+    # DOS tools end a file with Ctrl-Z.
+    return text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decode_otherwise(content: bytes, source: str) -> str:
+    # Imported here, so that the game's benchmarks read their corpus with torch alone.
+    import charset_normalizer
+
     # The library judges by how much a sample looks like prose, which numbers and symbols do not.
     # With next to no sample and no threshold, it takes the first encoding that is valid.
     found = charset_normalizer.from_bytes(
@@ -35,12 +51,4 @@ def decode(content: bytes, source: str) -> str:
     ).best()
     if found is None:
         raise InputError(f"{source}: this is not text, or it is damaged. Save it again as UTF-8.")
-    text = str(found)
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(
-            f"{source}, line {line}: there is a NUL byte, so this is not text, or it is damaged. "
-            "Save it again as UTF-8."
-        )
-    # DOS tools end a file with Ctrl-Z.
-    return text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    return str(found)

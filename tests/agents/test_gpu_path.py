@@ -19,8 +19,7 @@ from agents.model.game import Game
 from agents.params import Params
 from agents.step import make_optimiser, make_step
 from benchmarks.local_trial import LocalTrial
-
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+from tests.gpu import needs_gpu
 
 
 class Recorder(TorchDispatchMode):
@@ -83,6 +82,7 @@ def test_the_benchmarks_steps_run_with_torch_alone():
 import sys
 for name in ("numba", "llvmlite", "ray", "mlflow", "pandas", "pydantic", "yaml", "rich", "typer"):
     sys.modules[name] = None
+sys.modules["charset_normalizer"] = None
 from benchmarks import training
 work = training.load_workload("synthetic", "cpu")
 for make in (training.baseline_step, training.product_step):
