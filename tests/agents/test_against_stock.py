@@ -14,6 +14,7 @@ from agents.model.messages import gumbel_noise
 from agents.params import Params
 from agents.trained import TrainedAgents
 from benchmarks.baseline import StockGame
+from tests.gpu import needs_gpu
 
 RELATIONS = 1639
 
@@ -173,7 +174,7 @@ def test_messages_longer_than_the_limit_are_scored_whole(arch, batch, splits):
         assert log_p[n] == pytest.approx(expected.item(), rel=1e-5)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@needs_gpu
 @pytest.mark.parametrize("arch", ["OC", "FA"])
 def test_a_gpu_gives_the_stock_outputs_and_gradients(arch, batch):
     game, stock = twins(arch)

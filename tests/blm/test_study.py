@@ -23,6 +23,7 @@ from blm.splits import make_parts
 from blm.vib.batches import Matrices
 from sweep.study import InputError
 from tests.blm.tiny import save_tiny_camembert, save_tiny_flaubert
+from tests.gpu import needs_gpu
 
 
 @pytest.fixture
@@ -47,6 +48,15 @@ def test_it_learns_balanced_answers(small, tmp_path, loss):
     params = small.model_copy(update=changes | {"epochs": 25, "max_items": 2})
     results = results_of(params, trial_for(params, tmp_path))
     assert results["accuracy"] > 0.45
+
+
+@needs_gpu
+@pytest.mark.parametrize("loss", ["max-margin", "bce"])
+def test_a_gpu_trains_as_a_cpu_does(small, tmp_path, loss):
+    params = small.model_copy(update={"loss": loss})
+    on_cpu, on_gpu = trial_for(params, tmp_path / "cpu"), trial_for(params, tmp_path / "gpu")
+    on_gpu.device = "cuda"
+    assert results_of(params, on_gpu) == pytest.approx(results_of(params, on_cpu), abs=0.05)
 
 
 def test_results_cover_errors_clauses_and_units_and_a_high_beta_empties_them(small, tmp_path):

@@ -138,5 +138,6 @@ def test_a_program_gets_its_seed_and_a_folder(reader):
     assert [int(kept.read_text())] == sweep.runs("program")["seed"].tolist()
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # from Ray Serve, which `ray` imports
 def test_the_cluster_s_commands(reader):
     reader.follow("cluster.md")
