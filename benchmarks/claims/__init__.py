@@ -1,0 +1,1 @@
+"""The papers' claims, judged on the run tables in `results/`."""
