@@ -11,7 +11,7 @@ from analysis.comparing.rows import result_table
 from analysis.errors import InputError, nearest_or_all
 from analysis.estimators.power import MOST_DRAWS
 from analysis.planning.needs import COVERAGE, Unit, need, unit_of
-from analysis.presenting.console import plain_text, text_table
+from analysis.presenting.console import as_text, plain_text, text_table
 from analysis.presenting.display import name_of
 from analysis.presenting.grid import Grid, Row
 from analysis.result import Analysis
@@ -28,12 +28,15 @@ _MEDIUM = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Power:
-    """The result of `power`, which a Rich console prints. `table` has a row for each effect."""
+    """The result of `power`, which prints as a table. `table` has a row for each effect."""
 
     table: pd.DataFrame
     _grid: Grid
     _heading: str
     _legend: str
+
+    def __str__(self) -> str:
+        return as_text(self)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         yield plain_text(self._heading, options, "bold")

@@ -1,7 +1,9 @@
 """Text and grids as Rich draws them, within the width and the encoding of the stream."""
 
+from io import StringIO
+
 from rich import box
-from rich.console import ConsoleOptions
+from rich.console import Console, ConsoleOptions, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -9,6 +11,13 @@ from rich.text import Text
 from analysis.presenting.grid import Grid
 
 _NARROWEST_TEXT = 12
+
+
+def as_text(shown: RenderableType) -> str:
+    """For the built-in `print`, in the terminal's width."""
+    text = StringIO()
+    Console(file=text, color_system=None, force_jupyter=False).print(shown)
+    return text.getvalue().rstrip()
 
 
 def fits(grid: Grid, options: ConsoleOptions) -> bool:

@@ -6,7 +6,7 @@ from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.text import Text
 
 from analysis.presenting import display, leaders, methods, prose
-from analysis.presenting.console import cut_to_fit, fits, plain_text, text_table
+from analysis.presenting.console import as_text, cut_to_fit, fits, plain_text, text_table
 from analysis.presenting.grid import Grid
 from analysis.presenting.trust import checks
 from analysis.result import Analysis
@@ -17,7 +17,7 @@ _BEST_SHOWN = 5
 
 
 def summary(result: Analysis) -> RenderableType:
-    """The effects or the best runs, any doubts, and the dropped runs, for a Rich console."""
+    """The effects or the best runs, any doubts, and the dropped runs, for `print` or Rich."""
     return _Summary(result)
 
 
@@ -26,6 +26,9 @@ class _Summary:
     """Chooses its layout when it is printed, since only then is the width known."""
 
     result: Analysis
+
+    def __str__(self) -> str:
+        return as_text(self)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         result = self.result

@@ -46,6 +46,7 @@ def analyze(
     """
     with command():
         from analysis.tables import file_and_sheet
+        from sweep import screen
         from sweep.planning.source import parse_overrides
         from sweep.reporting.pooled import gather
         from sweep.reporting.request import Request
@@ -61,7 +62,14 @@ def analyze(
         for table in tables.values():
             if table.resolve() in written:
                 raise InputError(f"the report would overwrite {table}. Choose another --out.")
-        report(gather(runs, request), request, out)
+        subject = gather(runs, request)
+        report(subject, request, out)
+        if not spec and subject.file_now_asks_otherwise():
+            screen.say(
+                "Note: this used the `analysis` block that the sweep last ran with. Its file now "
+                f"has another. To use that: --spec {subject.file}",
+                "yellow",
+            )
 
 
 @app.command()

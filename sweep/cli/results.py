@@ -35,7 +35,10 @@ def best(name: Name, metric: Metric = None, goal: Goal = None, as_json: AsJson =
             return
         print("---\n".join(each.as_yaml() for each in found), end="")
         if found[0].candidates > 1:
-            screen.say("The best of many was partly lucky. For a value to report, use new seeds.")
+            screen.say(
+                "The best of many was partly lucky. For a value to report, run it again under "
+                "another `seed`, since the same one repeats these trials' seeds."
+            )
 
 
 @app.command()

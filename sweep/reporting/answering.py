@@ -42,10 +42,17 @@ def answer(subject: Subject, request: Request) -> Answer:
     caveats = list(dict.fromkeys([*subject.notes, *asked.file.notes]))
     notes = [*caveats]
     if absent:
-        hint = did_you_mean(absent[0], map(str, subject.runs)) if len(absent) == 1 else ""
-        names = ", ".join(f"`{name}`" for name in absent)
-        notes.append(f"No run has {names}.{hint} `sweep backfill` computes missing measures.")
+        notes.append(_how_to_get(absent, subject, asked.spec))
     return Answer(result, asked, design, caveats, notes)
+
+
+def _how_to_get(absent: list[str], subject: Subject, spec: analysis.Spec) -> str:
+    hint = did_you_mean(absent[0], map(str, subject.runs)) if len(absent) == 1 else ""
+    curves = subject.curves(spec)
+    if curves is not None and curves["name"].isin(absent).any():
+        hint = " A logged curve is no result: return the value from `train` or `measure`."
+    names = ", ".join(f"`{name}`" for name in absent)
+    return f"No run has {names}.{hint} `sweep backfill` computes missing measures."
 
 
 def _design(subject: Subject, asked: Instructions) -> analysis.Design:

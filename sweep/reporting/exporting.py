@@ -5,10 +5,12 @@ from typing import Any
 
 from analysis import write_table
 from analysis.atomic import write_atomically
+from sweep import screen
 from sweep.planning import yaml12
 from sweep.reporting.design import as_written, designed_runs, own_instructions
 from sweep.stored import StoredSweep
 from sweep.study import InputError
+from sweep.values import digest
 
 
 def sweep_file_beside(table: Path) -> Path:
@@ -33,10 +35,18 @@ def describe_table(
 ) -> None:
     """A table alone would not say whose it is, what made it, or that its data were generated."""
     beside = sweep_file_beside(table)
-    if not _is_users(beside):
-        complete = file | ({"notes": notes} if notes else {}) | {"provenance": provenance}
-        write_atomically(beside, yaml12.dump(complete).encode())
+    if _is_users(beside):
+        screen.warn(f"your {beside} is left as it is, so it may no longer describe {table.name}.")
+        return
+    text = yaml12.dump(file | ({"notes": notes} if notes else {}) | {"provenance": provenance})
+    write_atomically(beside, f"{_seal(text.splitlines())}\n{text}".encode())
+
+
+def _seal(lines: list[str]) -> str:
+    return f"# Written by sweeplab, which never overwrites your edits ({digest(lines)[:12]})."
 
 
 def _is_users(sweep_file: Path) -> bool:
-    return sweep_file.exists() and b"provenance:" not in sweep_file.read_bytes()
+    """Whether the user wrote it, or has edited it since we did."""
+    lines = sweep_file.read_text("utf-8", "replace").splitlines() if sweep_file.exists() else []
+    return bool(lines) and lines[0] != _seal(lines[1:])

@@ -45,6 +45,15 @@ class Subject:
     """The study to ask for sections of its own."""
     files: Callable[[str], Path] = lambda key: Path("/dev/null", key)  # which never exists
     record_look: Callable[[], None] = lambda: None
+    file: Path | None = None
+    """Where the sweep file was when it ran."""
+
+    def file_now_asks_otherwise(self) -> bool:
+        try:
+            now = Source.read(self.file) if self.file and self.file.is_file() else self.own.source
+        except InputError:
+            return False
+        return now.data.get("analysis") != self.own.source.data.get("analysis")
 
 
 def find_subject(name: str, request: Request) -> Subject:
@@ -91,6 +100,7 @@ def of_sweep(stored: StoredSweep) -> Subject:
         study=plan.study if plan.study_reports or plan.study in registry.studies() else None,
         files=stored.files,
         record_look=lambda: record_look(folder, plan, stored.history) if folder else None,
+        file=plan.start / plan.filename,
     )
 
 

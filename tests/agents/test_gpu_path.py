@@ -94,15 +94,16 @@ for make in (training.baseline_step, training.product_step):
     assert "Numba does not import" in done.stderr
 
 
-@needs_gpu
 @pytest.mark.filterwarnings("error:The training step could not be captured")
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 @pytest.mark.parametrize("arch", ["OC", "FA"])
-def test_a_graph_trains_as_eager_steps_do(arch, splits):
-    # In eval mode a step draws no random numbers, so the two must agree.
-    graphed = Game(Params(arch), splits.relations).cuda().eval()
+def test_a_graph_trains_as_eager_steps_do(arch, device, splits, monkeypatch):
+    # With no dropout and no noise, the two must agree. A CPU has no graph, but keeps this running.
+    monkeypatch.setattr("agents.model.game.gumbel_noise", lambda s, on: torch.zeros(s, device=on))
+    graphed = Game(Params(arch, dropout=0), splits.relations).to(device)
     eager = copy.deepcopy(graphed)
     step, optimiser = make_step(graphed, make_optimiser(graphed)), make_optimiser(eager)
-    for batch in shuffled_batches(splits.validation.to("cuda"), 128):
+    for batch in shuffled_batches(splits.validation.to(device), 128):
         expected = eager(batch).objective.mean()
         optimiser.descend(expected)
         torch.testing.assert_close(step(batch), expected, rtol=1e-3, atol=0)

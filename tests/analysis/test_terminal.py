@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from rich.console import Console
 
-from analysis import analyze, summary
+from analysis import analyze, power, summary
 from analysis.presenting.rounding import p_value, rounded
 
 
@@ -14,6 +14,15 @@ def printed(runs, outcome="loss", width=80, encoding="utf-8", **spec):
     Console(file=stream, width=width, force_terminal=False).print(summary(result))
     stream.seek(0)
     return [" ".join(line.split()) for line in stream]
+
+
+@pytest.mark.parametrize("view", [summary, power])
+def test_the_built_in_print_shows_what_rich_does(four_runs, view):
+    shown = view(analyze(four_runs, {"compare": "arch", "outcomes": "loss"}))
+    console = Console(file=io.StringIO())
+    console.print(shown)
+    assert "loss" in str(shown)
+    assert str(shown).split() == console.file.getvalue().split()
 
 
 def test_two_arms_stand_side_by_side_above_the_dropped_counts(four_runs):

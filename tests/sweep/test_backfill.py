@@ -49,6 +49,11 @@ def trained(lab):
     return lab
 
 
+def test_an_outcome_that_was_only_logged_is_explained(lab):
+    lab.sweep("grid: {n: [1, 2]}\nanalysis: {outcomes: [score, loss]}", STUDY)
+    assert "A logged curve is no result" in lab.run("run", "s.yaml").stderr
+
+
 def test_a_new_measure_is_added_once_and_replaced_only_on_request(trained):
     lab = trained
     report = lab.home / "sweeps/s/report/report.html"

@@ -173,6 +173,29 @@ def test_another_spec_or_an_override_changes_the_analysis(lab):
     assert (effect.level, effect.n, effect.estimate) == ("yes", 6, pytest.approx(-10))
 
 
+def test_an_edit_to_the_analysis_block_that_was_not_used_is_pointed_out(lab):
+    as_run = (lab.folder / "s.yaml").read_text()
+    assert "--spec" not in lab.call("analyze", "s").stderr
+    try:
+        lab.write("s.yaml", as_run.replace("baseline: yes", "baseline: <b>no"))
+        assert re.search(r"--spec\s+\S*s\.yaml", lab.call("analyze", "s").stderr)
+        assert "--spec" not in lab.call("analyze", "s", "--spec", "s.yaml").stderr
+    finally:
+        lab.write("s.yaml", as_run)
+
+
+def test_the_file_beside_a_table_is_renewed_until_the_user_edits_it(lab):
+    export, report = ["export", "s", "--out", "kept/runs.csv"], ["analyze", "s", "--out", "kept"]
+    beside = lab.folder / "kept/runs.sweep.yaml"
+    for arguments in (report, export, export):
+        assert lab.call(*arguments).exit_code == 0
+    edited = beside.read_text() + "notes: [Run on the old cluster.]\n"
+    beside.write_text(edited)
+    assert "overwrite your kept/runs.sweep.yaml" in lab.refusal(*export)
+    assert "is left as it is" in lab.call(*report).stderr
+    assert beside.read_text() == edited
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
