@@ -1,3 +1,4 @@
+# Written by sweeplab, which never overwrites your edits (62f400ad1557).
 name: blm-grid
 study: blm
 seed: 0
