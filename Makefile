@@ -1,6 +1,7 @@
 PYTHON ?= python3
-# Not one for each core: every worker starts Ray clusters of its own, at over 1 GB each.
-WORKERS ?= 2
+# Not one for each core: every worker starts Ray clusters of its own, at over 1 GB each. On two
+# cores, the third runs while the others wait for theirs.
+WORKERS ?= 3
 BIN := .venv/bin
 READY := .venv/.ready
 OLDEST := build/oldest

@@ -50,9 +50,10 @@ def train(params: Params, trial):
         raise ValueError("unlucky")
     error = abs(params.x - {"A": 0.2, "B": 0.6}[params.arm])
     error += float((trial.prepared / params.corpus).read_text())
+    diverges = params.x > 0.75  # after a curve too good to prune, whatever has finished by then
     for step in range(8):
-        trial.log(step, {"error": error + 7 - step})
-    return {"error": float("nan") if params.x > 0.75 else error}
+        trial.log(step, {"error": (0 if diverges else error) + 7 - step})
+    return {"error": float("nan") if diverges else error}
 
 def twice(params, trial):
     return {"twice": 2 * params.x}
@@ -134,7 +135,7 @@ def test_each_arm_spends_an_equal_budget_despite_errors_and_nan(story):
     runs = story.runs
     assert Counter(runs.arm[runs.status != "pending"]) == {"A": 18, "B": 18}
     assert set(runs.status[runs.x.between(0.47, 0.49)]) == {"failed"}
-    assert set(runs.status[runs.x > 0.75]) - {"pruned"} == {"failed"}
+    assert set(runs.status[runs.x > 0.75]) == {"failed"}
 
 
 def test_a_pruned_trial_stops_at_the_warmup_with_its_curve_and_no_results(story):
