@@ -9,6 +9,9 @@ PYTEST_OPTIONS = --numprocesses $(WORKERS) --dist loadfile $(TESTS)
 SEAWEEDFS := build/seaweedfs
 DEBIAN_PACKAGES := iproute2 postgresql slurm-client slurmctld slurmd
 
+# Container images often set it, and each of the tests' many processes would then compile our code.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test setup dist paper test-oldest setup-cluster test-cluster
 
 demo: $(READY)

@@ -54,31 +54,26 @@ def cut_short(runs: pd.DataFrame) -> "pd.Series[bool]":
 
 
 def arms_table(result: Analysis) -> str:
-    header = ["Measure", "Runs", "FA", "OC", "OC − FA", "Paper", "Power", "Verdict"]
+    header = ["Measure", "FA / OC runs", "FA", "OC", "OC − FA", "Paper", "Power", "Verdict"]
     return table(header, (_arms_row(result, column) for column in MEASURES))
 
 
 def _arms_row(result: Analysis, column: str) -> list[object]:
     measure, effect = MEASURES[column], result.effects.set_index("outcome").loc[column].to_dict()
-    ours = Interval(effect["estimate"], effect["ci_low_paired"], effect["ci_high_paired"])
+    arms = [result.samples[column][arch] for arch in paper.ARCHS]
     fa, oc = published_means(column)
+    theirs = f"{oc - fa:.2g} {measure.mark}".replace("-", "−").strip()
+    means = [format_mean(arm).replace("-", "−") if len(arm) else "" for arm in arms]
+    start = [measure.label, " / ".join(str(len(arm)) for arm in arms), *means]
+    if pd.isna(effect["estimate"]):
+        return [*start, "", theirs, "", Verdict.TOO_FEW]
+    ours = Interval(effect["estimate"], effect["ci_low_paired"], effect["ci_high_paired"])
     if column == "role_prediction_error":
         digits, sought, verdict = 3, RPE_MARGIN, judge_likeness(ours, RPE_MARGIN)
     else:
         digits, sought, verdict = 2, oc - fa, judge_difference(ours, oc - fa)
     chance = power(result, sought, outcome=column).table["power_now"].item()
-    arms = [result.samples[column][arch] for arch in paper.ARCHS]
-    means = [format_mean(arm).replace("-", "−") for arm in arms]
-    theirs = f"{oc - fa:.2g} {measure.mark}".replace("-", "−").strip()
-    return [
-        measure.label,
-        effect["n"],
-        *means,
-        interval(ours, digits),
-        theirs,
-        f"{chance:.0%}",
-        verdict,
-    ]
+    return [*start, interval(ours, digits), theirs, f"{chance:.0%}", verdict]
 
 
 def language_table(result: Analysis) -> str:

@@ -13,7 +13,9 @@ RUN = "sweep run demo"
 
 @pytest.fixture(scope="module")
 def reader(shared_reader, real_corpus):
-    shared_reader.shrunk["run demo"] = ["samples=3", "fixed.max_epochs=1", "analysis.keep={}"]
+    # The measures cost more than an epoch does, so the test set is small.
+    short = ["samples=3", "fixed.max_epochs=1", "fixed.split=[0.4, 0.55, 0.05]", "analysis.keep={}"]
+    shared_reader.shrunk["run demo"] = short
     shared_reader.follow("README.md")
     return shared_reader
 
