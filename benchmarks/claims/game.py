@@ -67,7 +67,8 @@ def _arms_row(result: Analysis, column: str) -> list[object]:
     start = [measure.label, " / ".join(str(len(arm)) for arm in arms), *means]
     if pd.isna(effect["estimate"]):
         return [*start, "", theirs, "", Verdict.TOO_FEW]
-    ours = Interval(effect["estimate"], effect["ci_low_paired"], effect["ci_high_paired"])
+    test = "" if effect["test"] == "HC3" else "_paired"
+    ours = Interval(effect["estimate"], effect[f"ci_low{test}"], effect[f"ci_high{test}"])
     if column == "role_prediction_error":
         digits, sought, verdict = 3, RPE_MARGIN, judge_likeness(ours, RPE_MARGIN)
     else:
