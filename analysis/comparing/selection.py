@@ -13,7 +13,7 @@ from analysis.spec import OneOf
 
 Range = tuple[float, float]
 
-_UNFINISHED = {"pending": "not run yet", "running": "still running"}
+UNFINISHED = {"pending": "not run yet", "running": "still running"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Selection:
 def finished_runs(status: Labels) -> Selection:
     selection = Selection(np.ones(len(status), dtype=bool))
     for state in sorted(set(status) - {"finished"}):
-        selection = selection.without(status == state, _UNFINISHED.get(state, state), status)
+        selection = selection.without(status == state, UNFINISHED.get(state, state), status)
     return selection
 
 

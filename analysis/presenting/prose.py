@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from analysis.comparing.regression import ALPHA, Effect
+from analysis.comparing.selection import UNFINISHED
 from analysis.presenting.display import name_of, rows_of, tested
 from analysis.presenting.rounding import p_phrase, rounded
 from analysis.presenting.trust import Check, checks
@@ -30,10 +31,11 @@ def question(result: Analysis) -> str:
 
 
 def tally(result: Analysis) -> str:
-    total = len(result.runs)
-    lost = total - len(result.kept)
-    dropped = f", {lost:,} dropped" if lost else ""
-    return f"{total - lost:,} of {counted(total, 'run')} kept{dropped}."
+    total, kept, status = len(result.runs), len(result.kept), result._inputs.origin.status
+    unfinished = {words: int((status == state).sum()) for state, words in UNFINISHED.items()}
+    others = {"dropped": total - kept - sum(unfinished.values()), **unfinished}
+    rest = "".join(f", {count:,} {words}" for words, count in others.items() if count)
+    return f"{kept:,} of {counted(total, 'run')} kept{rest}."
 
 
 def verdict(result: Analysis) -> str:

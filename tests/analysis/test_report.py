@@ -36,6 +36,12 @@ def test_the_report_gives_the_answer_the_table_and_the_dropped_runs(tmp_path, fo
     assert header.startswith("outcome,level,n,estimate,se,ci_low,ci_high,p,")
 
 
+def test_the_heading_does_not_count_unfinished_runs_as_dropped(tmp_path, four_runs):
+    others = pd.DataFrame({"arch": "OC", "status": ["failed", "pending", "queued", "running"]})
+    text = words(page(tmp_path, pd.concat([four_runs.assign(status="finished"), others])))
+    assert "4 of 8 runs kept, 1 dropped, 2 not run yet, 1 still running." in text
+
+
 @pytest.mark.parametrize(
     ("baseline", "sentence"),
     [("FA", "loss is 40.0 lower with OC than FA"), ("OC", "loss is 40.0 higher with FA than OC")],
