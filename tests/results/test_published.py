@@ -1,0 +1,76 @@
+"""The figures in the docs follow from the run tables in results/."""
+
+import pandas as pd
+import pytest
+import yaml
+
+from analysis import analyze, read_table
+from benchmarks.claims.__main__ import RESULTS, tables
+from benchmarks.claims.game import cut_short
+from benchmarks.claims.rule import Verdict
+from tests.manual.pages import text_of
+from tests.sweep.conftest import lab  # noqa: F401
+
+MADE_BY = {
+    "oc-vs-fa-small": ["oc-vs-fa-small"],
+    "blm-grid": ["blm-grid"],
+    "blm-grid-balanced": ["blm-grid", "--set=fixed.answers=balanced"],
+}
+
+
+@pytest.fixture(scope="module")
+def made():
+    return tables()
+
+
+def finished(name):
+    return read_table(RESULTS / f"{name}.csv").query("status == 'finished'")
+
+
+def column(table, index):
+    return [line.split("|")[1:-1][index].strip() for line in table.splitlines()[2:]]
+
+
+def test_the_page_shows_the_tables_that_the_runs_give(made):
+    page = text_of("results.md")
+    assert [table for table in made if f"\n\n{table}\n\n" not in page] == []
+
+
+def test_the_readme_counts_the_runs_and_the_verdicts(made):
+    _, arms, language, _, matrices = made
+    game = column(arms, -1) + column(language, -1)
+    rows = zip(MADE_BY, [game, column(matrices, -3), column(matrices, -1)], strict=True)
+    for name, verdicts in rows:
+        counts = [len(finished(name)), *(verdicts.count(verdict) for verdict in Verdict)]
+        assert f"| {' | '.join(map(str, counts))} |\n" in text_of("README.md"), name
+
+
+def test_the_prose_on_the_game_follows_from_its_runs():
+    runs = finished("oc-vs-fa-small")
+    sweep_file = yaml.safe_load((RESULTS / "oc-vs-fa-small.sweep.yaml").read_text())
+    result = analyze(runs, sweep_file["analysis"])
+    variants = result.specifications.query("outcome == 'transitivity_listener'")
+    phrases = [
+        f"{len(runs)} of {2 * sweep_file['samples']}",
+        f"ended {cut_short(runs).sum()} of the {len(runs)} runs",
+        f"leaves {len(result.samples['transitivity_listener']['FA'])} FA runs",
+        f"clear in {(variants['p'] < 0.05).sum()} of {len(variants)}",
+        f"took {sweep_file['design']['seconds_per_run']:.0f} s",
+    ]
+    assert [phrase for phrase in phrases if phrase not in text_of("results.md")] == []
+
+
+@pytest.mark.parametrize("name", MADE_BY)
+def test_a_table_has_every_trial_of_its_bundled_sweep(lab, name):  # noqa: F811
+    runs, planned = pd.read_csv(RESULTS / f"{name}.csv"), lab.json("plan", *MADE_BY[name])
+    assert runs["trial"].tolist() == [trial["trial"] for trial in planned]
+
+
+@pytest.mark.parametrize("name", MADE_BY)
+def test_a_table_is_analysed_as_its_bundled_sweep_asks(lab, name):  # noqa: F811
+    bundled = yaml.safe_load(lab.call("show", MADE_BY[name][0]).stdout)["analysis"]
+    assert yaml.safe_load((RESULTS / f"{name}.sweep.yaml").read_text())["analysis"] == bundled
+    done = lab.call("analyze", str(RESULTS / f"{name}.csv"))
+    assert (done.exit_code, "Warning" in done.stderr) == (0, False)
+    effects = pd.read_csv(f"{name}-report/effects.csv").dropna(subset="estimate")
+    assert set(effects["outcome"]) == set(bundled["outcomes"])
