@@ -54,7 +54,8 @@ def cut_short(runs: pd.DataFrame) -> "pd.Series[bool]":
 
 
 def arms_table(result: Analysis) -> str:
-    header = ["Measure", "FA / OC runs", "FA", "OC", "OC − FA", "Paper", "Power", "Verdict"]
+    header = ["Measure", "FA / OC runs", "FA", "OC", "OC − FA"]
+    header += ["Paper’s FA / OC", "Its difference", "Power", "Verdict"]
     return table(header, (_arms_row(result, column) for column in MEASURES))
 
 
@@ -62,11 +63,13 @@ def _arms_row(result: Analysis, column: str) -> list[object]:
     measure, effect = MEASURES[column], result.effects.set_index("outcome").loc[column].to_dict()
     arms = [result.samples[column][arch] for arch in paper.ARCHS]
     fa, oc = published_means(column)
-    theirs = f"{oc - fa:.2g} {measure.mark}".replace("-", "−").strip()
+    stars = r"\*" * "".join(measure.published or ()).count("*")
+    printed = [f"{fa:g} / {oc:g}{stars}", f"{oc - fa:.2g} {measure.mark}"]
+    theirs = [cell.replace("-", "−").strip() for cell in printed]
     means = [format_mean(arm).replace("-", "−") if len(arm) else "" for arm in arms]
     start = [measure.label, " / ".join(str(len(arm)) for arm in arms), *means]
     if pd.isna(effect["estimate"]):
-        return [*start, "", theirs, "", Verdict.TOO_FEW]
+        return [*start, "", *theirs, "", Verdict.TOO_FEW]
     test = "" if effect["test"] == "HC3" else "_paired"
     ours = Interval(effect["estimate"], effect[f"ci_low{test}"], effect[f"ci_high{test}"])
     if column == "role_prediction_error":
@@ -74,7 +77,7 @@ def _arms_row(result: Analysis, column: str) -> list[object]:
     else:
         digits, sought, verdict = 2, oc - fa, judge_difference(ours, oc - fa)
     chance = power(result, sought, outcome=column).table["power_now"].item()
-    return [*start, interval(ours, digits), theirs, f"{chance:.0%}", verdict]
+    return [*start, interval(ours, digits), *theirs, f"{chance:.0%}", verdict]
 
 
 def language_table(result: Analysis) -> str:
@@ -103,7 +106,7 @@ def _word_order(kept: pd.DataFrame) -> Iterator[list[object]]:
     same, decided = int(above["order_agreement"].sum()), int(above["order_agreement"].count())
     ours = share_interval(same, decided)
     yield [
-        "Above both medians, the agents mostly prefer one order",
+        "Above the medians of Cᴸ and Cˢ, the two agents mostly share an order",
         f"{same} of {decided}: {interval(ours, 2)}",
         f"{paper.RUNS_THAT_AGREE} of {paper.RUNS_ABOVE_BOTH_MEDIANS} †",
         judge_difference(ours, paper.RUNS_THAT_AGREE / paper.RUNS_ABOVE_BOTH_MEDIANS, null=0.5),

@@ -49,13 +49,29 @@ def test_the_prose_on_the_game_follows_from_its_runs():
     runs = finished("oc-vs-fa-small")
     sweep_file = yaml.safe_load((RESULTS / "oc-vs-fa-small.sweep.yaml").read_text())
     result = analyze(runs, sweep_file["analysis"])
-    variants = result.specifications.query("outcome == 'transitivity_listener'")
+    variants = (result.specifications["p"] < 0.05).groupby(result.specifications["outcome"])
+    clear = {outcome: f"{found.sum()} of {len(found)}" for outcome, found in variants}
+    means = result.kept.groupby("arch")[["loss_iid_1", "loss_ood_3"]].mean()
+    lead = means.loc["FA"] - means.loc["OC"]
     phrases = [
         f"{len(runs)} of {2 * sweep_file['samples']}",
         f"ended {cut_short(runs).sum()} of the {len(runs)} runs",
         f"leaves {len(result.samples['transitivity_listener']['FA'])} FA runs",
-        f"clear in {(variants['p'] < 0.05).sum()} of {len(variants)}",
+        f"clear in {clear['transitivity_listener']} [variants",
+        f"clear in {clear['loss_iid_1']} and {clear['loss_ood_3']} variants",
+        f"ours are −{lead['loss_iid_1']:.1f} and −{lead['loss_ood_3']:.1f}",
         f"took {sweep_file['design']['seconds_per_run']:.0f} s",
+    ]
+    assert [phrase for phrase in phrases if phrase not in text_of("results.md")] == []
+
+
+def test_the_prose_on_the_matrices_follows_from_their_runs():
+    tight = "variant == 'basic' and beta == 1024"
+    released = finished("blm-grid").query(tight)["accuracy"]
+    balanced = finished("blm-grid-balanced").query(f"{tight} and z == 20")
+    phrases = [
+        f"{(released < 0.5).sum()} score under 50, and the other {(released > 0.9).sum()} over 90",
+        f"stay {100 * (balanced['accuracy'] - balanced['chance']).mean():.0f} points above",
     ]
     assert [phrase for phrase in phrases if phrase not in text_of("results.md")] == []
 
