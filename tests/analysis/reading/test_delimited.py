@@ -27,7 +27,7 @@ def test_utf_8_is_never_taken_for_another_encoding_however_little_it_looks_like_
         (bytes(range(256)), "f.*this is not text"),
         ("abc".encode("utf-16")[:-1], "damaged"),
         ("a,b\n".encode("utf-16-le"), "Save it again as UTF-8"),
-        (gzip.compress(b"a,b"), "gzip archive"),
+        (gzip.compress(b"a,b", mtime=0), "gzip archive"),
         (b"PK\x03\x04", "spreadsheet"),
         (b"name,loss\nfirst,1\0\n", "line 2: there is a NUL"),
     ],
