@@ -12,7 +12,7 @@ DEBIAN_PACKAGES := iproute2 postgresql slurm-client slurmctld slurmd
 # Container images often set it, and each of the tests' many processes would then compile our code.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test setup dist paper test-oldest setup-cluster test-cluster
+.PHONY: demo test test-slow setup dist paper test-oldest setup-cluster test-cluster
 
 demo: $(READY)
 	$(BIN)/sweep run demo
@@ -23,7 +23,10 @@ test: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/deptry .
-	$(BIN)/pytest $(PYTEST_OPTIONS)
+	$(BIN)/pytest -m 'not slow' $(PYTEST_OPTIONS)
+
+test-slow: $(READY)
+	$(BIN)/pytest -m slow $(PYTEST_OPTIONS)
 
 setup: $(READY)
 

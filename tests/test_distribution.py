@@ -91,6 +91,7 @@ assert {str(ROOT)!r} not in sys.path and not [m for m in sys.modules if "editabl
     assert [Path(origin).is_relative_to(installed.folder) for origin in origins] == [True] * 4
 
 
+@pytest.mark.slow
 def test_the_installed_copy_runs_the_demo_and_analyses_it(installed):
     tiny = ["samples=1", "fixed.max_epochs=1", "grid.arch=[OC]", "analysis={outcomes: [loss_iid]}"]
     installed("sweep", "run", "demo", *(f"--set={each}" for each in tiny))

@@ -50,3 +50,5 @@ jobs:
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
 
       - run: make test
+
+      - run: make test-slow

@@ -8,6 +8,8 @@ import pytest
 import sweep
 from tests.manual.pages import block_with
 
+pytestmark = pytest.mark.slow
+
 RUN = "sweep run demo"
 
 

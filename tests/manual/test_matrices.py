@@ -11,6 +11,7 @@ from tests.manual.pages import text_of
 pytestmark = pytest.mark.usefixtures("released")
 
 
+@pytest.mark.slow
 def test_the_demo_runs_to_mlflow_and_a_report(reader, tiny_encoder):  # noqa: F811
     small = ["fixed.data=generated", "fixed.max_items=2", "fixed.epochs=2", "grid.z=[3]"]
     reader.shrunk["run blm-demo"] = [*small, f"fixed.encoder={tiny_encoder}"]

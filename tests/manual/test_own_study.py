@@ -10,6 +10,8 @@ import pytest
 import sweep
 from tests.manual.pages import ROOT, block_with, text_of
 
+pytestmark = pytest.mark.slow
+
 
 def effect_in(lab, name):
     (effect,) = pd.read_csv(lab.home / "sweeps" / name / "report/effects.csv").itertuples()

@@ -88,6 +88,7 @@ def test_a_new_measure_is_added_once_and_replaced_only_on_request(trained):
     assert calls(lab) == {"train": 4, "measure": 8}
 
 
+@pytest.mark.slow
 def test_a_user_s_function_resumes_and_reports_each_bad_checkpoint(trained):
     lab = trained
     mine = """

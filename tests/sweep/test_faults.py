@@ -14,6 +14,8 @@ from benchmarks.kills import survey
 from sweep.processes import is_alive
 from tests.conftest import lacking
 
+pytestmark = pytest.mark.slow
+
 # Trial 0 runs through. The others wait at step 2, with a checkpoint behind them.
 STUDY = """
     import time

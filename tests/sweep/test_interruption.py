@@ -2,9 +2,12 @@ import signal
 from collections import Counter
 
 import psutil
+import pytest
 
 import sweep
 from sweep.processes import is_alive
+
+pytestmark = pytest.mark.slow
 
 # Draws 0 and 1 run through. The others stop at each gate in turn, between a point and its save.
 STUDY = """

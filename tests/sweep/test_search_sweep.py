@@ -12,6 +12,8 @@ import yaml
 
 import sweep
 
+pytestmark = pytest.mark.slow
+
 STUDY = """
 import time
 from dataclasses import dataclass
