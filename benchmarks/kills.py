@@ -20,7 +20,7 @@ from typing import Any
 
 import psutil
 
-from sweep.processes import is_alive
+from sweep.worker.processes import is_alive
 
 STUDY = """
 import random, time

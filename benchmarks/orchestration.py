@@ -17,8 +17,8 @@ from contextlib import closing
 from pathlib import Path
 
 import sweep.tracking  # noqa: F401  # turns MLflow's telemetry off, for the stock side too
-from sweep.processes import end_session
-from sweep.tuning.handle import ray_environment
+from sweep.backend.process import ray_environment
+from sweep.worker.processes import end_session
 
 STUDY = 'def train(params, trial):\n    return {"score": params["n"]}\n'
 STOCK = """

@@ -11,10 +11,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from sweep.planning.expand import expand
-from sweep.planning.schema import SweepFile
-from sweep.planning.space import Space
-from sweep.searching.tpe import Tpe, Tried
+from sweep.config.schema import SweepFile
+from sweep.config.space import Space
+from sweep.config.trials import expand
+from sweep.scheduler.tpe import Tpe, Tried
 
 
 class Problem(NamedTuple):

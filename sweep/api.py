@@ -21,9 +21,9 @@ def run(
     nothing: its row has the status `failed`.
     """
     with as_product():
-        from sweep.planning.checked import check
-        from sweep.planning.source import Source
-        from sweep.running.driver import run_sweep
+        from sweep.config.source import Source
+        from sweep.driver.plan import check
+        from sweep.driver.run import run_sweep
 
         status = run_sweep(check(Source.find(sweep).override(overrides or {})), address)
     return runs(status.name)
@@ -32,17 +32,17 @@ def run(
 def runs(name: str) -> "pd.DataFrame":
     """The run table of a stored sweep: a row for each trial of its latest plan."""
     with as_product():
+        from sweep.results.stored import find_sweep
         from sweep.store.table import run_table
-        from sweep.stored import find_sweep
 
         stored = find_sweep(name)
-        return run_table(stored.plan, stored.history.records)
+        return run_table(stored.plan, stored.state.records)
 
 
 @contextmanager
 def as_product() -> Iterator[None]:
     """With the product's own `analysis` in place, and its complaints raised as `InputError`."""
-    from sweep.loading.imports import product_imports
+    from sweep.worker.imports import product_imports
 
     with product_imports():
         import analysis

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from sweep.cli import analysing, cluster, data, planning, results, running
-from sweep.cli.parts import command
-from sweep.loading import registry
-from sweep.loading.imports import product_imports
+from sweep.cli import cluster, config, driver, results
+from sweep.cli.options import command
+from sweep.config import registry
+from sweep.worker.imports import product_imports
 
 app = typer.Typer(
     help="From a hyperparameter sweep to a conclusion that holds. Try `sweep run demo`.",
@@ -41,9 +41,9 @@ def _with_manners(context: typer.Context) -> None:
     context.with_resource(command())
 
 
-for module in (running, analysing, planning, results, cluster):
+for module in (driver, results, config, cluster):
     app.add_typer(module.app)
-app.add_typer(data.app, name="data")
+app.add_typer(config.data_app, name="data")
 with product_imports():
     for name, group in registry.commands().items():
         app.add_typer(group, name=name, callback=_with_manners)

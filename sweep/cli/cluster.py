@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sweep.cli.parts import Name, Overrides, Sweep, command, source_of
+from sweep.cli.options import Name, Overrides, Sweep, command, source_of
 
 app = typer.Typer()
 
@@ -23,7 +23,7 @@ def submit(sweep: Sweep, address: Address, overrides: Overrides = None) -> None:
     This returns once the head has accepted the sweep. Submitting it again resumes it.
     """
     with command(interrupted=_GOES_ON):
-        from sweep.remote.submitting import submit
+        from sweep.cluster.submit import submit
 
         raise typer.Exit(submit(source_of(sweep, overrides), address))
 
@@ -38,7 +38,7 @@ def logs(
 ) -> None:
     """Print the progress of a submitted sweep."""
     with command(interrupted=_GOES_ON):
-        from sweep.remote.following import show_log
+        from sweep.cluster.jobs import show_log
 
         raise typer.Exit(show_log(name, address, follow))
 
@@ -47,7 +47,7 @@ def logs(
 def stop(address: Address, name: Submitted = None) -> None:
     """Stop a submitted sweep. Nothing is lost."""
     with command():
-        from sweep.remote.following import stop
+        from sweep.cluster.jobs import stop
 
         stop(name, address)
 
@@ -62,6 +62,6 @@ def pull(
 ) -> None:
     """Get a sweep's run table and report from a cluster."""
     with command():
-        from sweep.remote.asking import pull
+        from sweep.cluster.jobs import pull
 
         raise typer.Exit(pull(name, address, out or Path(f"{name}-report")))

@@ -1,14 +1,120 @@
-"""The commands that hand over what a stored sweep found."""
+"""The commands that hand over stored runs, and draw conclusions from them."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from sweep.cli.parts import AsJson, Name, command
+from sweep.cli import options
+from sweep.cli.options import AsJson, Name, command
 from sweep.study import InputError
 
 app = typer.Typer()
+
+Runs = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="NAME|TABLE...",
+        help="A stored sweep, an MLflow experiment, or a CSV, Parquet or xlsx file. Several are "
+        "pooled, with a `sweep` column.",
+        autocompletion=options.runs,
+    ),
+]
+SpecFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Use this file's `analysis` block.")
+]
+Changes = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="PATH=VALUE", help="As in --set analysis.compare=arch."),
+]
+
+
+@app.command()
+def analyze(
+    runs: Runs,
+    spec: SpecFile = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to write. Default: NAME-report.")
+    ] = None,
+    overrides: Changes = None,
+) -> None:
+    """Compare runs, yours or anyone's, and write a report.
+
+    \b
+    sweep analyze runs.csv --set analysis.compare=arch --set analysis.outcomes=loss
+    """
+    with command():
+        from analysis.tables import file_and_sheet
+        from sweep import screen
+        from sweep.config.source import parse_overrides
+        from sweep.results.pooling import gather
+        from sweep.results.report import report
+        from sweep.results.request import Request
+        from sweep.results.subject import is_table
+
+        request = Request(spec, parse_overrides(overrides or []))
+        tables = {name: file_and_sheet(name)[0] for name in runs if is_table(name)}
+        stems = [tables[name].stem if name in tables else name for name in runs]
+        # An experiment's name is often a path.
+        out = out or Path(re.sub(r"[/\\]+", "-", "+".join(stems)).lstrip("-")[:60] + "-report")
+        written = [(out / f"{name}.csv").resolve() for name in ("runs", "excluded", "effects")]
+        for table in tables.values():
+            if table.resolve() in written:
+                raise InputError(f"the report would overwrite {table}. Choose another --out.")
+        subject = gather(runs, request)
+        report(subject, request, out)
+        if not spec and subject.file_now_asks_otherwise():
+            screen.say(
+                "Note: this used the `analysis` block that the sweep last ran with. Its file now "
+                f"has another. To use that: --spec {subject.file}",
+                "yellow",
+            )
+
+
+@app.command()
+def power(
+    runs: Runs,
+    effect: Annotated[
+        float | None,
+        typer.Option(help="The difference to detect, in the outcome's units. Default: 0.5 sd."),
+    ] = None,
+    outcome: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: each outcome.")
+    ] = None,
+    standardised: Annotated[
+        bool, typer.Option("--standardised", help="--effect is in standard deviations.")
+    ] = False,
+    spec: SpecFile = None,
+    overrides: Changes = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say how many draws would detect an effect.
+
+    The runs so far are the pilot, and the power is 80%.
+    """
+    with command():
+        import analysis
+        from sweep import screen
+        from sweep.config.source import parse_overrides
+        from sweep.results.pooling import gather
+        from sweep.results.report import answer
+        from sweep.results.request import Request
+        from sweep.values import strict_json
+
+        request = Request(spec, parse_overrides(overrides or []))
+        subject = gather(runs, request)
+        found = answer(subject, request)
+        needed = analysis.power(found.result, effect, outcome=outcome, standardised=standardised)
+        if as_json:
+            table = needed.table.astype(object)
+            print(strict_json(table.where(table.notna(), None).to_dict("records")))
+        else:
+            screen.out.print(needed)
+        subject.record_analysis()
+        for note in found.notes:
+            screen.say(f"Note: {note}", "yellow")
+
 
 Metric = Annotated[
     str | None, typer.Option(metavar="RESULT", help="Rank by this, in place of the objective.")
@@ -24,8 +130,8 @@ def best(name: Name, metric: Metric = None, goal: Goal = None, as_json: AsJson =
     """Print the best parameters, for each arm or grid cell."""
     with command():
         from sweep import screen
-        from sweep.searching.ranking import best_of_each_group, chosen_objective
-        from sweep.stored import find_sweep
+        from sweep.results.ranking import best_of_each_group, chosen_objective
+        from sweep.results.stored import find_sweep
         from sweep.values import strict_json
 
         stored = find_sweep(name)
@@ -56,12 +162,12 @@ def export(
     """
     with command():
         from sweep import screen
-        from sweep.reporting.exporting import export_sweep, sweep_file_beside
-        from sweep.stored import find_sweep
+        from sweep.results.export import export_sweep, sweep_file_beside
+        from sweep.results.stored import find_sweep
 
         if out.suffix.lower() in _OPTUNA_SUFFIXES:
-            from sweep.searching.ranking import chosen_objective
-            from sweep.searching.storage import export_storage
+            from sweep.results.optuna_export import export_storage
+            from sweep.results.ranking import chosen_objective
 
             stored = find_sweep(name)
             export_storage(stored, chosen_objective(stored, metric, goal), out)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from analysis.atomic import replacing
-from sweep.store.formats import FORMAT, check_format
+from sweep.store.folder import FORMAT, check_format
 
 _SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple}
 # torch's state dicts are OrderedDicts, and its schedulers keep milestones in a Counter.

@@ -1,14 +1,40 @@
-"""Where each thing lives in the store."""
+"""Where each thing lives in the store, and the format number by which a later one is refused."""
 
 import os
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from sweep.store.formats import check_sweeps
 from sweep.study import InputError
+
+FORMAT = 1
+
+# Every later format must keep these files, and begin them so: it is all that this one looks at.
+_NUMBERED = ("journal.jsonl", "plan.json", "analyses.jsonl")
+_BEGINNING = re.compile(rb'\s*\{\s*"format"\s*:\s*(\d+)')
+
+
+def check_format(found: object, source: Path | str) -> None:
+    if type(found) is not int or found < 1:
+        raise InputError(f"{source} has no format number: it is damaged, or not sweeplab's.")
+    if found > FORMAT:
+        raise InputError(
+            f"{source} has format {found}, and this version of sweeplab reads format {FORMAT}. "
+            "It is left as it is. Upgrade sweeplab to open it."
+        )
+
+
+def check_sweeps(folder: Path) -> None:
+    """All of them, since they share one MLflow. Damage is left to whoever reads the file."""
+    for name in _NUMBERED:
+        for path in sorted(folder.glob(f"*/{name}")):
+            with suppress(OSError), path.open("rb") as file:
+                if (found := _BEGINNING.match(file.read(64))) and int(found[1]) > FORMAT:
+                    check_format(int(found[1]), path)
+
 
 COMPANION_SUFFIX = " (sweep)"
 

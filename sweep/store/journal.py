@@ -1,16 +1,24 @@
 """The journal: a sweep's events, one JSON object a line, only ever appended to.
 
-`history.py` gives the events their meaning.
+`state.py` gives the events their meaning.
 """
 
+import fcntl
 import json
 import os
+import socket
+import time
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from sweep.store.formats import FORMAT, check_format
+from filelock import FileLock, Timeout
+
+from sweep.store.folder import FORMAT, SweepFolder, check_format
+from sweep.store.state import State
+from sweep.store.trial_files import TrialFiles
 from sweep.study import InputError
 
 Event = dict[str, Any]
@@ -91,3 +99,81 @@ class JournalWriter:
 
     def close(self) -> None:
         self._file.close()
+
+
+_PROBE_SECONDS = 0.5
+
+
+def acquire(path: Path) -> AbstractContextManager[object]:
+    """Raises filelock's Timeout if it is held, other than for a moment by `is_held`."""
+    return FileLock(path).acquire(timeout=_PROBE_SECONDS)
+
+
+def is_held(path: Path) -> bool:
+    """Unlike a process id, this also holds for a driver in a container or on a shared disk."""
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except OSError:  # held, or on a disk that cannot tell
+        return True
+    return False
+
+
+class Recorder(Protocol):
+    state: State
+
+    def record(self, *events: Event) -> None: ...
+
+
+class Journal:
+    """Keeps `state` equal to what is on disk."""
+
+    def __init__(self, folder: SweepFolder) -> None:
+        self.folder = folder
+        self.state = State()
+        reader = JournalReader(folder.journal)
+        self.state.apply(reader.new_events())
+        self._writer = JournalWriter(folder.journal, reader.offset)
+
+    def record(self, *events: Event) -> None:
+        stamped = [event | {"time": round(time.time(), 3)} for event in events]
+        self._writer.append(stamped)
+        self.state.apply(stamped)
+
+    def has_checkpoint(self, key: str) -> bool:
+        record = self.state[key]
+        with suppress(OSError):  # the check of the storage says what is wrong with it
+            return (
+                bool(record.code)
+                and TrialFiles.of(self.folder, record.storage, key).has_checkpoint()
+            )
+        return False
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+@contextmanager
+def holding(folder: SweepFolder) -> Iterator[Journal]:
+    try:
+        folder.path.mkdir(parents=True, exist_ok=True)
+        lock = acquire(folder.lock)
+    except Timeout:
+        driver = State.read(folder).driver
+        holder = f"process {driver['pid']} on {driver['host']}" if driver else "another process"
+        raise InputError(
+            f"`{folder.path.name}` is already being run by {holder}. Wait for it, or stop it."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"{folder.path}: {error.strerror}. Set SWEEP_HOME to a folder that you can write to."
+        ) from None
+    with lock, closing(Journal(folder)) as journal:
+        journal.record({"event": "opened", "pid": os.getpid(), "host": socket.gethostname()})
+        try:
+            yield journal
+        finally:
+            with suppress(OSError):  # on a full disk; the free lock means the same
+                journal.record({"event": "closed"})

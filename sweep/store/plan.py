@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from analysis.atomic import replacing
-from sweep.store.folder import SweepFolder, home
-from sweep.store.formats import FORMAT, check_format
-from sweep.store.history import Record
+from sweep.store.folder import FORMAT, SweepFolder, check_format, home
+from sweep.store.state import Record
 from sweep.study import InputError
 
 

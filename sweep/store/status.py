@@ -1,14 +1,18 @@
-"""How far a sweep has come: counts, time left, and why trials failed."""
+"""How far a sweep has come, why trials failed, and what the finished ones were made with."""
 
+import functools
+import platform
 import statistics
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib import metadata
 
 from sweep.screen import count, duration
-from sweep.store.history import STATUSES, History
 from sweep.store.plan import Plan
+from sweep.store.state import STATUSES, Record, State
 
 _MAX_REASONS = 5
 _MAX_LABELS = 4
@@ -63,17 +67,17 @@ class SweepStatus:
         return "\n\n".join(blocks)
 
 
-def status_of(plan: Plan, history: History) -> SweepStatus:
-    records = {trial.key: history[trial.key] for trial in plan.trials}
+def status_of(plan: Plan, state: State) -> SweepStatus:
+    records = {trial.key: state[trial.key] for trial in plan.trials}
     tally = Counter(record.status for record in records.values())
     to_come = [key for key, record in records.items() if record.status in ("pending", "running")]
     return SweepStatus(
         name=plan.name,
         total=len(records),
         counts={status: tally[status] for status in STATUSES},
-        active=history.driver is not None,
-        waiting=history.waiting,
-        seconds_left=seconds_left(history, records, to_come),
+        active=state.driver is not None,
+        waiting=state.waiting,
+        seconds_left=seconds_left(state, records, to_come),
         failures=[
             Failure(trial.key, trial.label, record.error or "", record.traceback or "")
             for trial in plan.trials
@@ -82,20 +86,52 @@ def status_of(plan: Plan, history: History) -> SweepStatus:
     )
 
 
-def seconds_left(
-    history: History, planned: Iterable[str], to_come: Collection[str]
-) -> float | None:
+def seconds_left(state: State, planned: Iterable[str], to_come: Collection[str]) -> float | None:
     """From the mean time of the finished and pruned trials, and None until there is one."""
     if not to_come:
         return 0
-    records = (history[key] for key in planned)
+    records = (state[key] for key in planned)
     times = [record.seconds for record in records if record.status in ("finished", "pruned")]
     if not times:
         return None
     typical, now = statistics.fmean(times), time.time()
     remaining = []
     for key in to_come:
-        record = history[key]
+        record = state[key]
         spent = record.seconds + (now - record.updated if record.status == "running" else 0)
         remaining.append(max(typical - spent, typical / 20))
-    return max(sum(remaining) / history.slots, *remaining)
+    return max(sum(remaining) / state.slots, *remaining)
+
+
+CODE, DATA = "Study's code", "Data checksum"
+
+
+@functools.cache
+def installed_versions() -> str:
+    versions = [f"Python {platform.python_version()}"]
+    for package in ("sweeplab", "ray", "torch", "numpy"):
+        with suppress(metadata.PackageNotFoundError):
+            versions.append(f"{package} {metadata.version(package)}")
+    return ", ".join(versions)
+
+
+def provenance(records: Iterable[Record]) -> dict[str, str]:
+    """Of the finished runs, with counts where they differ."""
+    finished = [record for record in records if record.status == "finished"]
+    facts: dict[str, Counter[str | None]] = {
+        "Trained with": Counter(record.versions for record in finished),
+        CODE: Counter(record.code for record in finished),
+        "Measured with": Counter(", then ".join(record.measured_by) for record in finished),
+        DATA: Counter(record.data for record in finished),
+    }
+    described = {
+        label: "; ".join(
+            f"{value or 'none'} ({count(runs, 'run')})" if len(tally) > 1 else str(value)
+            for value, runs in tally.items()
+        )
+        for label, tally in facts.items()
+        if any(tally)
+    }
+    if mixed := sum(record.is_mixed for record in finished):
+        described["Resumed after a change of code, defaults or data"] = count(mixed, "run")
+    return described

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from sweep.store.curves import Point
-from sweep.store.history import Record
 from sweep.store.plan import Plan, PlannedTrial
+from sweep.store.state import Record
 
 _OWN_COLUMNS = ("trial", "draw", "seed", "status")
 

@@ -13,7 +13,7 @@ from mlflow.store.db.utils import _get_latest_schema_revision, _upgrade_db, crea
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
 from sweep.screen import say
-from sweep.store.formats import check_format
+from sweep.store.folder import check_format
 from sweep.study import InputError
 from sweep.tracking import fields, location
 

@@ -33,7 +33,7 @@ def sqlite_uri(database: Path) -> str:
 
 @contextmanager
 def pinned() -> Iterator[None]:
-    """Absolute paths, since the mirror reads them while a hook runs in its study's folder."""
+    """Absolute paths, since the sync reads them while a hook runs in its study's folder."""
     settings = {"SWEEP_HOME": str(home())}
     if relative := re.fullmatch(r"sqlite:///([^/:].*)", chosen_uri() or ""):
         settings["MLFLOW_TRACKING_URI"] = f"{sqlite_uri(Path.cwd())}/{relative[1]}"

@@ -6,12 +6,12 @@ import subprocess
 import sys
 import time
 
-from sweep.processes import end_session, interruptible
 from sweep.screen import out, say
 from sweep.store.folder import checked_home
 from sweep.study import InputError
 from sweep.tracking import location
 from sweep.tracking.view import link
+from sweep.worker.processes import end_session, interruptible
 
 _HOST = "127.0.0.1"
 

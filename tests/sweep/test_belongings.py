@@ -1,9 +1,9 @@
-from sweep.planning.source import Source
-from sweep.remote.belongings import belongings
+from sweep.config.dependencies import dependencies
+from sweep.config.source import Source
 
 
 def chosen(lab, sweep="s.yaml", **overrides):
-    found = belongings(Source.find(sweep).override(overrides))
+    found = dependencies(Source.find(sweep).override(overrides))
     return found.root, [str(file.relative_to(lab.folder)) for file in found.files]
 
 

@@ -14,8 +14,8 @@ import pandas as pd
 import pytest
 
 import sweep
+from sweep.results.stored import find_sweep
 from sweep.store import checkpoint
-from sweep.stored import find_sweep
 from sweep.tracking.client import connect
 
 RELEASES = sorted(Path(__file__).with_name("fixtures").glob("stores/*.*/"))
@@ -51,7 +51,7 @@ def assert_all_is_there():
     curves = stored.curves(keys)
     for key, x, steps in zip(keys, SUGGESTED, [4, 3, 4, 2, 2], strict=True):
         assert sorted(point[1:3] for point in curves[key]) == losses(x, steps)
-    assert stored.history[keys[3]].error == "RuntimeError: out of luck"
+    assert stored.state[keys[3]].error == "RuntimeError: out of luck"
     assert (stored.files(keys[0]) / "steps.txt").read_text() == "0\n1\n2\n3\n"
     assert find_sweep("paired").extended_from() == 4
 

@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 import sweep
-from sweep.processes import is_alive
 from sweep.study import InputError
+from sweep.worker.processes import is_alive
 
 STUDY = """
     import os, signal, subprocess, sys, time
@@ -170,7 +170,7 @@ class WrongHost(BaseHTTPRequestHandler):
 )
 def test_a_malformed_token_or_an_unlisted_host_is_refused_as_such(monkeypatch, token, said):
     from sweep.tracking import client, location
-    from sweep.tracking.server import MlflowException, answers
+    from sweep.tracking.client import MlflowException, answers
 
     with HTTPServer(("127.0.0.1", 0), WrongHost) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()

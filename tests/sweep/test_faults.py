@@ -11,7 +11,7 @@ import pytest
 
 import sweep
 from benchmarks.kills import survey
-from sweep.processes import is_alive
+from sweep.worker.processes import is_alive
 from tests.conftest import lacking
 
 pytestmark = pytest.mark.slow

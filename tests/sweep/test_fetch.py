@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from sweep.loading import registry
+from sweep.config import registry
 from sweep.study import Dataset, Datasets
 
 CONTENT = b"a small data set"

@@ -4,9 +4,9 @@ import textwrap
 
 import pytest
 
-from sweep.planning import yaml12
-from sweep.planning.expand import expand
-from sweep.planning.schema import SweepFile
+from sweep.config import yaml12
+from sweep.config.schema import SweepFile
+from sweep.config.trials import expand
 
 
 def imported(lab, text):

@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 import sweep
-from sweep.processes import is_alive
+from sweep.worker.processes import is_alive
 
 pytestmark = pytest.mark.slow
 

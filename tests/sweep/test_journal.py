@@ -5,16 +5,15 @@ from unittest.mock import Mock
 
 import pytest
 
-from sweep.running.divergence import divergence
+from sweep.scheduler.results import divergence
 from sweep.store.curves import Curves
 from sweep.store.folder import SweepFolder
-from sweep.store.history import History
-from sweep.store.journal import JournalReader
-from sweep.store.ledger import holding
+from sweep.store.journal import JournalReader, holding
 from sweep.store.plan import Plan, PlannedTrial, save_plan
+from sweep.store.state import State
 from sweep.store.status import seconds_left
 from sweep.study import InputError
-from sweep.working.failure import displaced
+from sweep.worker.failure import displaced
 
 
 @pytest.fixture
@@ -33,15 +32,15 @@ def finished(key, **more):
 
 
 def test_a_journal_cut_at_any_byte_keeps_its_whole_lines_and_can_be_continued(folder):
-    with holding(folder) as ledger:
-        ledger.record(started("a"), finished("a"))
+    with holding(folder) as journal:
+        journal.record(started("a"), finished("a"))
     content = folder.journal.read_bytes()
     end_of_result = content.index(b"\n", content.index(b'"finished"')) + 1
     for length in [*range(0, len(content), 7), end_of_result - 1, end_of_result]:
         folder.journal.write_bytes(content[:length])
-        with holding(folder) as ledger:
-            ledger.record(started("b"), finished("b"))
-        history = History.read(folder)
+        with holding(folder) as journal:
+            journal.record(started("b"), finished("b"))
+        history = State.read(folder)
         assert history["a"].status == ("finished" if length >= end_of_result else "pending")
         assert history["b"].results == {"y": math.inf}
 
@@ -80,12 +79,12 @@ def test_a_second_driver_is_refused_with_the_first_one_s_id(folder):
 
 
 def test_a_trial_is_running_only_while_its_driver_lives(folder):
-    with holding(folder) as ledger:
-        ledger.record(started("a"))
-        assert History.read(folder)["a"].status == "running"
+    with holding(folder) as journal:
+        journal.record(started("a"))
+        assert State.read(folder)["a"].status == "running"
         content = folder.journal.read_bytes()
     folder.journal.write_bytes(content)  # as a killed driver leaves it
-    assert History.read(folder)["a"].status == "pending"
+    assert State.read(folder)["a"].status == "pending"
 
 
 def test_the_first_value_for_a_trial_name_and_step_wins():
@@ -138,7 +137,7 @@ def test_the_points_of_trials_that_have_ended_take_little_memory():
 
 
 def record_after(*events):
-    history = History()
+    history = State()
     history.apply(event | {"time": 0} for event in events)
     return history["a"]
 
@@ -172,15 +171,15 @@ def test_a_trial_that_keeps_losing_its_node_fails_only_if_it_gets_no_further(gai
 
 def test_files_that_mlflow_refuses_keep_no_result_out_and_follow_later(lab, monkeypatch):
     from sweep.tracking.client import MlflowClient
-    from sweep.tracking.copier import Copier
+    from sweep.tracking.runs import Copier
 
     folder, trials = SweepFolder.named("s"), [PlannedTrial(key, 0, 0, {}, key) for key in "abcde"]
     plan = Plan("s", "", "", "", "", "", False, {}, [], trials)
-    with holding(folder) as ledger:
+    with holding(folder) as journal:
         save_plan(plan, folder)
         for key in "abcde":
             lab.write(folder.path / "trials" / key / "files/weights", key)
-            ledger.record(started(key), finished(key, results={"y": 2}))
+            journal.record(started(key), finished(key, results={"y": 2}))
     copier = Copier(plan, folder)
     with monkeypatch.context() as patch:
         patch.setattr(MlflowClient, "log_artifact", Mock(side_effect=OSError("too large")))
@@ -194,7 +193,7 @@ def test_files_that_mlflow_refuses_keep_no_result_out_and_follow_later(lab, monk
 
 
 def test_time_left_counts_every_attempt_and_the_slots():
-    history = History()
+    history = State()
     assert seconds_left(history, "abcde", "abcde") is None
     interrupted = {"event": "points", "trial": "a", "time": 140, "points": [[0, 140, {"x": 1}]]}
     history.apply(

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from sweep.planning import yaml12
-from sweep.planning.schema import SweepFile
+from sweep.config import yaml12
+from sweep.config.schema import SweepFile
 
 ROOT = Path(__file__).parents[2]
 SCHEMA = json.loads((ROOT / "sweep/schema.json").read_text())

@@ -10,7 +10,7 @@ import pytest
 import sweep
 from sweep.store.folder import SweepFolder
 from sweep.store.plan import load_plan
-from sweep.tracking.copier import Copier
+from sweep.tracking.runs import Copier
 
 RELEASE = Path(__file__).with_name("fixtures") / "stores/0.1"
 READERS = [

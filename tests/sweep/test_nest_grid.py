@@ -1,7 +1,7 @@
 import pytest
 
-from sweep.planning.checked import check
-from sweep.planning.source import Source
+from sweep.config.source import Source
+from sweep.driver.plan import check
 
 NEST = '{\n\t"lr": [1e-3, 0.01],\n\t"mode": "gs",\n\t"tied": [true, false]\n}\n'
 

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from sweep.planning.expand import expand
-from sweep.planning.schema import SweepFile
+from sweep.config.schema import SweepFile
+from sweep.config.trials import expand
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

@@ -8,10 +8,10 @@ from rich.console import Console
 from rich.text import Text
 
 from sweep import screen
-from sweep.running import progress
-from sweep.running.queue import TrialQueue
-from sweep.store.history import History
+from sweep.driver import progress
+from sweep.scheduler.scheduler import TrialQueue
 from sweep.store.plan import Plan, PlannedTrial
+from sweep.store.state import State
 
 INPUTS = {"code": "c", "data": None, "defaults": {}, "versions": "v", "resumes": False}
 HIDE_CURSOR, SHOW_CURSOR, ERASE_LINE = "\x1b[?25l", "\x1b[?25h", "\x1b[2K"
@@ -23,11 +23,11 @@ class Terminal:
         trials = [PlannedTrial(str(n), n, 0, {}, f"x=1 #{n}") for n in range(size)]
         self.plan = Plan("s", "", "", "", "", "", False, {}, [], trials)
         self.queue = TrialQueue([trial.key for trial in trials], retries=0, may_give_up=False)
-        self.history = History()
+        self.state = State()
 
     def happens(self, event, key, ago=0, **facts):
         event = {"event": event, "trial": key, "time": time.time() - ago, **facts}
-        self.history.apply([event])
+        self.state.apply([event])
         return event
 
     def starts(self, ago=0):
@@ -49,7 +49,7 @@ def terminal(monkeypatch):
     for module in (screen, progress):
         monkeypatch.setattr(module, "err", terminal.console)
     monkeypatch.setattr(progress, "_LIVE_SECONDS", 0)
-    with progress.Progress(terminal.plan, terminal.history, terminal.queue) as terminal.progress:
+    with progress.Progress(terminal.plan, terminal.state, terminal.queue) as terminal.progress:
         yield terminal
 
 

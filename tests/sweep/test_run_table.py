@@ -2,8 +2,8 @@ import math
 
 import pandas as pd
 
-from sweep.store.history import Record
 from sweep.store.plan import Plan, PlannedTrial
+from sweep.store.state import Record
 from sweep.store.table import run_table
 
 

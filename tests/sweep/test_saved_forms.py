@@ -8,11 +8,11 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweep.importing.wandb import translate
-from sweep.planning.expand import expand
-from sweep.planning.nest import nest_grid
-from sweep.planning.schema import SweepFile
-from sweep.planning.source import Source
+from sweep.config.json_text import nest_grid
+from sweep.config.schema import SweepFile
+from sweep.config.source import Source
+from sweep.config.trials import expand
+from sweep.config.wandb import translate
 from sweep.study import InputError
 
 AWKWARD = ["NaN", "Infinity", "1e-3", "a\tb", '\\"', "👩‍🔬", "\x7f\x85\u2028\ufeff", "x:\xa0", "<<"]

@@ -4,12 +4,12 @@ from unittest.mock import Mock
 
 import pytest
 
+from sweep.backend.resources import Allotment, Node, allot
 from sweep.complaints import Complaint
-from sweep.planning.schema import Resources
-from sweep.running.queue import TrialQueue
-from sweep.running.remarks import conclude
-from sweep.running.resources import Allotment, Node, allot
-from sweep.working.outbox import Outbox
+from sweep.config.schema import Resources
+from sweep.driver.preflight import conclude
+from sweep.scheduler.scheduler import TrialQueue
+from sweep.worker.outbox import Outbox
 
 
 def test_a_failure_is_retried_at_once_until_the_retries_are_used():
@@ -47,12 +47,12 @@ def test_five_quick_failures_do_not_end_the_trials_that_run_beside_them(capsys):
 @pytest.mark.parametrize(("has_ended", "examined"), [(False, ["job"]), (True, [])])
 def test_only_a_trial_that_did_not_end_has_its_folder_salvaged(monkeypatch, has_ended, examined):
     """The folder of one that did may belong to its retry by now."""
-    from sweep.tuning import experiment
+    from sweep.backend import tune
 
     seen, reported, driver, trial = [], threading.Event(), Mock(), Mock(error_file="")
     driver.ask = lambda request, *_: reported.set() if request == "lost" else "job"
-    monkeypatch.setattr(experiment.nodes, "examine", lambda node, job: seen.append(job))
-    messenger = experiment._Messenger(driver)
+    monkeypatch.setattr(tune.nodes, "examine", lambda node, job: seen.append(job))
+    messenger = tune._Messenger(driver)
     messenger.on_trial_start(0, [], trial)
     result = {"node": "n", "events": pickle.dumps([]), "last": has_ended}
     messenger.on_trial_result(0, [], trial, result)
@@ -64,7 +64,7 @@ def test_only_a_trial_that_did_not_end_has_its_folder_salvaged(monkeypatch, has_
 def test_tune_takes_a_kill_for_want_of_memory_as_one_worker_s_death(monkeypatch):
     from ray.exceptions import OutOfMemoryError, RayActorError
 
-    from sweep.tuning.experiment import RayActorManager, _outlast_killed_workers
+    from sweep.backend.tune import RayActorManager, _outlast_killed_workers
 
     monkeypatch.setattr(RayActorManager, "_actor_task_failed", RayActorManager._actor_task_failed)
     _outlast_killed_workers()
@@ -109,7 +109,7 @@ def test_a_flush_returns_only_once_its_batch_is_confirmed():
 
 
 def test_ray_gets_three_goes_at_starting_each_without_the_last_one_s_processes(monkeypatch):
-    from sweep.tuning import nodes
+    from sweep.backend import nodes
 
     calls, slow = Mock(), Exception("timed out during startup")
     monkeypatch.setattr(nodes, "ray", calls)

@@ -5,16 +5,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from sweep.planning.checked import check
-from sweep.planning.source import Source
-from sweep.running import driver, remarks
-from sweep.running.dispatch import Dispatcher
-from sweep.running.inputs import describe_inputs
-from sweep.searching.referee import Referee
+from sweep.config.source import Source
+from sweep.driver import preflight, run
+from sweep.driver.inputs import describe_inputs
+from sweep.driver.plan import check
+from sweep.results.stored import find_sweep
+from sweep.scheduler.results import Referee
+from sweep.scheduler.scheduler import Dispatcher
 from sweep.store.folder import SweepFolder
-from sweep.store.ledger import holding
+from sweep.store.journal import holding
 from sweep.store.plan import save_plan
-from sweep.stored import find_sweep
 from sweep.study import InputError
 
 OBJECTIVE = "objective: {metric: accuracy, goal: maximize}\nsamples: 30\nretries: 0\n"
@@ -23,14 +23,14 @@ FINISHED = {"event": "finished", "code": "", "defaults": {}, "has_checkpoint": F
 
 
 class Bench:
-    def __init__(self, sweep, ledger):
-        inputs, self.history = describe_inputs(sweep), ledger.history
-        referee = sweep.file.objective and Referee(sweep, sweep.file.objective, ledger)
-        save_plan(driver._plan(sweep, inputs), ledger.folder)
-        self.queue = driver._queue(sweep, ledger.history)
-        plan = driver._plan(sweep, inputs)
-        jobs = driver._jobs(sweep, plan, inputs, ledger, referee, SimpleNamespace(root=""), None)
-        self.desk = Dispatcher(ledger, self.queue, jobs, inputs.of, lambda _: None, referee)
+    def __init__(self, sweep, journal):
+        inputs, self.state = describe_inputs(sweep), journal.state
+        referee = sweep.file.objective and Referee(sweep, sweep.file.objective, journal)
+        save_plan(run._plan(sweep, inputs), journal.folder)
+        self.queue = run._queue(sweep, journal.state)
+        plan = run._plan(sweep, inputs)
+        jobs = run._jobs(sweep, plan, inputs, journal, referee, SimpleNamespace(root=""), None)
+        self.desk = Dispatcher(journal, self.queue, jobs, inputs.of, lambda _: None, referee)
 
     def start(self):
         assert self.desk.reserve("ticket")
@@ -54,8 +54,8 @@ class Bench:
 @contextmanager
 def running(**overrides):
     sweep = check(Source.find("s.yaml").override(overrides))
-    with holding(SweepFolder.named("s")) as ledger:
-        yield Bench(sweep, ledger)
+    with holding(SweepFolder.named("s")) as journal:
+        yield Bench(sweep, journal)
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_a_curve_to_prune_by_that_is_never_logged_stops_the_sweep_and_keeps_the_
         bench.log(0, loss=1)
         with pytest.raises(InputError, match=r"line 7: pruning: .*`accuracy`. Its curves: loss"):
             bench.finish(accuracy=1)
-        assert bench.history[bench.job.key].status == "finished"
+        assert bench.state[bench.job.key].status == "finished"
 
 
 def test_pruning_remembers_an_earlier_run_and_turning_it_off_completes_the_pruned(lab):
@@ -210,7 +210,7 @@ def test_best_takes_the_mean_over_seeds_and_counts_those_that_did_not_get_there(
     sweep = check(
         Source.find("s.yaml").override({"objective": {"metric": "accuracy", "goal": "maximize"}})
     )
-    remarks.remark_on_results(sweep, find_sweep("s"))
+    preflight.remark_on_results(sweep, find_sweep("s"))
     assert "The best setting's mean accuracy is 0.7." in capsys.readouterr().err
 
 

@@ -10,12 +10,11 @@ from hypothesis import strategies as st
 
 from analysis.spec import Objective
 from benchmarks import search as benchmark
-from sweep.planning.adapting import Pruning
-from sweep.planning.schema import SweepFile
-from sweep.planning.space import Space
-from sweep.searching.groups import group_of
-from sweep.searching.pruner import Pruner
-from sweep.searching.tpe import Tpe, Tried
+from sweep.config.schema import Pruning, SweepFile
+from sweep.config.space import Space
+from sweep.config.trials import group_of
+from sweep.scheduler.pruner import Pruner
+from sweep.scheduler.tpe import Tpe, Tried
 
 UNIT = {"low": 0, "high": 1}
 

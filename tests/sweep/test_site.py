@@ -4,14 +4,14 @@ from importlib import metadata
 
 import pytest
 
-from sweep.planning.checked import check
-from sweep.planning.source import Source
-from sweep.running.site import Logistics
-from sweep.store import places
+from sweep.config.source import Source
+from sweep.driver.plan import check
+from sweep.driver.site import Logistics
+from sweep.store import storage
 from sweep.store.folder import SweepFolder
-from sweep.store.ledger import holding
-from sweep.working import node
-from sweep.working.job import Access, Job
+from sweep.store.journal import holding
+from sweep.worker import node
+from sweep.worker.job import Access, Job
 
 
 @pytest.mark.parametrize("storage", ["kept", ".", "..", "../beside"])
@@ -40,11 +40,11 @@ def test_a_new_worker_waits_out_an_outage_but_the_first_check_does_not(tmp_path,
 
     def exists(file):
         if outage and outage.pop():
-            raise places.StorageError("no answer")
+            raise storage.StorageError("no answer")
         return True
 
-    monkeypatch.setattr(places, "exists", exists)
-    monkeypatch.setattr(places.time, "sleep", lambda seconds: None)
+    monkeypatch.setattr(storage, "exists", exists)
+    monkeypatch.setattr(storage.time, "sleep", lambda seconds: None)
     assert "cannot use the storage: no answer" in node.unfitness(access, waits_out_outage=False)
     assert node.unfitness(access) is None
     assert not outage

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from sweep.planning import sobol
-from sweep.planning.expand import expand
-from sweep.planning.schema import SweepFile
+from sweep.config import sobol
+from sweep.config.schema import SweepFile
+from sweep.config.trials import expand
 
 UNIT = {"low": 0, "high": 1}
 TPE = {"search": "tpe", "objective": {"metric": "loss", "goal": "minimize"}}

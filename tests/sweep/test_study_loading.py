@@ -1,7 +1,7 @@
 import pytest
 
-from sweep.loading.code_version import code_version
-from sweep.loading.study import load_study
+from sweep.worker.code_version import code_version
+from sweep.worker.loading import load_study
 
 DATACLASS = """
     from __future__ import annotations

@@ -13,9 +13,9 @@ from zipfile import ZipFile
 
 import pytest
 
-from sweep.remote.logins import logins
+from sweep.cluster.package import logins
 from sweep.store.folder import SweepFolder
-from sweep.store.ledger import holding
+from sweep.store.journal import holding
 
 SECRET = "s3cret-s3cret"
 NOWHERE = "--address=ray://unused"  # refused in its turn, so nothing is contacted
@@ -183,7 +183,7 @@ def test_the_head_keeps_the_files_of_a_sweep_that_was_started_by_hand(lab):
     lab.write("parcel/sent-files/study.py", "new")
     with holding(SweepFolder.named("s")):
         done = subprocess.run(
-            [sys.executable, "-m", "sweep.remote.head", "run", "s", "sent-files/s.yaml"],
+            [sys.executable, "-m", "sweep.cluster.head", "run", "s", "sent-files/s.yaml"],
             cwd=lab.folder / "parcel",
             capture_output=True,
             text=True,

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweep.planning import yaml12
-from sweep.planning.schema import SweepFile
-from sweep.planning.source import Source
+from sweep.config import yaml12
+from sweep.config.schema import SweepFile
+from sweep.config.source import Source
 
 
 @pytest.mark.parametrize(

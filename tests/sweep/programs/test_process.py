@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from sweep import reaper
-from sweep.loading.failure import TrialFailure
-from sweep.loading.study import load_study
+from sweep.worker import reaper
+from sweep.worker.failure import TrialFailure
+from sweep.worker.loading import load_study
 
 
 @pytest.fixture
@@ -119,10 +119,10 @@ def test_nothing_outlives_a_trial_that_is_stopped_from_within(train, family):
 def test_nothing_outlives_a_worker_that_is_killed(lab, family):
     script = """if True:
         import os, sys
-        from sweep import reaper
-        from sweep.programs import process
+        from sweep.worker import reaper
+        from sweep.worker import program
         reaper.start_reaper()
-        process.run([sys.executable, "family.py", "hang"], os.environ, len, len)
+        program.run([sys.executable, "family.py", "hang"], os.environ, len, len)
     """
     worker = lab.start(program=["-c", script])
     lab.wait_until(lambda: family.has_started("hang"))

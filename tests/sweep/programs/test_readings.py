@@ -11,8 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tqdm import tqdm
 
-from sweep.programs.output import MAX_LINE, Stream
-from sweep.programs.readings import MAX_NAMES, Readings
+from sweep.worker.metrics import MAX_LINE, MAX_NAMES, Readings, Stream
 
 
 def read(*chunks):
@@ -131,8 +130,8 @@ def test_the_results_are_the_last_values_that_were_dumped(records, is_ascii, end
 def test_a_line_that_is_nearly_json_is_named_once(capsys):
     _, results = read(b'{"a": 1}\n{"a": 2,}\n{\'a\': 3}\n{}\n')
     assert results == {"a": 1}
-    (remark,) = capsys.readouterr().err.splitlines()
-    assert remark.endswith('not valid JSON, and is not read: {"a": 2,}')
+    (note,) = capsys.readouterr().err.splitlines()
+    assert note.endswith('not valid JSON, and is not read: {"a": 2,}')
 
 
 def test_a_padded_mode_is_the_same_prefix():

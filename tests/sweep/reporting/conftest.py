@@ -2,12 +2,12 @@ import itertools
 
 import pytest
 
-from sweep.planning.checked import check
-from sweep.planning.source import Source
+from sweep.config.source import Source
+from sweep.driver.plan import check
 from sweep.store.folder import SweepFolder, home
-from sweep.store.history import History
 from sweep.store.journal import JournalWriter
 from sweep.store.plan import Plan, save_plan
+from sweep.store.state import State
 
 FILE = """
     samples: 6
@@ -45,7 +45,7 @@ def store(lab):
         folder = SweepFolder.named(name)
         folder.path.mkdir(parents=True, exist_ok=True)
         save_plan(Plan(name, sweep.source.text, **where, **study, trials=sweep.trials), folder)
-        done = History.read(folder).records
+        done = State.read(folder).records
         journal = JournalWriter(folder.journal, folder.journal.stat().st_size if done else 0)
         new = [trial for trial in sweep.trials if trial.key not in done]
         journal.append([event for trial in new for event in _events(trial, code, storage)])
@@ -58,9 +58,9 @@ def store(lab):
 @pytest.fixture
 def answered():
     """What `sweep analyze` finds, without the seconds that its figures take."""
-    from sweep.reporting.answering import answer
-    from sweep.reporting.pooled import gather
-    from sweep.reporting.request import Request
+    from sweep.results.pooling import gather
+    from sweep.results.report import answer
+    from sweep.results.request import Request
 
     def find(*names, spec=None, **asked):
         request = Request(spec, {f"analysis.{key}": value for key, value in asked.items()})

@@ -3,7 +3,7 @@ import math
 import pytest
 from statsmodels.stats.power import TTestPower
 
-from sweep.stored import find_sweep
+from sweep.results.stored import find_sweep
 
 
 def test_power_takes_a_sweep_as_its_pilot_and_prices_the_draws(lab, store):

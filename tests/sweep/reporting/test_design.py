@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pytest
 
+from sweep.results.stored import find_sweep
+from sweep.store.analysis_log import record_analysis
 from sweep.store.journal import JournalReader
-from sweep.store.looks import record_look
-from sweep.stored import find_sweep
 
 
 def look(name="s"):
     stored = find_sweep(name)
-    record_look(stored.folder, stored.plan, stored.history)
+    record_analysis(stored.folder, stored.plan, stored.state)
 
 
 @pytest.mark.parametrize("source", ["s", "runs.csv", "runs.parquet"])
@@ -87,8 +87,8 @@ def test_a_trials_files_are_found_in_the_storage_that_it_ran_with(lab, store):
 
 
 def test_the_journal_is_read_once_for_runs_and_curves(store, monkeypatch):
-    from sweep.reporting.request import Request
-    from sweep.reporting.subject import find_subject
+    from sweep.results.request import Request
+    from sweep.results.subject import find_subject
 
     store()
     reads, read = [], JournalReader.new_events

@@ -8,7 +8,7 @@ import pytest
 
 from analysis import analyze, read_table
 from sweep.tracking.client import connect
-from sweep.tracking.report_copy import publish_report
+from sweep.tracking.experiments import publish_report
 
 NAME = "/Users/ana/théirs"
 

@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sweep import InputError
-from sweep.planning.source import Source
-from sweep.reporting.request import Request
+from sweep.config.source import Source
+from sweep.results.request import Request
 
 TABLE = "arch,lr,loss\nFA,1,5\nFA,2,7\nOC,1,1\nOC,2,3\n"
 SPEC = "analysis:\n  compare: arch\n  outcomes: [loss]\n"

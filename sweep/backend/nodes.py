@@ -1,0 +1,123 @@
+"""Starting or joining Ray, and what the scheduler asks of its nodes."""
+
+import socket
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import ray
+import yaml
+from ray._private.state import state
+from ray.exceptions import AuthenticationError, RayError, RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from sweep.backend.actor import node_scratch
+from sweep.backend.resources import Node
+from sweep.study import InputError
+from sweep.worker import node
+from sweep.worker.job import Access, Job
+from sweep.worker.processes import end_children
+
+_LAUNCHER_FILE = "~/ray_bootstrap_config.yaml"
+_SHUTDOWN_SECONDS = 3
+_STARTS = 3
+
+
+def start(scratch: Path) -> None:
+    """Ray gives its processes 15 to 30 s to come up, and a busy machine may need another go."""
+    for tries_left in reversed(range(_STARTS)):
+        try:
+            ray.init(address="local", include_dashboard=False, _temp_dir=str(scratch))
+            return
+        except Exception:  # Ray has no narrower type for this
+            if not tries_left:
+                raise
+            traceback.print_exc()
+            ray.shutdown()
+            end_children()
+
+
+def join(address: str) -> None:
+    try:
+        if address != "auto":  # Ray itself would go on trying for many minutes
+            host, _, port = address.rpartition(":")
+            socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+        ray.init(address=address, log_to_driver=False)
+    except AuthenticationError:
+        raise InputError(
+            f"--address {address}: the cluster refused the token. Set RAY_AUTH_TOKEN or "
+            "RAY_AUTH_TOKEN_PATH as it was for `ray start --head`."
+        ) from None
+    except (OSError, RuntimeError, ValueError) as error:
+        reason = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
+        raise InputError(
+            f"--address {address}: no Ray cluster could be joined ({reason}). On its head, give "
+            "`auto` or the address that `ray start --head` printed. Elsewhere, use `sweep submit`."
+        ) from None
+
+
+def live() -> list[Node]:
+    listed = ray.nodes()  # type: ignore[no-untyped-call]
+    return [_node(entry["Resources"], id=entry["NodeID"]) for entry in listed if entry["Alive"]]
+
+
+def launchable() -> list[Node]:
+    """The kinds of node that an autoscaler may add, each with how many there can be."""
+    if (reported := state.get_cluster_config()) and reported.node_group_configs:
+        kinds = [(group.resources, group.max_count) for group in reported.node_group_configs]
+    else:  # Ray's own autoscaler reports none, but the launcher leaves its settings on the head
+        file = Path(_LAUNCHER_FILE).expanduser()
+        config = (yaml.safe_load(file.read_bytes()) if file.is_file() else None) or {}
+        kinds = [
+            (kind.get("resources") or {}, kind.get("max_workers", config.get("max_workers", -1)))
+            for name, kind in config.get("available_node_types", {}).items()
+            if name != config.get("head_node_type")
+        ]
+    return [_node(has, count=most if most > 0 else 1000) for has, most in kinds if most]
+
+
+def check(ids: list[str], access: Access) -> None:
+    names = {n["NodeID"]: n["NodeManagerAddress"] for n in ray.nodes()}  # type: ignore[no-untyped-call]
+    answers = {
+        each: _on(each, lambda access: node.unfitness(access, waits_out_outage=False), access)
+        for each in ids
+    }
+    for node_id, answer in answers.items():
+        try:
+            problem = ray.get(answer)
+        except RayTaskError as error:
+            cause = str(error).strip().rpartition("\n")[2]
+            problem = f"cannot run sweeplab ({cause}). Install it on every node."
+        except RayError:
+            continue  # gone meanwhile
+        if problem:
+            raise InputError(f"the node {names[node_id]} {problem}")
+
+
+def examine(node_id: str, job: Job) -> str | None:
+    """The last output of a trial whose process has died, or None if its whole node has.
+
+    The error does not tell: Ray may learn of a node's death well after that of its workers.
+    """
+    if node_id == ray.get_runtime_context().get_node_id():
+        return node.salvage(job, node_scratch())
+    time.sleep(_SHUTDOWN_SECONDS)  # a node that is shutting down ends its workers first
+    try:
+        return str(ray.get(_on(node_id, lambda job: node.salvage(job, node_scratch()), job)))
+    except RayTaskError:
+        return ""
+    except RayError:
+        return None
+
+
+def _node(resources: Any, **rest: Any) -> Node:
+    return Node(resources.get("CPU", 0), resources.get("GPU", 0), **rest)
+
+
+def _on(node_id: str, function: Callable[[Any], Any], argument: Any) -> Any:
+    """A lambda travels by value, which spares the node this module's slow import of Tune."""
+    there = NodeAffinitySchedulingStrategy(node_id, soft=False)
+    options: Any = {"num_cpus": 0, "max_calls": 1, "scheduling_strategy": there}
+    return ray.remote(**options)(function).remote(argument)

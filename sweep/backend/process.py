@@ -1,0 +1,179 @@
+"""The driver's handle on Ray: a child process that starts a private one, or joins a cluster.
+
+A process of its own keeps Ray's output, signal handlers and environment away from the user's, and
+leaves someone to clean up when the driver is killed. This module does not import Ray.
+"""
+
+import json
+import os
+import re
+import secrets
+import shutil
+import site
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, Self
+
+from sweep.backend.resources import Allotment, Node
+from sweep.study import InputError
+from sweep.worker.environment import thread_limits
+from sweep.worker.job import Access
+from sweep.worker.processes import end_session
+
+_MAX_TEMP_PATH = 20  # Ray's sockets go below it, and a socket's path may be 103 bytes long
+
+
+def _check_address(address: str) -> None:
+    if address != "auto" and not re.fullmatch(r"([\w.-]+|\[[\w:]+\]):\d{1,5}", address):
+        raise InputError(
+            "--address: give `auto` or HOST:PORT, on the cluster's head. "
+            "For the dashboard's http:// address, use `sweep submit`."
+        )
+
+
+class Ray:
+    def __init__(self, log: Path, threads: int, address: str | None) -> None:
+        if address is not None:
+            _check_address(address)
+        self._address = address
+        self._log = log
+        self._threads = threads
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            usual = tempfile.gettempdir()
+            parent = usual if len(usual) <= _MAX_TEMP_PATH else "/tmp"
+            scratch = Path(tempfile.mkdtemp(prefix="sweep-", dir=parent))
+            stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+            self._connection, theirs = Pipe()
+            stack.enter_context(self._connection)
+            start = "from sweep.backend.process import main; main()"
+            arguments = [str(theirs.fileno()), str(os.getpid()), self._address or ""]
+            environment = _inherited() if self._address else ray_environment(scratch, self._threads)
+            with theirs, self._log.open("ab") as log:
+                child = subprocess.Popen(
+                    [sys.executable, "-P", "-c", start, *arguments],
+                    pass_fds=[theirs.fileno()],
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    cwd=scratch,
+                    env=environment,
+                    start_new_session=True,
+                )
+            stack.enter_context(child)
+            stack.callback(end_session, child.pid)
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def nodes(self) -> list[Node]:
+        """Waits for Ray to start."""
+        return list(self._call("live"))
+
+    def launchable(self) -> list[Node]:
+        return list(self._call("launchable")) if self._address else []
+
+    def check(self, nodes: list[Node], access: Access) -> None:
+        self._call("check", [node.id for node in nodes], access)
+
+    def start_tune(self, share: Allotment) -> None:
+        """From here on it is Tune that asks, and `serve` that answers."""
+        self._talk(self._connection.send, share)
+
+    def serve(self, answers: Mapping[str, Callable[..., Any]], patience: float) -> None:
+        """Answer Tune's next request, if one comes within `patience` seconds."""
+        if self._connection.poll(patience):
+            name, *arguments = self._talk(self._connection.recv)
+            self._talk(self._connection.send, answers[name](*arguments))
+
+    def _call(self, *request: Any) -> Any:
+        self._talk(self._connection.send, request)
+        answer = self._talk(self._connection.recv)
+        if isinstance(answer, InputError):
+            raise answer
+        return answer
+
+    def _talk(self, action: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return action(*arguments)
+        except (EOFError, ConnectionError):
+            time.sleep(1)  # a signal sent to both processes should count as an interruption
+            raise ChildProcessError(
+                f"Ray stopped unexpectedly; {self._log} may say why. "
+                "Nothing is lost: the same command goes on from here."
+            ) from None
+
+
+def ray_environment(scratch: Path, threads: int) -> dict[str, str]:
+    # Ray's head asks three cloud metadata services who it is, unless its home holds this file.
+    (scratch / "ray_bootstrap_config.yaml").write_text("{}\n")
+    inherited = {name: value for name, value in _inherited().items() if name != "RAY_ADDRESS"}
+    callers = {"home": str(Path.home()), "path": [str(Path(p).absolute()) for p in sys.path]}
+    return inherited | {
+        "HOME": str(scratch),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "SWEEP_CALLER": json.dumps(callers),  # for the workers to take up again
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: listen on loopback only
+        **thread_limits(threads),
+    }
+
+
+def _inherited() -> dict[str, str]:
+    inherited = dict(os.environ, PYTHONUNBUFFERED="1", RAY_USAGE_STATS_ENABLED="0")
+    # Ray starts in another folder, where relative paths would lead elsewhere.
+    for name in ("PYTHONPATH", "SWEEP_DATA", "RAY_AUTH_TOKEN_PATH"):
+        if paths := inherited.get(name):
+            absolute = [str(Path(p).expanduser().absolute()) for p in paths.split(os.pathsep)]
+            inherited[name] = os.pathsep.join(absolute)
+    return inherited
+
+
+def main() -> None:
+    scratch = Path.cwd()
+    connection, driver, address = sys.argv[1:]
+    threading.Thread(target=_outlive_no_driver, args=[int(driver), scratch], daemon=True).start()
+    try:
+        _serve(Connection(int(connection)), scratch, address)
+    except (EOFError, ConnectionError):
+        _clean_up(scratch)
+
+
+def _serve(driver: Connection, scratch: Path, address: str) -> None:
+    # After the watch has begun, since importing Ray takes a while.
+    from sweep.backend import nodes
+    from sweep.backend.tune import run_experiment
+
+    try:
+        nodes.join(address) if address else nodes.start(scratch)
+        while isinstance(request := driver.recv(), tuple):
+            driver.send(getattr(nodes, request[0])(*request[1:]))
+    except InputError as refusal:
+        driver.send(refusal)
+        threading.Event().wait()  # for the driver to end this process
+    else:
+        run_experiment(driver, scratch, request)
+
+
+def _outlive_no_driver(driver: int, scratch: Path) -> None:
+    while os.getppid() == driver:
+        time.sleep(0.1)
+    _clean_up(scratch)
+
+
+def _clean_up(scratch: Path) -> None:
+    end_session(os.getpid())
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(0)

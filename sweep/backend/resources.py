@@ -1,0 +1,66 @@
+"""What each trial asks of Ray, given the nodes that there are or can be."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sweep.complaints import Complaint
+
+if TYPE_CHECKING:
+    from sweep.config.schema import Resources
+
+
+@dataclass(frozen=True)
+class Node:
+    cpu: float
+    gpu: float
+    id: str = ""
+    count: int = 1
+    """For a kind of node that an autoscaler can add, how many there can be."""
+
+
+@dataclass(frozen=True)
+class Allotment:
+    cpu: float
+    gpu: float
+    most_slots: int
+    """How many trials fit at a time, once an autoscaler has added all that it can."""
+
+    def slots(self, nodes: Sequence[Node]) -> int:
+        return sum(_fitting(node, self.cpu, self.gpu) * node.count for node in nodes)
+
+    def __str__(self) -> str:
+        return f"{self.cpu:g} CPU" + (f" and {self.gpu:g} GPU" if self.gpu else "")
+
+
+def threads(wanted: "Resources") -> int:
+    return max(1, math.floor(wanted.cpu))
+
+
+def allot(wanted: "Resources", gpu_share: float, nodes: Sequence[Node]) -> Allotment:
+    """Tune would wait for ever on a trial that fits nowhere, so that is refused here."""
+    has_gpus = any(node.gpu for node in nodes)
+    gpu = (gpu_share if has_gpus else 0) if wanted.gpu == "auto" else wanted.gpu
+    slots = Allotment(wanted.cpu, gpu, 0).slots(nodes)
+    if not slots:
+        best = max(nodes, key=lambda node: (min(node.gpu, gpu), node.cpu))
+        key, fix = ("gpu", "Lower it, or write `auto`.") if best.gpu < gpu else ("cpu", "Lower it.")
+        raise Complaint(
+            ("resources", key),
+            f"a trial asks for {wanted.cpu:g} CPU and {gpu:g} GPU, and no node has that: "
+            f"the largest has {best.cpu:g} CPU and {best.gpu:g} GPU. "
+            + (fix if best.cpu else "Start a worker node first."),
+        )
+    return Allotment(wanted.cpu, gpu, slots)
+
+
+def _fitting(node: Node, cpu: float, gpu: float) -> int:
+    def times(part: float, whole: float) -> int:
+        return math.floor(whole / part + 1e-9)
+
+    if not gpu:
+        return times(cpu, node.cpu)
+    # A fraction cannot span two cards.
+    by_gpu = times(gpu, 1) * int(node.gpu) if gpu < 1 else times(gpu, node.gpu)
+    return min(times(cpu, node.cpu), by_gpu)

@@ -1,0 +1,151 @@
+"""A Tune experiment that asks the driver what to run and tells it what happens.
+
+Tune places trials and reuses actors. Retries, checkpoints and resuming belong to the driver,
+because `Tuner.restore` reruns finished trials after a kill. A Tune trial is only a ticket: it gets
+its job once it has a worker, so that an adaptive search knows as much as it can by then.
+"""
+
+import os
+import pickle
+import threading
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from ray import tune
+from ray.air.execution._internal.actor_manager import RayActorManager
+from ray.exceptions import RayActorError, RayTaskError
+from ray.tune.experiment import Trial
+from ray.tune.search import Searcher
+
+from sweep.backend import nodes
+from sweep.backend.actor import Worker
+from sweep.backend.resources import Allotment
+from sweep.worker.job import Job
+
+_TUNE_SETTINGS = {
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": "1e9",  # nothing reads Tune's own snapshots
+    "TUNE_RESULT_BUFFER_LENGTH": "1",  # a worker's next step must mean that the last was stored
+}
+_MAX_PENDING = 200
+_CENSUS_SECONDS = 2
+
+
+def run_experiment(connection: Connection, scratch: Path, share: Allotment) -> None:
+    # Pending trials are the demand that an autoscaler sees.
+    pending = min(share.most_slots, _MAX_PENDING)
+    os.environ.update(_TUNE_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(pending))
+    _outlast_killed_workers()
+    driver = _Driver(connection)
+    threading.Thread(target=_report_nodes, args=[driver], daemon=True).start()
+    tune.run(
+        Worker,
+        search_alg=_Tickets(driver),
+        callbacks=[_Messenger(driver)],
+        num_samples=-1,
+        resources_per_trial={"cpu": share.cpu, "gpu": share.gpu},
+        reuse_actors=True,
+        storage_path=str(scratch / "tune"),
+        verbose=0,
+    )
+
+
+def _outlast_killed_workers() -> None:
+    """Tune itself crashes on any other error than these two, as on a kill for want of memory."""
+    usual = RayActorManager._actor_task_failed
+
+    def failed(self: RayActorManager, tracked_actor_task: Any, exception: Exception) -> None:
+        if not isinstance(exception, RayActorError | RayTaskError):
+            exception = RayActorError(error_msg=str(exception))
+        usual(self, tracked_actor_task, exception)
+
+    RayActorManager._actor_task_failed = failed  # type: ignore[method-assign]
+
+
+class _Driver:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._turn = threading.Lock()
+
+    def ask(self, *request: Any) -> Any:
+        with self._turn:
+            self._connection.send(request)
+            return self._connection.recv()
+
+
+def _report_nodes(driver: _Driver) -> None:
+    while True:
+        time.sleep(_CENSUS_SECONDS)
+        driver.ask("nodes", nodes.live())
+
+
+class _Tickets(Searcher):
+    def __init__(self, driver: _Driver) -> None:
+        super().__init__()
+        self._driver = driver
+
+    def suggest(self, trial_id: str) -> dict[str, str] | None:
+        return {"ticket": trial_id} if self._driver.ask("reserve", trial_id) else None
+
+    def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
+        """The callback has told the driver."""
+
+    def save(self, checkpoint_path: str) -> None:
+        Path(checkpoint_path).touch()
+
+
+class _Messenger(tune.Callback):
+    """What it sends to an actor arrives before Tune's next step, since calls keep their order."""
+
+    def __init__(self, driver: _Driver) -> None:
+        self._driver = driver
+        self._jobs: dict[str, Job] = {}
+        self._nodes: dict[str, str] = {}
+
+    def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
+        job = self._jobs[trial.trial_id] = self._driver.ask("take", trial.trial_id)
+        _actor(trial).assign.remote(job)
+
+    def on_trial_result(
+        self, iteration: int, trials: list[Trial], trial: Trial, result: dict[str, Any], **_: Any
+    ) -> None:
+        self._nodes[trial.trial_id] = result["node"]
+        if self._driver.ask("events", trial.trial_id, pickle.loads(result["events"])) == "stop":
+            _actor(trial).prune.remote()
+        result["events"] = b""  # Tune keeps a trial's last result
+        if result["last"]:  # if its worker now exits, the trial's folder may be a retry's already
+            del self._jobs[trial.trial_id], self._nodes[trial.trial_id]
+
+    def on_trial_complete(
+        self, iteration: int, trials: list[Trial], trial: Trial, **_: Any
+    ) -> None:
+        trials.remove(trial)  # Tune's own list, which it would walk at every step
+
+    def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
+        ticket, details = trial.trial_id, _error_of(trial)
+        job, node_id = self._jobs.pop(ticket, None), self._nodes.pop(ticket, None)
+
+        def report() -> None:
+            output: str | None = ""
+            try:
+                output = nodes.examine(node_id, job) if node_id and job else None
+            finally:  # or else the driver would wait for this trial for ever
+                self._driver.ask("lost", ticket, details, output)
+
+        # Ray takes a while to give a node up, and the other trials should not wait for that.
+        threading.Thread(target=report, daemon=True).start()
+
+
+def _error_of(trial: Trial) -> str:
+    """Tune's `get_error` reads a copy of this file, which is made only now and then."""
+    with suppress(OSError):
+        return Path(trial.error_file).read_text(errors="replace").partition("\n")[2]
+    return ""
+
+
+def _actor(trial: Trial) -> Any:
+    return trial.temporary_state.ray_actor

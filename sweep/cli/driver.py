@@ -1,0 +1,100 @@
+"""The commands that put trials through Ray, and those that show how they do."""
+
+from typing import Annotated
+
+import typer
+
+from sweep.cli import options
+from sweep.cli.cluster import DASHBOARD
+from sweep.cli.options import FAILED, RESUMABLE, AsJson, Name, Overrides, Sweep, command, source_of
+
+app = typer.Typer()
+Cluster = Annotated[
+    str | None,
+    typer.Option(
+        "--address", metavar="auto|HOST:PORT", help="Use this Ray cluster, from its head."
+    ),
+]
+
+
+@app.command()
+def run(sweep: Sweep, overrides: Overrides = None, address: Cluster = None) -> None:
+    """Run the trials that have not finished, then analyse.
+
+    The same command resumes a sweep, retries its failures and extends it.
+    """
+    with command(interrupted=RESUMABLE):
+        from sweep.driver.plan import check
+        from sweep.driver.run import run_sweep
+
+        if run_sweep(check(source_of(sweep, overrides)), address).failures:
+            raise typer.Exit(FAILED)
+
+
+@app.command()
+def status(
+    name: Annotated[
+        str | None,
+        typer.Argument(help="A stored sweep. Default: all.", autocompletion=options.stored),
+    ] = None,
+    as_json: AsJson = False,
+    address: Annotated[str | None, DASHBOARD] = None,
+) -> None:
+    """Show counts, time left, and why trials failed."""
+    with command():
+        if address is None:
+            return _show_status(name, as_json)
+        from sweep.cluster.jobs import show_status
+
+        raise typer.Exit(show_status(name, address, as_json))
+
+
+@app.command()
+def backfill(
+    name: Name,
+    function: Annotated[
+        str | None,
+        typer.Option("--with", metavar="FILE.py:FUNCTION", help="In place of the study's measure."),
+    ] = None,
+    recompute: Annotated[
+        bool, typer.Option("--recompute", help="Replace stored values, as after a fix.")
+    ] = False,
+    address: Cluster = None,
+) -> None:
+    """Compute the measures that stored runs lack, without training."""
+    with command(interrupted=RESUMABLE):
+        from sweep.driver.backfill import backfill
+
+        if backfill(name, function, recompute, address):
+            raise typer.Exit(FAILED)
+
+
+@app.command()
+def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="On 127.0.0.1.")] = 5000) -> None:
+    """Serve the MLflow UI on this store."""
+    with command():
+        from sweep.tracking.ui import serve_ui
+
+        serve_ui(port)
+
+
+def _show_status(name: str | None, as_json: bool) -> None:
+    from dataclasses import asdict
+
+    from sweep import screen
+    from sweep.results.stored import find_sweep, readable_sweeps
+    from sweep.store.folder import home
+    from sweep.store.status import status_of
+    from sweep.values import strict_json
+
+    sweeps = [find_sweep(name)] if name else readable_sweeps()
+    statuses = [status_of(stored.plan, stored.state) for stored in sweeps]
+    if as_json:
+        print(strict_json(asdict(statuses[0]) if name else [asdict(s) for s in statuses]))
+        return
+    for each in statuses:
+        print(each.headline)
+        if each.failures:
+            print(f"\n{each.explain_failures()}\n")
+    if not statuses:
+        screen.say(f"{home()} holds no sweep yet.")

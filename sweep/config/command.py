@@ -1,0 +1,107 @@
+"""A trial's command line, from the command as written and the trial's parameters."""
+
+import json
+import re
+from collections.abc import Container, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sweep.complaints import Complaint, unknown
+from sweep.config.blocks import Params
+
+JSON_FILE = "params.json"
+
+_NAME = r"\*?[^\W\d][\w./-]*|name[= ]value"
+_BRACES = re.compile(r"\{(?P<literal>\{(?:NAME)\})\}|\{(?P<name>NAME)\}".replace("NAME", _NAME))
+_PASSING_ALL = {"flags", "name=value", "name value", "json", "json_file"}
+
+
+class Setting(NamedTuple):
+    """What a command can ask for beside the parameters."""
+
+    seed: int
+    dir: Path
+    device: str
+    threads: int
+
+
+def command_line(command: Sequence[str], params: Params, setting: Setting) -> list[str]:
+    named = placeholders(command)
+    given = dict(_branches(params))
+    rest = dict(_leaves(params, without=named))
+    whole = {"json": json.dumps(params), "json_file": setting.dir / JSON_FILE}
+    values = setting._asdict() | whole | given
+    line = [part for argument in command for part in _expanded(argument, values, rest)]
+    return line if (named - given.keys()) & _PASSING_ALL else line + _flags(rest)
+
+
+def placeholders(command: Sequence[str]) -> set[str]:
+    return {name.removeprefix("*") for argument in command for name in _names(argument)}
+
+
+def _names(argument: str) -> list[str]:
+    return [match["name"] for match in _BRACES.finditer(argument) if match["name"]]
+
+
+def _expanded(argument: str, values: Params, rest: Params) -> list[str]:
+    """The arguments that one written argument stands for."""
+    repeating = [name for name in _names(argument) if name not in values]
+    for name in repeating:
+        if name not in _PASSING_ALL and name.removeprefix("*") not in values:
+            problem = unknown("placeholder", name, [*values, "flags"])
+            raise _complaint(f"{problem} To pass the braces on, double them: {{{{{name}}}}}.")
+    match repeating:
+        case []:
+            return [_filled(argument, values)]
+        case ["flags"] if argument == "{flags}":
+            return _flags(rest)
+        case ["name=value" as form]:
+            return [_filled(argument, values | {form: f"{n}={_text(v)}"}) for n, v in rest.items()]
+        case ["name value" as form]:
+            pairs = [(_filled(argument, values | {form: n}), _text(v)) for n, v in rest.items()]
+            return [part for pair in pairs for part in pair]
+        case [name] if name.startswith("*"):
+            items = values[name[1:]]
+            items = items if isinstance(items, list) else [items]
+            return [_filled(argument, values | {name: item}) for item in items]
+    raise _complaint(f"{{{repeating[-1]}}} stands for several arguments, so give it its own.")
+
+
+def _flags(params: Params) -> list[str]:
+    """As EGG's `nest` makes them."""
+    return [
+        f"--{name}" if value is True else f"--{name}={_text(value)}"
+        for name, value in params.items()
+        if value is not False and value is not None
+    ]
+
+
+def _filled(argument: str, values: Params) -> str:
+    return _BRACES.sub(lambda match: match["literal"] or _text(values[match["name"]]), argument)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return str(value)
+
+
+def _branches(params: Params, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in params.items():
+        yield f"{prefix}{key}", value
+        if isinstance(value, dict):
+            yield from _branches(value, f"{prefix}{key}.")
+
+
+def _leaves(params: Params, without: Container[str], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in params.items():
+        if (name := f"{prefix}{key}") in without:
+            continue
+        if value and isinstance(value, dict):
+            yield from _leaves(value, without, f"{name}.")
+        else:
+            yield name, value
+
+
+def _complaint(problem: str) -> Complaint:
+    return Complaint(("command",), problem)

@@ -1,0 +1,91 @@
+"""The user's files that a sweep may need on another machine."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from analysis import decode
+from sweep.config.source import Source
+from sweep.store.folder import home
+from sweep.values import texts_in
+
+IGNORE_FILE = ".sweepignore"
+_NAMES_NO_FILE = ("name", "notes", "analysis", "storage")
+_GENERATED = ("__pycache__", "node_modules", "mlruns", "wandb")
+_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
+_OF_A_STORE = "sweeps/*/journal.jsonl"
+
+
+@dataclass(frozen=True)
+class Dependencies:
+    root: Path
+    """The sweep file's folder, or one above it if the file's paths lead there."""
+    files: list[Path]
+
+
+def dependencies(source: Source) -> Dependencies:
+    """The sweep file's folder, and what the file's relative paths name.
+
+    A bundled sweep has no folder of its own, so only the second applies.
+    """
+    folder = Path(os.path.normpath(source.folder))
+    starts = {folder} if Path(source.label).is_file() else set()
+    for path in _named_paths(source.data, folder):
+        starts.add(path.parent if path.suffix == ".py" else path)  # it may import its neighbours
+    ignored = _Ignored(folder)
+    wanted = [start for start in sorted(starts) if not ignored.lies_within(start)]
+    files = {file for start in wanted for file in _walk(start, ignored, set())}
+    return Dependencies(Path(os.path.commonpath([folder, *files])), sorted(files))
+
+
+def _named_paths(data: dict[str, Any], folder: Path) -> Iterator[Path]:
+    for text in texts_in([value for key, value in data.items() if key not in _NAMES_NO_FILE]):
+        for word in {text, text.partition(":")[0], *re.split(r"[\s=]", text)}:
+            path = os.path.normpath(folder / word)
+            # Unlike Path's, this `exists` takes any text, such as a prompt of a thousand letters.
+            if word.strip("./") and not Path(word).is_absolute() and os.path.exists(path):  # noqa: PTH110
+                yield Path(path)
+    module, colon, _ = str(data.get("study")).partition(":")
+    top = folder / module.partition(".")[0]
+    if colon and not module.endswith(".py") and (top.is_dir() or top.with_suffix(".py").exists()):
+        yield folder
+
+
+class _Ignored:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._store = home()
+        listing = folder / IGNORE_FILE
+        text = decode(listing.read_bytes(), str(listing)) if listing.is_file() else ""
+        lines = [line.strip().rstrip("/") for line in text.splitlines()]
+        self._patterns = [line.removeprefix("./") for line in lines if not line.startswith("#")]
+
+    def __contains__(self, path: Path) -> bool:
+        is_store = path.is_dir() and (path.resolve() == self._store or any(path.glob(_OF_A_STORE)))
+        return self._bars(path) or (is_store and not self._folder.is_relative_to(path))
+
+    def lies_within(self, path: Path) -> bool:
+        """What a sweep names in a store, such as an earlier trial's weights, is wanted."""
+        return path in self or any(map(self._bars, path.parents))
+
+    def _bars(self, path: Path) -> bool:
+        if self._folder.is_relative_to(path):
+            return False
+        relative = os.path.relpath(path, self._folder)
+        names = (path.name, relative, f"/{relative}")
+        is_listed = any(fnmatchcase(name, pattern) for name in names for pattern in self._patterns)
+        return is_listed or any(any(path.glob(mark)) for mark in _OF_AN_ENVIRONMENT)
+
+
+def _walk(path: Path, ignored: _Ignored, above: set[Path]) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    elif path.is_dir() and path.resolve() not in above:  # a link may lead in a circle
+        for entry in path.iterdir():
+            is_hidden = entry.name.startswith(".") or entry.name in _GENERATED
+            if not is_hidden and entry not in ignored:
+                yield from _walk(entry, ignored, above | {path.resolve()})

@@ -1,0 +1,274 @@
+"""The keys of a sweep file, what each may hold, and the same as a JSON Schema for editors."""
+
+import math
+import shlex
+from collections.abc import Mapping, Sequence
+from math import inf
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    model_validator,
+)
+from pydantic.json_schema import GenerateJsonSchema
+
+from analysis.errors import did_you_mean
+from analysis.spec import Design, Objective, Spec
+from sweep.complaints import Complaint
+from sweep.config.blocks import Also, Block, Condition, Number, Whole
+from sweep.config.distributions import Axis, Distribution
+from sweep.store.folder import check_name
+from sweep.store.storage import check_storage
+from sweep.values import as_text
+
+STARTUP = 10
+"""How many trials of a cell must have ended before its search adapts."""
+
+
+class Pruning(Block):
+    curve: str | None = None
+    """The curve to follow. By default, the objective's metric."""
+    warmup: Whole = Field(default=0, ge=0)
+    """No trial is stopped before this step."""
+    after: Whole = Field(default=5, ge=1)
+    """How many finished trials there must be to compare with."""
+    keep: Number = Field(default=0.5, gt=0, le=1)
+    """A trial must stay within this best share of them."""
+
+
+def _on_or_off(value: Any) -> Any:
+    if value is None or isinstance(value, bool):
+        return {} if value else None
+    if not isinstance(value, dict):
+        raise ValueError("this must be true, false, or settings as in {warmup: 10}.")
+    return value
+
+
+OptionalPruning = Annotated[Pruning | None, BeforeValidator(_on_or_off), Also("boolean")]
+
+
+SECTIONS = ("fixed", "grid", "random")
+
+_COUNTS = ("trials", "n_trials", "num_trials", "num_samples", "runs", "run_cap", "seeds", "repeats")
+_SPACES = ("parameters", "params", "param_space", "search_space", "hyperparameters", "config")
+_MEANT = (
+    dict.fromkeys(_COUNTS, "Did you mean `samples`, the number of draws?")
+    | dict.fromkeys(_SPACES, "Parameters go under `fixed`, `grid` or `random`.")
+    | dict.fromkeys(("program", "script"), "Did you mean `command`?")
+    | dict.fromkeys(("metric", "goal", "direction"), "Write `objective: {metric: …, goal: …}`.")
+)
+
+
+def advice(key: str, file: Mapping[str, Any], known: Sequence[str]) -> str:
+    """What to write in place of the unknown `key`."""
+    for section in SECTIONS:
+        if isinstance(block := file.get(section), dict) and key in block:
+            shape = "" if section == "fixed" else " For one value, give it a list of one."
+            return f"Did you mean `{section}.{key}`?{shape}"
+    return (
+        _MEANT.get(key)
+        or did_you_mean(key, known).strip()
+        or f"A parameter goes under a block, as in `fixed.{key}`. The keys are: {', '.join(known)}."
+    )
+
+
+_T = TypeVar("_T")
+_OrEmpty = Annotated[
+    _T, BeforeValidator(lambda value: {} if value is None else value), Also("null")
+]
+_Gpus = float | Literal["auto"]
+
+
+def _gpu(value: Any) -> _Gpus:
+    if value == "auto":
+        return "auto"
+    is_amount = type(value) in (int, float) and 0 <= value < math.inf
+    if not is_amount or 0 < value < 0.001 or (value > 1 and value % 1):
+        raise ValueError("this must be `auto`, a whole number of GPUs, or a fraction of one GPU.")
+    return float(value)
+
+
+def _name(value: Any) -> Any:
+    return check_name(str(value)) if type(value) in (str, int) else value
+
+
+def _command(value: Any) -> list[str] | None:
+    if value is None:
+        return None
+    try:
+        words = shlex.split(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError("a quote or backslash is left open. Close it.") from None
+    if not isinstance(words, list) or not words or words[0] == "":
+        raise ValueError("this needs a program and its arguments, as in [python, train.py].")
+    return [_argument(word) for word in words]
+
+
+def _argument(word: Any) -> str:
+    if isinstance(word, dict) and list(word.values()) == [None]:  # as YAML reads {seed}
+        return f"{{{next(iter(word))}}}"
+    if isinstance(word, list | dict | bool | None):
+        raise ValueError(f"YAML reads one argument as {as_text(word)}. Put it in quotes.")
+    return str(word)
+
+
+def _rules(value: Any) -> Any:
+    return [] if value is None else [value] if isinstance(value, dict) else value
+
+
+class Resources(Block):
+    cpu: Number = Field(default=1, ge=0.001)
+    """Cores, or a fraction of one."""
+    gpu: Annotated[_Gpus, PlainValidator(_gpu, json_schema_input_type=_Gpus)] = "auto"
+    """GPUs, or a fraction of one. `auto` takes the study's share, if there is a GPU."""
+
+
+class AnalysisFile(BaseModel):
+    """The part of a sweep file that re-analysis reads."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    analysis: Spec | None = None
+    """What to compare, on which runs, and on which outcomes."""
+    search: Literal["random", "sobol", "tpe"] = "random"
+    """How the values under `random` are chosen."""
+    objective: Objective | None = None
+    """The result to minimize or maximize."""
+    pruning: OptionalPruning = None
+    """Stop trials that fall behind: true, or settings."""
+    notes: list[str] = []
+    """Caveats for the top of the report."""
+    provenance: dict[str, str] = {}
+    """Where the runs came from. `sweep export` writes this."""
+    design: Design | None = None
+    """How the runs were made. `sweep export` writes this."""
+
+    @property
+    def is_adaptive(self) -> bool:
+        return self.search == "tpe"
+
+    @property
+    def is_pruned(self) -> bool:
+        return self.pruning is not None
+
+    @property
+    def compared(self) -> str | None:
+        """The parameter whose values are the arms."""
+        factor = self.analysis and self.analysis.compare
+        return factor.removeprefix("params.") if factor else None
+
+
+class SweepFile(AnalysisFile, Block):
+    """What to run, with which parameters, and what to compare afterwards."""
+
+    name: Annotated[str, BeforeValidator(_name), Also("integer")]
+    """Names the sweep in the store and in MLflow. By default, the file's name."""
+    study: str | None = None
+    """A registered name, package.module:function or file.py:function."""
+    command: Annotated[
+        list[str] | None, PlainValidator(_command, json_schema_input_type=list[Any] | str | None)
+    ] = None
+    """In place of `study`, a program and its arguments. No shell reads it."""
+    seed: Whole = 0
+    """Decides every draw and every trial's seed."""
+    samples: Whole = Field(default=1, ge=1)
+    """The number of draws."""
+    fixed: _OrEmpty[dict[str, Any]] = {}
+    """One value for each parameter."""
+    grid: Annotated[_OrEmpty[dict[str, Axis]], Also("string")] = {}
+    """A list for each parameter, or a nest file's path. Every combination runs with every draw."""
+    random: _OrEmpty[dict[str, Distribution]] = {}
+    """For each parameter, a list or a range to draw from."""
+    when: _OrEmpty[dict[str, Condition]] = {}
+    """For a parameter, the values that others must have for it to apply."""
+    exclude: Annotated[list[Condition], BeforeValidator(_rules), Also("object", "null")] = []
+    """Combinations of values that must not run."""
+    resources: _OrEmpty[Resources] = Resources()
+    """What one trial takes."""
+    retries: Whole = Field(default=2, ge=0)
+    """Further attempts after a failure, in each `sweep run`."""
+    timeout: Number | None = Field(default=None, gt=0, le=1e9)
+    """Seconds for one attempt."""
+    version: Whole = 1
+    """Raise it to run everything afresh, as after fixing a bug."""
+    storage: Annotated[str, AfterValidator(check_storage)] | None = None
+    """Where checkpoints go on a cluster: a path that all nodes share, or s3://…"""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_are_known(cls, given: dict[str, Any]) -> dict[str, Any]:
+        for key in given:
+            if key not in cls.model_fields:
+                fix = advice(key, given, sorted(cls.model_fields))
+                raise Complaint((key,), f"unknown key `{key}`. {fix}")
+        return given
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.study is None and self.command is None:
+            fix = "Add `study: file.py:function`, or `command: [python, train.py]`."
+            raise Complaint(("study",), f"nothing says what to run. {fix}")
+        if self.study is not None and self.command is not None:
+            raise Complaint(("command",), "a sweep runs a `study` or a `command`. Keep one.")
+        for name in (*self.grid, *self.random):
+            first, *others = self.sections_of(name)
+            if others:
+                problem = f"`{name}` is given twice, under `{first}` and `{others[0]}`. Keep one."
+                if first == "fixed":
+                    pinned = shlex.quote(f"{others[0]}.{name}=[{as_text(self.fixed[name])}]")
+                    problem += f" To pin it for a run: --set {pinned}"
+                raise Complaint((others[0], name), problem)
+        for key, is_used in (("search", self.is_adaptive), ("pruning", self.is_pruned)):
+            if is_used and self.objective is None:
+                fix = "Add it, as in `objective: {metric: loss, goal: minimize}`."
+                raise Complaint((key,), f"this needs an objective to judge trials by. {fix}")
+        if self.search != "random" and not self.random:
+            problem = f"{self.search} chooses the values under `random`, and there are none."
+            raise Complaint(("search",), f"{problem} Move parameters there, or remove `search`.")
+        if self.is_adaptive and self.compared in self.random:
+            raise Complaint(
+                ("random", str(self.compared)),
+                "tpe would favour one of the compared arms. Move this to `grid`, where each "
+                "value gets a search of its own with an equal budget.",
+            )
+        return self
+
+    @property
+    def target(self) -> str | tuple[str, ...]:
+        """What a trial runs: the study as written, or the command."""
+        return tuple(self.command) if self.command else str(self.study)
+
+    @property
+    def settled(self) -> tuple[str, ...]:
+        """The statuses of trials that do not run again."""
+        return ("finished", "pruned") if self.is_pruned else ("finished",)
+
+    def sections_of(self, parameter: str) -> list[str]:
+        return [name for name in SECTIONS if parameter in getattr(self, name)]
+
+
+class _ForEditors(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def default_schema(self, schema: Any) -> dict[str, Any]:
+        """Editors insert a default, which is of no use where it only stands for absence."""
+        default = schema.get("default")
+        is_telling = isinstance(default, str | int | float) and default not in (-inf, inf)
+        return (
+            super().default_schema(schema) if is_telling else self.generate_inner(schema["schema"])
+        )
+
+
+def json_schema() -> dict[str, Any]:
+    schema = SweepFile.model_json_schema(schema_generator=_ForEditors)
+    del schema["required"]  # only `name`, for which the file's own stands in
+    for block in schema["$defs"].values():
+        if "description" in block:  # later paragraphs are for Python's users
+            block["description"] = block["description"].partition("\n\n")[0]
+    return schema | {"$schema": _ForEditors.schema_dialect, "title": "A sweep file of sweeplab"}

@@ -1,0 +1,158 @@
+"""The text of a sweep file with its overrides, able to say where each key came from."""
+
+import copy
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from analysis import decode
+from sweep.complaints import Complaint, KeyPath, first_complaint, unknown
+from sweep.config import registry, yaml12
+from sweep.config.json_text import as_yaml, nest_grid
+from sweep.study import InputError
+from sweep.values import plain
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Source:
+    def __init__(self, text: str, label: str, folder: Path) -> None:
+        self.label = label
+        self.folder = folder
+        self._written = text
+        self._document = yaml12.Document(text, label)
+        self._overridden: list[KeyPath] = []
+        self._grid_file: Path | None = None
+        if not isinstance(self._document.value, dict):
+            raise InputError(
+                f"{label}: a sweep file is a mapping of `key: value` lines, and this is not. "
+                "`sweep show demo` prints one to start from."
+            )
+        self.data: dict[str, Any] = copy.deepcopy(self._document.value)
+
+    @classmethod
+    def find(cls, sweep: str | Path) -> Self:
+        """A file, or else the bundled sweep of that name."""
+        path = Path(sweep).expanduser()
+        if path.exists() and not path.is_dir():
+            return cls.read(path)
+        bundled = registry.bundled_sweeps()
+        if str(sweep) in bundled:
+            return cls(bundled[str(sweep)].read_text(encoding="utf-8"), str(sweep), Path.cwd())
+        nearby = [str(file) for file in path.parent.glob("*.y*ml")]
+        raise InputError(unknown("file or bundled sweep", str(sweep), [*bundled, *nearby]))
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        text, suffix = _read(path), path.suffix.lower()
+        if suffix == ".py":
+            raise InputError(
+                f"{path}: this is code, not a sweep file. Name a YAML file that holds "
+                f"`study: {path.name}:train`, or `command: python {path.name}`."
+            )
+        # JSON is read as such under any name, but a .json file may be nothing else.
+        with suppress(*([] if suffix == ".json" else [InputError])):
+            text = as_yaml(text, str(path))
+        return cls(text, str(path), path.absolute().parent)
+
+    @property
+    def text(self) -> str:
+        """The file as written, comments and all, unless something was overridden or read in."""
+        return yaml12.dump(self.data) if self._overridden or self._grid_file else self._written
+
+    @property
+    def unquoted(self) -> dict[str, int]:
+        """Each value that the file leaves as text without quoting it, with its line."""
+        return self._document.unquoted
+
+    def with_grid(self) -> Self:
+        """Take in the file that `grid` names, so that a stored sweep never needs it again."""
+        if isinstance(name := self.data.get("grid"), str):
+            path = self.folder / Path(name).expanduser()
+            if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises for a name that is too long)
+                problem = f"there is no file {path}. Paths start from the sweep file's folder."
+                raise self.refusal(Complaint(("grid",), problem))
+            self.data["grid"], self._grid_file = nest_grid(_read(path), str(path)), path
+        return self
+
+    def override(self, overrides: Mapping[str, Any]) -> Self:
+        """Set each dotted path to its value."""
+        for dotted, value in overrides.items():
+            if dotted.startswith("grid."):
+                self.with_grid()
+            block, rest = self.data, dotted
+            path: list[str] = []
+            while rest not in block and "." in rest:  # a name may itself hold dots
+                key = next((k for k in block if rest.startswith(k + ".")), rest.split(".")[0])
+                path.append(key)
+                if block.get(key) is None:
+                    block[key] = {}
+                elif path == ["analysis", "outcomes"]:
+                    block[key] = _with_room_for_settings(block[key])
+                block, rest = block[key], rest[len(key) + 1 :]
+                if not isinstance(block, dict):
+                    parent = ".".join(path)
+                    raise InputError(f"--set {dotted}: `{parent}` has no keys. Set it as a whole.")
+            try:  # by way of YAML, so that the stored file is sure to read back
+                block[rest] = yaml12.Document(yaml12.dump(plain(value)), f"--set {dotted}").value
+            except TypeError as error:
+                raise InputError(f"--set {dotted}: {error}.") from None
+            self._overridden.append((*path, rest))
+        return self
+
+    def parse(self, schema: type[Model]) -> Model:
+        try:
+            return schema.model_validate({"name": Path(self.label).stem} | self.data)
+        except ValidationError as error:
+            raise self.refusal(first_complaint(error, schema)) from None
+        except Complaint as complaint:
+            raise self.refusal(complaint) from None
+
+    def refusal(self, complaint: Complaint) -> InputError:
+        """The complaint with the file, line and key that it is about."""
+        path = complaint.path
+        if not path:
+            return InputError(f"{self.label}: {complaint.problem}")
+        if any(path[: len(own)] == own[: len(path)] for own in self._overridden):
+            where = f"{self.label}, with --set"
+        elif self._grid_file and path[0] == "grid" and path[1:]:
+            where, path = str(self._grid_file), path[1:]
+        elif line := self._document.line(path):
+            where = f"{self.label}, line {line}"
+        else:
+            where = self.label
+        return InputError(f"{where}: {'.'.join(map(str, path))}: {complaint.problem}")
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(yaml12.MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    if len(content) > yaml12.MAX_BYTES:
+        raise InputError(f"{path}: a sweep file may be at most 1 MB. Is this the right file?")
+    return decode(content, str(path))
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+    """The values of `--set path=value`, read as YAML."""
+    overrides = {}
+    for assignment in assignments:
+        path, equals, text = assignment.partition("=")
+        if not equals or not all(path.strip().split(".")):
+            raise InputError(f"--set {assignment}: write path=value, as in --set samples=8.")
+        overrides[path.strip()] = yaml12.Document(text, f"--set {path}").value
+    return overrides
+
+
+def _with_room_for_settings(outcomes: Any) -> Any:
+    """`loss` and `[loss]` are short for `{loss: {}}`."""
+    names = [outcomes] if isinstance(outcomes, str) else outcomes
+    if isinstance(names, list) and all(isinstance(name, str) for name in names):
+        return {name: {} for name in names}
+    return outcomes

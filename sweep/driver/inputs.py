@@ -1,0 +1,119 @@
+"""The code and data behind a run: describing them, and preparing them for the trials."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from sweep.complaints import Complaint
+from sweep.config.blocks import Params
+from sweep.driver.plan import CheckedSweep
+from sweep.screen import say, warn
+from sweep.store.journal import Journal
+from sweep.store.state import State
+from sweep.store.status import installed_versions
+from sweep.study import DataInfo, InputError
+from sweep.values import digest
+from sweep.worker.seeding import TorchSeeder, seed_libraries
+
+
+@dataclass(frozen=True)
+class Inputs:
+    code: str
+    defaults: dict[str, Any]
+    checksums: dict[str, str]
+    """By trial key, if the study describes its data. A suggestion replaces its stand-in's."""
+    notes: list[str]
+    digest: str
+    """Of the trials and data that `prepare` is for."""
+
+    def of(self, key: str) -> dict[str, Any]:
+        return {
+            "code": self.code,
+            "defaults": self.defaults,
+            "data": self.checksums.get(key),
+            "versions": installed_versions(),
+        }
+
+
+def describe_inputs(sweep: CheckedSweep) -> Inputs:
+    keys, described = [trial.key for trial in sweep.trials], []
+    if sweep.study.defines("describe_data"):
+        with sweep.study.surroundings():
+            described = [_described(sweep, argument) for argument in sweep.arguments]
+    checksums = {key: data.checksum for key, data in zip(keys, described, strict=False)}
+    possible = [data.checksum for data in described[len(keys) :]]
+    return Inputs(
+        code=sweep.study.version(),
+        defaults=sweep.defaults,
+        checksums=checksums,
+        notes=list(dict.fromkeys(data.note for data in described if data.note)),
+        digest=digest([keys, checksums, *possible]),
+    )
+
+
+def accept_suggestion(sweep: CheckedSweep, inputs: Inputs, key: str, given: Params) -> Params:
+    """Resolve, check and describe a trial's parameters, as planning does for those it knows."""
+    with sweep.study.surroundings():
+        params = sweep.study.resolve(given)
+        argument = sweep.params_type.build(params)
+        if sweep.study.defines("describe_data"):
+            inputs.checksums[key] = _described(sweep, argument).checksum
+    return params
+
+
+def describe_suggested(sweep: CheckedSweep, inputs: Inputs, state: State) -> None:
+    """Describe the data of the trials that an earlier run gave their parameters."""
+    with sweep.study.surroundings():
+        for key in inputs.checksums:
+            if (params := state[key].params) is not None:
+                with suppress(Complaint):  # the type has changed, as the trial will say if it runs
+                    argument = sweep.params_type.build(params)
+                    inputs.checksums[key] = _described(sweep, argument).checksum
+
+
+def _described(sweep: CheckedSweep, argument: Any) -> DataInfo:
+    data = sweep.study.call("describe_data", argument)
+    if not (isinstance(data, DataInfo) and {type(data.checksum), type(data.note or "")} == {str}):
+        raise InputError("the study's `describe_data` must return a sweep.study.DataInfo of text.")
+    return data
+
+
+def prepare(sweep: CheckedSweep, inputs: Inputs, journal: Journal) -> Inputs:
+    """Call the study's `prepare`, unless it has already run for these trials and data."""
+    folder = journal.folder.prepared
+    is_relied_on = any(
+        journal.state[trial.key].status == "finished" or journal.has_checkpoint(trial.key)
+        for trial in sweep.trials
+    )
+    wanted, last = inputs.digest, journal.state.prepared
+    # An edit may be a fix to `prepare`. But once trials rest on its files, those must stay.
+    is_current = last and last["digest"] == wanted and (is_relied_on or last["code"] == inputs.code)
+    if folder.exists() and is_current:
+        return inputs
+    folder.mkdir(exist_ok=True)
+    if sweep.study.defines("prepare"):
+        say("Preparing again, for the new plan or data…" if is_relied_on else "Preparing…")
+        journal.record({"event": "preparing"})
+        seed_libraries(seed := sweep.trials[0].seed)
+        with sweep.study.surroundings(), TorchSeeder(seed):
+            sweep.study.call("prepare", sweep.arguments, folder)
+        journal.record({"event": "prepared", "digest": wanted, "code": inputs.code})
+    return inputs
+
+
+def inputs_as_trained(sweep: CheckedSweep, journal: Journal) -> Inputs:
+    """Prepare for measuring finished trials, but never from other data than they had."""
+    try:
+        inputs = describe_inputs(sweep)
+        describe_suggested(sweep, inputs, journal.state)
+        for key, checksum in inputs.checksums.items():
+            record = journal.state[key]
+            if record.status == "finished" and record.data not in (None, checksum):
+                raise InputError("the data differ from those that the trials were trained on.")
+    except InputError as error:
+        is_prepared = journal.state.prepared and journal.folder.prepared.exists()
+        if not (is_prepared and sweep.study.defines("prepare")):
+            raise
+        warn(f"{error} Measuring goes on with the files that were last prepared.")
+        return Inputs(sweep.study.version(), sweep.defaults, {}, [], digest="")
+    return prepare(sweep, inputs, journal)

@@ -1,0 +1,166 @@
+"""A sweep whose file, study and every trial's parameters fit, and how `sweep plan` lists it."""
+
+import shlex
+from dataclasses import dataclass
+from typing import Any
+
+from sweep.complaints import Complaint, unknown
+from sweep.config.blocks import Params
+from sweep.config.command import placeholders
+from sweep.config.distributions import Range, listed
+from sweep.config.schema import SweepFile
+from sweep.config.source import Source
+from sweep.config.space import Space
+from sweep.config.trials import emptied, expand, possibilities, with_cells
+from sweep.store.plan import PlannedTrial
+from sweep.study import InputError
+from sweep.values import as_text, brief, strict_json
+from sweep.worker.imports import forget_users_modules
+from sweep.worker.loading import Study, check_hooks, load_study
+from sweep.worker.params import ParamsType
+
+
+@dataclass(frozen=True)
+class CheckedSweep:
+    source: Source
+    file: SweepFile
+    study: Study
+    trials: list[PlannedTrial]
+    arguments: list[Any]
+    """Each trial's parameters, of the type that the study asks for.
+
+    In an adaptive sweep they are stand-ins, and more follow that cover what may be suggested.
+    """
+    defaults: dict[str, Any]
+    params_type: ParamsType
+
+
+def check_file(source: Source) -> SweepFile:
+    """The file alone, without importing its study."""
+    if {"method", "parameters"} <= source.data.keys():
+        fix = f"Convert it first: sweep import {shlex.quote(source.label)} > NEW.yaml"
+        raise source.refusal(Complaint((), f"this is a sweep file of W&B. {fix}"))
+    return source.with_grid().parse(SweepFile)
+
+
+def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSweep:
+    """`stored` takes the place of planning anew, which `resolve` might now settle otherwise."""
+    file = check_file(source)
+    forget_users_modules()
+    try:
+        study = load_study(file.target, source.folder)
+        check_hooks(study)
+    except InputError as error:
+        key = "command" if file.command else "study"
+        raise source.refusal(Complaint((key,), str(error))) from None
+    try:
+        _check_placeholders(file)
+        with study.surroundings():
+            trials, all_params = _planned(file, study, stored)
+            params_type = ParamsType(study.train)
+            arguments = [_built(file, params_type, params) for params in all_params]
+        defaults = params_type.defaults(set.intersection(*map(set, all_params)))
+        _check_comparison(file, [*defaults, *(name for params in all_params for name in params)])
+    except Complaint as complaint:
+        raise source.refusal(complaint) from None
+    return CheckedSweep(source, file, study, trials, arguments, defaults, params_type)
+
+
+def _check_placeholders(file: SweepFile) -> None:
+    """Otherwise one that `when` leaves out of some trials would be called unknown."""
+    if conditional := sorted(placeholders(file.command or []) & file.when.keys()):
+        raise Complaint(
+            ("command",),
+            f"`when` leaves `{conditional[0]}` out of some trials, so it cannot be a placeholder. "
+            "Take it out of the command, and it is added as a flag where it applies.",
+        )
+
+
+def _planned(
+    file: SweepFile, study: Study, stored: list[PlannedTrial] | None
+) -> tuple[list[PlannedTrial], list[Params]]:
+    if not file.is_adaptive:
+        trials = stored or expand(file, study.resolve)
+        return trials, [trial.params for trial in trials]
+    space = Space(file)
+    trials = stored or emptied(space, expand(file, study.resolve))
+    settled = {} if stored is None else _settled(file, stored)
+    given = [space.params(c, space.draw(t.draw, c)) for t, c in with_cells(space, trials)]
+    return trials, [study.resolve(p | settled) for p in given + possibilities(space)]
+
+
+def _settled(file: SweepFile, trials: list[PlannedTrial]) -> Params:
+    """The fixed parameters that `resolve` made the same for all of a stored plan."""
+    first = trials[0].params
+    names = [name for name in first if name in file.fixed and name not in file.when]
+    return {n: first[n] for n in names if all(t.params.get(n) == first[n] for t in trials)}
+
+
+def _built(file: SweepFile, params_type: ParamsType, params: Params) -> Any:
+    try:
+        return params_type.build(params)
+    except Complaint as complaint:
+        if not complaint.path or (file.command and complaint.path == ("command",)):
+            raise
+        name = str(complaint.path[0])
+        if name in file.when and name not in params:
+            problem = f"the study needs `{name}` in every trial. Give it a default there."
+            raise Complaint(("when", name), problem) from None
+        section = file.sections_of(name) or ["fixed"]
+        raise Complaint((section[0], *complaint.path), complaint.problem) from None
+
+
+def _check_comparison(file: SweepFile, parameters: list[str]) -> None:
+    """Catch now what would otherwise spoil the analysis after the last trial."""
+    if file.analysis is None or (factor := file.compared) is None:
+        return
+    if factor not in parameters:
+        known = list(dict.fromkeys(parameters))
+        raise Complaint(("analysis", "compare"), unknown("parameter", factor, known))
+    form, baseline = file.grid.get(factor) or file.random.get(factor) or [], file.analysis.baseline
+    levels = [] if isinstance(form, Range) else listed(form)
+    if baseline is not None and len(levels) > 1:
+        names = [as_text(level) for level in levels]
+        if baseline not in levels and as_text(baseline) not in names:
+            problem = unknown(f"{factor} value", as_text(baseline), names)
+            raise Complaint(("analysis", "baseline"), problem)
+
+
+def plan_as_json(trials: list[PlannedTrial]) -> str:
+    return strict_json(
+        [{"trial": t.key, "draw": t.draw, "seed": t.seed, "params": t.params} for t in trials]
+    )
+
+
+def plan_as_text(sweep: CheckedSweep) -> str:
+    """What all trials share, then a row for each with what varies."""
+    file, trials = sweep.file, sweep.trials
+    axes = [name for name, axis in file.grid.items() if len(axis) > 1]
+    varying = list(dict.fromkeys([*axes, *file.random, *file.when]))
+    shared = {name: value for name, value in trials[0].params.items() if name not in varying}
+    lines = [
+        f"{title}: {', '.join(f'{name}={brief(value)}' for name, value in values.items())}"
+        for title, values in (("fixed", shared), ("defaults", sweep.defaults))
+        if values
+    ]
+    rows = [["trial", "draw", "seed", *varying]]
+    for trial in trials:
+        values = [_shown(file, trial.params, name) for name in varying]
+        rows.append([trial.key, str(trial.draw), str(trial.seed), *values])
+    # Padded by hand, since a Rich table of 10,000 rows takes most of a minute.
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return "\n".join(lines)
+
+
+def _shown(file: SweepFile, params: Params, name: str) -> str:
+    if name in params:
+        return brief(params[name])
+    return "?" if file.is_adaptive and _may_apply(file, params, name) else "-"
+
+
+def _may_apply(file: SweepFile, params: Params, name: str) -> bool:
+    return all(
+        test.admits(params[other]) if other in params else _may_apply(file, params, other)
+        for other, test in file.when.get(name, {}).items()
+    )

@@ -1,0 +1,125 @@
+"""Progress on stderr: a live panel on a terminal, and plain lines anywhere else."""
+
+import time
+from typing import Self
+
+from rich.console import Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from sweep.scheduler.scheduler import TrialQueue
+from sweep.screen import count, duration, err, say
+from sweep.store.journal import Event
+from sweep.store.plan import Plan
+from sweep.store.state import State
+from sweep.store.status import seconds_left
+from sweep.values import brief
+
+_LIVE_SECONDS = 0.25
+_HEARTBEAT_SECONDS = 60
+_MAX_ROWS = 12
+
+
+class Progress:
+    def __init__(self, plan: Plan, state: State, queue: TrialQueue) -> None:
+        self._labels = {trial.key: trial.label for trial in plan.trials}
+        self._history = state
+        self._queue = queue
+        self._pruned = sum(
+            state[key].status == "pruned" for key in self._labels if key not in queue.unsettled
+        )
+        self._live = Live(console=err, auto_refresh=False, transient=True)
+        self._is_live = err.is_terminal and not err.is_dumb_terminal
+        self._shown = time.monotonic()
+        self._estimate: tuple[float, float | None] = (0, None)
+
+    def __enter__(self) -> Self:
+        if self._is_live:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+
+    def announce(self, ending: Event) -> None:
+        key = ending["trial"]
+        if ending["event"] == "finished":
+            news, style = f"finished in {duration(self._history[key].seconds)}", None
+        elif ending["event"] == "pruned":
+            point, self._pruned = self._history[key].latest_point, self._pruned + 1
+            news, style = f"was pruned at step {point[0]}" if point else "was pruned", None
+        elif ending["event"] == "displaced":
+            news, style = "lost its node, and will go on elsewhere", "yellow"
+        else:
+            verb = "failed" if ending["event"] == "failed" else "will be retried"
+            news, style = f"{verb}: {ending['error'].splitlines()[0]}", "red"
+        if not self._is_live:
+            say(f"[{self._counts()}] {self._labels[key]} {news}")
+            self._shown = time.monotonic()
+        elif style:
+            say(f"{self._labels[key]} {news}", style)
+
+    def tick(self) -> None:
+        interval = _LIVE_SECONDS if self._is_live else _HEARTBEAT_SECONDS
+        if time.monotonic() - self._shown < interval:
+            return
+        self._shown = time.monotonic()
+        if self._is_live:
+            self._live.update(self._panel(), refresh=True)
+        else:
+            running = [" ".join(row).strip() for row in self._running()]
+            say(f"[{self._counts()}] {'; '.join(running)}")
+
+    def _panel(self) -> RenderableType:
+        total = len(self._labels)
+        head = Table.grid(padding=(0, 2))
+        bar = ProgressBar(total, total - len(self._queue.unsettled), width=24)
+        head.add_row(bar, Text(self._counts()))
+        rows = self._running()
+        width = max((len(label) for label, _, _ in rows), default=0)
+        lines = [
+            Text.assemble(f"  {label:{width}}  ", (f"{age:>7}  ", "dim"), latest)
+            for label, age, latest in rows
+        ]
+        for line in lines:
+            line.truncate(err.width, overflow="ellipsis")
+        return Group(head, *lines)
+
+    def _counts(self) -> str:
+        total, failed = len(self._labels), len(self._queue.failed)
+        parts = [f"{total - len(self._queue.unsettled) - failed - self._pruned}/{total} finished"]
+        if self._pruned:
+            parts.append(f"{self._pruned} pruned")
+        if failed:
+            parts.append(f"{failed} failed")
+        if self._queue.unsettled:
+            parts.append(f"{len(self._history.running)} running")
+            if self._history.waiting:
+                parts.append(f"waiting for {self._history.waiting}")
+            elif (left := self._time_left()) and left >= 1:
+                parts.append(f"about {duration(left)} left")
+        return ", ".join(parts)
+
+    def _time_left(self) -> float | None:
+        # The estimate visits every trial, so a large sweep renews it less often.
+        when, left = self._estimate
+        if time.monotonic() - when > len(self._labels) / 10_000:
+            left = seconds_left(self._history, self._labels, self._queue.unsettled)
+            self._estimate = time.monotonic(), left
+        return left
+
+    def _running(self) -> list[tuple[str, str, str]]:
+        keys = sorted(self._history.running, key=lambda key: self._history[key].last_started)
+        rows = []
+        for key in keys[:_MAX_ROWS]:
+            record, latest = self._history[key], ""
+            if record.latest_point:
+                step, values = record.latest_point
+                shown = [f"{name} {brief(value)}" for name, value in list(values.items())[:4]]
+                latest = f"step {step}: {', '.join(shown)}"
+            rows.append((self._labels[key], duration(time.time() - record.last_started), latest))
+        if len(keys) > _MAX_ROWS:
+            rows.append((f"and {count(len(keys) - _MAX_ROWS, 'other')}", "", ""))
+        return rows

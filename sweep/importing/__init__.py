@@ -1,1 +1,0 @@
-"""From the sweep file of Weights & Biases (W&B) to one of ours."""

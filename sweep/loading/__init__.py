@@ -1,1 +1,0 @@
-"""Finding and importing studies, and checking parameters against them."""

@@ -1,0 +1,73 @@
+"""What the analysis is told about how a sweep's runs were made."""
+
+import statistics
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from analysis import Design
+from analysis.runs import ENDED
+from sweep.config.source import Source
+from sweep.results.request import Instructions
+from sweep.results.stored import StoredSweep
+from sweep.store.table import run_table
+
+
+def own_instructions(stored: StoredSweep) -> Instructions:
+    return Instructions(Source(stored.plan.sweep_file, stored.plan.name, stored.plan.start))
+
+
+def designed_runs(stored: StoredSweep, own: Instructions) -> tuple[pd.DataFrame, Design]:
+    """The run table and its design. Where code or data differ, the table has columns for them."""
+    plan = stored.plan
+    runs = run_table(plan, stored.state.records)
+    records = [stored.state[trial.key] for trial in plan.trials]
+    finished = [record for record in records if record.status == "finished"]
+    versions = {
+        f"run.{what}": [getattr(record, what) for record in records]
+        for what in ("code", "data")
+        if len({getattr(record, what) for record in finished}) > 1 and f"run.{what}" not in runs
+    }
+    seconds = [max(record.seconds, 0) for record in records if record.status in ENDED]
+    measured = {
+        "versions": list(versions),
+        "seconds_per_run": float(f"{statistics.fmean(seconds):.6g}") if seconds else None,
+        "extended_from": stored.extended_from(),
+    }
+    design = declared_design(own, runs)
+    return runs.assign(**versions), design.model_copy(update=measured)
+
+
+def declared_design(instructions: Instructions, runs: pd.DataFrame) -> Design:
+    """What the keys of a sweep file say, in the names that `runs` has."""
+    source, file = instructions.source, instructions.file
+    grid, drawn = (_columns(source.data.get(key), runs) for key in ("grid", "random"))
+    objective = None
+    if file.objective:
+        metric = _column(file.objective.metric, "results.", runs)
+        objective = {"metric": metric, "goal": file.objective.goal}
+    return Design.model_validate(
+        {
+            "parameters": list(dict.fromkeys([*grid, *drawn])),
+            "grid": grid if "draw" in runs else [],
+            "adaptive": file.is_adaptive,
+            "pruning": file.is_pruned,
+            "objective": objective,
+        }
+    )
+
+
+def as_written(design: Design) -> dict[str, Any]:
+    """The key that tells it to whoever analyses the table later."""
+    return {"design": design.model_dump(exclude_defaults=True)}
+
+
+def _columns(block: Any, runs: pd.DataFrame) -> list[str]:
+    names = block if isinstance(block, Mapping) else {}
+    return [column for name in names if (column := _column(name, "params.", runs)) in runs]
+
+
+def _column(name: str, prefix: str, runs: pd.DataFrame) -> str:
+    """A name that clashes has a prefix in the run table."""
+    return f"{prefix}{name}" if f"{prefix}{name}" in runs else name

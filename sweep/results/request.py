@@ -1,0 +1,82 @@
+"""What the user asks of the runs: their own `analysis` block, or that of --spec, and --set."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from analysis import Spec
+from analysis.spec import named_columns
+from sweep.complaints import Complaint, unknown
+from sweep.config.schema import AnalysisFile, SweepFile
+from sweep.config.source import Source
+from sweep.study import InputError
+
+
+class Instructions:
+    """Making one checks the file, so a fault is refused here, with its line."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.file = source.parse(AnalysisFile)
+        self.spec = self.file.analysis or Spec()
+
+
+_OPEN_TO_CHANGE = ("analysis", "design", "objective", "notes")
+
+
+@dataclass(frozen=True)
+class Request:
+    spec: Path | None = None
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for path in self.overrides:
+            if (key := path.partition(".")[0]) not in _OPEN_TO_CHANGE:
+                hint = f" Did you mean `analysis.{path}`?" if key in Spec.model_fields else ""
+                raise InputError(
+                    f"--set {path}: the runs are made, so only `analysis.…`, `design.…`, "
+                    f"`objective` and `notes` can change.{hint}"
+                )
+
+    def asking(self, own: Source) -> Instructions:
+        """What to do with the runs that `own` describes."""
+        given = self._spec_file or own
+        source = Source(given.text, given.label, given.folder)
+        # A design that came with a table is about that table's runs.
+        if not self.spec or ("provenance" in source.data and own.data):
+            source.data.pop("design", None)
+        source.override(self.overrides)
+        if self.spec:
+            _check_keys(source)
+        return Instructions(source)
+
+    def columns(self, own: Source) -> list[str]:
+        """Those asked for, if `own` is enough to tell. In a pool, another file may complete it."""
+        try:
+            return [name for _, name in named_columns(self.asking(own).spec)]
+        except InputError:
+            if self.spec:
+                raise
+            return []
+
+    @cached_property
+    def _spec_file(self) -> Source | None:
+        """Read once, since it may be a pipe."""
+        return Source.read(self.spec) if self.spec else None
+
+
+def _check_keys(source: Source) -> None:
+    """A `keep` that lost its indentation would otherwise filter nothing, and say nothing."""
+    if all(source.data.get(key) is None for key in ("analysis", "objective")):
+        raise InputError(
+            f"{source.label} has no `analysis` block to say what to compare. "
+            "Put `compare` and `outcomes` under a line `analysis:`."
+        )
+    for key in map(str, source.data):
+        if key not in SweepFile.model_fields:
+            problem = unknown("key", key, _OPEN_TO_CHANGE)
+            if key in Spec.model_fields:
+                problem = "this belongs in the `analysis` block. Indent it."
+            raise source.refusal(Complaint((key,), problem))

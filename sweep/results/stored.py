@@ -1,0 +1,165 @@
+"""A stored sweep by its name: from the journal if it is here, or else from MLflow."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from sweep.complaints import unknown
+from sweep.screen import warn
+from sweep.store.analysis_log import extended_from
+from sweep.store.curves import Curves, Point
+from sweep.store.folder import SweepFolder, home
+from sweep.store.journal import Event
+from sweep.store.plan import Plan, load_plan
+from sweep.store.state import State
+from sweep.store.status import provenance
+from sweep.store.trial_files import TrialFiles
+from sweep.study import InputError
+from sweep.tracking import location
+
+if TYPE_CHECKING:
+    from sweep.tracking.reader import ForeignExperiment, TrackedSweeps
+
+
+@dataclass(frozen=True)
+class StoredSweep:
+    plan: Plan
+    state: State
+    files: Callable[[str], Path]
+    """The folder of a trial's files, by its key."""
+    curves: Callable[[Iterable[str]], Mapping[str, list[Point]]]
+
+    extended_from: Callable[[], int | None] = lambda: None
+    """How many trials were planned at an earlier analysis, if the sweep has grown since."""
+    folder: SweepFolder | None = None
+
+    @classmethod
+    def in_folder(cls, folder: SweepFolder, with_curves: bool = False) -> Self:
+        """`with_curves` keeps the points in memory, which saves reading the journal again."""
+        plan = load_plan(folder)
+        state = (_StateWithCurves if with_curves else State).read(folder)
+
+        def curves(keys: Iterable[str]) -> Mapping[str, list[Point]]:
+            if isinstance(state, _StateWithCurves):
+                return state.curves.by_trial(keys)
+            return Curves.read(folder.journal).by_trial(keys)
+
+        return cls(
+            plan,
+            state,
+            lambda key: TrialFiles.of(folder, state[key].storage, key).fetch().files,
+            curves,
+            lambda: extended_from(folder, plan, state),
+            folder,
+        )
+
+    def provenance(self) -> dict[str, str]:
+        return provenance(self.state[trial.key] for trial in self.plan.trials)
+
+
+class _StateWithCurves(State):
+    def __init__(self) -> None:
+        super().__init__()
+        self.curves = Curves()
+
+    def apply(self, events: Iterable[Event]) -> None:
+        super().apply(map(self._keeping_points, events))
+
+    def _keeping_points(self, event: Event) -> Event:
+        self.curves.apply(event)
+        return event
+
+
+def readable_sweeps() -> list[StoredSweep]:
+    """All in the store, with a warning for each that cannot be read."""
+    sweeps = []
+    for folder in SweepFolder.all():
+        try:
+            sweeps.append(StoredSweep.in_folder(folder))
+        except InputError as error:
+            warn(str(error))
+    return sweeps
+
+
+def find_folder(name: str) -> SweepFolder:
+    """For work that needs the journal and the checkpoints."""
+    for folder in SweepFolder.all():
+        if folder.path.name == name:
+            return folder
+    find_sweep(name)
+    raise InputError(
+        f"`{name}` is in MLflow, but its checkpoints are not in {home()}. "
+        "Set SWEEP_HOME to the store that ran it."
+    )
+
+
+def find_sweep(name: str) -> StoredSweep:
+    with _lookup(name) as (here, tracked):
+        if found := _sweep(name, here, tracked, with_curves=False):
+            return found
+        _refuse_sweep_file(name)
+        raise _unknown("sweep", name, [*here, *(tracked.names() if tracked else [])])
+
+
+def find_runs(name: str) -> "StoredSweep | ForeignExperiment":
+    """For analysis, which takes any MLflow experiment too."""
+    with _lookup(name) as (here, tracked):
+        if found := _sweep(name, here, tracked, with_curves=True):
+            return found
+        if tracked and (experiment := tracked.foreign(name)):
+            return experiment
+        if os.path.isdir(name):  # noqa: PTH112 (pathlib raises for a name that is too long)
+            raise InputError(f"{name} is a folder. Name a table in it, or a sweep or experiment.")
+        known = [*here, *(tracked.experiments() if tracked else [])]
+        raise _unknown("file, sweep or MLflow experiment", name, known)
+
+
+@contextmanager
+def _lookup(name: str) -> Iterator[tuple[dict[str, SweepFolder], "TrackedSweeps | None"]]:
+    """The store's sweeps, and MLflow if there is one and they lack `name`."""
+    here = {folder.path.name: folder for folder in SweepFolder.all()}
+    if name in here or not (location.chosen_uri() or location.embedded_database().exists()):
+        yield here, None
+        return
+    from sweep.tracking.reader import TrackedSweeps
+
+    try:
+        yield here, TrackedSweeps()
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"`{name}` is not in {home()}, and {location.describe(error)}") from None
+
+
+def _sweep(
+    name: str, here: dict[str, SweepFolder], tracked: "TrackedSweeps | None", with_curves: bool
+) -> StoredSweep | None:
+    if name in here:
+        return StoredSweep.in_folder(here[name], with_curves)
+    if not tracked or not (plan := tracked.plan(name)):
+        return None
+    state = State()
+    state.records = tracked.records(name)
+    return StoredSweep(
+        plan, state, tracked.files, tracked.curves, lambda: tracked.extended_from(plan)
+    )
+
+
+def _refuse_sweep_file(name: str) -> None:
+    """It is what `sweep run` took, but it may have been edited since, or run under two names."""
+    if name.endswith((".yaml", ".yml")):
+        own = [s.plan.name for s in readable_sweeps() if s.plan.filename == Path(name).name]
+        fix = f"Give its name: {' or '.join(own)}." if own else f"Run it first: sweep run {name}"
+        raise InputError(f"{name} is a sweep file, and this command takes a stored sweep. {fix}")
+
+
+def _unknown(kind: str, name: str, known: list[str]) -> InputError:
+    if not known:
+        return InputError(
+            f"there is no {kind} `{name}`: {home()} holds no sweep yet. Run one, or set "
+            "SWEEP_HOME to your store or MLFLOW_TRACKING_URI to your MLflow."
+        )
+    return InputError(unknown(kind, name, list(dict.fromkeys(known))))

@@ -1,0 +1,148 @@
+"""What a report is about: a stored sweep, a table, or an MLflow experiment of anyone's."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from analysis import Design, Spec
+from analysis.runs import find_column
+from analysis.tables import file_and_sheet, read_table_file
+from sweep.config import registry
+from sweep.config.source import Source
+from sweep.results.design import declared_design, designed_runs, own_instructions
+from sweep.results.export import sweep_file_beside
+from sweep.results.request import Instructions, Request
+from sweep.results.stored import StoredSweep, find_runs
+from sweep.screen import count
+from sweep.store.analysis_log import record_analysis
+from sweep.store.folder import FORMAT, check_format
+from sweep.store.table import curve_table
+from sweep.study import InputError
+
+if TYPE_CHECKING:
+    from sweep.tracking.reader import ForeignExperiment
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".xlsm", ".xls")
+
+
+@dataclass(frozen=True)
+class Subject:
+    title: str
+    runs: pd.DataFrame
+    own: Instructions
+    """The sweep file that came with the runs, which is empty if none did."""
+    place: Callable[[int], str]
+    """Where a user finds a row of `runs`."""
+    design: Design = field(default_factory=Design)
+    notes: list[str] = field(default_factory=list)
+    provenance: dict[str, str] = field(default_factory=dict)
+    curves: Callable[[Spec], pd.DataFrame | None] = lambda _: None
+    study: str | None = None
+    """The study to ask for sections of its own."""
+    files: Callable[[str], Path] = lambda key: Path("/dev/null", key)  # which never exists
+    record_analysis: Callable[[], None] = lambda: None
+    file: Path | None = None
+    """Where the sweep file was when it ran."""
+
+    def file_now_asks_otherwise(self) -> bool:
+        try:
+            now = Source.read(self.file) if self.file and self.file.is_file() else self.own.source
+        except InputError:
+            return False
+        return now.data.get("analysis") != self.own.source.data.get("analysis")
+
+
+def find_subject(name: str, request: Request) -> Subject:
+    file, _ = file_and_sheet(name)
+    if file.suffix in (".yaml", ".yml") and file.is_file():
+        raise InputError(
+            f"{name} is a sweep file, not a table. To apply its `analysis` block to stored "
+            f"runs: sweep analyze NAME --spec {name}"
+        )
+    if file.suffix in (".db", ".sqlite", ".sqlite3") and file.is_file():
+        raise InputError(
+            f"{name} is a database, not a table. If it is MLflow's, name an experiment, with "
+            f"MLFLOW_TRACKING_URI=sqlite:///{name}. If Optuna's, save `trials_dataframe()` as CSV."
+        )
+    if file.suffix in (".json", ".jsonl") and file.is_file():
+        raise InputError(
+            f"{name} is JSON, not a table. If it holds runs, save them as CSV, a row for each. "
+            f"If it holds an `analysis` block: sweep analyze NAME --spec {name}"
+        )
+    if is_table(name):
+        return of_table(name, request)
+    found = find_runs(name)
+    return of_sweep(found) if isinstance(found, StoredSweep) else _of_experiment(found)
+
+
+def is_table(name: str) -> bool:
+    file, _ = file_and_sheet(name)
+    return file.suffix.lower() in _TABLE_SUFFIXES or (file.exists() and not file.is_dir())
+
+
+def of_sweep(stored: StoredSweep) -> Subject:
+    plan, folder = stored.plan, stored.folder
+    own = own_instructions(stored)
+    runs, design = designed_runs(stored, own)
+    return Subject(
+        title=plan.name,
+        runs=runs,
+        own=own,
+        place=lambda row: f"{plan.name}, row {row + 1}",
+        design=design,
+        notes=[*plan.notes, *own.file.notes],
+        provenance=stored.provenance(),
+        curves=lambda _: curve_table(stored.curves(trial.key for trial in plan.trials)),
+        study=plan.study if plan.study_reports or plan.study in registry.studies() else None,
+        files=stored.files,
+        record_analysis=lambda: record_analysis(folder, plan, stored.state) if folder else None,
+        file=plan.start / plan.filename,
+    )
+
+
+def of_table(name: str, request: Request) -> Subject:
+    file, sheet = file_and_sheet(name)
+    beside = sweep_file_beside(file)
+    source = Source.read(beside) if beside.exists() else Source("{}", name, file.parent)
+    check_format(source.data.get("format", FORMAT), beside)
+    own, study = Instructions(source), str(source.data.get("study"))
+    runs, lines = read_table_file(name, request.columns(source))
+
+    def place(row: int) -> str:
+        if lines and file.suffix.lower() not in (".xlsx", ".xlsm"):
+            return f"{name}, line {lines[row]} (row {row + 1} under the header)"
+        return f"{name}, row {lines[row] if lines else row + 1}"
+
+    return Subject(
+        title=str(source.data.get("name", sheet or file.stem)),
+        runs=runs,
+        own=own,
+        place=place,
+        design=own.file.design or declared_design(own, runs),
+        notes=own.file.notes,
+        provenance=own.file.provenance,
+        # A table may come from anyone, so it can call on installed studies alone.
+        study=study if study in registry.studies() else None,
+    )
+
+
+def _of_experiment(experiment: "ForeignExperiment") -> Subject:
+    runs, gone = experiment.table(), experiment.deleted
+
+    def curves(spec: Spec) -> pd.DataFrame:
+        places = [find_column(runs, name) for name in spec.outcomes]
+        headers = [runs.columns[at] for at in places if at is not None] or list(runs.columns)
+        metrics = [h.removeprefix("metrics.") for h in headers if h.startswith("metrics.")]
+        return curve_table(experiment.curves(metrics))
+
+    return Subject(
+        title=experiment.name,
+        runs=runs,
+        own=Instructions(Source("{}", experiment.name, Path.cwd())),
+        place=lambda row: f"{experiment.name}, row {row + 1}",
+        notes=[f"This leaves out {count(gone, 'run')} deleted in MLflow."] if gone else [],
+        curves=curves,
+    )

@@ -1,0 +1,160 @@
+"""The next values for one grid cell's search, as a function of that cell's trials so far.
+
+Nothing is kept between suggestions, so a search that was killed goes on as if it had not been.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import optuna
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+from optuna.samplers import TPESampler
+from optuna.trial import FrozenTrial, TrialState, create_trial
+
+from analysis.spec import Objective
+from sweep.config.blocks import Params, holds
+from sweep.config.distributions import Form, Range, listed
+from sweep.config.draws import bits
+from sweep.config.schema import STARTUP
+from sweep.config.space import Space
+from sweep.values import as_text, digest
+
+
+class Dimension:
+    def __init__(self, form: Form) -> None:
+        self._span = form if isinstance(form, Range) else None
+        self._values = [] if isinstance(form, Range) else listed(form)
+        self._choices = _choices(self._values)
+        self._by_digest = dict(zip(map(digest, self._values), self._choices, strict=True))
+        self.distribution = (
+            _numeric(self._span) if self._span else CategoricalDistribution(self._choices)
+        )
+
+    def holds(self, value: Any) -> bool:
+        return self._span.holds(value) if self._span else digest(value) in self._by_digest
+
+    def theirs(self, value: Any) -> Any:
+        return value if self._span else self._by_digest[digest(value)]
+
+    def suggest(self, trial: optuna.Trial, name: str) -> Any:
+        match self._span, self.distribution:
+            case Range() as span, IntDistribution(low=low, high=high, step=step, log=log):
+                return span.nearest(trial.suggest_int(name, low, high, step=step, log=log))
+            case Range() as span, FloatDistribution() as real:
+                return span.nearest(trial.suggest_float(name, real.low, real.high, log=real.log))
+        return self._values[self._choices.index(trial.suggest_categorical(name, self._choices))]
+
+
+def new_study(**options: Any) -> optuna.Study:
+    """Without Optuna's announcement of it."""
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        return optuna.create_study(**options)
+    finally:
+        optuna.logging.set_verbosity(verbosity)
+
+
+def _numeric(span: Range) -> BaseDistribution:
+    """Optuna has no steps on a log scale, so `Range.nearest` makes all but the plainest steps."""
+    if span.is_whole and (span.spacing == 1 or not span.log):
+        low, high, step = map(int, (span.low, span.nearest(span.high), span.spacing or 1))
+        return IntDistribution(low, high, log=span.log, step=step)
+    return FloatDistribution(span.low, span.high, log=span.log)
+
+
+def _choices(values: list[Any]) -> list[Any]:
+    """Optuna takes only scalars, and tells them apart by ==, for which true is 1."""
+    are_scalars = not any(isinstance(value, list | dict) for value in values)
+    if are_scalars and len(set(values)) == len(values):
+        return values
+    return [f'"{value}"' if isinstance(value, str) else as_text(value) for value in values]
+
+
+_BEST, _LATEST = 25, 275  # TPE models at most 25 as good. The cap bounds a suggestion's time.
+_ALTERNATIVES = 200
+
+
+@dataclass(frozen=True)
+class Tried:
+    values: Params
+    has_ended: bool
+    score: float | None = None
+    """Without one, a trial that has ended counts as the worst, so that the search moves away."""
+    pruned_at: tuple[int, float] | None = None
+
+
+class Tpe:
+    def __init__(self, space: Space, objective: Objective) -> None:
+        self._space = space
+        self._objective = objective
+        random = space.file.random
+        self._dimensions = {name: Dimension(random[name]) for name in space.order if name in random}
+
+    def candidates(self, cell: Params, draw: int, past: Sequence[Tried]) -> Iterator[Params]:
+        """Allowed values for the random parameters that apply, the most promising first.
+
+        Those tried before come last. The very last is the plan's own draw.
+        """
+        space, tried = self._space, [each.values for each in past]
+        drawn = space.draw(draw, cell)
+        is_informed = sum(each.has_ended for each in past) >= STARTUP
+        can_rank = is_informed and any(each.score is not None for each in past)
+        first = drawn | self._ask(cell, draw, past) if can_rank else drawn
+        repeats = []
+        for values in self._around(first, draw):
+            if space.allows(params := space.params(cell, values)):
+                if (applying := self._searched(params)) in tried:
+                    repeats.append(applying)
+                else:
+                    yield applying
+        yield from repeats[:1]
+        yield self._searched(space.params(cell, drawn))
+
+    def _searched(self, params: Params) -> Params:
+        return {name: params[name] for name in self._space.file.random if name in params}
+
+    def _around(self, values: Params, draw: int) -> Iterator[Params]:
+        """These values, then with one of them redrawn, and at last with all."""
+        yield values
+        names = list(self._dimensions)
+        for attempt in range(1, _ALTERNATIVES):
+            changed = [names[(draw + attempt) % len(names)]] if attempt < 50 else names
+            yield values | {name: self._space.draws.value(name, draw, attempt) for name in changed}
+
+    def _ask(self, cell: Params, draw: int, past: Sequence[Tried]) -> Params:
+        file = self._space.file
+        sampler = TPESampler(n_startup_trials=0, seed=bits("tpe", file.seed, draw) % 2**32)
+        study = new_study(direction=self._objective.goal, sampler=sampler)
+        study.add_trials(map(self._frozen, self._remembered(past)))
+        trial, given = study.ask(), cell | file.fixed
+        params: Params = {}
+        for name in self._space.order:
+            if holds(file.when.get(name, {}), params):
+                if name in self._dimensions:
+                    params[name] = self._dimensions[name].suggest(trial, name)
+                elif name in given:
+                    params[name] = given[name]
+        return self._searched(params)
+
+    def _remembered(self, past: Sequence[Tried]) -> list[Tried]:
+        scores = {n: each.score for n, each in enumerate(past) if each.score is not None}
+        best = sorted(scores, key=lambda n: self._objective.loss(scores[n]))[:_BEST]
+        return [each for n, each in enumerate(past) if n in best or n >= len(past) - _LATEST]
+
+    def _frozen(self, tried: Tried) -> FrozenTrial:
+        # Optuna ignores a failed trial, but ranks a pruned one that reported nothing last.
+        ended = TrialState.PRUNED if tried.score is None else TrialState.COMPLETE
+        return create_trial(
+            state=ended if tried.has_ended else TrialState.RUNNING,
+            value=tried.score,
+            params={name: self._dimensions[name].theirs(v) for name, v in tried.values.items()},
+            distributions={name: self._dimensions[name].distribution for name in tried.values},
+            intermediate_values=dict([tried.pruned_at] if tried.pruned_at else []),
+        )

@@ -1,0 +1,53 @@
+"""When a sweep's results were looked at, so that a report can say that it grew afterwards.
+
+An analysis holds no lock, so each adds a line: how many trials were `planned`, and the journal's
+time when the last of them had finished.
+"""
+
+import json
+from contextlib import suppress
+
+from sweep.store.folder import FORMAT, SweepFolder, check_format
+from sweep.store.plan import Plan
+from sweep.store.state import State
+
+
+def record_analysis(folder: SweepFolder, plan: Plan, state: State) -> None:
+    ends = _ends(plan, state)
+    planned = len(plan.trials)
+    if ends and not any(size == planned and min(ends) <= at for size, at in _looks(folder)):
+        look = {"format": FORMAT, "planned": planned, "finished_by": max(ends)}
+        # A store may be read-only, and the report matters more than this record.
+        with suppress(OSError), folder.analyses.open("a") as file:
+            file.write(f"\n{json.dumps(look)}")  # A torn line before it stays a line of its own.
+
+
+def extended_from(folder: SweepFolder, plan: Plan, state: State) -> int | None:
+    """The size of the smallest plan whose results were seen before the rest of this one ran."""
+    ends = _ends(plan, state)
+    unstarted = any(not state[trial.key].last_started for trial in plan.trials)
+    sizes = [
+        size
+        for size, at in _looks(folder)
+        # Not if an edit replaced every trial that was seen, or only brought old ones back.
+        if ends and size < len(plan.trials) and min(ends) <= at and (at < max(ends) or unstarted)
+    ]
+    return min(sizes, default=None)
+
+
+def _ends(plan: Plan, state: State) -> list[float]:
+    records = (state[trial.key] for trial in plan.trials)
+    return [record.updated for record in records if record.status == "finished"]
+
+
+def _looks(folder: SweepFolder) -> list[tuple[int, float]]:
+    looks = []
+    with suppress(OSError):
+        for line in folder.analyses.read_bytes().splitlines():
+            try:
+                look = dict(json.loads(line))
+            except (ValueError, TypeError):
+                continue
+            check_format(look.get("format"), folder.analyses)
+            looks.append((look["planned"], look["finished_by"]))
+    return looks

@@ -1,0 +1,188 @@
+"""The state of each trial, as the journal's events leave it.
+
+Every event has `event` and `time`. Those of a trial also have its key in `trial`.
+
+    opened       a driver took the sweep: `pid`, `host`
+    preparing    the study's `prepare` began
+    prepared     it ended, for the trials and data with this `digest`, and this `code`
+    scheduled    the nodes now have room for `slots` trials at a time
+    waiting      no trial can start, `for` want of a node
+    suggested    an adaptive search chose these `values`, which give the trial these `params`
+    started      an attempt began on a `node`, with this `code`, `data`, `defaults` and `versions`,
+                 its folder in `storage` or with null in the store, and whether it `resumes`
+    points       `points`, each [step, time, {name: value}]
+    retrying     an attempt ended in `error`, with `traceback`, and another will follow
+    displaced    an attempt ended with its node, and another will follow
+    failed       as `retrying`, for the last attempt, with `results` if `train` returned any,
+                 and `has_diverged` if that is why
+    pruned       the search stopped the trial early
+    finished     `results`, `has_checkpoint`, `measured_by`, and the `code` and `defaults` that the
+                 worker had
+    measured     a backfill `by` this version of a function gave further `results`
+    recomputing  a backfill began to replace the results of `measure`, or with null, ended
+    remeasured   as `measured`, within that
+    halted       Ray was stopped, and with it any attempt in progress
+    closed       the driver let the sweep go
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self, get_args
+
+from sweep.store.folder import SweepFolder
+from sweep.store.journal import Event, JournalReader, is_held
+from sweep.store.losses import Losses
+
+Status = Literal["pending", "running", "finished", "failed", "pruned"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+
+@dataclass
+class Record:
+    status: Status = "pending"
+    suggestion: dict[str, Any] | None = None
+    params: dict[str, Any] | None = None
+    """In an adaptive search, all of the trial's. They take the place of the plan's."""
+    defaults: dict[str, Any] | None = None
+    code: str | None = None
+    data: str | None = None
+    versions: str | None = None
+    storage: str | None = None
+    results: dict[str, Any] = field(default_factory=dict)
+    measured_by: list[str] = field(default_factory=list)
+    """Each version of a measuring function that was applied, in order."""
+    measured_at: dict[str, float] = field(default_factory=dict)
+    """When each result that came from a backfill did so."""
+    replaced: set[str] = field(default_factory=set)
+    """Results whose earlier value a backfill replaced."""
+    has_checkpoint: bool = False
+    error: str | None = None
+    traceback: str | None = None
+    has_failed_before: bool = False
+    is_mixed: bool = False
+    """Whether it went on from a checkpoint made with other code, defaults or data."""
+    first_started: float = 0.0
+    last_started: float = 0.0
+    updated: float = 0.0
+    earlier_seconds: float = 0.0
+    """Spent in attempts before the latest."""
+    latest_point: tuple[int, dict[str, float]] | None = None
+    losses: Losses = field(default_factory=Losses, compare=False)
+    has_diverged: bool = False
+    furthest_step: float = float("-inf")
+    displacements: int = 0
+    """Nodes lost since the trial last got further than ever before."""
+
+    @property
+    def seconds(self) -> float:
+        return self.earlier_seconds + self.updated - self.last_started
+
+
+class State:
+    def __init__(self) -> None:
+        self.records: dict[str, Record] = {}
+        self.running: set[str] = set()
+        self.driver: Event | None = None
+        self.prepared: Event | None = None
+        self.slots = 1
+        self.waiting: str | None = None
+        self.last_active = 0.0
+        self.recomputing: str | None = None
+        self.recomputed: set[str] = set()
+
+    @classmethod
+    def read(cls, folder: SweepFolder) -> Self:
+        """The state now, for a reader that holds no lock."""
+        state = cls()
+        state.apply(JournalReader(folder.journal).new_events())
+        if state.driver and not is_held(folder.lock):
+            state._change_driver(None)
+        return state
+
+    def __getitem__(self, key: str) -> Record:
+        return self.records.get(key) or Record()
+
+    def apply(self, events: Iterable[Event]) -> None:
+        for event in events:
+            match event["event"]:
+                case "opened":
+                    self._change_driver(event)
+                case "closed":
+                    self._change_driver(None)
+                case "halted":
+                    self._change_driver(self.driver)
+                case "preparing":
+                    self.prepared = None
+                case "prepared":
+                    self.prepared = event
+                case "scheduled":
+                    self.slots, self.waiting = max(event["slots"], 1), None
+                case "waiting":
+                    self.waiting = event["for"]
+                case "recomputing":
+                    self.recomputing, self.recomputed = event["measure"], set()
+                case "suggested":
+                    record = self.records.setdefault(event["trial"], Record())
+                    record.suggestion, record.params = event["values"], event["params"]
+                case "measured" | "remeasured":
+                    self._add_measures(event["trial"], event)
+                case "points" if event["trial"] not in self.running:
+                    pass  # logged by a backfill, which is no part of the trial's time
+                case _:
+                    self._apply_to_trial(event["trial"], event)
+
+    def _change_driver(self, driver: Event | None) -> None:
+        self.driver, self.waiting = driver, None
+        while self.running:
+            self.records[self.running.pop()].status = "pending"
+
+    def _add_measures(self, key: str, event: Event) -> None:
+        record = self.records[key]
+        record.replaced |= record.results.keys() & event["results"].keys()
+        record.results = record.results | event["results"]
+        record.measured_at |= dict.fromkeys(event["results"], event["time"])
+        record.measured_by = list(dict.fromkeys([*record.measured_by, event["by"]]))
+        if event["event"] == "remeasured":
+            self.recomputed.add(key)
+
+    def _apply_to_trial(self, key: str, event: Event) -> None:
+        record = self.records.setdefault(key, Record())
+        match event["event"]:
+            case "started":
+                before = record.code, record.defaults, record.data
+                differs = before != (event["code"], event["defaults"], event["data"])
+                record.is_mixed = event["resumes"] and (record.is_mixed or differs)
+                record.has_failed_before |= record.status == "failed"
+                record.status, record.error, record.traceback = "running", None, None
+                record.results, record.storage, self.waiting = {}, event.get("storage"), None
+                record.losses = record.losses if event["resumes"] else Losses()
+                record.has_diverged = False
+                record.defaults, record.code = event["defaults"], event["code"]
+                record.data, record.versions = event["data"], event["versions"]
+                record.earlier_seconds = record.seconds
+                record.first_started = record.first_started or event["time"]
+                record.last_started = event["time"]
+            case "points":
+                step, _, values = event["points"][-1]
+                record.latest_point = step, values
+                if step > record.furthest_step:
+                    record.furthest_step, record.displacements = step, 0
+                record.losses.add(event["points"])
+            case "retrying":
+                record.status, record.displacements = "pending", 0
+            case "displaced":
+                record.status, record.displacements = "pending", record.displacements + 1
+            case "pruned":
+                record.status = "pruned"
+            case "failed":
+                record.status, record.displacements = "failed", 0
+                record.has_diverged = event.get("has_diverged", False)
+                record.error, record.traceback = event["error"], event["traceback"]
+                record.results = event.get("results", {})
+            case "finished":
+                record.status = "finished"
+                record.results, record.code = event["results"], event["code"]
+                record.defaults, record.has_checkpoint = event["defaults"], event["has_checkpoint"]
+                record.measured_by = event["measured_by"]
+        record.updated = self.last_active = event["time"]
+        (self.running.add if record.status == "running" else self.running.discard)(key)

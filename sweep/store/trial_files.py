@@ -1,0 +1,108 @@
+"""A trial's folder, wherever it is kept. A folder in a bucket is used through a local copy."""
+
+import os
+import shutil
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from sweep.store import storage
+from sweep.store.folder import SweepFolder, TrialFolder
+from sweep.store.storage import patiently
+
+
+class TrialFiles:
+    """`root` is the place of the sweep's trials, and `copies` a local folder to work in."""
+
+    def __init__(self, root: str, key: str, copies: Path) -> None:
+        self.is_remote = storage.is_bucket(root)
+        self._place = f"{root}/trials/{key}"
+        self.folder = TrialFolder(copies / key if self.is_remote else Path(self._place))
+        self._kept: dict[str, storage.Stamp] = {}
+        self._keeping = threading.Lock()
+
+    @classmethod
+    def of(cls, sweep: SweepFolder, storage: str | None, key: str) -> "TrialFiles":
+        """For the driver. `storage` is what the journal has for the trial."""
+        return cls(storage or str(sweep.path), key, sweep.copies)
+
+    def has_checkpoint(self) -> bool:
+        if self.is_remote:
+            return storage.exists(f"{self._place}/{self.folder.checkpoint.name}")
+        return self.folder.checkpoint.exists()
+
+    def fetch(self, *, checkpoint: bool = False) -> TrialFolder:
+        """Make the local folder equal to what is kept."""
+        if self.is_remote:
+            wanted, here = storage.listing(self._place), storage.local_listing(self.folder.path)
+            if not checkpoint:
+                wanted.pop(self.folder.checkpoint.name, None)
+            for name in here.keys() - wanted.keys():
+                (self.folder.path / name).unlink()
+            for name, stamp in wanted.items():
+                if here.get(name) != stamp and ".." not in name.split("/"):
+                    storage.download(f"{self._place}/{name}", self.folder.path / name)
+                    os.utime(self.folder.path / name, ns=(stamp.modified, stamp.modified))
+            self._kept = storage.local_listing(self.folder.path)
+        return self.folder
+
+    def keep(self) -> None:
+        """Send what has changed. The checkpoint goes last, since it may rely on the files."""
+        if not self.is_remote:
+            return
+        with self._keeping:
+            here = storage.local_listing(self.folder.path)
+            for name in sorted(here, key=lambda name: name == self.folder.checkpoint.name):
+                if self._kept.get(name) != here[name] and not _is_partial(name):
+                    try:
+                        storage.upload(self.folder.path / name, f"{self._place}/{name}")
+                    except FileNotFoundError:  # the trial has removed it since
+                        continue
+                    self._kept[name] = here[name]
+            for name in self._kept.keys() - here.keys():
+                storage.delete(f"{self._place}/{name}")
+                del self._kept[name]
+
+    def discard(self) -> None:
+        """Remove the local copy, and nothing that is kept."""
+        if self.is_remote:
+            with self._keeping:
+                shutil.rmtree(self.folder.path, ignore_errors=True)
+                self._kept = {}
+
+
+def _is_partial(name: str) -> bool:
+    return name.startswith(".") and name.endswith(".partial")
+
+
+_SECONDS_BETWEEN_COPIES = 60
+
+
+class Keeper:
+    def __init__(self, shelf: TrialFiles) -> None:
+        self.folder = shelf.folder
+        self._shelf = shelf
+        self._closed = threading.Event()
+
+    def open(self) -> None:
+        if self._shelf.is_remote:
+            self._shelf.discard()
+            patiently(lambda: self._shelf.fetch(checkpoint=True))
+            threading.Thread(target=self._keep_up, daemon=True).start()
+        self.folder.files.mkdir(parents=True, exist_ok=True)
+        for leftover in self.folder.path.glob(".*.partial"):
+            leftover.unlink(missing_ok=True)
+
+    def keep(self) -> None:
+        patiently(self._shelf.keep)
+
+    def close(self) -> None:
+        self._closed.set()
+        self.keep()
+        self._shelf.discard()
+
+    def _keep_up(self) -> None:
+        """For a trial that never calls `save`, such as a program with checkpoints of its own."""
+        while not self._closed.wait(_SECONDS_BETWEEN_COPIES):
+            with suppress(OSError):
+                self._shelf.keep()

@@ -1,0 +1,71 @@
+"""Folders that the driver sends to the nodes through the storage. A node fetches each once."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from sweep.store import storage
+from sweep.values import digest
+
+_WHOLE = "whole"
+
+
+@dataclass(frozen=True)
+class Parcel:
+    place: str
+    within: str = "."
+    """The folder that matters, if the parcel also holds its neighbours."""
+    programs: tuple[str, ...] = ()
+    """The files to make executable, which a bucket does not record."""
+
+    def open(self, cache: Path) -> Path:
+        """The folder on this node."""
+        if not storage.is_bucket(self.place):
+            return Path(self.place, self.within)
+        shelf, _, version = self.place.rpartition("/")
+        copy = cache / digest(shelf)[:16] / version
+        cache.mkdir(parents=True, exist_ok=True)
+        with FileLock(copy.parent.with_suffix(".lock")):
+            if not copy.exists():
+                storage.patiently(lambda: self._download(copy))
+        return copy / self.within
+
+    def _download(self, copy: Path) -> None:
+        partial = copy.with_suffix(".partial")
+        shutil.rmtree(copy.parent, ignore_errors=True)  # earlier versions, which may be large
+        (partial / self.within).mkdir(parents=True)
+        storage.transfer_each(
+            lambda name: storage.download(f"{self.place}/{name}", partial / name),
+            [name for name in storage.listing(self.place) if ".." not in name.split("/")],
+        )
+        for name in self.programs:
+            (partial / name).chmod(0o755)
+        partial.rename(copy)
+
+
+def send(root: Path, files: Iterable[Path], shelf: str, within: Path) -> Parcel:
+    """Put `files`, from below `root`, in place of what `shelf` holds, unless they are there."""
+    named = {str(file.relative_to(root)): file for file in sorted(files)}
+    programs = tuple(name for name, file in named.items() if os.access(file, os.X_OK))
+    content = hashlib.sha256(repr(programs).encode())
+    for name, file in named.items():
+        with file.open("rb") as opened:
+            content.update(os.fsencode(name) + hashlib.file_digest(opened, "sha256").digest())
+    version = content.hexdigest()[:16]
+    parcel = Parcel(f"{shelf}/{version}", str(within.relative_to(root)), programs)
+    if not storage.exists(mark := f"{parcel.place}.{_WHOLE}"):
+        storage.clear(shelf)
+        storage.transfer_each(
+            lambda name: storage.upload(named[name], f"{parcel.place}/{name}"), named
+        )
+        if not storage.is_bucket(shelf):
+            Path(parcel.place, parcel.within).mkdir(parents=True, exist_ok=True)
+            for name in programs:
+                Path(parcel.place, name).chmod(0o755)
+        storage.touch(mark)
+    return parcel

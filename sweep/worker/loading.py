@@ -1,0 +1,202 @@
+"""Importing a study, and calling its functions in the surroundings that it expects."""
+
+import contextlib
+import importlib
+import inspect
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from sweep.complaints import cause, unknown
+from sweep.config import registry
+from sweep.study import InputError
+from sweep.values import plain
+from sweep.worker import metrics
+from sweep.worker.code_version import code_version
+from sweep.worker.imports import imports_from, noting_users_modules
+from sweep.worker.program import Program
+
+_HOOKS = {
+    "resolve": ("params",),
+    "describe_data": ("params",),
+    "prepare": ("all_params", "dir"),
+    "measure": ("params", "trial"),
+    "report": ("runs", "files"),
+}
+
+
+@dataclass(frozen=True)
+class Study:
+    module: ModuleType
+    train: Callable[..., Any]
+    folder: Path
+    """The sweep file's folder, where relative paths start."""
+    beside: Path | None
+    """The folder whose modules the study may import, unless it is a registered one."""
+
+    def surroundings(self) -> contextlib.AbstractContextManager[None]:
+        return _surroundings(self.folder, self.beside)
+
+    def version(self) -> str:
+        return code_version(self.module)
+
+    def defines(self, hook: str) -> bool:
+        function = getattr(self.module, hook, None)
+        return callable(function) and function is not self.train
+
+    def call(self, hook: str, *arguments: Any) -> Any:
+        """Call a hook outside any trial, where its failure is bad input."""
+        try:
+            return getattr(self.module, hook)(*arguments)
+        except (Exception, SystemExit) as error:
+            if type(error).__name__ == "InputError":  # this package's or `analysis`'s
+                raise InputError(str(error)) from None
+            raise InputError(f"the study's `{hook}` failed: {cause(error)}") from error
+
+    def resolve(self, params: dict[str, Any]) -> dict[str, Any]:
+        if not self.defines("resolve"):
+            return params
+        resolved = self.call("resolve", plain(params))  # a copy, for the study to change
+        if not isinstance(resolved, Mapping):
+            raise InputError("the study's `resolve` must return the parameters as a mapping.")
+        try:
+            return dict(plain(resolved))
+        except TypeError as error:
+            raise InputError(f"the study's `resolve` returned a bad value: {error}.") from None
+
+    @property
+    def gpu_share(self) -> float:
+        return float(getattr(self.module, "GPU_SHARE", 1))
+
+
+@dataclass(frozen=True)
+class _Command(Study):
+    program: Program
+
+    def version(self) -> str:
+        return self.program.version()
+
+    def resolve(self, params: dict[str, Any]) -> dict[str, Any]:
+        self.program.check(params)
+        return params
+
+
+def load_study(written: str | tuple[str, ...], folder: Path) -> Study:
+    """The study that a sweep file in `folder` names, or its command as a study."""
+    if not isinstance(written, str):
+        program = Program(written, folder)
+        return _Command(ModuleType("command"), program.train, folder, beside=None, program=program)
+    registered = registry.studies()
+    where, colon, name = registered.get(written, written).rpartition(":")
+    if not colon and written.endswith(".py"):
+        raise InputError(f"name the function too, as in {written}:train.")
+    if not colon:
+        raise InputError(
+            f"{unknown('study', written, list(registered))} "
+            "For your own, write file.py:function or package.module:function."
+        )
+    file = folder / Path(where).expanduser() if where.endswith(".py") else None
+    if file and not file.is_file():
+        raise InputError(f"there is no file {file}. Paths start from the sweep file's folder.")
+    beside = file.parent if file else None if written in registered else folder
+    try:
+        with _surroundings(folder, beside):
+            module = _import_file(file) if file else importlib.import_module(where)
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            metrics.with_advice(f"`{where}` does not import: {cause(error)}")
+        ) from error
+    return Study(module, _train_function(module, name), folder, beside)
+
+
+def check_hooks(study: Study) -> None:
+    """A helper that only shares a hook's name would otherwise fail after training."""
+    for hook, arguments in _HOOKS.items():
+        if study.defines(hook) and not _takes(getattr(study.module, hook), arguments):
+            raise InputError(
+                f"a study's `{hook}` is called as {hook}({', '.join(arguments)}), and this one "
+                "cannot be. Change its arguments, or give it another name."
+            )
+    share = getattr(study.module, "GPU_SHARE", 1)
+    if type(share) not in (int, float) or share < 0 or (share > 1 and share % 1):
+        raise InputError("GPU_SHARE must be a whole number of GPUs, or a fraction of one.")
+
+
+def _takes(function: Callable[..., Any], arguments: tuple[str, ...]) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _train_function(module: ModuleType, name: str) -> Callable[..., Any]:
+    train: Callable[..., Any] | None = getattr(module, name, None)
+    if not callable(train):
+        functions = [name for name, _ in inspect.getmembers(module, inspect.isfunction)]
+        raise InputError(unknown("function", name, functions))
+    if not _takes(train, ("params", "trial")):
+        raise InputError(f"`{name}` must take two arguments: def {name}(params, trial).")
+    return train
+
+
+@contextlib.contextmanager
+def _surroundings(folder: Path, beside: Path | None) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        if data := os.environ.get("SWEEP_DATA"):  # it must mean the same from the other folder
+            stack.callback(os.environ.update, SWEEP_DATA=data)
+            os.environ["SWEEP_DATA"] = str(Path(data).expanduser().absolute())
+        stack.enter_context(contextlib.chdir(folder))
+        stack.enter_context(contextlib.redirect_stdout(sys.stderr))  # stdout is for results
+        if beside:
+            stack.enter_context(imports_from(beside))
+            stack.enter_context(noting_users_modules(beside))
+            sys.path.insert(0, str(beside))
+            stack.callback(sys.path.remove, str(beside))
+        yield
+
+
+def _import_file(file: Path) -> ModuleType:
+    # Under its own name where that is free, so that processes which it spawns can import it too.
+    holder = find_spec(file.stem) if file.stem.isidentifier() else None
+    is_free = holder is not None and holder.origin == str(file)
+    name = file.stem if is_free else f"_study_{file.stem.replace('.', '_')}"
+    spec = spec_from_file_location(name, file)
+    assert spec is not None
+    module = sys.modules[name] = module_from_spec(spec)
+    # From source, since cached bytecode misses an edit made within a second of the last.
+    exec(compile(file.read_bytes(), file, "exec"), vars(module))
+    return module
+
+
+@dataclass(frozen=True)
+class Measure:
+    function: Callable[..., Any]
+    version: str
+    """Changes with the function's name or code."""
+    home: Study
+    """The module that holds it."""
+
+
+def load_measure(study: Study, written: str | None, folder: Path) -> Measure:
+    """`written` is as for --with, and its path starts from `folder`."""
+    if written is None:
+        if not study.defines("measure"):
+            raise InputError(
+                "the study has no `measure(params, trial)`. Add one beside its `train`, "
+                "or name another function: --with file.py:measure."
+            )
+        return Measure(study.module.measure, f"measure@{code_version(study.module)}", study)
+    if ":" not in written:
+        raise InputError(f"--with {written}: name the function too, as in --with file.py:measure.")
+    try:
+        with study.surroundings():  # so that it can import the study's modules
+            home = load_study(written, folder)
+    except InputError as error:
+        raise InputError(f"--with {written}: {error}") from None
+    return Measure(home.train, f"{written.rpartition(':')[2]}@{code_version(home.module)}", home)

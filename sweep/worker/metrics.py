@@ -1,0 +1,171 @@
+"""A program's output, passed on as it comes and cut into lines, in bounded memory."""
+
+import json
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, BinaryIO
+
+MAX_LINE = 1 << 20
+_TAIL_BYTES = 4000
+_TAIL_LINES = 20
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\ufeff")
+
+
+class Stream:
+    """Each of a program's two has its own, so a progress bar on one breaks no line of the other."""
+
+    def __init__(self, log: BinaryIO, read_line: Callable[[str], None]) -> None:
+        self._log = log
+        self._read_line = read_line
+        self._unfinished = b""
+        self._is_skipping = False
+        self._tail = b""
+
+    def receive(self, chunk: bytes) -> None:
+        """No bytes mean that the stream has ended."""
+        self._log.write(chunk)
+        self._log.flush()
+        self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
+        text = self._unfinished + (chunk.replace(b"\r", b"\n") or b"\n")
+        if self._is_skipping:
+            _, ending, text = text.partition(b"\n")
+            self._is_skipping = not ending
+        whole, _, self._unfinished = text.rpartition(b"\n")
+        for line in _readable(whole).split("\n"):
+            self._read_line(line)
+        if len(self._unfinished) > MAX_LINE:
+            if self._unfinished.startswith(b"{"):
+                print("\nsweep: a line of over 1 MB is not read as JSON.", file=sys.stderr)
+            self._unfinished, self._is_skipping = b"", True
+
+    def last_lines(self) -> list[str]:
+        """As a terminal would show them, with only the last state of a progress bar."""
+        shown = [line.rstrip().rpartition("\r")[2] for line in _readable(self._tail).split("\n")]
+        return [line for line in shown if line][-_TAIL_LINES:]
+
+
+def _readable(output: bytes) -> str:
+    text = output.decode(errors="replace")
+    return _TERMINAL_CODE.sub("", text) if "\x1b" in text or "\ufeff" in text else text
+
+
+MAX_NAMES = 1000
+
+_STEP_KEYS = ("step", "global_step", "_step", "iteration", "iter", "epoch")
+_PART_KEYS = ("mode", "phase", "split")
+# Only these, since a program may also echo a parameter that happens to be called `mode`.
+_PART = re.compile(
+    r"(train(ing)?|test(ing)?|val(id(ation)?)?|eval(uation)?|dev)([\W\d_].{0,40})?", re.IGNORECASE
+)
+# tqdm leaves its line open, so what is printed next follows the bar's [00:01<00:09, 9.1it/s].
+_BAR_END = re.compile(r"\[[\d:]+(?:<|, )[^\]]{0,500}\] *(?=\{)")
+_MEANT_AS_JSON = re.compile(r"""\{ *["'].*\},?""")
+_PRINTED_FLOAT = re.compile(r'"(?:[^"\\]|\\.)*+"?|(?P<nan>-?\bnan\b)|(?P<inf>\binf\b)')
+
+
+class Readings:
+    def __init__(self, log: Callable[[int, Mapping[str, float]], None]) -> None:
+        self._log = log
+        self._steps: dict[str, int] = {}
+        self._said: set[str] = set()
+        self.results: dict[str, Any] = {}
+        """The last value under each name."""
+
+    def read(self, line: str) -> None:
+        line = line.strip()
+        if line.endswith("}") and not line.startswith("{") and (bar := _BAR_END.search(line)):
+            line = line[bar.end() :]
+        record = _json_object(line) if line.startswith("{") else console_record(line)
+        if record:
+            self._add(record)
+        elif record is None and _MEANT_AS_JSON.fullmatch(line):
+            self._say_once("a line like this is not valid JSON, and is not read: ", line[:200])
+
+    def _add(self, record: dict[str, Any]) -> None:
+        step = None
+        if key := next((key for key in _STEP_KEYS if _is_step(record.get(key))), None):
+            step = self.results[key] = int(record.pop(key))
+        key = next((key for key in _PART_KEYS if _is_part(record.get(key))), None)
+        points: dict[int, dict[str, float]] = defaultdict(dict)
+        for name, value in _flattened(record, f"{record.pop(key).strip()}/" if key else ""):
+            if self._admits(name):
+                self.results[name] = value
+                if type(value) is float or (type(value) is int and abs(value) < 1e300):
+                    points[self._advance(name, step)][name] = value
+        for place, values in points.items():
+            self._log(place, values)
+
+    def _advance(self, name: str, step: int | None) -> int:
+        """A curve never stands still or goes back, where its first value would hide this one."""
+        earliest = self._steps.get(name, -1) + 1
+        self._steps[name] = max(step or 0, earliest)
+        return self._steps[name]
+
+    def _admits(self, name: str) -> bool:
+        if name in self.results or len(self.results) < MAX_NAMES:
+            return True
+        self._say_once(f"only the first {MAX_NAMES:,} names are kept.")
+        return False
+
+    def _say_once(self, note: str, example: str = "") -> None:
+        if note not in self._said:
+            self._said.add(note)
+            print(f"sweep: {note}{example}", file=sys.stderr)
+
+
+def _json_object(line: str) -> dict[str, Any] | None:
+    # printf and f-strings write `nan`. Without that line, a diverged run would look sound.
+    if "nan" in line or "inf" in line:
+        spelling = {"nan": "NaN", "inf": "Infinity"}
+        line = _PRINTED_FLOAT.sub(lambda match: spelling.get(match.lastgroup or "", match[0]), line)
+    try:
+        record: dict[str, Any] = json.loads(line)
+        if "\\ud" in line.lower():  # half a surrogate pair cannot be stored
+            record = json.loads(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+    return record
+
+
+def _is_step(value: Any) -> bool:
+    return type(value) in (int, float) and 0 <= value < 2**62 and value % 1 == 0
+
+
+def _is_part(value: Any) -> bool:
+    return isinstance(value, str) and bool(_PART.fullmatch(value.strip()))
+
+
+def _flattened(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}/")
+        else:
+            yield f"{prefix}{key}", value
+
+
+_CONSOLE = re.compile(r"(train|test): epoch (\d+), loss \S+, (.*)")
+_ABSENT = re.compile(r"No module named '?egg(?![\w-])")
+
+
+def console_record(line: str) -> dict[str, Any] | None:
+    """A line of `ConsoleLogger(as_json=False)`, as it would be with `as_json=True`."""
+    if not (match := _CONSOLE.fullmatch(line)):
+        return None
+    try:
+        pairs = [pair.rpartition("=") for pair in match[3].split(", ")]
+        values = {name: float(value) for name, _, value in pairs}
+    except ValueError:
+        return None
+    return values | {"mode": match[1], "epoch": int(match[2])}
+
+
+def with_advice(problem: str) -> str:
+    """Someone told only that `egg` is missing would install a stranger's package."""
+    if not _ABSENT.search(problem):
+        return problem
+    return (
+        f"{problem.rstrip('.')}. EGG comes from its own repository, "
+        "https://github.com/facebookresearch/EGG, and not from PyPI, where `egg` is unrelated."
+    )
