@@ -22,10 +22,9 @@ def run(
     """
     with as_product():
         from sweep.config.source import Source
-        from sweep.driver.plan import check
         from sweep.driver.run import run_sweep
 
-        status = run_sweep(check(Source.find(sweep).override(overrides or {})), address)
+        status = run_sweep(Source.find(sweep).override(overrides or {}), address)
     return runs(status.name)
 
 

@@ -1,10 +1,38 @@
 """The terminal. Results go to stdout, progress and messages to stderr."""
 
+import errno
+import os
+import sys
+from typing import Any, cast
+
 from rich.console import Console
 
+
+class _Stream:
+    """stdout or stderr, which falls silent once its terminal has closed."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        stream = getattr(sys, self._name)
+        return getattr(getattr(stream, "rich_proxied_file", stream), attribute)
+
+    def write(self, text: str) -> None:
+        try:
+            self.__getattr__("write")(text)
+            self.flush()
+        except OSError as error:
+            if error.errno != errno.EIO and self._name == "stdout":
+                raise  # results must not go missing without a word
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())
+
+
 # Users' text must stay text, so nothing is read as markup.
-out = Console(markup=False, highlight=False, emoji=False)
-err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+out, err = (
+    Console(file=cast(Any, _Stream(name)), markup=False, highlight=False, emoji=False)
+    for name in ("stdout", "stderr")
+)
 
 
 def say(message: str, style: str | None = None) -> None:

@@ -11,12 +11,11 @@ from urllib.parse import urlsplit
 
 import requests
 from ray.exceptions import AuthenticationError
-from ray.job_submission import JobSubmissionClient
 
+from sweep.backend.private import ImpatientClient, RequestFailed
 from sweep.study import InputError
 
 _EXAMPLE = "Give the URL of Ray's dashboard, as in http://127.0.0.1:8265."
-_FIRST_SECONDS = 10
 _LATER_SECONDS = 300  # enough to send the largest package over a slow line
 _STOP_SECONDS = 60
 
@@ -41,7 +40,9 @@ class Jobs:
         # Ray prefers this variable, and then RAY_ADDRESS, to the address that it is given.
         os.environ["RAY_API_SERVER_ADDRESS"] = self.address
         try:
-            self._client = _Client(self.address)
+            self._client = ImpatientClient(self.address)
+        except RequestFailed as failure:
+            raise _unreached(self.address, failure.args[0]) from None
         except AuthenticationError:
             raise _refused(self.address) from None
         except (RuntimeError, requests.RequestException, LookupError, TypeError):
@@ -82,6 +83,8 @@ class Jobs:
     def _ask(self, method: str, *arguments: Any, **options: Any) -> Any:
         try:
             return getattr(self._client, method)(*arguments, **options)
+        except RequestFailed as failure:
+            raise _unreached(self.address, failure.args[0]) from None
         except AuthenticationError:
             raise _refused(self.address) from None
         except RuntimeError as error:  # it holds the server's traceback
@@ -89,26 +92,18 @@ class Jobs:
             raise ConnectionError(f"Ray at {self.address} failed: {cause}.") from None
 
 
-class _Client(JobSubmissionClient):
-    """Ray's own waits for ever on a host that does not answer."""
-
-    patience = _FIRST_SECONDS
-
-    def _do_request(self, method: str, endpoint: str, **options: Any) -> requests.Response:
-        try:
-            return super()._do_request(method, endpoint, timeout=self.patience, **options)
-        except (requests.exceptions.InvalidHeader, UnicodeError):  # their text shows the token
-            raise _refused(self._address) from None
-        except requests.exceptions.SSLError:
-            raise InputError(
-                f"{self._address}: the secure connection failed. Ray's dashboard speaks http://. "
-                "For a proxy with a private certificate, set REQUESTS_CA_BUNDLE."
-            ) from None
-        except requests.RequestException:
-            raise InputError(
-                f"no Ray dashboard answers at {self._address}. Check the address (the usual port "
-                "is 8265), that the head is up, and that your tunnel to it is open."
-            ) from None
+def _unreached(address: str, error: BaseException) -> InputError:
+    if isinstance(error, requests.exceptions.InvalidHeader | UnicodeError):
+        return _refused(address)  # since their text shows the token
+    if isinstance(error, requests.exceptions.SSLError):
+        return InputError(
+            f"{address}: the secure connection failed. Ray's dashboard speaks http://. "
+            "For a proxy with a private certificate, set REQUESTS_CA_BUNDLE."
+        )
+    return InputError(
+        f"no Ray dashboard answers at {address}. Check the address (the usual port is 8265), "
+        "that the head is up, and that your tunnel to it is open."
+    )
 
 
 def _url(address: str) -> str:

@@ -1,5 +1,6 @@
-"""Starting or joining Ray, and what the scheduler asks of its nodes."""
+"""Starting or joining Ray, and what the backend asks of its nodes."""
 
+import signal
 import socket
 import time
 import traceback
@@ -8,35 +9,34 @@ from pathlib import Path
 from typing import Any
 
 import ray
-import yaml
-from ray._private.state import state
 from ray.exceptions import AuthenticationError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from sweep.backend import private
 from sweep.backend.actor import node_scratch
 from sweep.backend.resources import Node
+from sweep.config import yaml12
 from sweep.study import InputError
 from sweep.worker import node
 from sweep.worker.job import Access, Job
-from sweep.worker.processes import end_children
+from sweep.worker.processes import signal_descendants
 
 _LAUNCHER_FILE = "~/ray_bootstrap_config.yaml"
-_SHUTDOWN_SECONDS = 3
 _STARTS = 3
 
 
-def start(scratch: Path) -> None:
+def start() -> None:
     """Ray gives its processes 15 to 30 s to come up, and a busy machine may need another go."""
     for tries_left in reversed(range(_STARTS)):
         try:
-            ray.init(address="local", include_dashboard=False, _temp_dir=str(scratch))
+            ray.init(address="local", include_dashboard=False)
             return
         except Exception:  # Ray has no narrower type for this
             if not tries_left:
                 raise
             traceback.print_exc()
             ray.shutdown()
-            end_children()
+            signal_descendants(signal.SIGKILL)
 
 
 def join(address: str) -> None:
@@ -65,11 +65,10 @@ def live() -> list[Node]:
 
 def launchable() -> list[Node]:
     """The kinds of node that an autoscaler may add, each with how many there can be."""
-    if (reported := state.get_cluster_config()) and reported.node_group_configs:
-        kinds = [(group.resources, group.max_count) for group in reported.node_group_configs]
-    else:  # Ray's own autoscaler reports none, but the launcher leaves its settings on the head
+    # Ray's own autoscaler reports none, but the launcher leaves its settings on the head.
+    if not (kinds := private.autoscaler_groups()):
         file = Path(_LAUNCHER_FILE).expanduser()
-        config = (yaml.safe_load(file.read_bytes()) if file.is_file() else None) or {}
+        config = (file.is_file() and yaml12.Document(file.read_text(), str(file)).value) or {}
         kinds = [
             (kind.get("resources") or {}, kind.get("max_workers", config.get("max_workers", -1)))
             for name, kind in config.get("available_node_types", {}).items()
@@ -96,16 +95,18 @@ def check(ids: list[str], access: Access) -> None:
             raise InputError(f"the node {names[node_id]} {problem}")
 
 
-def examine(node_id: str, job: Job) -> str | None:
-    """The last output of a trial whose process has died, or None if its whole node has.
+def examine(node_id: str, job: Job, lacked_memory: bool) -> str | None:
+    """The last output of a trial whose worker has died, or None if it is not to blame.
 
-    The error does not tell: Ray may learn of a node's death well after that of its workers.
+    Ray's error does not tell whether the whole node has died. Ray may learn that much later.
     """
     if node_id == ray.get_runtime_context().get_node_id():
-        return node.salvage(job, node_scratch())
-    time.sleep(_SHUTDOWN_SECONDS)  # a node that is shutting down ends its workers first
+        return node.salvage(job, node_scratch(), lacked_memory)
+    time.sleep(node.SHUTDOWN_SECONDS)
     try:
-        return str(ray.get(_on(node_id, lambda job: node.salvage(job, node_scratch()), job)))
+        asked = _on(node_id, lambda job: node.salvage(job, node_scratch(), lacked_memory), job)
+        output: str | None = ray.get(asked)
+        return output
     except RayTaskError:
         return ""
     except RayError:

@@ -4,7 +4,6 @@ A process of its own keeps Ray's output, signal handlers and environment away fr
 leaves someone to clean up when the driver is killed. This module does not import Ray.
 """
 
-import json
 import os
 import re
 import secrets
@@ -12,10 +11,9 @@ import shutil
 import site
 import subprocess
 import sys
-import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import ExitStack
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
@@ -24,11 +22,9 @@ from typing import Any, Self
 
 from sweep.backend.resources import Allotment, Node
 from sweep.study import InputError
-from sweep.worker.environment import thread_limits
+from sweep.worker.environment import thread_limits, with_absolute_paths
 from sweep.worker.job import Access
 from sweep.worker.processes import end_session
-
-_MAX_TEMP_PATH = 20  # Ray's sockets go below it, and a socket's path may be 103 bytes long
 
 
 def _check_address(address: str) -> None:
@@ -40,33 +36,35 @@ def _check_address(address: str) -> None:
 
 
 class Ray:
-    def __init__(self, log: Path, threads: int, address: str | None) -> None:
+    def __init__(self, log: Path, scratch: Path, threads: int, address: str | None) -> None:
+        """The child removes `scratch` if the driver is killed."""
         if address is not None:
             _check_address(address)
-        self._address = address
-        self._log = log
-        self._threads = threads
+        self._address, self._log, self._scratch, self._threads = address, log, scratch, threads
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            usual = tempfile.gettempdir()
-            parent = usual if len(usual) <= _MAX_TEMP_PATH else "/tmp"
-            scratch = Path(tempfile.mkdtemp(prefix="sweep-", dir=parent))
-            stack.callback(shutil.rmtree, scratch, ignore_errors=True)
             self._connection, theirs = Pipe()
             stack.enter_context(self._connection)
-            start = "from sweep.backend.process import main; main()"
             arguments = [str(theirs.fileno()), str(os.getpid()), self._address or ""]
-            environment = _inherited() if self._address else ray_environment(scratch, self._threads)
+            variables = (
+                _inherited() if self._address else ray_environment(self._scratch, self._threads)
+            )
             with theirs, self._log.open("ab") as log:
                 child = subprocess.Popen(
-                    [sys.executable, "-P", "-c", start, *arguments],
+                    [
+                        sys.executable,
+                        "-P",
+                        "-c",
+                        f"from {__name__} import main; main()",
+                        *arguments,
+                    ],
                     pass_fds=[theirs.fileno()],
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
-                    cwd=scratch,
-                    env=environment,
+                    cwd=self._scratch,
+                    env=variables,
                     start_new_session=True,
                 )
             stack.enter_context(child)
@@ -91,11 +89,10 @@ class Ray:
         """From here on it is Tune that asks, and `serve` that answers."""
         self._talk(self._connection.send, share)
 
-    def serve(self, answers: Mapping[str, Callable[..., Any]], patience: float) -> None:
+    def serve(self, answer: Callable[..., Any], patience: float) -> None:
         """Answer Tune's next request, if one comes within `patience` seconds."""
         if self._connection.poll(patience):
-            name, *arguments = self._talk(self._connection.recv)
-            self._talk(self._connection.send, answers[name](*arguments))
+            self._talk(self._connection.send, answer(*self._talk(self._connection.recv)))
 
     def _call(self, *request: Any) -> Any:
         self._talk(self._connection.send, request)
@@ -118,12 +115,13 @@ class Ray:
 def ray_environment(scratch: Path, threads: int) -> dict[str, str]:
     # Ray's head asks three cloud metadata services who it is, unless its home holds this file.
     (scratch / "ray_bootstrap_config.yaml").write_text("{}\n")
-    inherited = {name: value for name, value in _inherited().items() if name != "RAY_ADDRESS"}
-    callers = {"home": str(Path.home()), "path": [str(Path(p).absolute()) for p in sys.path]}
+    # It talks only to itself, which a proxy could not reach.
+    unwanted = ("ray_address", "http_proxy", "https_proxy", "all_proxy", "grpc_proxy")
+    inherited = {name: v for name, v in _inherited().items() if name.lower() not in unwanted}
     return inherited | {
         "HOME": str(scratch),
         "PYTHONUSERBASE": site.getuserbase(),
-        "SWEEP_CALLER": json.dumps(callers),  # for the workers to take up again
+        "RAY_TMPDIR": str(scratch),
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: listen on loopback only
@@ -132,16 +130,12 @@ def ray_environment(scratch: Path, threads: int) -> dict[str, str]:
 
 
 def _inherited() -> dict[str, str]:
-    inherited = dict(os.environ, PYTHONUNBUFFERED="1", RAY_USAGE_STATS_ENABLED="0")
-    # Ray starts in another folder, where relative paths would lead elsewhere.
-    for name in ("PYTHONPATH", "SWEEP_DATA", "RAY_AUTH_TOKEN_PATH"):
-        if paths := inherited.get(name):
-            absolute = [str(Path(p).expanduser().absolute()) for p in paths.split(os.pathsep)]
-            inherited[name] = os.pathsep.join(absolute)
-    return inherited
+    own = {"PYTHONUNBUFFERED": "1", "RAY_USAGE_STATS_ENABLED": "0"}
+    return with_absolute_paths(os.environ) | own
 
 
 def main() -> None:
+    """The child, which runs Tune until the driver ends it."""
     scratch = Path.cwd()
     connection, driver, address = sys.argv[1:]
     threading.Thread(target=_outlive_no_driver, args=[int(driver), scratch], daemon=True).start()
@@ -157,7 +151,7 @@ def _serve(driver: Connection, scratch: Path, address: str) -> None:
     from sweep.backend.tune import run_experiment
 
     try:
-        nodes.join(address) if address else nodes.start(scratch)
+        nodes.join(address) if address else nodes.start()
         while isinstance(request := driver.recv(), tuple):
             driver.send(getattr(nodes, request[0])(*request[1:]))
     except InputError as refusal:

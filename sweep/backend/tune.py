@@ -1,6 +1,6 @@
 """A Tune experiment that asks the driver what to run and tells it what happens.
 
-Tune places trials and reuses actors. Retries, checkpoints and resuming belong to the driver,
+Tune places trials and reuses actors. Retries and resuming belong to the scheduler,
 because `Tuner.restore` reruns finished trials after a kill. A Tune trial is only a ticket: it gets
 its job once it has a worker, so that an adaptive search knows as much as it can by then.
 """
@@ -15,14 +15,13 @@ from pathlib import Path
 from typing import Any
 
 from ray import tune
-from ray.air.execution._internal.actor_manager import RayActorManager
-from ray.exceptions import RayActorError, RayTaskError
 from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
-from sweep.backend import nodes
-from sweep.backend.actor import Worker
+from sweep.backend import nodes, private
+from sweep.backend.actor import Actor
 from sweep.backend.resources import Allotment
+from sweep.worker.failure import LOW_MEMORY
 from sweep.worker.job import Job
 
 _TUNE_SETTINGS = {
@@ -39,11 +38,11 @@ def run_experiment(connection: Connection, scratch: Path, share: Allotment) -> N
     # Pending trials are the demand that an autoscaler sees.
     pending = min(share.most_slots, _MAX_PENDING)
     os.environ.update(_TUNE_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(pending))
-    _outlast_killed_workers()
+    private.outlast_killed_workers()
     driver = _Driver(connection)
     threading.Thread(target=_report_nodes, args=[driver], daemon=True).start()
     tune.run(
-        Worker,
+        Actor,
         search_alg=_Tickets(driver),
         callbacks=[_Messenger(driver)],
         num_samples=-1,
@@ -52,18 +51,6 @@ def run_experiment(connection: Connection, scratch: Path, share: Allotment) -> N
         storage_path=str(scratch / "tune"),
         verbose=0,
     )
-
-
-def _outlast_killed_workers() -> None:
-    """Tune itself crashes on any other error than these two, as on a kill for want of memory."""
-    usual = RayActorManager._actor_task_failed
-
-    def failed(self: RayActorManager, tracked_actor_task: Any, exception: Exception) -> None:
-        if not isinstance(exception, RayActorError | RayTaskError):
-            exception = RayActorError(error_msg=str(exception))
-        usual(self, tracked_actor_task, exception)
-
-    RayActorManager._actor_task_failed = failed  # type: ignore[method-assign]
 
 
 class _Driver:
@@ -107,18 +94,22 @@ class _Messenger(tune.Callback):
         self._nodes: dict[str, str] = {}
 
     def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
-        job = self._jobs[trial.trial_id] = self._driver.ask("take", trial.trial_id)
-        _actor(trial).assign.remote(job)
+        if job := self._driver.ask("take", trial.trial_id):  # or else the sweep is stopping
+            self._jobs[trial.trial_id] = job
+            private.actor_of(trial).assign.remote(job)
 
     def on_trial_result(
         self, iteration: int, trials: list[Trial], trial: Trial, result: dict[str, Any], **_: Any
     ) -> None:
-        self._nodes[trial.trial_id] = result["node"]
-        if self._driver.ask("events", trial.trial_id, pickle.loads(result["events"])) == "stop":
-            _actor(trial).prune.remote()
+        ticket, events = trial.trial_id, pickle.loads(result["events"])
         result["events"] = b""  # Tune keeps a trial's last result
-        if result["last"]:  # if its worker now exits, the trial's folder may be a retry's already
-            del self._jobs[trial.trial_id], self._nodes[trial.trial_id]
+        if ticket not in self._jobs:
+            return
+        self._nodes[ticket] = result["node"]
+        if verdict := self._driver.ask("events", ticket, events):
+            private.actor_of(trial).obey.remote(verdict)
+        if result["done"]:  # if its worker now dies, the trial's folder may be a retry's already
+            del self._jobs[ticket], self._nodes[ticket]
 
     def on_trial_complete(
         self, iteration: int, trials: list[Trial], trial: Trial, **_: Any
@@ -132,7 +123,9 @@ class _Messenger(tune.Callback):
         def report() -> None:
             output: str | None = ""
             try:
-                output = nodes.examine(node_id, job) if node_id and job else None
+                output = (
+                    nodes.examine(node_id, job, LOW_MEMORY in details) if node_id and job else None
+                )
             finally:  # or else the driver would wait for this trial for ever
                 self._driver.ask("lost", ticket, details, output)
 
@@ -145,7 +138,3 @@ def _error_of(trial: Trial) -> str:
     with suppress(OSError):
         return Path(trial.error_file).read_text(errors="replace").partition("\n")[2]
     return ""
-
-
-def _actor(trial: Trial) -> Any:
-    return trial.temporary_state.ray_actor

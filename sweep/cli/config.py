@@ -21,13 +21,13 @@ def plan(sweep: Sweep, overrides: Overrides = None, as_json: AsJson = False) -> 
     with command():
         from sweep import screen
         from sweep.driver.plan import check, plan_as_json, plan_as_text
-        from sweep.driver.preflight import cautions
+        from sweep.driver.preflight import file_warnings
 
         checked = check(source_of(sweep, overrides))
         print(plan_as_json(checked.trials) if as_json else plan_as_text(checked))
         screen.say(f"{checked.file.name}: {screen.count(len(checked.trials), 'trial')}.")
-        for caution in cautions(checked):
-            screen.warn(caution)
+        for warning in file_warnings(checked):
+            screen.warn(warning)
 
 
 @app.command()

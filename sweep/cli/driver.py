@@ -24,10 +24,9 @@ def run(sweep: Sweep, overrides: Overrides = None, address: Cluster = None) -> N
     The same command resumes a sweep, retries its failures and extends it.
     """
     with command(interrupted=RESUMABLE):
-        from sweep.driver.plan import check
         from sweep.driver.run import run_sweep
 
-        if run_sweep(check(source_of(sweep, overrides)), address).failures:
+        if run_sweep(source_of(sweep, overrides), address).failures:
             raise typer.Exit(FAILED)
 
 

@@ -76,13 +76,14 @@ def source_of(sweep: str, overrides: list[str] | None) -> "Source":
 @contextmanager
 def command(interrupted: str = "") -> Iterator[None]:
     """Turn what a user can cause into one message and an exit code."""
+    from sweep.screen import say
     from sweep.worker.processes import interruptible
 
     try:
         with interruptible(), as_product():
             yield
     except KeyboardInterrupt:
-        print(interrupted, file=sys.stderr)
+        say(interrupted)
         raise typer.Exit(INTERRUPTED) from None
     except BrokenPipeError:
         raise  # Typer ends quietly, as `sweep plan … | head` needs

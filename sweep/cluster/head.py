@@ -1,4 +1,4 @@
-"""What a job does on the head: `python -m sweep.cluster.head run|status|pull …`, in its parcel."""
+"""What a job does on the head: `python -m sweep.cluster.head run|status|pull …`, in its package."""
 
 import base64
 import filecmp
@@ -25,7 +25,7 @@ _SWEEP = [sys.executable, "-P", "-m", "sweep"]
 
 
 def main(action: str, *arguments: str) -> None:
-    opened = _leave_parcel()
+    opened = _leave_package()
     try:
         if action == "run":
             _run(opened, *arguments)
@@ -36,14 +36,14 @@ def main(action: str, *arguments: str) -> None:
         sys.exit(2 if isinstance(error, InputError) else 1)
 
 
-def _leave_parcel() -> Path:
+def _leave_package() -> Path:
     """Become like a command typed in the head's home folder, where the default store then is."""
     opened = Path.cwd()
     os.chdir(Path.home())
     paths = os.environ.pop("PYTHONPATH", "").split(os.pathsep)
     if others := [path for path in paths if path and Path(path).resolve() != opened]:
         os.environ["PYTHONPATH"] = os.pathsep.join(others)
-    # Or else every worker would fetch the parcel, logins and all.
+    # Or else every worker would fetch the package, logins and all.
     job = json.loads(os.environ.get("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}"))
     os.environ["RAY_JOB_CONFIG_JSON_ENV_VAR"] = json.dumps(job | {"runtime_env": {}})
     return opened
@@ -51,7 +51,7 @@ def _leave_parcel() -> Path:
 
 def _run(opened: Path, name: str, sweep_file: str) -> None:
     _take_logins(opened / package.LOGINS)
-    # Ray deletes the parcel after the job, but `analyze` and `backfill` need the study later.
+    # Ray deletes the package after the job, but `analyze` and `backfill` need the study later.
     kept = home() / "submitted" / name
     with holding(SweepFolder.named(name)):  # a run that was started by hand may be using it
         shutil.rmtree(kept, ignore_errors=True)

@@ -43,7 +43,7 @@ def logins(environment: Mapping[str, str], storage: str | None) -> Logins:
     return {name: environment.get(name) or None for name in names}
 
 
-# Ray puts the parcel on the import path, so these names are no module's.
+# Ray puts the package on the import path, so these names are no module's.
 FILES, DATA, LOGINS = "sent-files", "sent-data", "logins.json"
 MAX_BYTES = 100_000_000  # Ray's dashboard takes 100 MiB
 
@@ -78,16 +78,16 @@ def largest(contents: Contents, below: str) -> str:
 @contextmanager
 def packed(contents: Contents, logins: Logins) -> Iterator[Path]:
     with TemporaryDirectory(prefix="sweep-") as scratch:
-        parcel = Path(scratch, "parcel.zip")
-        with ZipFile(parcel, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
+        path = Path(scratch, "package.zip")
+        with ZipFile(path, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
             _add(archive, "sitecustomize.py", _NAME_PYTHON.encode())
             for name, source in contents.items():
                 _add(archive, name, source)
             if logins:
                 _add(archive, LOGINS, json.dumps(logins).encode())
-                # Ray reuses the folder of an equal parcel, from which the logins have been removed.
+                # Ray reuses the folder of an equal package, whose logins have been removed.
                 archive.comment = secrets.token_hex(8).encode()
-        yield parcel
+        yield path
 
 
 def _add(archive: ZipFile, name: str, source: Path | bytes) -> None:

@@ -17,6 +17,7 @@ from sweep.config import registry
 from sweep.config.datasets import datasets_among
 from sweep.config.dependencies import IGNORE_FILE, dependencies
 from sweep.config.source import Source
+from sweep.driver.code import GIT_VARIABLE, git_facts
 from sweep.driver.plan import check, check_file
 from sweep.screen import count, say, warn
 from sweep.study import Dataset, InputError
@@ -46,8 +47,9 @@ def submit(source: Source, address: str) -> int:
     say(f"Sending {count(len(contents), 'file')}, {decimal(package.size(contents))}.")
     if names := [name for name, value in passed_on.items() if value]:
         say(f"Passing on {', '.join(names)}.")
+    git = {GIT_VARIABLE: json.dumps(git_facts(source.folder))}
     job = _job_id(file.name, {job.id for job in earlier})
-    with package.packed(contents, passed_on) as archive:
+    with package.packed(contents, passed_on | git) as archive:
         command = package.head_command("run", file.name, sweep_file)
         jobs.submit(job, command, archive, {SWEEP_LABEL: file.name})
 
@@ -85,7 +87,7 @@ def _check_storage(source: Source, storage: str | None) -> None:
 
 
 def _files(source: Source) -> tuple[str, dict[str, Path | bytes]]:
-    """The sweep file's place in the parcel, and the parcel's share of the user's files."""
+    """The sweep file's place in the package, and the package's share of the user's files."""
     found = dependencies(source)
 
     def place(path: Path) -> str:

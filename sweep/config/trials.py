@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -98,7 +98,9 @@ def _check_size(file: SweepFile) -> None:
 _MAX_COMBINATIONS = 2000
 
 
-def with_cells(space: Space, trials: list[PlannedTrial]) -> Iterator[tuple[PlannedTrial, Params]]:
+def with_cells(
+    space: Space, trials: Iterable[PlannedTrial]
+) -> Iterator[tuple[PlannedTrial, Params]]:
     return zip(trials, itertools.cycle(space.cells()))
 
 

@@ -1,26 +1,26 @@
 """The story of one `sweep backfill`: measuring finished trials again, without training them."""
 
-import time
-from collections.abc import Callable
+import functools
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from sweep import screen
 from sweep.config.source import Source
+from sweep.driver.code import Code, frozen
 from sweep.driver.execution import Work, execute
-from sweep.driver.inputs import inputs_as_trained
+from sweep.driver.inputs import prepare_as_trained
 from sweep.driver.plan import CheckedSweep, check
-from sweep.driver.site import Logistics
+from sweep.driver.site import Staging
 from sweep.results.stored import StoredSweep, find_folder
-from sweep.scheduler.scheduler import TrialQueue
+from sweep.scheduler.scheduler import Scheduler
 from sweep.store.folder import SweepFolder
-from sweep.store.journal import Event, Journal, holding
+from sweep.store.journal import Journal, holding
 from sweep.store.plan import Plan, PlannedTrial, load_plan
-from sweep.store.state import State
+from sweep.store.state import Event, State
 from sweep.store.status import Failure, status_of
 from sweep.study import InputError
-from sweep.worker.job import Job, Measuring, Site, Trained
+from sweep.tracking import location
+from sweep.worker.job import Assignment, Job, Measuring, Trained
 from sweep.worker.loading import load_measure
 from sweep.worker.processes import interruptible
 
@@ -30,28 +30,26 @@ def backfill(
 ) -> list[Failure]:
     """Apply `function`, or else the study's `measure`. Returns the trials on which it failed."""
     folder = find_folder(name)
-    with interruptible(), holding(folder) as journal:
+    with interruptible(), location.pinned(), holding(folder) as journal:
         plan = load_plan(folder)
-        sweep = check(
-            Source(plan.sweep_file, str(plan.start / plan.filename), plan.start), plan.trials
-        )
-        measure = load_measure(sweep.study, function, Path.cwd())
-        due = replace(plan, trials=_due(plan, journal, measure.version, recompute))
-        queue = TrialQueue([trial.key for trial in due.trials], retries=0, may_give_up=False)
-        recorder = _Measurements(journal, measure.version, recompute)
-        count = screen.count(len(due.trials), "finished trial")
-        screen.say(f"{name}: {count} to measure with {measure.home.module.__file__}.")
-        prepare = partial(inputs_as_trained, sweep, journal)
-        jobs = partial(_jobs, sweep, journal, function)
-        sync = execute(sweep, plan, folder, Work(due, queue, recorder, prepare, jobs), address)
+        source = Source(plan.sweep_file, str(plan.start / plan.filename), plan.start)
+        with frozen(source, function or "") as snapshot:
+            sweep = check(source, plan.trials)
+            measure = load_measure(sweep.study, function, Path.cwd())
+            due = replace(plan, trials=_due(plan, journal, measure.version(), recompute))
+            count = screen.count(len(due.trials), "finished trial")
+            screen.say(f"{name}: {count} to measure with {measure.home.module.__file__}.")
+            found = _Measurements(journal, measure.version(), recompute)
+            work = _work(sweep, due, Code(snapshot, sweep.study, journal), journal, function, found)
+            sync = execute(sweep, plan, journal, work, address)
         if recompute:
             journal.record({"event": "recomputing", "measure": None})
 
-        status = status_of(due, recorder.state)
+        status = status_of(due, work.scheduler.state)
         if status.failures:
             screen.say(f"\n{status.explain_failures()}\n")
-        screen.say(recorder.summary())
-        if recorder.written and _report(folder):
+        screen.say(found.summary())
+        if found.written and _report(folder):
             sync.publish_report(folder.report)
     return status.failures
 
@@ -67,25 +65,35 @@ def _due(plan: Plan, journal: Journal, measure: str, recompute: bool) -> list[Pl
     return [trial for trial in finished if measure not in state[trial.key].measured_by]
 
 
-def _jobs(
-    sweep: CheckedSweep, journal: Journal, function: str | None, logistics: Logistics, site: Site
-) -> Callable[[str], Job]:
-    trials = {trial.key: trial for trial in sweep.trials}
-    measuring = Measuring(function, logistics.parcel_of_module(function, Path.cwd()))
+def _work(
+    sweep: CheckedSweep,
+    due: Plan,
+    code: Code,
+    journal: Journal,
+    function: str | None,
+    found: "_Measurements",
+) -> Work:
+    """Its attempts are no part of the trials' past, so the scheduler gets a state of its own."""
+    file = sweep.file.model_copy(update={"retries": 0, "objective": None, "search": "random"})
+    unrecorded = dict.fromkeys(("code", "defaults", "data", "versions"))
+    scheduler = Scheduler(file, due.trials, State(), lambda _: unrecorded, only_measures=True)
+    planned = {trial.key: trial for trial in due.trials}
+    upload = functools.cache(lambda staging: staging.upload_of_module(function, Path.cwd()))
 
-    def job(key: str) -> Job:
-        record = journal.state[key]
+    def job(trial: Assignment, staging: Staging) -> Job:
+        record = journal.state[trial.key]
         as_trained = {
             name: value
             for name, value in (record.defaults or {}).items()
             if sweep.defaults.get(name, value) != value
         }
-        params = as_trained | trials[key].as_run(record).params
+        params = as_trained | planned[trial.key].as_run(record).params
+        trial = replace(trial, params=params, trained=Trained({}, record.has_checkpoint))
         root = record.storage or str(journal.folder.path)
-        trained = Trained({}, record.has_checkpoint)
-        return Job(key, trials[key].seed, params, site, root, trained, measuring)
+        return Job(trial, staging.site, root, measuring=Measuring(function, upload(staging)))
 
-    return job
+    prepare = functools.partial(prepare_as_trained, sweep, code.version, journal)
+    return Work(scheduler, code, prepare, job, found.record)
 
 
 def _report(folder: SweepFolder) -> bool:
@@ -100,23 +108,21 @@ def _report(folder: SweepFolder) -> bool:
 
 
 class _Measurements:
-    """Follows the attempts in a state of its own, and journals only what they add."""
+    """Journals only what the attempts add to the finished trials."""
 
     def __init__(self, journal: Journal, measure: str, recompute: bool) -> None:
-        self.state = State()
         self.written: dict[str, None] = {}
         self._ledger = journal
         self._measure = measure
         self._recompute = recompute
         self._differing: dict[str, None] = {}
 
-    def record(self, *events: Event) -> None:
+    def record(self, events: list[Event]) -> None:
         for event in events:
             if event["event"] == "points":
                 self._ledger.record(event)
             elif event["event"] == "finished":
                 self._ledger.record(self._measured(event))
-        self.state.apply(event | {"time": time.time()} for event in events)
 
     def _measured(self, event: Event) -> Event:
         stored, results = self._ledger.state[event["trial"]].results, {}

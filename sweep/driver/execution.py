@@ -1,7 +1,7 @@
-"""Putting a queue of trials through Ray and into MLflow, for `run` and `backfill` alike."""
+"""Putting a scheduler's trials through Ray and into MLflow, for `run` and `backfill` alike."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -9,127 +9,145 @@ from typing import Any
 from sweep.backend.process import Ray
 from sweep.backend.resources import Allotment, Node, allot, threads
 from sweep.complaints import Complaint
-from sweep.driver.inputs import Inputs
+from sweep.driver.code import Code
 from sweep.driver.plan import CheckedSweep
 from sweep.driver.progress import Progress
-from sweep.driver.site import Logistics
-from sweep.scheduler.results import Referee
-from sweep.scheduler.scheduler import Dispatcher, TrialQueue
-from sweep.screen import say
-from sweep.store.folder import SweepFolder
-from sweep.store.journal import Recorder
+from sweep.driver.site import Staging
+from sweep.scheduler.scheduler import Scheduler
+from sweep.screen import warn
+from sweep.store.journal import Journal
 from sweep.store.plan import Plan, save_plan
+from sweep.store.state import Event
 from sweep.tracking.sync import Sync
-from sweep.worker.job import Job, Site
+from sweep.worker.job import Assignment, Job, Verdict
+from sweep.worker.processes import interruptible
+from sweep.worker.template import GRACE_SECONDS
+
+_CHORES_SECONDS = 0.25
+_LOOK_SECONDS = 2
 
 
 @dataclass(frozen=True)
 class Work:
     """What a command wants done."""
 
-    plan: Plan
-    """The trials that progress is counted against."""
-    queue: TrialQueue
-    recorder: Recorder
-    prepare: Callable[[], Inputs]
-    jobs: Callable[[Logistics, Site], Callable[[str], Job]]
-    """Gives the function that makes a trial's job, which is called when a worker is free."""
-    referee: Referee | None = None
+    scheduler: Scheduler
+    code: Code
+    prepare: Callable[[], object]
+    job: Callable[[Assignment, Staging], Job]
+    store: Callable[[list[Event]], None]
+    """Journals the scheduler's decisions."""
 
 
 def execute(
-    sweep: CheckedSweep, plan: Plan, folder: SweepFolder, work: Work, address: str | None
+    sweep: CheckedSweep, plan: Plan, journal: Journal, work: Work, address: str | None
 ) -> Sync:
     """Every refusal comes before `prepare`, which may be long, and before the plan is replaced."""
-    with Sync(plan, folder) as sync, ExitStack() as stack:
-        serve = None
-        if work.queue.unsettled:
-            ray = stack.enter_context(_ray(sweep, folder, work.recorder, address))
-        sync.check_access()
-        if work.queue.unsettled:
-            serve = _ready(sweep, folder, work, ray, on_cluster=address is not None)
-        save_plan(plan, folder)
-        sync.start()
-        if serve:
-            serve()
+    has_work, on_cluster = bool(work.scheduler.unsettled), address is not None
+    try:
+        with Sync(plan, journal.folder) as sync, ExitStack() as stack:
+            if has_work:
+                ray = stack.enter_context(_ray(sweep, journal, work.code, address))
+            sync.check_access()
+            if has_work:
+                staging = Staging(sweep, work.code, journal.folder, on_cluster)
+                nodes = ray.nodes() + ray.launchable()
+                share = allot(sweep.file.resources, sweep.study.gpu_share, nodes)
+                if on_cluster and staging.access:
+                    ray.check([node for node in ray.nodes() if share.slots([node])], staging.access)
+                work.prepare()
+                stack.enter_context(staging.staged(share.most_slots))
+            save_plan(plan, journal.folder)
+            sync.start()
+            if has_work:
+                with Progress(work.scheduler) as progress:
+                    Service(work, journal, staging, share, progress).serve(ray)
+    except Complaint as complaint:
+        raise sweep.source.refusal(complaint) from None
     return sync
 
 
 @contextmanager
-def _ray(
-    sweep: CheckedSweep, folder: SweepFolder, recorder: Recorder, address: str | None
-) -> Iterator[Ray]:
+def _ray(sweep: CheckedSweep, journal: Journal, code: Code, address: str | None) -> Iterator[Ray]:
     try:
-        with Ray(folder.ray_log, threads(sweep.file.resources), address) as ray:
+        log, limit = journal.folder.ray_log, threads(sweep.file.resources)
+        with Ray(log, code.scratch, limit, address) as ray:
             yield ray
     finally:
         with suppress(OSError):  # on a full disk; the next run's `opened` means the same
-            recorder.record({"event": "halted"})
+            journal.record({"event": "halted"})
 
 
-def _ready(
-    sweep: CheckedSweep, folder: SweepFolder, work: Work, ray: Ray, on_cluster: bool
-) -> Callable[[], None]:
-    logistics = Logistics(sweep, folder, on_cluster)
-    share = _allotment(sweep, ray)
-    if on_cluster and logistics.access:
-        ray.check([node for node in ray.nodes() if share.slots([node])], logistics.access)
-    inputs = work.prepare()
-    job_for = work.jobs(logistics, logistics.site())
+class Service:
+    """Answers Tune's requests from the scheduler, each once its decisions are in the journal."""
 
-    def provenance(key: str) -> dict[str, Any]:
-        return inputs.of(key) | {"storage": logistics.storage}
+    def __init__(
+        self, work: Work, journal: Journal, staging: Staging, share: Allotment, progress: Progress
+    ) -> None:
+        self._work, self._scheduler, self._journal = work, work.scheduler, journal
+        self._staging, self._share, self._progress = staging, share, progress
+        self._keys: dict[str, str] = {}
+        self._looked = 0.0
 
-    def serve() -> None:
-        capacity = Capacity(share, work.recorder, on_cluster)
-        capacity.observe(ray.nodes())
-        ray.start_tune(share)
-        with Progress(work.plan, work.recorder.state, work.queue) as progress:
-            desk = Dispatcher(
-                work.recorder, work.queue, job_for, provenance, progress.announce, work.referee
-            )
-            answers: dict[str, Callable[..., Any]] = {
-                "reserve": desk.reserve,
-                "take": desk.take,
-                "events": desk.events,
-                "lost": desk.lost,
-                "nodes": capacity.observe,
-            }
-            while work.queue.unsettled and not work.queue.hopeless:
-                ray.serve(answers, patience=0.25)
-                progress.tick()
+    def serve(self, ray: Ray) -> None:
+        """Until the scheduler is done. The first Ctrl-C lets trials save, and a second does not."""
+        scheduler, deadline = self._scheduler, None
+        self._answer("nodes", ray.nodes())
+        ray.start_tune(self._share)
+        try:
+            with interruptible(self._interrupt):
+                while not scheduler.is_over and (not deadline or time.monotonic() < deadline):
+                    ray.serve(self._answer, _CHORES_SECONDS)
+                    self._do_chores()
+                    if scheduler.is_stopping and not deadline:
+                        patience = self._staging.site.heartbeat + 3 * GRACE_SECONDS
+                        deadline = time.monotonic() + patience
+        except ChildProcessError:  # as when Slurm signals every process at once
+            if not scheduler.problem:
+                raise
+        if scheduler.problem:
+            raise scheduler.problem
 
-    return serve
+    def _interrupt(self) -> None:
+        if self._scheduler.is_stopping:
+            raise KeyboardInterrupt
+        self._scheduler.stop(KeyboardInterrupt())
 
+    def _answer(self, request: str, *arguments: Any) -> Any:
+        answer = getattr(self, f"_on_{request}")(*arguments)
+        if decisions := self._scheduler.decisions():
+            self._work.store(decisions)
+            for event in decisions:
+                self._progress.announce(event)
+        return answer
 
-def _allotment(sweep: CheckedSweep, ray: Ray) -> Allotment:
-    try:
-        return allot(sweep.file.resources, sweep.study.gpu_share, ray.nodes() + ray.launchable())
-    except Complaint as complaint:
-        raise sweep.source.refusal(complaint) from None
+    def _on_reserve(self, ticket: str) -> bool:
+        return self._scheduler.reserve(ticket)
 
+    def _on_take(self, ticket: str) -> Job | None:
+        if not (assignment := self._scheduler.take(ticket)):
+            return None
+        self._keys[ticket] = assignment.key
+        return self._work.job(assignment, self._staging)
 
-_IDLE_SECONDS = 45
+    def _on_events(self, ticket: str, events: list[Event]) -> Verdict:
+        if events and events[0]["event"] == "flush":  # a checkpoint is about to rest on its points
+            self._journal.sync(self._keys[ticket])
+            events = []
+        return self._scheduler.receive(ticket, self._work.code.account(events))
 
+    def _on_lost(self, ticket: str, details: str, output: str | None) -> None:
+        self._scheduler.lost(ticket, details, output)
 
-class Capacity:
-    def __init__(self, share: Allotment, recorder: Recorder, on_cluster: bool) -> None:
-        self._share = share
-        self._recorder = recorder
-        self._on_cluster = on_cluster
-        self._slots: int | None = None
-        self._changed = 0.0
+    def _on_nodes(self, nodes: list[Node]) -> None:
+        slots = self._share.slots(nodes)
+        self._scheduler.see_slots(slots, str(self._share), self._staging.on_cluster)
 
-    def observe(self, nodes: Sequence[Node]) -> None:
-        state, slots = self._recorder.state, self._share.slots(nodes)
-        if slots != self._slots:
-            self._slots, self._changed = slots, time.time()
-            self._recorder.record({"event": "scheduled", "slots": slots})
-            if slots:
-                say(f"Running {slots} at a time, each on {self._share}.")
-        idle = 0 if state.running else time.time() - max(self._changed, state.last_active)
-        is_held_by_others = self._on_cluster and idle > _IDLE_SECONDS
-        if not state.waiting and (not slots or is_held_by_others):
-            wanted = f"a node with {self._share}{' to spare' if slots else ''}"
-            self._recorder.record({"event": "waiting", "for": wanted})
-            say(f"Waiting for {wanted}.", "yellow")
+    def _do_chores(self) -> None:
+        while self._scheduler.warnings:
+            warn(self._scheduler.warnings.pop(0))
+        self._progress.tick()
+        if time.monotonic() - self._looked > _LOOK_SECONDS:
+            self._looked = time.monotonic()
+            self._journal.sync()
+            self._work.code.look_for_edits()

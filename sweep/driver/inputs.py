@@ -1,4 +1,4 @@
-"""The code and data behind a run: describing them, and preparing them for the trials."""
+"""The defaults and data behind a run: describing them, and preparing them for the trials."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,12 +13,11 @@ from sweep.store.state import State
 from sweep.store.status import installed_versions
 from sweep.study import DataInfo, InputError
 from sweep.values import digest
-from sweep.worker.seeding import TorchSeeder, seed_libraries
+from sweep.worker.seeding import Seeder
 
 
 @dataclass(frozen=True)
 class Inputs:
-    code: str
     defaults: dict[str, Any]
     checksums: dict[str, str]
     """By trial key, if the study describes its data. A suggestion replaces its stand-in's."""
@@ -28,7 +27,6 @@ class Inputs:
 
     def of(self, key: str) -> dict[str, Any]:
         return {
-            "code": self.code,
             "defaults": self.defaults,
             "data": self.checksums.get(key),
             "versions": installed_versions(),
@@ -43,7 +41,6 @@ def describe_inputs(sweep: CheckedSweep) -> Inputs:
     checksums = {key: data.checksum for key, data in zip(keys, described, strict=False)}
     possible = [data.checksum for data in described[len(keys) :]]
     return Inputs(
-        code=sweep.study.version(),
         defaults=sweep.defaults,
         checksums=checksums,
         notes=list(dict.fromkeys(data.note for data in described if data.note)),
@@ -78,7 +75,7 @@ def _described(sweep: CheckedSweep, argument: Any) -> DataInfo:
     return data
 
 
-def prepare(sweep: CheckedSweep, inputs: Inputs, journal: Journal) -> Inputs:
+def prepare(sweep: CheckedSweep, inputs: Inputs, code: str, journal: Journal) -> None:
     """Call the study's `prepare`, unless it has already run for these trials and data."""
     folder = journal.folder.prepared
     is_relied_on = any(
@@ -87,21 +84,19 @@ def prepare(sweep: CheckedSweep, inputs: Inputs, journal: Journal) -> Inputs:
     )
     wanted, last = inputs.digest, journal.state.prepared
     # An edit may be a fix to `prepare`. But once trials rest on its files, those must stay.
-    is_current = last and last["digest"] == wanted and (is_relied_on or last["code"] == inputs.code)
+    is_current = last and last["digest"] == wanted and (is_relied_on or last["code"] == code)
     if folder.exists() and is_current:
-        return inputs
+        return
     folder.mkdir(exist_ok=True)
     if sweep.study.defines("prepare"):
         say("Preparing again, for the new plan or data…" if is_relied_on else "Preparing…")
         journal.record({"event": "preparing"})
-        seed_libraries(seed := sweep.trials[0].seed)
-        with sweep.study.surroundings(), TorchSeeder(seed):
+        with sweep.study.surroundings(), Seeder(sweep.trials[0].seed):
             sweep.study.call("prepare", sweep.arguments, folder)
-        journal.record({"event": "prepared", "digest": wanted, "code": inputs.code})
-    return inputs
+        journal.record({"event": "prepared", "digest": wanted, "code": code})
 
 
-def inputs_as_trained(sweep: CheckedSweep, journal: Journal) -> Inputs:
+def prepare_as_trained(sweep: CheckedSweep, code: str, journal: Journal) -> None:
     """Prepare for measuring finished trials, but never from other data than they had."""
     try:
         inputs = describe_inputs(sweep)
@@ -115,5 +110,5 @@ def inputs_as_trained(sweep: CheckedSweep, journal: Journal) -> Inputs:
         if not (is_prepared and sweep.study.defines("prepare")):
             raise
         warn(f"{error} Measuring goes on with the files that were last prepared.")
-        return Inputs(sweep.study.version(), sweep.defaults, {}, [], digest="")
-    return prepare(sweep, inputs, journal)
+    else:
+        prepare(sweep, inputs, code, journal)

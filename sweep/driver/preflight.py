@@ -1,28 +1,30 @@
 """The warnings that `sweep run` gives before its first trial, and just after it."""
 
 import re
-import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 
 import analysis
-from analysis.spec import Objective, named_columns
+from analysis.spec import named_columns
 from sweep import screen
+from sweep.config import registry
+from sweep.config.blocks import Params
 from sweep.config.command import placeholders
 from sweep.config.schema import SECTIONS, STARTUP, SweepFile
 from sweep.driver.inputs import Inputs
 from sweep.driver.plan import CheckedSweep
-from sweep.results.ranking import best_of_each_group
-from sweep.results.stored import StoredSweep
-from sweep.scheduler.scheduler import TrialQueue
 from sweep.screen import count
 from sweep.store.journal import Journal
 from sweep.store.plan import Plan, load_plan
 from sweep.store.state import Record, State
-from sweep.store.status import SweepStatus
 from sweep.study import InputError
 from sweep.values import digest, texts_in
 
+NO_RESULTS = (
+    "the program printed no line of JSON, so there is no result. "
+    'In Python: print(json.dumps({"loss": loss})), with no `indent`.'
+)
 _LOOKALIKES = {
     r"(?i)yes|no|on|off": "a boolean, write true or false",
     r"None": "no value, write null",
@@ -32,9 +34,33 @@ _LOOKALIKES = {
 }
 
 
-def cautions(sweep: CheckedSweep) -> Iterator[str]:
+def introduce(sweep: CheckedSweep, inputs: Inputs, code: str, journal: Journal, left: int) -> None:
+    screen.say(f"{sweep.file.name}: {count(len(sweep.trials), 'trial')}, {left or 'none'} to run.")
+    for note in inputs.notes:
+        screen.say(f"Note: {note}", "yellow")
+    for warning in (*file_warnings(sweep), *_changes(sweep, inputs, code, journal)):
+        screen.warn(warning)
+    if gone := _left_out(sweep, journal):
+        screen.say(
+            f"This plan leaves out {count(gone, 'finished trial')} of the last one. "
+            "Nothing is deleted: running the earlier file or overrides brings it all back."
+        )
+
+
+def file_warnings(sweep: CheckedSweep) -> Iterator[str]:
+    """What a sweep file allows, but is probably not meant to do."""
     yield from _accidental_text(sweep)
     file = sweep.file
+    if entry := registry.studies().get(str(file.study)):
+        module, _, function = entry.partition(":")
+        copy, installed = f"{module.replace('.', '/')}.py", Path(str(sweep.study.module.__file__))
+        if (sweep.source.folder / copy).is_file() and not installed.samefile(
+            sweep.source.folder / copy
+        ):
+            yield (
+                f"`study: {file.study}` trains the installed package, and not the copy in this "
+                f"folder. For the copy, write `study: {copy}:{function}`."
+            )
     if file.is_adaptive:
         if file.samples <= STARTUP:
             yield f"tpe adapts only after {STARTUP} random draws. Raise `samples` beyond that."
@@ -71,7 +97,8 @@ def _repeats(sweep: CheckedSweep) -> int:
     return len(sweep.trials) - len({digest(trial.params) for trial in sweep.trials})
 
 
-def drift(sweep: CheckedSweep, inputs: Inputs, journal: Journal) -> list[str]:
+def _changes(sweep: CheckedSweep, inputs: Inputs, code: str, journal: Journal) -> list[str]:
+    """For a run that would mix new code, defaults or data with old."""
     records = {trial.key: journal.state[trial.key] for trial in sweep.trials}
     finished = {key: record for key, record in records.items() if record.status == "finished"}
     resuming = {
@@ -90,12 +117,12 @@ def drift(sweep: CheckedSweep, inputs: Inputs, journal: Journal) -> list[str]:
             (finished, "finished trial", "ran"),
             (resuming, "unfinished trial", "will go on from a checkpoint made"),
         )
-        for what, number in _differences(group, inputs).items()
+        for what, number in _differences(group, inputs, code).items()
         if number
     ]
 
 
-def left_out(sweep: CheckedSweep, journal: Journal) -> int:
+def _left_out(sweep: CheckedSweep, journal: Journal) -> int:
     """How many finished trials of the stored plan the new one lacks."""
     with suppress(FileNotFoundError, InputError):
         gone = {t.key for t in load_plan(journal.folder).trials} - {t.key for t in sweep.trials}
@@ -103,7 +130,7 @@ def left_out(sweep: CheckedSweep, journal: Journal) -> int:
     return 0
 
 
-def _differences(records: Mapping[str, Record], inputs: Inputs) -> dict[str, int]:
+def _differences(records: Mapping[str, Record], inputs: Inputs, code: str) -> dict[str, int]:
     changed = [
         [
             n
@@ -114,102 +141,38 @@ def _differences(records: Mapping[str, Record], inputs: Inputs) -> dict[str, int
     ]
     names = ", ".join(dict.fromkeys(name for each in changed for name in each))
     return {
-        "other code": sum(record.code != inputs.code for record in records.values()),
+        "other code": sum(record.code != code for record in records.values()),
         f"other defaults ({names})": sum(map(bool, changed)),
         "other data": sum(r.data != inputs.checksums.get(key) for key, r in records.items()),
     }
 
 
-NO_RESULTS = (
-    "the program printed no line of JSON, so there is no result. "
-    'In Python: print(json.dumps({"loss": loss})), with no `indent`.'
-)
+def check_first_results(file: SweepFile, plan: Plan, state: State, results: Params) -> None:
+    """Say now what the report would say only after the last trial.
 
-
-class Lookout:
-    """It only warns: another arm may have the result, or a backfill may add it."""
-
-    def __init__(self, file: SweepFile, plan: Plan, state: State) -> None:
-        self._file = file
-        self._plan = plan
-        self._history = state
-        self._started: set[str] = set()
-        self._has_looked = False
-
-    def note_start(self, key: str) -> None:
-        """Looks at the first trial that has finished since this run began, if there is one yet."""
-        if self._has_looked:
-            return
-        statuses = {other: self._history[other].status for other in self._started}
-        self._started = {key, *(other for other in statuses if statuses[other] == "running")}
-        if first := next((other for other in statuses if statuses[other] == "finished"), None):
-            self._has_looked = True
-            if self._file.command and not self._history[first].results:
-                screen.warn(NO_RESULTS)
-            elif problems := " ".join(self._problems(first)):
-                screen.warn(
-                    f"after the first trial, {problems} The sweep goes on: `analysis` can be "
-                    "corrected afterwards, and no trial runs again for that."
-                )
-
-    def _problems(self, key: str) -> Iterator[str]:
-        file, results = self._file, self._history[key].results.keys()
-        parameters = {*file.fixed, *file.grid, *file.random, *self._plan.defaults}
-        named = named_columns(file.analysis) if file.analysis else ()
-        doubtful = {name: place for place, name in named if name not in results ^ parameters}
-        if not doubtful:
-            return
-        from analysis.runs import require_column  # pandas loads slowly
-        from sweep.store.table import run_table
-
-        runs = run_table(self._plan, self._history.records)
-        for name, place in doubtful.items():
-            try:
-                require_column(runs, name, f"analysis.{place}")
-            except analysis.InputError as error:
-                yield str(error)
-
-
-def introduce(sweep: CheckedSweep, inputs: Inputs, journal: Journal, queue: TrialQueue) -> None:
-    total, left = len(sweep.trials), len(queue.unsettled)
-    screen.say(f"{sweep.file.name}: {screen.count(total, 'trial')}, {left or 'none'} to run.")
-    for note in inputs.notes:
-        screen.say(f"Note: {note}", "yellow")
-    for warning in (*cautions(sweep), *drift(sweep, inputs, journal)):
-        screen.warn(warning)
-    if gone := left_out(sweep, journal):
-        screen.say(
-            f"This plan leaves out {screen.count(gone, 'finished trial')} of the last one. "
-            "Nothing is deleted: running the earlier file or overrides brings it all back."
-        )
-
-
-def conclude(status: SweepStatus, queue: TrialQueue) -> None:
-    if status.failures:
-        screen.say(f"\n{status.explain_failures()}\n")
-    if queue.unsettled:
-        screen.say(
-            f"Stopped early: the first {len(queue.first)} trials all failed in the same way. "
-            "Run the sweep again to go on, starting with the other trials.",
-            "red",
-        )
-    screen.say(status.headline)
-
-
-def remark_on_results(sweep: CheckedSweep, stored: StoredSweep) -> None:
-    """For a sweep in which some trial has finished."""
-    if sweep.file.objective:
-        _name_the_best(stored, sweep.file.objective)
-    if sweep.file.command and not any(stored.state[t.key].results for t in sweep.trials):
+    It only warns: another arm may have the result, or a backfill may add it.
+    """
+    if file.command and not results:
         screen.warn(NO_RESULTS)
+    elif problems := " ".join(_absent_columns(file, plan, state, results)):
+        screen.warn(
+            f"after the first trial, {problems} The sweep goes on: `analysis` can be "
+            "corrected afterwards, and no trial runs again for that."
+        )
 
 
-def _name_the_best(stored: StoredSweep, objective: Objective) -> None:
-    try:
-        best = best_of_each_group(stored, objective)[0]
-    except InputError as error:
-        screen.warn(f"{error} Check `objective.metric`.")
+def _absent_columns(file: SweepFile, plan: Plan, state: State, results: Params) -> Iterator[str]:
+    parameters = {*file.fixed, *file.grid, *file.random, *plan.defaults}
+    named = named_columns(file.analysis) if file.analysis else ()
+    doubtful = {name: place for place, name in named if name not in results.keys() ^ parameters}
+    if not doubtful:
         return
-    whose = "trial's" if len(best.trials) == 1 else "setting's mean"
-    command = f"sweep best {shlex.quote(stored.plan.name)}"
-    screen.say(f"The best {whose} {best.metric} is {best.value:.6g}. For parameters: {command}")
+    from analysis.runs import require_column  # pandas loads slowly
+    from sweep.store.table import run_table
+
+    runs = run_table(plan, state.records)
+    for name, place in doubtful.items():
+        try:
+            require_column(runs, name, f"analysis.{place}")
+        except analysis.InputError as error:
+            yield str(error)

@@ -9,11 +9,9 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from sweep.scheduler.scheduler import TrialQueue
+from sweep.scheduler.scheduler import Scheduler
 from sweep.screen import count, duration, err, say
-from sweep.store.journal import Event
-from sweep.store.plan import Plan
-from sweep.store.state import State
+from sweep.store.state import Event
 from sweep.store.status import seconds_left
 from sweep.values import brief
 
@@ -23,13 +21,12 @@ _MAX_ROWS = 12
 
 
 class Progress:
-    def __init__(self, plan: Plan, state: State, queue: TrialQueue) -> None:
-        self._labels = {trial.key: trial.label for trial in plan.trials}
-        self._history = state
-        self._queue = queue
-        self._pruned = sum(
-            state[key].status == "pruned" for key in self._labels if key not in queue.unsettled
-        )
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._labels = {trial.key: trial.label for trial in scheduler.trials}
+        self._state = scheduler.state
+        self._scheduler = scheduler
+        settled = self._labels.keys() - scheduler.unsettled
+        self._pruned = sum(self._state[key].status == "pruned" for key in settled)
         self._live = Live(console=err, auto_refresh=False, transient=True)
         self._is_live = err.is_terminal and not err.is_dumb_terminal
         self._shown = time.monotonic()
@@ -43,18 +40,24 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         self._live.stop()
 
-    def announce(self, ending: Event) -> None:
-        key = ending["trial"]
-        if ending["event"] == "finished":
-            news, style = f"finished in {duration(self._history[key].seconds)}", None
-        elif ending["event"] == "pruned":
-            point, self._pruned = self._history[key].latest_point, self._pruned + 1
-            news, style = f"was pruned at step {point[0]}" if point else "was pruned", None
-        elif ending["event"] == "displaced":
-            news, style = "lost its node, and will go on elsewhere", "yellow"
-        else:
-            verb = "failed" if ending["event"] == "failed" else "will be retried"
-            news, style = f"{verb}: {ending['error'].splitlines()[0]}", "red"
+    def announce(self, event: Event) -> None:
+        kind, key = event["event"], event.get("trial", "")
+        if kind == "scheduled" and event["slots"]:
+            say(f"Running {event['slots']} at a time, each on {event['each']}.")
+        elif kind == "waiting":
+            say(f"Waiting for {event['for']}.", "yellow")
+        elif kind == "finished":
+            self._tell(key, f"finished in {duration(self._state[key].seconds)}")
+        elif kind == "pruned":
+            point, self._pruned = self._state[key].latest_point, self._pruned + 1
+            self._tell(key, f"was pruned at step {point[0]}" if point else "was pruned")
+        elif kind == "displaced":
+            self._tell(key, "lost its worker, and will go on with another", "yellow")
+        elif kind in ("failed", "retrying"):
+            verb = "failed" if kind == "failed" else "will be retried"
+            self._tell(key, f"{verb}: {event['error'].splitlines()[0]}", "red")
+
+    def _tell(self, key: str, news: str, style: str | None = None) -> None:
         if not self._is_live:
             say(f"[{self._counts()}] {self._labels[key]} {news}")
             self._shown = time.monotonic()
@@ -75,7 +78,7 @@ class Progress:
     def _panel(self) -> RenderableType:
         total = len(self._labels)
         head = Table.grid(padding=(0, 2))
-        bar = ProgressBar(total, total - len(self._queue.unsettled), width=24)
+        bar = ProgressBar(total, total - len(self._scheduler.unsettled), width=24)
         head.add_row(bar, Text(self._counts()))
         rows = self._running()
         width = max((len(label) for label, _, _ in rows), default=0)
@@ -88,16 +91,18 @@ class Progress:
         return Group(head, *lines)
 
     def _counts(self) -> str:
-        total, failed = len(self._labels), len(self._queue.failed)
-        parts = [f"{total - len(self._queue.unsettled) - failed - self._pruned}/{total} finished"]
+        total, failed = len(self._labels), len(self._scheduler.failed)
+        parts = [
+            f"{total - len(self._scheduler.unsettled) - failed - self._pruned}/{total} finished"
+        ]
         if self._pruned:
             parts.append(f"{self._pruned} pruned")
         if failed:
             parts.append(f"{failed} failed")
-        if self._queue.unsettled:
-            parts.append(f"{len(self._history.running)} running")
-            if self._history.waiting:
-                parts.append(f"waiting for {self._history.waiting}")
+        if self._scheduler.unsettled:
+            parts.append(f"{len(self._state.running)} running")
+            if self._state.waiting:
+                parts.append(f"waiting for {self._state.waiting}")
             elif (left := self._time_left()) and left >= 1:
                 parts.append(f"about {duration(left)} left")
         return ", ".join(parts)
@@ -106,15 +111,15 @@ class Progress:
         # The estimate visits every trial, so a large sweep renews it less often.
         when, left = self._estimate
         if time.monotonic() - when > len(self._labels) / 10_000:
-            left = seconds_left(self._history, self._labels, self._queue.unsettled)
+            left = seconds_left(self._state, self._labels, self._scheduler.unsettled)
             self._estimate = time.monotonic(), left
         return left
 
     def _running(self) -> list[tuple[str, str, str]]:
-        keys = sorted(self._history.running, key=lambda key: self._history[key].last_started)
+        keys = sorted(self._state.running, key=lambda key: self._state[key].last_started)
         rows = []
         for key in keys[:_MAX_ROWS]:
-            record, latest = self._history[key], ""
+            record, latest = self._state[key], ""
             if record.latest_point:
                 step, values = record.latest_point
                 shown = [f"{name} {brief(value)}" for name, value in list(values.items())[:4]]

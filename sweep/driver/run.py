@@ -1,12 +1,14 @@
 """The story of one `sweep run`."""
 
 import shlex
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from sweep.config.schema import STARTUP
+from analysis.spec import Objective
+from sweep import screen
+from sweep.config.source import Source
 from sweep.driver import preflight
+from sweep.driver.code import Code, frozen, git_facts
 from sweep.driver.execution import Work, execute
 from sweep.driver.inputs import (
     Inputs,
@@ -15,83 +17,43 @@ from sweep.driver.inputs import (
     describe_suggested,
     prepare,
 )
-from sweep.driver.plan import CheckedSweep
-from sweep.driver.preflight import Lookout
-from sweep.driver.site import Logistics
+from sweep.driver.plan import CheckedSweep, check
+from sweep.driver.site import Staging, storage_of
+from sweep.results.ranking import best_of_each_group
 from sweep.results.stored import StoredSweep
-from sweep.scheduler.results import Referee
-from sweep.scheduler.scheduler import FIRST_SEVERAL, TrialQueue
+from sweep.scheduler.scheduler import Scheduler
 from sweep.store.folder import SweepFolder, home
-from sweep.store.journal import Journal, holding
+from sweep.store.journal import Journal, JournalReader, holding
 from sweep.store.plan import Plan
-from sweep.store.state import State
+from sweep.store.state import Event
 from sweep.store.status import SweepStatus, status_of
 from sweep.study import InputError
 from sweep.tracking import location
-from sweep.worker.job import Job, Site
+from sweep.worker.job import Assignment, Job
 from sweep.worker.processes import interruptible
 
 
-def run_sweep(sweep: CheckedSweep, address: str | None) -> SweepStatus:
+def run_sweep(source: Source, address: str | None) -> SweepStatus:
     """Run what has not finished, bring MLflow up to date, and analyse."""
-    inputs = describe_inputs(sweep)
-    plan = _plan(sweep, inputs)
-    folder = SweepFolder.named(plan.name)
-    with interruptible(), location.pinned(), holding(folder) as journal:
-        describe_suggested(sweep, inputs, journal.state)
-        queue = _queue(sweep, journal.state)
-        preflight.introduce(sweep, inputs, journal, queue)
-        objective = sweep.file.objective
-        referee = Referee(sweep, objective, journal) if objective and queue.unsettled else None
-        jobs = partial(_jobs, sweep, plan, inputs, journal, referee)
-        work = Work(plan, queue, journal, partial(prepare, sweep, inputs, journal), jobs, referee)
-        sync = execute(sweep, plan, folder, work, address)
+    with interruptible(), frozen(source) as snapshot:
+        git = git_facts(source.folder)
+        sweep = check(source)
+        inputs = describe_inputs(sweep)
+        plan = _plan(sweep, inputs)
+        folder = SweepFolder.named(plan.name)
+        with location.pinned(), holding(folder) as journal:
+            describe_suggested(sweep, inputs, journal.state)
+            code = Code(snapshot, sweep.study, journal)
+            work = _work(sweep, plan, inputs, code, git, journal)
+            preflight.introduce(sweep, inputs, code.version, journal, len(work.scheduler.unsettled))
+            sync = execute(sweep, plan, journal, work, address)
 
-        status = status_of(plan, journal.state)
-        preflight.conclude(status, queue)
-        if status.counts["finished"]:
-            stored = StoredSweep.in_folder(folder, with_curves=True)
-            preflight.remark_on_results(sweep, stored)
-            _report(stored, folder.report)
-            sync.publish_report(folder.report)
+            status = status_of(plan, journal.state)
+            _conclude(status, work.scheduler)
+            if status.counts["finished"]:
+                _report(sweep, StoredSweep.in_folder(folder, with_curves=True), folder.report)
+                sync.publish_report(folder.report)
     return status
-
-
-def _jobs(
-    sweep: CheckedSweep,
-    plan: Plan,
-    inputs: Inputs,
-    journal: Journal,
-    referee: Referee | None,
-    logistics: Logistics,
-    site: Site,
-) -> Callable[[str], Job]:
-    trials, search = {trial.key: trial for trial in sweep.trials}, None
-    if sweep.file.is_adaptive and referee:
-        from sweep.scheduler.sampler import Suggester  # Optuna loads slowly
-
-        accept = partial(accept_suggestion, sweep, inputs)
-        search = Suggester(sweep, journal, accept, referee.last_point)
-
-    lookout = Lookout(sweep.file, plan, journal.state)
-
-    def job(key: str) -> Job:
-        lookout.note_start(key)
-        params = search.params(key) if search else trials[key].params
-        watched = referee.watched(key) if referee else None
-        return Job(key, trials[key].seed, params, site, logistics.root, watched=watched)
-
-    return job
-
-
-def _report(stored: StoredSweep, out: Path) -> None:
-    from sweep.results.report import report_sweep  # pandas and SciPy load slowly
-
-    try:
-        report_sweep(stored, out)
-    except InputError as error:
-        fix = "The runs are stored: correct the `analysis` block, and run the sweep again."
-        raise InputError(f"{error} {fix}") from None
 
 
 def _plan(sweep: CheckedSweep, inputs: Inputs) -> Plan:
@@ -109,14 +71,75 @@ def _plan(sweep: CheckedSweep, inputs: Inputs) -> Plan:
     )
 
 
-def _queue(sweep: CheckedSweep, state: State) -> TrialQueue:
-    settled = sweep.file.settled
-    # A search may fail in much of its space, and gets as many draws as it needs to learn that.
-    several = STARTUP if sweep.file.is_adaptive else FIRST_SEVERAL
-    keys = [trial.key for trial in sweep.trials if state[trial.key].status not in settled]
-    # Earlier failures go last, so that they cannot keep stopping a sweep before the others run.
-    keys.sort(key=lambda key: state[key].status == "failed")
-    # Known failures beside finished trials say nothing new about the sweep as a whole.
-    are_known = any(state[key].status == "failed" for key in keys[:several])
-    may_give_up = len(keys) == len(sweep.trials) or not are_known
-    return TrialQueue(keys, sweep.file.retries, may_give_up, several)
+def _work(
+    sweep: CheckedSweep,
+    plan: Plan,
+    inputs: Inputs,
+    code: Code,
+    git: dict[str, str],
+    journal: Journal,
+) -> Work:
+    shared = {"code": code.version, "git": git, "storage": storage_of(sweep, journal.folder)}
+    scheduler = Scheduler(
+        sweep.file,
+        sweep.trials,
+        journal.state,
+        inputs=lambda key: inputs.of(key) | shared,
+        accept=partial(accept_suggestion, sweep, inputs),
+        past=JournalReader(journal.folder.journal).new_events(),
+    )
+    has_looked = False
+
+    def get_ready() -> None:
+        prepare(sweep, inputs, code.version, journal)
+        code.keep()
+
+    def job(trial: Assignment, staging: Staging) -> Job:
+        named = code.named(sweep.file.command or (), trial.params)
+        return Job(trial, staging.site, staging.root, named)
+
+    def store(events: list[Event]) -> None:
+        nonlocal has_looked
+        journal.append(events)
+        if events[-1]["event"] == "finished" and scheduler.unsettled and not has_looked:
+            has_looked = True
+            preflight.check_first_results(sweep.file, plan, journal.state, events[-1]["results"])
+
+    return Work(scheduler, code, get_ready, job, store)
+
+
+def _conclude(status: SweepStatus, scheduler: Scheduler) -> None:
+    if status.failures:
+        screen.say(f"\n{status.explain_failures()}\n")
+    if scheduler.unsettled:
+        screen.say(
+            f"Stopped early: the first {scheduler.gave_up_after} trials all failed in the same "
+            "way. Run the sweep again to go on, starting with the other trials.",
+            "red",
+        )
+    screen.say(status.headline)
+
+
+def _report(sweep: CheckedSweep, stored: StoredSweep, out: Path) -> None:
+    from sweep.results.report import report_sweep  # pandas and SciPy load slowly
+
+    if sweep.file.objective:
+        _name_the_best(stored, sweep.file.objective)
+    if sweep.file.command and not any(stored.state[trial.key].results for trial in sweep.trials):
+        screen.warn(preflight.NO_RESULTS)
+    try:
+        report_sweep(stored, out)
+    except InputError as error:
+        fix = "The runs are stored: correct the `analysis` block, and run the sweep again."
+        raise InputError(f"{error} {fix}") from None
+
+
+def _name_the_best(stored: StoredSweep, objective: Objective) -> None:
+    try:
+        best = best_of_each_group(stored, objective)[0]
+    except InputError as error:
+        screen.warn(f"{error} Check `objective.metric`.")
+        return
+    whose = "trial's" if len(best.trials) == 1 else "setting's mean"
+    command = f"sweep best {shlex.quote(stored.plan.name)}"
+    screen.say(f"The best {whose} {best.metric} is {best.value:.6g}. For parameters: {command}")

@@ -2,7 +2,11 @@
 
 import json
 import os
+import shutil
+import sys
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 
@@ -11,55 +15,80 @@ from sweep.complaints import Complaint
 from sweep.config.datasets import data_folder, datasets_among
 from sweep.config.dependencies import IGNORE_FILE, dependencies
 from sweep.config.source import Source
+from sweep.driver.code import Code
 from sweep.driver.plan import CheckedSweep
 from sweep.screen import say
 from sweep.store import storage, uploads
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import journal_id
-from sweep.store.uploads import Parcel
+from sweep.store.uploads import Upload
+from sweep.tracking import OWN_SETTINGS
+from sweep.worker.environment import with_absolute_paths
 from sweep.worker.job import Access, Site
+from sweep.worker.template import libraries_of
 
 _LARGE_BYTES = 5e8
+_HEARTBEATS_A_SECOND = 100  # of all workers together, since Tune takes one at a time
 
 
-class Logistics:
-    def __init__(self, sweep: CheckedSweep, folder: SweepFolder, on_cluster: bool) -> None:
-        self._sweep = sweep
-        self._folder = folder
-        self.storage = storage_of(sweep, folder)
-        self.root = self.storage or str(folder.path)
-        self._sends = on_cluster and self.storage is not None
-        self.access = self._access() if on_cluster or self.storage else None
-        self._study = self._parcel_of(sweep.source, "study")
+class Staging:
+    site: Site
 
-    def site(self) -> Site:
-        """For after `prepare`."""
-        file, folder = self._sweep.file, self._folder.prepared
-        files = [file for file in folder.rglob("*") if file.is_file()] if self._sends else []
-        return Site(
+    def __init__(
+        self, sweep: CheckedSweep, code: Code, folder: SweepFolder, on_cluster: bool
+    ) -> None:
+        self._sweep, self._code, self._folder = sweep, code, folder
+        self.on_cluster = on_cluster
+        self.root = (chosen := storage_of(sweep, folder)) or str(folder.path)
+        self._sends = on_cluster and chosen is not None
+        self.access = self._access() if on_cluster or chosen else None
+        self._study = self._upload_of(sweep.source, "study")
+
+    @contextmanager
+    def staged(self, slots: int) -> Iterator[None]:
+        """For after `prepare`. It makes `site`."""
+        file, prepared, snapshot = (
+            self._sweep.file,
+            self._folder.prepared,
+            self._code.snapshot.folder,
+        )
+        files = [file for file in prepared.rglob("*") if file.is_file()] if self._sends else []
+        shutil.rmtree(self._folder.snapshot, ignore_errors=True)  # that of a killed run
+        if self.on_cluster and not self._sends:
+            snapshot = shutil.copytree(snapshot, self._folder.snapshot)
+        self.site = Site(
             study=file.target,
             folder=self._study,
-            prepared=self._send(folder, files, "prepared", folder),
+            prepared=self._send(prepared, files, "prepared", prepared),
             access=self.access,
             timeout=file.timeout,
             threads=threads(file.resources),
             data=self._data(),
+            snapshot=None if self._sends else str(snapshot),
+            libraries=() if file.command else libraries_of(self._code.files),
+            environment=None if self.on_cluster else _users_environment(),
+            import_path=() if self.on_cluster else tuple(map(os.path.abspath, sys.path)),
+            heartbeat=max(0.5, min(slots / _HEARTBEATS_A_SECOND, 10)),
         )
+        try:
+            yield
+        finally:
+            shutil.rmtree(self._folder.snapshot, ignore_errors=True)
 
-    def parcel_of_module(self, written: str | None, folder: Path) -> Parcel:
+    def upload_of_module(self, written: str | None, folder: Path) -> Upload:
         """What the function `written`, as for --with, needs from `folder`."""
-        return self._parcel_of(Source(json.dumps({"study": written}), "--with", folder), "measure")
+        return self._upload_of(Source(json.dumps({"study": written}), "--with", folder), "measure")
 
-    def _data(self) -> Parcel | None:
+    def _data(self) -> Upload | None:
         declared = datasets_among(vars(self._sweep.study.module).values())
         files = [dataset.path for dataset in declared if dataset.path.is_file()]
         if not (files and self._sends):
             return None
         return self._send(data_folder(), files, "data", data_folder())
 
-    def _parcel_of(self, source: Source, name: str) -> Parcel:
+    def _upload_of(self, source: Source, name: str) -> Upload:
         if not self._sends:
-            return Parcel(str(source.folder))
+            return Upload(str(source.folder))
         own = dependencies(source)
         files = [file for file in own.files if not self._is_stored(file)]
         if (size := sum(file.stat().st_size for file in files)) > _LARGE_BYTES:
@@ -69,14 +98,14 @@ class Logistics:
 
     def _is_stored(self, file: Path) -> bool:
         """The storage may lie in the user's folder, or that folder in the storage."""
-        storage, path = Path(self.root).parents[1], file.resolve()
-        if not path.is_relative_to(storage):
+        top, path = Path(self.root).parents[1], file.resolve()
+        if not path.is_relative_to(top):
             return False
-        return storage.joinpath(*path.relative_to(storage).parts[:2], "proof").is_dir()
+        return top.joinpath(*path.relative_to(top).parts[:2], "proof").is_dir()
 
-    def _send(self, root: Path, files: list[Path], name: str, within: Path) -> Parcel:
+    def _send(self, root: Path, files: list[Path], name: str, within: Path) -> Upload:
         if not self._sends:
-            return Parcel(str(within))
+            return Upload(str(within))
         return uploads.send(root, files, f"{self.root}/{name}", within)
 
     def _access(self) -> Access:
@@ -94,6 +123,11 @@ class Logistics:
             raise self._sweep.source.refusal(Complaint(("storage",), problem)) from None
         credentials = storage.credentials() if storage.is_bucket(self.root) else {}
         return Access(proof, metadata.version("sweeplab"), credentials)
+
+
+def _users_environment() -> dict[str, str]:
+    variables = with_absolute_paths(os.environ)
+    return {name: value for name, value in variables.items() if OWN_SETTINGS.get(name) != value}
 
 
 def storage_of(sweep: CheckedSweep, folder: SweepFolder) -> str | None:

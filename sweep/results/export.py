@@ -26,7 +26,7 @@ def export_sweep(stored: StoredSweep, table: Path) -> None:
     runs, design = designed_runs(stored, own)
     write_table(runs, table)
     written = own.source.data | as_written(design)
-    notes = list(dict.fromkeys([*plan.notes, *own.file.notes]))
+    notes = list(dict.fromkeys([*stored.notes(), *own.file.notes]))
     describe_table(table, {"name": plan.name} | written, notes, stored.provenance())
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from sweep.complaints import unknown
-from sweep.screen import warn
+from sweep.screen import count, warn
 from sweep.store.analysis_log import extended_from
 from sweep.store.curves import Curves, Point
 from sweep.store.folder import SweepFolder, home
-from sweep.store.journal import Event
+from sweep.store.journal import read_state
 from sweep.store.plan import Plan, load_plan
 from sweep.store.state import State
 from sweep.store.status import provenance
@@ -40,12 +40,13 @@ class StoredSweep:
     def in_folder(cls, folder: SweepFolder, with_curves: bool = False) -> Self:
         """`with_curves` keeps the points in memory, which saves reading the journal again."""
         plan = load_plan(folder)
-        state = (_StateWithCurves if with_curves else State).read(folder)
+        kept = Curves() if with_curves else None
+        state = read_state(folder, kept)
 
         def curves(keys: Iterable[str]) -> Mapping[str, list[Point]]:
-            if isinstance(state, _StateWithCurves):
-                return state.curves.by_trial(keys)
-            return Curves.read(folder.journal).by_trial(keys)
+            if not (found := kept):
+                read_state(folder, found := Curves())
+            return found.by_trial(keys)
 
         return cls(
             plan,
@@ -59,18 +60,15 @@ class StoredSweep:
     def provenance(self) -> dict[str, str]:
         return provenance(self.state[trial.key] for trial in self.plan.trials)
 
-
-class _StateWithCurves(State):
-    def __init__(self) -> None:
-        super().__init__()
-        self.curves = Curves()
-
-    def apply(self, events: Iterable[Event]) -> None:
-        super().apply(map(self._keeping_points, events))
-
-    def _keeping_points(self, event: Event) -> Event:
-        self.curves.apply(event)
-        return event
+    def notes(self) -> list[str]:
+        """What stays true of its runs wherever they go."""
+        finished = [self.state[t.key] for t in self.plan.trials if self.state[t.key].edited]
+        names = ", ".join(dict.fromkeys(name for record in finished for name in record.edited))
+        edit = (
+            f"{names} changed while the sweep ran, so {count(len(finished), 'run')} may have used "
+            "other code than the rest."
+        )
+        return [*self.plan.notes, *([edit] if finished else [])]
 
 
 def readable_sweeps() -> list[StoredSweep]:

@@ -93,7 +93,7 @@ def of_sweep(stored: StoredSweep) -> Subject:
         own=own,
         place=lambda row: f"{plan.name}, row {row + 1}",
         design=design,
-        notes=[*plan.notes, *own.file.notes],
+        notes=[*stored.notes(), *own.file.notes],
         provenance=stored.provenance(),
         curves=lambda _: curve_table(stored.curves(trial.key for trial in plan.trials)),
         study=plan.study if plan.study_reports or plan.study in registry.studies() else None,

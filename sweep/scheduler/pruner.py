@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from analysis.spec import Objective
 from sweep.config.schema import Pruning
+from sweep.store.state import Event
 
 
 class _Benchmark(NamedTuple):
@@ -21,7 +22,6 @@ class Pruner:
     def __init__(self, rule: Pruning, objective: Objective, groups: Mapping[str, str]) -> None:
         """A trial competes only within its group. `groups` names that for each trial's key."""
         self.curve = rule.curve or objective.metric
-        self.warmup = rule.warmup
         self._rule = rule
         self._objective = objective
         self._groups = groups
@@ -31,8 +31,13 @@ class Pruner:
     def add(self, key: str, step: int, value: float) -> None:
         self._points[key].setdefault(step, value)
 
-    def forget(self, key: str) -> None:
-        self._points.pop(key, None)
+    def observe(self, event: Event) -> None:
+        """A `started` or `points` event."""
+        if event["event"] == "started" and not event["resumes"]:
+            self._points.pop(event["trial"], None)  # after a fix, its old points would condemn it
+        for step, _, values in event.get("points", ()):
+            if self.curve in values:
+                self.add(event["trial"], step, values[self.curve])
 
     def latest(self, key: str) -> tuple[int, float] | None:
         return max(self._points[key].items(), default=None)
@@ -43,12 +48,14 @@ class Pruner:
             best = itertools.accumulate((self._loss(points[step]) for step in steps), min)
             self._finished[self._groups[key]].append(_Benchmark(steps, list(best)))
 
-    def has_rivals(self, key: str) -> bool:
-        return len(self._finished[self._groups[key]]) >= self._rule.after
+    def watched(self, key: str) -> tuple[str, int] | None:
+        """The curve and the first step at which this trial can be pruned, if it can be by now."""
+        has_rivals = len(self._finished[self._groups[key]]) >= self._rule.after
+        return (self.curve, self._rule.warmup) if has_rivals else None
 
     def should_stop(self, key: str) -> bool:
         points, finished = self._points[key], self._finished[self._groups[key]]
-        if not points or (step := max(points)) < self.warmup:
+        if not points or (step := max(points)) < self._rule.warmup:
             return False
         if all(other.steps[-1] <= step for other in finished):
             return False  # it is as good as done, so stopping it would save nothing

@@ -1,19 +1,17 @@
-"""Telling a trial that diverged from one with a measure that has no value."""
+"""Judging a trial's results: whether it diverged, and whether it has what the search needs."""
 
 import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from analysis.errors import did_you_mean
-from analysis.spec import Objective
 from sweep.complaints import Complaint
-from sweep.config.trials import group_of
-from sweep.driver.plan import CheckedSweep
-from sweep.scheduler.pruner import Pruner
-from sweep.store.journal import Event, Journal, JournalReader
-from sweep.store.state import Record
-from sweep.study import InputError
+from sweep.config.schema import SweepFile
+from sweep.store.state import Event, Record
 from sweep.values import brief
+from sweep.worker.failure import failed
+
+_MAX_NAMES = 12
 
 
 def divergence(results: dict[str, Any], record: Record) -> Event:
@@ -31,92 +29,39 @@ def divergence(results: dict[str, Any], record: Record) -> Event:
         when = "For a result that has no value by design, return None."
     else:
         return {}
-    return {
-        "event": "failed",
-        "error": f"Diverged: {what}.",
-        "traceback": when,
-        "cause": "diverged",
-        "has_diverged": True,
-    }
+    return failed(f"Diverged: {what}.", when, "diverged") | {"has_diverged": True}
 
 
-_MAX_NAMES = 12
+def reports(file: SweepFile, results: Mapping[str, Any]) -> bool:
+    metric = file.objective.metric if file.objective else ""
+    return isinstance(results.get(metric, ""), int | float | None)
 
 
-class Referee:
-    def __init__(self, sweep: CheckedSweep, objective: Objective, journal: Journal) -> None:
-        self._sweep = sweep
-        self._metric = objective.metric
-        groups = {trial.key: group_of(sweep.file, trial.params) for trial in sweep.trials}
-        rule = sweep.file.pruning
-        self._pruner = Pruner(rule, objective, groups) if rule else None
-        self._curves: dict[str, None] = {}
-        records = {key: journal.state[key] for key in groups}
-        self._is_reported = any(self._reports(record.results) for record in records.values())
-        if self._pruner:
-            for event in JournalReader(journal.folder.journal).new_events():
-                if event["event"] in ("started", "points") and event["trial"] in groups:
-                    self.observe(event)
-            for key, record in records.items():
-                if record.status == "finished":
-                    self._pruner.finish(key)
+def missing_objective(
+    file: SweepFile, results: Mapping[str, Any], curves: Iterable[str]
+) -> Complaint:
+    assert file.objective
+    if (metric := file.objective.metric) in results:
+        value = results[metric]
+        shown = f'the text "{brief(value)}"' if isinstance(value, str) else brief(value)
+        problem = f"`{metric}` must be a number, and a trial gave {shown}."
+    else:
+        problem = f"a trial ended without `{metric}`. {_listed('results', metric, results)}"
+    if file.command:
+        fix = f'Name another, or have the program print a JSON line: {{"{metric}": 0.5}}.'
+    elif metric in curves:
+        fix = f'Logging it makes only a curve. Return it as well: {{"{metric}": …}}.'
+    else:
+        fix = f'Name another, or have the study return it: {{"{metric}": …}}.'
+    return Complaint(("objective", "metric"), f"{problem} {fix}")
 
-    def observe(self, event: Event) -> None:
-        """A `started` or `points` event."""
-        if self._pruner and event["event"] == "started" and not event["resumes"]:
-            self._pruner.forget(event["trial"])  # after a fix, its old points would condemn it
-        for step, _, values in event.get("points", ()):
-            self._curves |= dict.fromkeys(values)
-            if self._pruner and self._pruner.curve in values:
-                self._pruner.add(event["trial"], step, values[self._pruner.curve])
 
-    def should_stop(self, key: str) -> bool:
-        return self._pruner is not None and self._pruner.should_stop(key)
-
-    def watched(self, key: str) -> tuple[str, int] | None:
-        """The curve and the first step at which this trial can be pruned, if it can be by now."""
-        if self._pruner and self._pruner.has_rivals(key):
-            return self._pruner.curve, self._pruner.warmup
-        return None
-
-    def last_point(self, key: str) -> tuple[int, float] | None:
-        return self._pruner.latest(key) if self._pruner else None
-
-    def objection(self, results: Mapping[str, Any]) -> InputError | None:
-        """To the first results, if they lack the objective. Later ones just count as the worst."""
-        self._is_reported = self._is_reported or self._reports(results)
-        if self._is_reported:
-            return None
-        metric = self._metric
-        if metric in results:
-            value = results[metric]
-            shown = f'the text "{brief(value)}"' if isinstance(value, str) else brief(value)
-            problem = f"`{metric}` must be a number, and a trial gave {shown}."
-        else:
-            problem = f"a trial ended without `{metric}`. {_listed('results', metric, results)}"
-        if self._sweep.file.command:
-            fix = f'Name another, or have the program print a JSON line: {{"{metric}": 0.5}}.'
-        elif metric in self._curves:
-            fix = f'Logging it makes only a curve. Return it as well: {{"{metric}": …}}.'
-        else:
-            fix = f'Name another, or have the study return it: {{"{metric}": …}}.'
-        return self._sweep.source.refusal(Complaint(("objective", "metric"), f"{problem} {fix}"))
-
-    def note_finished(self, key: str) -> None:
-        """Raises if no trial so far has logged the curve to prune by."""
-        if not self._pruner:
-            return
-        self._pruner.finish(key)
-        if (curve := self._pruner.curve) not in self._curves:
-            problem = (
-                f"a trial ended with no curve `{curve}`. {_listed('curves', curve, self._curves)} "
-                "Log it as training goes, name another as in `pruning: {curve: NAME}`, "
-                "or remove `pruning`."
-            )
-            raise self._sweep.source.refusal(Complaint(("pruning",), problem))
-
-    def _reports(self, results: Mapping[str, Any]) -> bool:
-        return isinstance(results.get(self._metric, ""), int | float | None)
+def missing_curve(curve: str, curves: Iterable[str]) -> Complaint:
+    return Complaint(
+        ("pruning",),
+        f"a trial ended with no curve `{curve}`. {_listed('curves', curve, curves)} Log it as "
+        "training goes, name another as in `pruning: {curve: NAME}`, or remove `pruning`.",
+    )
 
 
 def _listed(kind: str, wanted: str, found: Iterable[str]) -> str:

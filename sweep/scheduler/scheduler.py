@@ -1,72 +1,24 @@
-"""Which trial runs next, whether a failure is retried, and when to give up on a sweep."""
+"""The scheduler: which trial runs next, what each event means, and when to stop."""
 
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from sweep.scheduler.results import Referee, divergence
-from sweep.store.journal import Event, Recorder
+from sweep.config.blocks import Params
+from sweep.config.schema import STARTUP, SweepFile
+from sweep.config.trials import group_of
+from sweep.scheduler import results
+from sweep.scheduler.pruner import Pruner
+from sweep.store.plan import PlannedTrial
+from sweep.store.state import Event, State
 from sweep.worker import failure
-from sweep.worker.job import Job, Trained
+from sweep.worker.job import Assignment, Trained, Verdict
 
-FIRST_SEVERAL = 5
-
-
-class TrialQueue:
-    def __init__(
-        self, keys: Sequence[str], retries: int, may_give_up: bool, several: int = FIRST_SEVERAL
-    ) -> None:
-        self._waiting = deque(keys)
-        self._retries = retries
-        self._failures: Counter[str] = Counter()
-        self._several = several
-        self._order = list(keys) if may_give_up else []
-        self.most_at_once = 0
-        self.unsettled = set(keys)
-        self.failed: dict[str, str] = {}
-        """Each trial that has used up its retries, with the cause of its last failure."""
-
-    @property
-    def waiting(self) -> int:
-        return len(self._waiting)
-
-    def take(self) -> str:
-        key = self._waiting.popleft()
-        self.most_at_once = max(self.most_at_once, len(self.unsettled) - self.waiting)
-        return key
-
-    def put_back(self, key: str) -> None:
-        self._waiting.appendleft(key)
-
-    def finish(self, key: str) -> None:
-        self.unsettled.remove(key)
-        self._order = []
-
-    def fail(self, key: str, cause: str) -> bool:
-        """Note a failed attempt, and say whether there will be another."""
-        self._failures[key] += 1
-        # Retrying would only multiply the time that the user allowed, or diverge again.
-        if cause not in ("timeout", "diverged") and self._failures[key] <= self._retries:
-            self.put_back(key)
-            return True
-        self.unsettled.remove(key)
-        self.failed[key] = cause
-        return False
-
-    @property
-    def first(self) -> list[str]:
-        """The trials by which the sweep is judged, until one finishes.
-
-        They are at least as many as ran at once, since on a cluster the others may be doing well.
-        """
-        return self._order[: max(self._several, self.most_at_once)]
-
-    @property
-    def hopeless(self) -> bool:
-        causes = {self.failed.get(key) for key in self.first}
-        return len(causes) == 1 and None not in causes
+_FIRST_SEVERAL = 5
+_MAX_DISPLACEMENTS = 10
+_IDLE_SECONDS = 45
 
 
 class Blocked(OSError):
@@ -77,125 +29,232 @@ class Blocked(OSError):
 
 
 @dataclass
-class _Attempt:
-    job: Job
-    has_started: bool = False
+class Scheduler:
+    """Built from a plan's trials and the journal's state, which it keeps up to date.
 
+    A worker's place is a ticket. It is `reserve`d, `take`s a trial, and ends when the scheduler
+    `receive`s the attempt's last event or hears that it is `lost`. A retry has a new ticket.
+    Whoever calls these must journal the `decisions` before passing an answer on.
+    """
 
-class Dispatcher:
-    """Tune names each attempt with a ticket. A retry is the same trial under a new ticket."""
+    file: SweepFile
+    trials: Sequence[PlannedTrial]
+    state: State
+    inputs: Callable[[str], dict[str, Any]]
+    """By key, the `code`, `defaults`, `data` and so on that a trial would start with now."""
+    accept: Callable[[str, Params], Params] = lambda _, params: params
+    """Gives a suggestion as the study resolves it, or raises."""
+    past: Iterable[Event] = ()
+    """The journal, which only pruning reads."""
+    only_measures: bool = False
+    clock: Callable[[], float] = time.time
 
-    def __init__(
-        self,
-        recorder: Recorder,
-        queue: TrialQueue,
-        job_for: Callable[[str], Job],
-        provenance: Callable[[str], dict[str, Any]],
-        announce: Callable[[Event], None],
-        referee: Referee | None,
-    ) -> None:
-        self._recorder = recorder
-        self._queue = queue
-        self._job_for = job_for
-        self._provenance = provenance
-        self._announce = announce
-        self._referee = referee
+    failed: dict[str, str] = field(init=False, default_factory=dict)
+    """Each trial that has used up its retries, with the cause of its last failure."""
+    warnings: list[str] = field(init=False, default_factory=list)
+    problem: BaseException | None = field(init=False, default=None)
+    """Why it stopped, for the driver to raise."""
+    gave_up_after: int = field(init=False, default=0)
+
+    def __post_init__(self) -> None:
+        file, state = self.file, self.state
+        keys = [trial.key for trial in self.trials if state[trial.key].status not in file.settled]
+        # Earlier failures go last, so that they cannot keep stopping a sweep before others run.
+        keys.sort(key=lambda key: state[key].status == "failed")
+        self.unsettled = set(keys)
+        self._planned = {trial.key: trial for trial in self.trials}
+        self._waiting = deque(keys)
         self._reserved: set[str] = set()
-        self._open: dict[str, _Attempt] = {}
+        self._open: dict[str, str] = {}
+        self._decisions: list[Event] = []
+        self._failures: Counter[str] = Counter()
         self._trained: dict[str, Trained] = {}
-        """Of trials that are retried because `measure` failed."""
-        self._false_starts = 0
+        self._curves: dict[str, None] = {}
+        self._false_starts = self._most_at_once = 0
+        self._slots: int | None = None
+        self._slots_changed = 0.0
+        # A search may fail in much of its space, and gets as many draws as it needs to learn that.
+        self._several = STARTUP if file.is_adaptive else _FIRST_SEVERAL
+        # Known failures beside finished trials say nothing new about the sweep as a whole.
+        are_known = any(state[key].status == "failed" for key in keys[: self._several])
+        may_give_up = not self.only_measures and (len(keys) == len(self.trials) or not are_known)
+        self._on_probation = keys if may_give_up else []
+        self._has_objective = any(results.reports(file, state[k].results) for k in self._planned)
+        self._pruner = self._replayed_pruner() if keys else None
+        self._sampler = None
+        if file.is_adaptive and keys:
+            from sweep.scheduler.sampler import Sampler  # Optuna loads slowly
+
+            self._sampler = Sampler(file, self.trials, state, self.accept, self._pruner)
+
+    @property
+    def is_stopping(self) -> bool:
+        return bool(self.problem or self.gave_up_after)
+
+    @property
+    def is_over(self) -> bool:
+        return not self.unsettled or (self.is_stopping and not self._open)
+
+    def decisions(self) -> list[Event]:
+        """The events since the last call."""
+        decisions, self._decisions = self._decisions, []
+        return decisions
+
+    def stop(self, problem: BaseException) -> None:
+        """Start no more attempts, and tell those in progress to end."""
+        self.problem = self.problem or problem
 
     def reserve(self, ticket: str) -> bool:
         """Whether there is work for one more worker."""
-        if self._queue.waiting > len(self._reserved):
+        if len(self._waiting) > len(self._reserved) and not self.is_stopping:
             self._reserved.add(ticket)
         return ticket in self._reserved
 
-    def take(self, ticket: str) -> Job:
+    def take(self, ticket: str) -> Assignment | None:
+        """Called once the worker is there, so that a search knows as much as it can by then."""
         self._reserved.remove(ticket)
-        job = self._job_for(self._queue.take())
-        trained = self._trained.get(job.key, job.trained)
-        job = replace(job, trained=trained, is_afresh=self._may_be_mended(job.key))
-        self._open[ticket] = _Attempt(job)
-        return job
+        if self.is_stopping:
+            return None
+        key = self._waiting[0]
+        if self._sampler and self.state[key].params is None:
+            suggestion, refusal = self._sampler.suggest(key)
+            self._decide(suggestion)
+            self.warnings += [refusal] if refusal else []
+        self._open[ticket] = self._waiting.popleft()
+        self._most_at_once = max(self._most_at_once, len(self._open))
+        trial, record = self._planned[key], self.state[key]
+        # A diverged trial's checkpoint holds its NaNs, which no change of the study would cure.
+        names = ("code", "defaults", "data") if record.has_diverged else ()
+        is_afresh = any(getattr(record, name) != self.inputs(key)[name] for name in names)
+        watched = self._pruner.watched(key) if self._pruner else None
+        params = trial.as_run(record).params
+        return Assignment(key, trial.seed, params, self._trained.get(key), watched, is_afresh)
 
-    def events(self, ticket: str, events: list[Event]) -> str | None:
-        """Journal a batch. The answer "stop" prunes the trial."""
-        attempt = self._open[ticket]
-        *earlier, last = [event | {"trial": attempt.job.key} for event in events]
-        if last["event"] == "started":  # always alone, as the worker waits for it to be stored
-            attempt.has_started, self._false_starts = True, 0
-            self._record_progress(last | self._provenance(attempt.job.key))
-        elif last["event"] == "points":
-            self._record_progress(last)
-            if self._referee and self._referee.should_stop(attempt.job.key):
-                return "stop"
-        else:
-            for points in earlier:
-                self._record_progress(points)
-            self._end(self._open.pop(ticket).job, last)
-        return None
+    def receive(self, ticket: str, events: Iterable[Event]) -> Verdict:
+        """Take in a batch of the attempt's events."""
+        key, verdict = self._open[ticket], False
+        for event in events:
+            event = event | {"trial": key}
+            if event["event"] == "started":
+                self._false_starts = 0
+                self._observe(self._decide(event | self.inputs(key)))
+            elif event["event"] == "points":
+                self._observe(self._decide(event))
+                verdict = self._pruner is not None and self._pruner.should_stop(key)
+            else:
+                self._end(self._open.pop(ticket), event)
+                return None
+        return "stop" if self.is_stopping else "prune" if verdict else None
 
     def lost(self, ticket: str, details: str, output: str | None) -> None:
-        """A worker died without a word. `output` is None if its node died with it."""
-        if ticket in self._reserved:
-            self._reserved.remove(ticket)
-            self._note_false_start(details)
-        elif attempt := self._open.pop(ticket, None):
-            job = attempt.job
-            if attempt.has_started:
-                self._end(job, self._loss(job, details, output) | {"trial": job.key})
-            else:
-                self._queue.put_back(job.key)
-                self._note_false_start(details)
-
-    def _may_be_mended(self, key: str) -> bool:
-        """A diverged trial's checkpoint holds its NaNs, which no change of the study would cure."""
-        record = self._recorder.state[key]
-        names = ("code", "defaults", "data") if record.has_diverged else ()
-        return any(getattr(record, name) != self._provenance(key)[name] for name in names)
-
-    def _record_progress(self, event: Event) -> None:
-        self._recorder.record(event)
-        if self._referee:
-            self._referee.observe(event)
-
-    def _end(self, job: Job, ending: Event) -> None:
-        key = job.key
-        if ending["event"] == "blocked":
-            raise Blocked(ending["error"])
-        if ending["event"] == "finished" and not job.measuring:
-            ending |= divergence(ending["results"], self._recorder.state[key])
-        referee = self._referee if ending["event"] == "finished" else None
-        if referee and (objection := referee.objection(ending["results"])):
-            # As failed, so that it runs again once the study reports the objective.
-            error = "Its results lack the objective."
-            self._recorder.record(ending | {"event": "failed", "error": error, "traceback": ""})
-            raise objection
-        if ending["event"] == "displaced":
-            self._queue.put_back(key)
-        elif ending["event"] != "failed":
-            self._queue.finish(key)
-        elif self._queue.fail(key, ending.pop("cause")):
-            ending["event"] = "retrying"
-            if "results" in ending:
-                self._trained[key] = Trained(ending["results"], ending["has_checkpoint"])
-        self._recorder.record(ending)
-        self._announce(ending)
-        if referee:
-            referee.note_finished(key)
-
-    def _loss(self, job: Job, details: str, output: str | None) -> Event:
-        record, timeout = self._recorder.state[job.key], job.site.timeout
-        if output is None:
-            return failure.displaced(record, details)
-        if timeout and time.time() - record.last_started > timeout:
-            return failure.timed_out(timeout, details, output)
-        return failure.died(details, output)
-
-    def _note_false_start(self, details: str) -> None:
-        """A node may go while all its workers are starting, but not time after time."""
+        """A worker died without a word. `output` is None if its trial is not to blame."""
+        if ticket not in self._reserved and ticket not in self._open:
+            return
+        self._reserved.discard(ticket)
+        if (key := self._open.pop(ticket, None)) and key in self.state.running:
+            self._end(key, self._loss(key, details, output) | {"trial": key})
+            return
+        self._waiting.extendleft([key] if key else [])
+        # A node may go while all its workers are starting, but not time after time.
         self._false_starts += 1
-        if self._false_starts > 5 + 2 * max(self._queue.most_at_once, self._recorder.state.slots):
-            raise Blocked(f"Ray's workers keep dying before they start a trial:\n{details[-2000:]}")
+        if self._false_starts > 5 + 2 * max(self._most_at_once, self.state.slots):
+            problem = f"Ray's workers keep dying before they start a trial:\n{details[-2000:]}"
+            self.stop(Blocked(problem))
+
+    def see_slots(self, slots: int, each: str, are_shared: bool) -> None:
+        """How many trials the nodes have room for, `each` with these resources."""
+        state, now = self.state, self.clock()
+        if slots != self._slots:
+            self._slots, self._slots_changed = slots, now
+            self._decide({"event": "scheduled", "slots": slots, "each": each})
+        idle = 0 if state.running else now - max(self._slots_changed, state.last_active)
+        if not state.waiting and (not slots or (are_shared and idle > _IDLE_SECONDS)):
+            wanted = f"a node with {each}{' to spare' if slots else ''}"
+            self._decide({"event": "waiting", "for": wanted})
+
+    def _decide(self, event: Event) -> Event:
+        event = event | {"time": round(self.clock(), 3)}
+        self.state.apply([event])
+        self._decisions.append(event)
+        return event
+
+    def _observe(self, event: Event) -> None:
+        for _, _, values in event.get("points", ()) if self.file.objective else ():
+            self._curves |= dict.fromkeys(values)
+        if self._pruner:
+            self._pruner.observe(event)
+
+    def _replayed_pruner(self) -> Pruner | None:
+        if not (self.file.pruning and self.file.objective):
+            return None
+        groups = {trial.key: group_of(self.file, trial.params) for trial in self.trials}
+        self._pruner = pruner = Pruner(self.file.pruning, self.file.objective, groups)
+        for event in self.past:
+            if event["event"] in ("started", "points") and event["trial"] in groups:
+                self._observe(event)
+        for key in groups:
+            if self.state[key].status == "finished":
+                pruner.finish(key)
+        return pruner
+
+    def _end(self, key: str, ending: Event) -> None:
+        if ending["event"] == "finished" and not self.only_measures:
+            ending |= results.divergence(ending["results"], self.state[key])
+        if ending["event"] == "finished" and self.file.objective:
+            ending |= self._check_objective(ending["results"])
+        kind = ending["event"]
+        if kind == "blocked":
+            self.stop(Blocked(ending["error"]))
+        if kind == "failed" and self._is_retried(key, ending):
+            kind = ending["event"] = "retrying"
+        if kind in ("finished", "pruned", "failed"):
+            self.unsettled.remove(key)
+        else:
+            self._waiting.appendleft(key)
+        if kind not in ("blocked", "interrupted"):  # the driver's `halted` says as much
+            self._decide(ending)
+        if kind in ("finished", "pruned"):
+            self._on_probation = []
+        elif kind == "failed":
+            self._consider_giving_up()
+        if kind == "finished" and self._pruner:
+            self._pruner.finish(key)
+            if self._pruner.curve not in self._curves:
+                self.stop(results.missing_curve(self._pruner.curve, self._curves))
+
+    def _check_objective(self, found: dict[str, Any]) -> Event:
+        """The first results must have it. Later ones without it just count as the worst."""
+        self._has_objective = self._has_objective or results.reports(self.file, found)
+        if self._has_objective:
+            return {}
+        self.stop(results.missing_objective(self.file, found, self._curves))
+        # As failed, so that it runs again once the study reports the objective.
+        return failure.failed("Its results lack the objective.", "", "objective")
+
+    def _is_retried(self, key: str, ending: Event) -> bool:
+        cause = ending.pop("cause")
+        self._failures[key] += 1
+        # Retrying would only multiply the time that the user allowed, or end in the same way.
+        is_final = cause in ("timeout", "diverged", "objective")
+        if is_final or self._failures[key] > self.file.retries:
+            self.failed[key] = cause
+            return False
+        if "results" in ending:  # only `measure` failed
+            self._trained[key] = Trained(ending["results"], ending["has_checkpoint"])
+        return True
+
+    def _consider_giving_up(self) -> None:
+        """By at least as many as ran at once, since on a cluster the others may be doing well."""
+        first = self._on_probation[: max(self._several, self._most_at_once)]
+        causes = {self.failed.get(key) for key in first}
+        if len(causes) == 1 and None not in causes and self.unsettled:
+            self.gave_up_after = len(first)
+
+    def _loss(self, key: str, details: str, output: str | None) -> Event:
+        """Losing a worker costs no retry, unless the trial seems to be what brings them down."""
+        if output is not None:
+            return failure.worker_died(details, output)
+        if self.state[key].displacements + 1 < _MAX_DISPLACEMENTS:
+            return {"event": "displaced"}
+        error = f"The trial lost its worker {_MAX_DISPLACEMENTS} times, and got no further."
+        return failure.failed(error, failure.worker_died(details, "")["traceback"], "displaced")

@@ -15,11 +15,11 @@ from sweep.store.state import State
 def record_analysis(folder: SweepFolder, plan: Plan, state: State) -> None:
     ends = _ends(plan, state)
     planned = len(plan.trials)
-    if ends and not any(size == planned and min(ends) <= at for size, at in _looks(folder)):
-        look = {"format": FORMAT, "planned": planned, "finished_by": max(ends)}
+    if ends and not any(size == planned and min(ends) <= at for size, at in _analyses(folder)):
+        entry = {"format": FORMAT, "planned": planned, "finished_by": max(ends)}
         # A store may be read-only, and the report matters more than this record.
         with suppress(OSError), folder.analyses.open("a") as file:
-            file.write(f"\n{json.dumps(look)}")  # A torn line before it stays a line of its own.
+            file.write(f"\n{json.dumps(entry)}")  # A torn line before it stays a line of its own.
 
 
 def extended_from(folder: SweepFolder, plan: Plan, state: State) -> int | None:
@@ -28,7 +28,7 @@ def extended_from(folder: SweepFolder, plan: Plan, state: State) -> int | None:
     unstarted = any(not state[trial.key].last_started for trial in plan.trials)
     sizes = [
         size
-        for size, at in _looks(folder)
+        for size, at in _analyses(folder)
         # Not if an edit replaced every trial that was seen, or only brought old ones back.
         if ends and size < len(plan.trials) and min(ends) <= at and (at < max(ends) or unstarted)
     ]
@@ -40,14 +40,14 @@ def _ends(plan: Plan, state: State) -> list[float]:
     return [record.updated for record in records if record.status == "finished"]
 
 
-def _looks(folder: SweepFolder) -> list[tuple[int, float]]:
-    looks = []
+def _analyses(folder: SweepFolder) -> list[tuple[int, float]]:
+    analyses = []
     with suppress(OSError):
         for line in folder.analyses.read_bytes().splitlines():
             try:
-                look = dict(json.loads(line))
+                entry = dict(json.loads(line))
             except (ValueError, TypeError):
                 continue
-            check_format(look.get("format"), folder.analyses)
-            looks.append((look["planned"], look["finished_by"]))
-    return looks
+            check_format(entry.get("format"), folder.analyses)
+            analyses.append((entry["planned"], entry["finished_by"]))
+    return analyses

@@ -8,10 +8,9 @@ import sys
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
-from sweep.store.journal import Event, JournalReader
+from sweep.store.state import Event
 
 Point = tuple[str, int, float, float]
 """Name, step, value and time."""
@@ -39,13 +38,6 @@ class Curves:
         """Points of other inputs that the trial has not yet logged again, in their order."""
         self.revisions: Counter[str] = Counter()
         """How often some of a trial's points were dropped."""
-
-    @classmethod
-    def read(cls, journal: Path) -> "Curves":
-        curves = cls()
-        for event in JournalReader(journal).new_events():
-            curves.apply(event)
-        return curves
 
     def apply(self, event: Event) -> None:
         match event["event"]:

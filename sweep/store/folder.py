@@ -119,6 +119,16 @@ class SweepFolder:
         return self.path / "prepared"
 
     @property
+    def code(self) -> Path:
+        """Holds a folder for each version of the code that trials have run."""
+        return self.path / "code"
+
+    @property
+    def snapshot(self) -> Path:
+        """The running command's, for nodes that share the store."""
+        return self.path / "snapshot"
+
+    @property
     def copies(self) -> Path:
         """Of the files of trials that are kept in a bucket."""
         return self.path / "copies"

@@ -1,6 +1,6 @@
 """The journal: a sweep's events, one JSON object a line, only ever appended to.
 
-`state.py` gives the events their meaning.
+state.py gives the events their meaning.
 """
 
 import fcntl
@@ -10,18 +10,18 @@ import socket
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Protocol
 
 from filelock import FileLock, Timeout
 
+from sweep.store.curves import Curves
 from sweep.store.folder import FORMAT, SweepFolder, check_format
-from sweep.store.state import State
+from sweep.store.state import Event, State
 from sweep.store.trial_files import TrialFiles
 from sweep.study import InputError
 
-Event = dict[str, Any]
+_COMPACT = json.JSONEncoder(separators=(",", ":"))
 
 
 def journal_id(path: Path) -> str:
@@ -73,22 +73,32 @@ class JournalWriter:
     def __init__(self, path: Path, length: int) -> None:
         self._file = path.open("a+b", buffering=0)
         self._length = length
+        self._unsynced: set[str | None] = set()
         if length == 0:
             self.append([{"format": FORMAT, "id": uuid.uuid4().hex}])
 
     def append(self, events: Sequence[Event]) -> None:
-        """Returns once the events are on disk."""
+        """The events outlast a kill. All but points and starts also outlast a power cut by now."""
         self._drop_torn_line()
-        content = "".join(json.dumps(event, separators=(",", ":")) + "\n" for event in events)
+        content = "".join(_COMPACT.encode(event) + "\n" for event in events)
         rest = memoryview(content.encode())
-        try:
+        with self._named_errors():
             while rest:
                 rest = rest[self._file.write(rest) :]
-            os.fsync(self._file.fileno())
-        except OSError as error:
-            error.filename = self._file.name
-            raise
         self._length += len(content)
+        self._unsynced.update(event.get("trial") for event in events)
+        if any(event.get("event") not in ("points", "started") for event in events):
+            self.sync()
+
+    def sync(self, trial: str | None = None) -> None:
+        """Wait for the disk, unless it has all of `trial` already. So one wait serves many."""
+        if trial in self._unsynced if trial else self._unsynced:
+            with self._named_errors():
+                os.fsync(self._file.fileno())
+            self._unsynced.clear()
+
+    def close(self) -> None:
+        self._file.close()
 
     def _drop_torn_line(self) -> None:
         """A crash, an interrupt or a full disk can leave part of a line at the end."""
@@ -97,71 +107,47 @@ class JournalWriter:
             self._length += rest.rfind(b"\n") + 1
             self._file.truncate(self._length)
 
-    def close(self) -> None:
-        self._file.close()
+    @contextmanager
+    def _named_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            error.filename = self._file.name
+            raise
 
 
-_PROBE_SECONDS = 0.5
-
-
-def acquire(path: Path) -> AbstractContextManager[object]:
-    """Raises filelock's Timeout if it is held, other than for a moment by `is_held`."""
-    return FileLock(path).acquire(timeout=_PROBE_SECONDS)
-
-
-def is_held(path: Path) -> bool:
-    """Unlike a process id, this also holds for a driver in a container or on a shared disk."""
-    try:
-        with path.open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except FileNotFoundError:
-        return False
-    except OSError:  # held, or on a disk that cannot tell
-        return True
-    return False
-
-
-class Recorder(Protocol):
-    state: State
-
-    def record(self, *events: Event) -> None: ...
-
-
-class Journal:
-    """Keeps `state` equal to what is on disk."""
+class Journal(JournalWriter):
+    """A sweep's journal, open for writing, with the state that it describes."""
 
     def __init__(self, folder: SweepFolder) -> None:
         self.folder = folder
         self.state = State()
         reader = JournalReader(folder.journal)
         self.state.apply(reader.new_events())
-        self._writer = JournalWriter(folder.journal, reader.offset)
+        super().__init__(folder.journal, reader.offset)
 
     def record(self, *events: Event) -> None:
-        stamped = [event | {"time": round(time.time(), 3)} for event in events]
-        self._writer.append(stamped)
-        self.state.apply(stamped)
+        """For events that the scheduler has not already timed and applied to `state`."""
+        timed = [event | {"time": round(time.time(), 3)} for event in events]
+        self.append(timed)
+        self.state.apply(timed)
 
     def has_checkpoint(self, key: str) -> bool:
         record = self.state[key]
         with suppress(OSError):  # the check of the storage says what is wrong with it
-            return (
-                bool(record.code)
-                and TrialFiles.of(self.folder, record.storage, key).has_checkpoint()
-            )
+            files = TrialFiles.of(self.folder, record.storage, key)
+            return bool(record.code) and files.has_checkpoint()
         return False
-
-    def close(self) -> None:
-        self._writer.close()
 
 
 @contextmanager
 def holding(folder: SweepFolder) -> Iterator[Journal]:
+    """Take the sweep's lock, which the system releases with its holder."""
     try:
         folder.path.mkdir(parents=True, exist_ok=True)
-        lock = acquire(folder.lock)
+        lock = FileLock(folder.lock).acquire(timeout=0.5)  # a reader holds it for a moment
     except Timeout:
-        driver = State.read(folder).driver
+        driver = read_state(folder).driver
         holder = f"process {driver['pid']} on {driver['host']}" if driver else "another process"
         raise InputError(
             f"`{folder.path.name}` is already being run by {holder}. Wait for it, or stop it."
@@ -177,3 +163,27 @@ def holding(folder: SweepFolder) -> Iterator[Journal]:
         finally:
             with suppress(OSError):  # on a full disk; the free lock means the same
                 journal.record({"event": "closed"})
+
+
+def read_state(folder: SweepFolder, curves: Curves | None = None) -> State:
+    """The state now, for a reader that holds no lock. `curves` is filled in the same pass."""
+    state = State()
+    for event in JournalReader(folder.journal).new_events():
+        state.apply([event])
+        if curves:
+            curves.apply(event)
+    if state.driver and not _is_held(folder.lock):
+        state.change_driver(None)
+    return state
+
+
+def _is_held(lock: Path) -> bool:
+    """Unlike a process id, this also holds for a driver in a container or on a shared disk."""
+    try:
+        with lock.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except OSError:  # held, or on a disk that cannot tell
+        return True
+    return False

@@ -5,34 +5,37 @@ Every event has `event` and `time`. Those of a trial also have its key in `trial
     opened       a driver took the sweep: `pid`, `host`
     preparing    the study's `prepare` began
     prepared     it ended, for the trials and data with this `digest`, and this `code`
-    scheduled    the nodes now have room for `slots` trials at a time
+    scheduled    the nodes now have room for `slots` trials at a time, `each` with these resources
     waiting      no trial can start, `for` want of a node
     suggested    an adaptive search chose these `values`, which give the trial these `params`
     started      an attempt began on a `node`, with this `code`, `data`, `defaults` and `versions`,
-                 its folder in `storage` or with null in the store, and whether it `resumes`
+                 its folder in `storage` or with null in the store, whether it `resumes`, and the
+                 `git` commit if there is one
     points       `points`, each [step, time, {name: value}]
     retrying     an attempt ended in `error`, with `traceback`, and another will follow
-    displaced    an attempt ended with its node, and another will follow
+    displaced    an attempt lost its worker through no fault of its own, and another will follow
     failed       as `retrying`, for the last attempt, with `results` if `train` returned any,
                  and `has_diverged` if that is why
     pruned       the search stopped the trial early
-    finished     `results`, `has_checkpoint`, `measured_by`, and the `code` and `defaults` that the
-                 worker had
+    finished     `results`, `has_checkpoint`, `measured_by`, the `code` and `defaults` that it ran
+                 with, and which files it may have read as `edited` since its command started
     measured     a backfill `by` this version of a function gave further `results`
     recomputing  a backfill began to replace the results of `measure`, or with null, ended
     remeasured   as `measured`, within that
     halted       Ray was stopped, and with it any attempt in progress
     closed       the driver let the sweep go
+
+Any event of a trial may have `used`: the hashes of files of code that no trial had used before,
+with null for one that the trials write. driver/code.py makes code versions of them.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, get_args
 
-from sweep.store.folder import SweepFolder
-from sweep.store.journal import Event, JournalReader, is_held
 from sweep.store.losses import Losses
 
+Event = dict[str, Any]
 Status = Literal["pending", "running", "finished", "failed", "pruned"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 
@@ -47,6 +50,9 @@ class Record:
     code: str | None = None
     data: str | None = None
     versions: str | None = None
+    git: dict[str, str] = field(default_factory=dict)
+    edited: list[str] = field(default_factory=list)
+    """Files that could not be frozen, and that it may have read after an edit."""
     storage: str | None = None
     results: dict[str, Any] = field(default_factory=dict)
     measured_by: list[str] = field(default_factory=list)
@@ -71,7 +77,7 @@ class Record:
     has_diverged: bool = False
     furthest_step: float = float("-inf")
     displacements: int = 0
-    """Nodes lost since the trial last got further than ever before."""
+    """Workers lost since the trial last got further than ever before."""
 
     @property
     def seconds(self) -> float:
@@ -84,20 +90,12 @@ class State:
         self.running: set[str] = set()
         self.driver: Event | None = None
         self.prepared: Event | None = None
+        self.used: dict[str, str | None] = {}
         self.slots = 1
         self.waiting: str | None = None
         self.last_active = 0.0
         self.recomputing: str | None = None
         self.recomputed: set[str] = set()
-
-    @classmethod
-    def read(cls, folder: SweepFolder) -> Self:
-        """The state now, for a reader that holds no lock."""
-        state = cls()
-        state.apply(JournalReader(folder.journal).new_events())
-        if state.driver and not is_held(folder.lock):
-            state._change_driver(None)
-        return state
 
     def __getitem__(self, key: str) -> Record:
         return self.records.get(key) or Record()
@@ -106,11 +104,11 @@ class State:
         for event in events:
             match event["event"]:
                 case "opened":
-                    self._change_driver(event)
+                    self.change_driver(event)
                 case "closed":
-                    self._change_driver(None)
+                    self.change_driver(None)
                 case "halted":
-                    self._change_driver(self.driver)
+                    self.change_driver(self.driver)
                 case "preparing":
                     self.prepared = None
                 case "prepared":
@@ -131,7 +129,7 @@ class State:
                 case _:
                     self._apply_to_trial(event["trial"], event)
 
-    def _change_driver(self, driver: Event | None) -> None:
+    def change_driver(self, driver: Event | None) -> None:
         self.driver, self.waiting = driver, None
         while self.running:
             self.records[self.running.pop()].status = "pending"
@@ -146,7 +144,8 @@ class State:
             self.recomputed.add(key)
 
     def _apply_to_trial(self, key: str, event: Event) -> None:
-        record = self.records.setdefault(key, Record())
+        record = self.records.get(key) or self.records.setdefault(key, Record())
+        self.used.update(event.get("used", ()))
         match event["event"]:
             case "started":
                 before = record.code, record.defaults, record.data
@@ -159,6 +158,7 @@ class State:
                 record.has_diverged = False
                 record.defaults, record.code = event["defaults"], event["code"]
                 record.data, record.versions = event["data"], event["versions"]
+                record.git, record.edited = event.get("git", {}), []
                 record.earlier_seconds = record.seconds
                 record.first_started = record.first_started or event["time"]
                 record.last_started = event["time"]
@@ -183,6 +183,6 @@ class State:
                 record.status = "finished"
                 record.results, record.code = event["results"], event["code"]
                 record.defaults, record.has_checkpoint = event["defaults"], event["has_checkpoint"]
-                record.measured_by = event["measured_by"]
+                record.measured_by, record.edited = event["measured_by"], event.get("edited", [])
         record.updated = self.last_active = event["time"]
         (self.running.add if record.status == "running" else self.running.discard)(key)

@@ -2,13 +2,11 @@
 
 import os
 import shutil
-import threading
 from contextlib import suppress
 from pathlib import Path
 
 from sweep.store import storage
 from sweep.store.folder import SweepFolder, TrialFolder
-from sweep.store.storage import patiently
 
 
 class TrialFiles:
@@ -19,7 +17,6 @@ class TrialFiles:
         self._place = f"{root}/trials/{key}"
         self.folder = TrialFolder(copies / key if self.is_remote else Path(self._place))
         self._kept: dict[str, storage.Stamp] = {}
-        self._keeping = threading.Lock()
 
     @classmethod
     def of(cls, sweep: SweepFolder, storage: str | None, key: str) -> "TrialFiles":
@@ -50,59 +47,19 @@ class TrialFiles:
         """Send what has changed. The checkpoint goes last, since it may rely on the files."""
         if not self.is_remote:
             return
-        with self._keeping:
-            here = storage.local_listing(self.folder.path)
-            for name in sorted(here, key=lambda name: name == self.folder.checkpoint.name):
-                if self._kept.get(name) != here[name] and not _is_partial(name):
-                    try:
-                        storage.upload(self.folder.path / name, f"{self._place}/{name}")
-                    except FileNotFoundError:  # the trial has removed it since
-                        continue
+        here = storage.local_listing(self.folder.path)
+        for name in sorted(here, key=lambda name: name == self.folder.checkpoint.name):
+            is_partial = name.startswith(".") and name.endswith(".partial")
+            if self._kept.get(name) != here[name] and not is_partial:
+                with suppress(FileNotFoundError):  # the trial has removed it since
+                    storage.upload(self.folder.path / name, f"{self._place}/{name}")
                     self._kept[name] = here[name]
-            for name in self._kept.keys() - here.keys():
-                storage.delete(f"{self._place}/{name}")
-                del self._kept[name]
+        for name in self._kept.keys() - here.keys():
+            storage.delete(f"{self._place}/{name}")
+            del self._kept[name]
 
     def discard(self) -> None:
         """Remove the local copy, and nothing that is kept."""
         if self.is_remote:
-            with self._keeping:
-                shutil.rmtree(self.folder.path, ignore_errors=True)
-                self._kept = {}
-
-
-def _is_partial(name: str) -> bool:
-    return name.startswith(".") and name.endswith(".partial")
-
-
-_SECONDS_BETWEEN_COPIES = 60
-
-
-class Keeper:
-    def __init__(self, shelf: TrialFiles) -> None:
-        self.folder = shelf.folder
-        self._shelf = shelf
-        self._closed = threading.Event()
-
-    def open(self) -> None:
-        if self._shelf.is_remote:
-            self._shelf.discard()
-            patiently(lambda: self._shelf.fetch(checkpoint=True))
-            threading.Thread(target=self._keep_up, daemon=True).start()
-        self.folder.files.mkdir(parents=True, exist_ok=True)
-        for leftover in self.folder.path.glob(".*.partial"):
-            leftover.unlink(missing_ok=True)
-
-    def keep(self) -> None:
-        patiently(self._shelf.keep)
-
-    def close(self) -> None:
-        self._closed.set()
-        self.keep()
-        self._shelf.discard()
-
-    def _keep_up(self) -> None:
-        """For a trial that never calls `save`, such as a program with checkpoints of its own."""
-        while not self._closed.wait(_SECONDS_BETWEEN_COPIES):
-            with suppress(OSError):
-                self._shelf.keep()
+            shutil.rmtree(self.folder.path, ignore_errors=True)
+            self._kept = {}

@@ -16,10 +16,10 @@ _WHOLE = "whole"
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Upload:
     place: str
     within: str = "."
-    """The folder that matters, if the parcel also holds its neighbours."""
+    """The folder that matters, if the upload also holds its neighbours."""
     programs: tuple[str, ...] = ()
     """The files to make executable, which a bucket does not record."""
 
@@ -27,8 +27,8 @@ class Parcel:
         """The folder on this node."""
         if not storage.is_bucket(self.place):
             return Path(self.place, self.within)
-        shelf, _, version = self.place.rpartition("/")
-        copy = cache / digest(shelf)[:16] / version
+        parent, _, version = self.place.rpartition("/")
+        copy = cache / digest(parent)[:16] / version
         cache.mkdir(parents=True, exist_ok=True)
         with FileLock(copy.parent.with_suffix(".lock")):
             if not copy.exists():
@@ -48,8 +48,8 @@ class Parcel:
         partial.rename(copy)
 
 
-def send(root: Path, files: Iterable[Path], shelf: str, within: Path) -> Parcel:
-    """Put `files`, from below `root`, in place of what `shelf` holds, unless they are there."""
+def send(root: Path, files: Iterable[Path], parent: str, within: Path) -> Upload:
+    """Put `files`, from below `root`, in place of what `parent` holds, unless they are there."""
     named = {str(file.relative_to(root)): file for file in sorted(files)}
     programs = tuple(name for name, file in named.items() if os.access(file, os.X_OK))
     content = hashlib.sha256(repr(programs).encode())
@@ -57,15 +57,15 @@ def send(root: Path, files: Iterable[Path], shelf: str, within: Path) -> Parcel:
         with file.open("rb") as opened:
             content.update(os.fsencode(name) + hashlib.file_digest(opened, "sha256").digest())
     version = content.hexdigest()[:16]
-    parcel = Parcel(f"{shelf}/{version}", str(within.relative_to(root)), programs)
-    if not storage.exists(mark := f"{parcel.place}.{_WHOLE}"):
-        storage.clear(shelf)
+    upload = Upload(f"{parent}/{version}", str(within.relative_to(root)), programs)
+    if not storage.exists(mark := f"{upload.place}.{_WHOLE}"):
+        storage.clear(parent)
         storage.transfer_each(
-            lambda name: storage.upload(named[name], f"{parcel.place}/{name}"), named
+            lambda name: storage.upload(named[name], f"{upload.place}/{name}"), named
         )
-        if not storage.is_bucket(shelf):
-            Path(parcel.place, parcel.within).mkdir(parents=True, exist_ok=True)
+        if not storage.is_bucket(parent):
+            Path(upload.place, upload.within).mkdir(parents=True, exist_ok=True)
             for name in programs:
-                Path(parcel.place, name).chmod(0o755)
+                Path(upload.place, name).chmod(0o755)
         storage.touch(mark)
-    return parcel
+    return upload

@@ -16,4 +16,6 @@ _SETTINGS = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
 }
-os.environ.update({name: value for name, value in _SETTINGS.items() if name not in os.environ})
+OWN_SETTINGS = {name: value for name, value in _SETTINGS.items() if name not in os.environ}
+"""These are no part of a trial's environment."""
+os.environ.update(OWN_SETTINGS)

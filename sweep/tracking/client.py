@@ -1,16 +1,18 @@
 """Opening MLflow, and asking a server whether it is there and takes the user's login."""
 
+import threading
 from collections.abc import Iterator
+from queue import Empty, SimpleQueue
 
 from mlflow import MlflowClient
 from mlflow.entities import Run, ViewType
 from mlflow.exceptions import MlflowException
-from mlflow.utils.credentials import get_default_host_creds
-from mlflow.utils.rest_utils import http_request
 from requests.exceptions import InvalidHeader
 
 from sweep.study import InputError
 from sweep.tracking import embedded, location
+
+_PATIENCE_SECONDS = 10
 
 
 def connect() -> MlflowClient:
@@ -30,19 +32,35 @@ def all_runs(client: MlflowClient, experiment_id: str, view: int = ViewType.ALL)
 
 def answers() -> bool:
     """Whether the server is up. A wrong login or path is refused: it will not mend itself."""
-    uri, path = location.tracking_uri(), "/api/2.0/mlflow/experiments/search"
+    errors: SimpleQueue[Exception | None] = SimpleQueue()
+
+    def ask() -> None:
+        try:
+            connect().search_experiments(max_results=1)
+            errors.put(None)
+        except Exception as error:
+            errors.put(error)
+
+    # In a thread, since the client's own patience is that of an upload.
+    threading.Thread(target=ask, daemon=True).start()
     try:
-        login = get_default_host_creds(uri)  # type: ignore[no-untyped-call]
-        reply = http_request(login, path, "GET", 0, timeout=5, params={"max_results": 1})  # type: ignore[no-untyped-call]
-    except MlflowException as error:
-        if isinstance(error.__context__, InvalidHeader | UnicodeError):
-            raise InputError(
-                "MLflow's login holds a line break, or a character that HTTP cannot carry. "
-                "Check MLFLOW_TRACKING_TOKEN."
-            ) from None
+        error = errors.get(timeout=_PATIENCE_SECONDS)
+    except Empty:
         return False
-    shown, status = location.without_credentials(uri), reply.status_code
-    if status == 403 and "Invalid Host header" in reply.text:
+    if isinstance(error, MlflowException):
+        _refuse_for_good(error)
+    return error is None
+
+
+def _refuse_for_good(error: MlflowException) -> None:
+    shown = location.without_credentials(location.tracking_uri())
+    status = error.get_http_status_code()  # type: ignore[no-untyped-call]
+    if isinstance(error.__context__, InvalidHeader | UnicodeError):
+        raise InputError(
+            "MLflow's login holds a line break, or a character that HTTP cannot carry. "
+            "Check MLFLOW_TRACKING_TOKEN."
+        )
+    if status == 403 and "Invalid Host header" in str(error):
         raise InputError(
             f"MLflow at {shown} does not answer to that name. "
             "Add it to the server's --allowed-hosts, or correct MLFLOW_TRACKING_URI."
@@ -54,4 +72,3 @@ def answers() -> bool:
         )
     if status == 404:
         raise InputError(f"what answers at {shown} is not MLflow. Check MLFLOW_TRACKING_URI.")
-    return bool(reply.ok)

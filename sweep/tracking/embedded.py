@@ -9,13 +9,11 @@ from typing import Any
 
 import mlflow
 from filelock import FileLock
-from mlflow.store.db.utils import _get_latest_schema_revision, _upgrade_db, create_sqlalchemy_engine
-from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
 from sweep.screen import say
 from sweep.store.folder import check_format
 from sweep.study import InputError
-from sweep.tracking import fields, location
+from sweep.tracking import fields, location, private
 
 _DAMAGE = ("SQLITE_NOTADB", "SQLITE_CORRUPT", "SQLITE_ERROR")  # the last: a table is missing
 _WAY_ON = "Or move it away: `sweep run` then fills a new one from the sweep's journal."
@@ -51,29 +49,26 @@ def _check_format(database: Path) -> None:
 def _create(database: Path) -> None:
     root = location.artifact_root().as_uri()
     with _drafted(database) as draft:
-        SqlAlchemyStore(location.sqlite_uri(draft), root).engine.dispose()  # type: ignore[no-untyped-call]
+        private.create_database(location.sqlite_uri(draft), root)
 
 
 def _upgrade(database: Path) -> None:
     """A later MLflow refuses an older schema, or migrates it in place with no way back."""
     (revision,) = _select(database, "SELECT version_num FROM alembic_version")
-    if revision == _get_latest_schema_revision():  # type: ignore[no-untyped-call]
+    if revision == private.latest_schema():
         return
     backup = database.with_name(f"mlflow-before-{mlflow.__version__}.db")
     with _drafted(database) as draft:
         with closing(_connect(database)) as old, closing(_connect(draft)) as new:
             old.backup(new)
-        engine = create_sqlalchemy_engine(location.sqlite_uri(draft))  # type: ignore[no-untyped-call]
         try:
-            _upgrade_db(engine)  # type: ignore[no-untyped-call]
+            private.upgrade_database(location.sqlite_uri(draft))
         except Exception as error:
             cause = str(error).strip().partition("\n")[0]
             raise InputError(
                 f"MLflow {mlflow.__version__} cannot upgrade {database} ({cause}). "
                 f"It is left as it is. If a later MLflow wrote it, install that. {_WAY_ON}"
             ) from None
-        finally:
-            engine.dispose()
         shutil.copy2(database, backup)
     say(f"Upgraded {database} for MLflow {mlflow.__version__}. The old one is {backup.name}.")
 

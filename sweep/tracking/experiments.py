@@ -6,11 +6,10 @@ from pathlib import Path
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from sweep.store.folder import COMPANION_SUFFIX, FORMAT, check_format
 from sweep.store.plan import Plan
-from sweep.tracking import fields, location
+from sweep.tracking import fields, location, private
 from sweep.tracking.client import all_runs
 from sweep.tracking.view import KIND_TAG
 from sweep.values import digest
@@ -63,23 +62,19 @@ def publish_plan(client: MlflowClient, plan: Plan) -> str:
     return run_id
 
 
-FOLDER = "report"
+_REPORT = "report"
 
 
 def publish_report(client: MlflowClient, run_id: str, report: Path) -> None:
     """The new files go first, so that a failure never leaves MLflow without a report."""
-    client.log_artifacts(run_id, str(report), FOLDER)
-    if dropped := list(_dropped(client, run_id, FOLDER, report)):
-        # The client has no call that deletes an artifact.
-        place = client.get_run(run_id).info.artifact_uri
-        artifacts = get_artifact_repository(place, client.tracking_uri)
-        for path in dropped:
-            artifacts.delete_artifacts(path)  # type: ignore[no-untyped-call]
+    client.log_artifacts(run_id, str(report), _REPORT)
+    for path in list(_dropped(client, run_id, _REPORT, report)):
+        private.delete_artifact(client, run_id, path)
 
 
 def _dropped(client: MlflowClient, run_id: str, folder: str, report: Path) -> Iterator[str]:
     for entry in client.list_artifacts(run_id, folder):
-        if not (report / entry.path.removeprefix(f"{FOLDER}/")).exists():
+        if not (report / entry.path.removeprefix(f"{_REPORT}/")).exists():
             yield entry.path
         elif entry.is_dir:
             yield from _dropped(client, run_id, entry.path, report)

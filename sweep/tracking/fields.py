@@ -20,6 +20,7 @@ STATUS_TAG = "sweep.status"
 DRAW_TAG, SEED_TAG = "sweep.draw", "sweep.seed"
 CODE_TAG, DATA_TAG = "sweep.code", "sweep.data"
 ERROR_TAG = "sweep.error"
+GIT_PREFIX = "mlflow.source.git."
 JOURNAL_TAG = "sweep.journal"
 REVISION_TAG = "sweep.revision"
 """Of the trial's curves, once they have been replaced."""
@@ -88,6 +89,7 @@ def tags(record: Record, exact: str) -> list[RunTag]:
         CODE_TAG: record.code,
         DATA_TAG: record.data,
         STATUS_TAG: record.status,
+        **{GIT_PREFIX + name: value for name, value in record.git.items()},
     }
     if record.error or record.has_failed_before:
         values[ERROR_TAG] = record.error or ""

@@ -21,7 +21,7 @@ from sweep.tracking.view import VIEW_TAG, saved_view, varying_parameters
 from sweep.values import digest
 
 
-class Copier:
+class ExperimentCopy:
     """Starts from what MLflow holds. After an error, which leaves that unsure, make a new one."""
 
     def __init__(self, plan: Plan, folder: SweepFolder) -> None:
@@ -34,14 +34,14 @@ class Copier:
         self._view: str | None = None
         self._trials = known_trials(folder)
         self._journal = JournalReader(folder.journal)
-        self._history = State()
+        self._state = State()
         self._curves = Curves()
 
     def catch_up(self) -> None:
         """Raises the first error, once every other trial has had its turn."""
-        changed = dict.fromkeys(self._history.running)
+        changed = dict.fromkeys(self._state.running)
         for event in self._journal.new_events():
-            self._history.apply([event])
+            self._state.apply([event])
             if event["event"] == "suggested":  # the trial has no run until it starts
                 self._parameters |= dict.fromkeys(event["values"])
             elif "trial" in event:
@@ -54,7 +54,7 @@ class Copier:
         for key in [key for key in changed if key in self._trials]:
             try:
                 points, revision = self._curves.of(key), self._curves.revisions[key]
-                self._runs.sync(self._trials[key], self._history[key], points, revision)
+                self._runs.sync(self._trials[key], self._state[key], points, revision)
             except Exception as error:
                 errors.append(error)
                 if len(errors) == 3:  # MLflow itself is in trouble

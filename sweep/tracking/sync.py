@@ -10,7 +10,7 @@ from sweep.store.plan import Plan
 from sweep.tracking import location
 
 if TYPE_CHECKING:
-    from sweep.tracking.runs import Copier
+    from sweep.tracking.runs import ExperimentCopy
 
 _SECONDS_BETWEEN_COPIES = 1
 _SECONDS_AFTER_ERROR = 15
@@ -21,7 +21,7 @@ class Sync:
     def __init__(self, plan: Plan, folder: SweepFolder) -> None:
         self._plan = plan
         self._folder = folder
-        self._copier: Copier | None = None
+        self._experiment: ExperimentCopy | None = None
         self._error: str | None = None
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._work, daemon=True)
@@ -56,8 +56,8 @@ class Sync:
     def publish_report(self, report: Path) -> None:
         """For after the thread has ended. If MLflow was down, the user has been told."""
         try:
-            if self._copier:
-                self._copier.publish_report(report)
+            if self._experiment:
+                self._experiment.publish_report(report)
         except Exception as error:
             warn(f"{location.describe(error)}\nRun the sweep again to copy the report there.")
 
@@ -68,17 +68,17 @@ class Sync:
             if self._error and was_well:
                 warn(f"{self._error}\n{_GOING_ON}")
             self._closing.wait(_SECONDS_AFTER_ERROR if self._error else _SECONDS_BETWEEN_COPIES)
-        had_copier = self._copier is not None
+        was_connected = self._experiment is not None
         self._copy()
-        if self._error and had_copier:  # a new one copes with what was deleted meanwhile
+        if self._error and was_connected:  # a new one copes with what was deleted meanwhile
             self._copy()
 
     def _copy(self) -> None:
         try:
-            from sweep.tracking.runs import Copier  # MLflow takes seconds to import
+            from sweep.tracking.runs import ExperimentCopy  # MLflow takes seconds to import
 
-            self._copier = self._copier or Copier(self._plan, self._folder)
-            self._copier.catch_up()
+            self._experiment = self._experiment or ExperimentCopy(self._plan, self._folder)
+            self._experiment.catch_up()
             self._error = None
         except Exception as error:
-            self._copier, self._error = None, location.describe(error)
+            self._experiment, self._error = None, location.describe(error)

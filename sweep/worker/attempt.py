@@ -1,203 +1,275 @@
-"""One attempt at a trial, inside a worker process that is reused for the next."""
+"""The worker's side of an attempt: the trial's files, its events in batches, and its timeout."""
 
-import faulthandler
-import functools
+import fcntl
+import json
 import os
-import threading
+import signal
+import socket
+import tempfile
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import wait
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-from sweep.store.journal import Event
-from sweep.store.trial_files import Keeper
-from sweep.values import plain
-from sweep.worker import environment, failure, node
-from sweep.worker.failure import TrialFailure
-from sweep.worker.job import Job, Trained
-from sweep.worker.loading import Measure, Study, load_measure, load_study
-from sweep.worker.outbox import Outbox
-from sweep.worker.output import last_output, output_to
-from sweep.worker.params import ParamsType
-from sweep.worker.seeding import TorchSeeder, seed_libraries
-from sweep.worker.trial import LiveTrial, Pruned
+from sweep.startup.sitecustomize import LOG, SNAPSHOT
+from sweep.store.snapshot import Snapshot
+from sweep.store.state import Event
+from sweep.store.storage import patiently
+from sweep.worker import failure, node
+from sweep.worker.environment import trial_environment
+from sweep.worker.job import Job, Site, Verdict
+from sweep.worker.shell import STARTUP
+from sweep.worker.template import GRACE_SECONDS, Template
+from sweep.worker.trial import ANSWER, PRUNED, Request
+from sweep.worker.used_files import UsedFiles
 
 _BATCH_SECONDS = 0.5
-_WATCHDOG_GRACE = 10.0
-_until_exit = ExitStack()
+_MAX_POINTS = 5_000
+_SECONDS_BETWEEN_COPIES = 60
 
 
-@dataclass(frozen=True)
-class Host:
-    """What a worker knows of where it is."""
+class Worker:
+    """Makes one attempt after another, each forked from the same template."""
 
-    name: str
-    has_gpu: bool
-    scratch: Path
+    def __init__(self, name: str, has_gpu: bool, scratch: Path) -> None:
+        scratch.mkdir(parents=True, exist_ok=True)
+        self.name, self.has_gpu, self.scratch = name, has_gpu, scratch
+        own = Path(tempfile.mkdtemp(dir=scratch))
+        self.log, self.stack = own / "used", own / "stack"
+        self._template: Template | None = None
+
+    def snapshot(self, site: Site) -> Snapshot:
+        """Without the driver's, an empty one, so that trials still log what they read."""
+        return Snapshot(Path(site.snapshot or self.scratch / "snapshot"))
+
+    def template(self, site: Site) -> Template:
+        if self._template and self._template.connection.poll():  # it died while it waited
+            self.close()
+        if self._template is None:
+            users = os.environ if site.environment is None else site.environment
+            variables = trial_environment(users, site.threads, self.has_gpu)
+            if site.data:
+                variables["SWEEP_DATA"] = str(site.data.open(self.scratch))
+            snapshot = self.snapshot(site).folder
+            paths = os.pathsep.join(filter(None, [STARTUP, variables.get("PYTHONPATH")]))
+            variables |= {SNAPSHOT: str(snapshot), LOG: str(self.log), "PYTHONPATH": paths}
+            if site.snapshot:
+                theirs = (
+                    {"SWEEP_BASH_ENV": variables["BASH_ENV"]} if "BASH_ENV" in variables else {}
+                )
+                variables |= theirs | {"BASH_ENV": str(snapshot / "bash_env")}
+            self._template = Template(variables, site.import_path, site.libraries)
+        return self._template
+
+    def close(self) -> None:
+        if self._template:
+            self._template.kill()
+        self._template = None
 
 
 class Attempt:
-    """Runs the study in a thread, so that its events can be collected while it works."""
+    """Asking for the next batch confirms that the last one is in the journal."""
 
-    def __init__(self, job: Job, host: Host) -> None:
-        self._job = job
-        self._host = host
-        self._keeper = Keeper(node.shelf_of(job, host.scratch))
-        self._outbox = Outbox()
-        self._trained = job.trained
-        self._deadline: float | None = None
-        self._is_ending = threading.Lock()
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self.spoilt_process = False
-        """Whether the process must end, because the trial still runs or may have broken CUDA."""
-        self._thread.start()
+    def __init__(self, job: Job, worker: Worker) -> None:
+        self._job, self._worker = job, worker
+        self._files = node.files_of(job, worker.scratch)
+        self._batches = self._run()
+        self._template: Template | None = None
+        self._points: list[Any] = []
+        self._questions: list[tuple[str, int]] = []
+        self._unread = b""
+        self._trained = job.trial.trained and vars(job.trial.trained)
+        self._ending: Event | None = None
+        self._code: int | None = None
+        self._seconds = 0.0
+        """Of running. Time spent suspended is no part of it."""
+        self._limit = float("inf")
+        self.is_over = False
 
-    def next_events(self) -> tuple[list[Event], bool]:
-        """Wait for a batch, and say if it is the last. Asking again confirms that it was stored."""
-        while True:
-            if self._deadline and time.monotonic() > self._deadline:
-                self._time_out()
-            events, is_last = self._outbox.take(_BATCH_SECONDS)
-            if events:
-                return events, is_last
+    def next_batch(self) -> list[Event]:
+        return next(self._batches)
 
-    def prune(self) -> None:
-        """Takes effect when the trial next logs."""
-        self._outbox.is_pruned = True
+    def obey(self, verdict: Verdict) -> None:
+        if self._template is None or self._ending:
+            self._ending = self._ending or {"event": "interrupted"}
+        elif verdict == "stop":
+            self._stop({"event": "interrupted"})
+        elif isinstance(self._job.site.study, tuple):
+            self._stop({"event": "pruned"})
+        else:
+            self._answer(PRUNED)  # a function stops in `trial.log`, so its `finally` blocks run
 
-    def _run(self) -> None:
-        site, scratch = self._job.site, self._host.scratch
+    def _run(self) -> Iterator[list[Event]]:
+        site, name = self._job.site, self._worker.name
         try:
             if problem := site.access and node.unfitness(site.access):
-                self._outbox.end(failure.blocked(self._host.name, problem))
+                ending = failure.blocked(name, problem)
+            else:
+                with ExitStack() as stack:
+                    request, output = self._open(stack)
+                    resumes = self._files.folder.checkpoint.exists()
+                    yield [{"event": "started", "node": name, "resumes": resumes}]
+                    ending = yield from self._follow(request, output, stack)
+                patiently(self._files.keep)  # a trial ends only once its files are safe
+                self._files.discard()
+        except Exception as error:
+            self._worker.close()
+            problem = failure.obstacle(error, self._files.folder.path)
+            ending = failure.blocked(name, problem or f"cannot run the trial: {error}.")
+        self.is_over = True
+        yield [*self._take_points(), ending]
+
+    def _open(self, stack: ExitStack) -> tuple[Request, BinaryIO]:
+        job, own, scratch = self._job, self._files.folder, self._worker.scratch
+        self._files.discard()
+        patiently(lambda: self._files.fetch(checkpoint=True))
+        own.files.mkdir(parents=True, exist_ok=True)
+        output = stack.enter_context(own.output.open("ab"))
+        _await_earlier_attempt(output)
+        for leftover in own.path.glob(".*.partial"):
+            leftover.unlink(missing_ok=True)
+        if job.trial.is_afresh and own.checkpoint.exists():
+            own.checkpoint.replace(own.checkpoint.with_suffix(".diverged"))
+            patiently(self._files.keep)
+        folder = job.site.folder.open(scratch)
+        folder = folder if folder.is_dir() else scratch  # an installed study needs none
+        (if_smaller := node.smaller_mark(job, scratch)).unlink(missing_ok=True)
+        self._worker.template(job.site)
+        request = Request(
+            job,
+            self._worker.name,
+            self._worker.has_gpu,
+            own,
+            folder,
+            job.site.prepared.open(scratch),
+            job.measuring.folder.open(scratch) if job.measuring else folder,
+            self._worker.stack,
+            if_smaller,
+        )
+        return request, output
+
+    def _follow(
+        self, request: Request, output: BinaryIO, stack: ExitStack
+    ) -> Generator[list[Event], None, Event]:
+        if self._ending:  # stopped before it began
+            return self._ending
+        used = UsedFiles(request, self._worker.snapshot(self._job.site), self._worker.log)
+        self._trial, theirs = socket.socketpair()
+        stack.enter_context(self._trial)
+        self._template = self._worker.template(self._job.site)
+        with theirs:
+            self._template.fork(request, [theirs.fileno(), output.fileno()])
+        self._looked = self._sent = kept = time.monotonic()
+        is_flushed = True
+        while True:
+            self._gather()
+            if self._code is not None:
+                return self._conclude(request) | used.in_all()
+            questions, self._questions = self._questions, []
+            kinds, batch = {kind for kind, _ in questions}, self._take_points()
+            if batch or self._is_due():
+                is_flushed &= not batch
+                yield [*used.news(), *batch]
+                self._sent = time.monotonic()
+            if "flush" in kinds and not is_flushed:
+                is_flushed = True
+                yield [{"event": "flush"}]
+            if "keep" in kinds:
+                patiently(self._files.keep)
+            elif time.monotonic() - kept > _SECONDS_BETWEEN_COPIES:
+                kept = time.monotonic()
+                with suppress(OSError):  # for a program, which never calls `save`
+                    self._files.keep()
+            for _, number in questions:
+                self._answer(number)
+
+    def _gather(self) -> None:
+        """Listen until a batch is due, the trial waits for an answer, or it has ended."""
+        assert self._template
+        sources: list[Any] = [self._trial, self._template.connection]
+        while self._code is None and not self._questions and len(self._points) < _MAX_POINTS:
+            # A gap of over a second means that the driver, or this whole node, was suspended.
+            self._seconds += min((now := time.monotonic()) - self._looked, 1)
+            self._looked = now
+            if self._seconds > self._limit:
+                self._stop({"event": "timeout"})
+            if self._is_due():
                 return
-            self._keeper.open()
-            if self._job.is_afresh and (spoilt := self._keeper.folder.checkpoint).exists():
-                spoilt.replace(spoilt.with_suffix(".diverged"))
-                self._keeper.keep()
-            folder, prepared = node.open_site(site, scratch)
-            if not folder.is_dir():  # an installed study needs none
-                scratch.mkdir(parents=True, exist_ok=True)
-                folder = scratch
-        except Exception as error:
-            problem = failure.obstacle(error, scratch) or f"cannot open the trial's files: {error}."
-            self._outbox.end(failure.blocked(self._host.name, problem))
-            return
-        resumes = self._keeper.folder.checkpoint.exists()
-        self._outbox.begin({"event": "started", "node": self._host.name, "resumes": resumes})
+            ready = wait(sources, 0.1)
+            if self._trial in ready and self._read():
+                continue
+            sources = [each for each in sources if each is not self._trial or each not in ready]
+            if self._template.connection in ready:
+                try:
+                    self._code = self._template.connection.recv()
+                except (EOFError, ConnectionError):
+                    self._worker.close()
+                    self._code, self._ending = -signal.SIGTERM, None
+
+    def _is_due(self) -> bool:
+        patience = _BATCH_SECONDS if self._points else self._job.site.heartbeat
+        return time.monotonic() - self._sent > patience
+
+    def _read(self) -> bool:
+        """Whether there was anything."""
         try:
-            with output_to(self._keeper.folder.output):
-                ending = self._work(folder, prepared)
-        except Pruned:
-            ending = {"event": "pruned"}
-        except BaseException as error:  # sys.exit() in a study is a failure like any other
-            self.spoilt_process |= self._host.has_gpu and not isinstance(error, TrialFailure)
-            ending = self._failure(error)
-        self._end(ending)
+            received = self._trial.recv(1 << 16)
+        except ConnectionError:
+            return False
+        *lines, self._unread = (self._unread + received).split(b"\n")
+        for kind, content in map(json.loads, lines):
+            if kind == "point":
+                self._points.append(content)
+            elif kind == "loaded":
+                if not self._ending and self._job.site.timeout:
+                    self._limit = self._seconds + self._job.site.timeout
+            elif kind == "trained":
+                self._trained = self._trained if self._ending else content
+            elif kind == "ending":
+                if not self._ending:  # and the process has a while to end by itself
+                    self._ending, self._limit = content, self._seconds + GRACE_SECONDS
+            else:
+                self._questions.append((kind, content))
+        return bool(received)
 
-    def _time_out(self) -> None:
-        self.spoilt_process, self._deadline = True, None
-        faulthandler.cancel_dump_traceback_later()
-        is_program = isinstance(self._job.site.study, tuple)
-        details = "" if is_program else failure.whereabouts(self._thread)
-        output = last_output(self._keeper.folder.output)
-        self._end(failure.timed_out(self._job.site.timeout or 0, details, output))
+    def _stop(self, ending: Event) -> None:
+        """Whatever the trial returns from here on, it was cut short."""
+        assert self._template
+        self._ending, self._limit = self._ending or ending, float("inf")
+        with suppress(ConnectionError):
+            self._template.stop()
 
-    def _failure(self, error: BaseException) -> Event:
-        problem = failure.obstacle(error, self._keeper.folder.path)
-        return failure.blocked(self._host.name, problem) if problem else failure.raised(error)
+    def _answer(self, number: int) -> None:
+        with suppress(OSError):
+            self._trial.send(ANSWER.pack(number), socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
 
-    def _end(self, ending: Event) -> None:
-        """A trial ends only once its files are safe."""
-        if not self._is_ending.acquire(blocking=False):  # it returned just as its time ran out
-            return
-        try:
-            if ending["event"] != "blocked":
-                self._keeper.close()
-        except Exception as error:
-            ending = self._failure(error)
+    def _take_points(self) -> list[Event]:
+        points, self._points = self._points, []
+        return [{"event": "points", "points": points}] if points else []
+
+    def _conclude(self, request: Request) -> Event:
+        ending, output = self._ending, node.last_output(request.own.output)
+        if ending is None:
+            if self._code == -signal.SIGTERM:  # if its node is going, the trial is not to blame
+                time.sleep(node.SHUTDOWN_SECONDS)
+            ending = failure.died(self._code or 0, output, request.own.path, request.node)
+        elif ending["event"] == "timeout":
+            is_program = isinstance(self._job.site.study, tuple)
+            place = "" if is_program else failure.whereabouts(request.stack)
+            ending = failure.timed_out(self._job.site.timeout or 0, place, output)
         is_measure_to_blame = ending["event"] == "failed" and self._trained
-        self._outbox.end(ending | vars(self._trained) if is_measure_to_blame else ending)
+        return ending | (self._trained or {}) if is_measure_to_blame else ending
 
-    def _work(self, folder: Path, prepared: Path) -> Event:
-        job, measuring = self._job, self._job.measuring
-        environment.limit_later_libraries(job.site.threads, self._host.has_gpu)
-        study, params_type, code = _load(job.site.study, folder)
-        measure = None
-        if measuring:
-            home = measuring.folder.open(self._host.scratch)
-            measure = _load_measure(study, measuring.function, home)
-        elif study.defines("measure"):
-            measure = _load_measure(study, None, folder)
-        os.chdir(folder)
-        device = environment.device(self._host.has_gpu)
-        trial = LiveTrial(job.seed, device, prepared, self._keeper, self._outbox, job.watched)
-        with self._time_limit(), TorchSeeder(job.seed):
-            if self._trained is None:
-                _reset_libraries(job)
-                returned = study.train(params_type.build(job.params), trial)
-                has_checkpoint = self._keeper.folder.checkpoint.exists()
-                self._trained = Trained(_results("train", returned), has_checkpoint)
-            trial.end_training(self._trained.has_checkpoint)
-            measured = {}
-            if measure:
-                _reset_libraries(job)  # so that it gives the same now as in a backfill
-                returned = measure.function(params_type.build(job.params), trial)
-                measured = _results("measure", returned)
-        return {
-            "event": "finished",
-            "results": self._trained.results | measured,
-            "code": code,
-            "defaults": params_type.defaults(job.params),
-            "has_checkpoint": self._trained.has_checkpoint,
-            "measured_by": [measure.version] if measure else [],
-        }
 
-    @contextmanager
-    def _time_limit(self) -> Iterator[None]:
-        if timeout := self._job.site.timeout:
-            self._deadline = time.monotonic() + timeout
-            # A trial stuck while holding the GIL stops every Python thread, but not this one.
-            faulthandler.dump_traceback_later(timeout + _WATCHDOG_GRACE, exit=True, file=2)
+def _await_earlier_attempt(output: BinaryIO) -> None:
+    """One whose worker was killed may still be saving. It holds the lock with its stdout."""
+    for _ in range(10 * (GRACE_SECONDS + 2)):
         try:
-            yield
-        finally:
-            self._deadline = None
-            faulthandler.cancel_dump_traceback_later()
-
-
-@functools.cache
-def _load(written: str | tuple[str, ...], folder: Path) -> tuple[Study, ParamsType, str]:
-    study = load_study(written, folder)
-    _until_exit.enter_context(study.surroundings())
-    return study, ParamsType(study.train), study.version()
-
-
-@functools.cache
-def _load_measure(study: Study, written: str | None, folder: Path) -> Measure:
-    measure = load_measure(study, written, folder)
-    if measure.home is not study:
-        _until_exit.enter_context(measure.home.surroundings())
-    return measure
-
-
-def _reset_libraries(job: Job) -> None:
-    seed_libraries(job.seed)
-    environment.limit_loaded_torch(job.site.threads)
-
-
-def _results(function: str, returned: Any) -> dict[str, Any]:
-    if returned is None:
-        return {}
-    if not isinstance(returned, Mapping):
-        kind = type(returned).__name__
-        raise TypeError(f'`{function}` returned a {kind}. Return a mapping: {{"score": 0.9}}.')
-    results = {}
-    for name, value in returned.items():
-        try:
-            results[str(name)] = plain(value)
-        except TypeError as error:
-            raise TypeError(f"the result `{name}` cannot be stored: {error}.") from None
-    return results
+            return fcntl.flock(output, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(0.1)
+        except OSError:  # on a disk that cannot tell
+            break
+    return None

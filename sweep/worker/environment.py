@@ -1,11 +1,12 @@
-"""The environment variables that a program is started with."""
+"""The environment variables of a trial, whether it is a function or a program."""
 
 import os
 import sys
-from importlib.util import find_spec
+from collections.abc import Mapping
 from pathlib import Path
 
 _THREAD_LIMITS = (
+    "OMP_NUM_THREADS",
     "MKL_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
     "NUMEXPR_NUM_THREADS",
@@ -19,49 +20,46 @@ _THREAD_LIMITS = (
     "PYTHON_CPU_COUNT",
 )
 # These describe the worker. With them, EGG and Lightning take each node's trial for one rank of a
-# distributed job and wait for the others, and a program that uses Ray gets the sweep's settings.
-_NOT_THE_PROGRAMS = ("RAY_", "SLURM_NTASKS", "SLURM_NPROCS", "SLURM_PROCID", "SLURM_LOCALID")
+# distributed job and wait for the others, and a trial that uses Ray gets the sweep's settings.
+_NOT_THE_TRIALS = (
+    *("RAY_", "_MLFLOW_"),
+    *("SLURM_NTASKS", "SLURM_NPROCS", "SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID"),
+)
+_GPU_LISTS = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")
 
 
-def threads() -> int:
-    """The trial's share, which its worker announces as OpenMP expects."""
-    return int(os.environ.get("OMP_NUM_THREADS") or 1)
-
-
-def for_trial() -> dict[str, str]:
-    own = {k: value for k, value in os.environ.items() if not k.startswith(_NOT_THE_PROGRAMS)}
+def trial_environment(users: Mapping[str, str], threads: int, has_gpu: bool) -> dict[str, str]:
+    """Called in the worker, whose own environment names the GPUs that Ray has given it."""
+    own = {name: value for name, value in users.items() if not name.startswith(_NOT_THE_TRIALS)}
     if own.get("PYTHONBREAKPOINT", "").startswith("ray."):  # which would wait for Ray's debugger
         del own["PYTHONBREAKPOINT"]
-    limits = dict.fromkeys([*_THREAD_LIMITS, *own.keys() & {"SLURM_CPUS_PER_TASK"}], str(threads()))
-    return own | limits | {"PATH": search_path(), "PWD": str(Path.cwd()), "PYTHONUNBUFFERED": "1"}
-
-
-def search_path() -> str:
-    """`python` is that of the active environment, or with none active the product's own."""
-    usual, own = os.get_exec_path(), str(Path(sys.executable).parent)
-    is_active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
-    return os.pathsep.join([*usual, own] if is_active else [own, *usual])
+    if own.get("PYTHONWARNINGS") == "ignore":  # as Ray's launcher sets it in every shell
+        del own["PYTHONWARNINGS"]
+    # Ray hides no GPU from a worker that has none.
+    given = {name: os.environ[name] for name in _GPU_LISTS if name in os.environ}
+    gpus = given if has_gpu else dict.fromkeys(_GPU_LISTS, "")
+    limits = thread_limits(threads) | dict.fromkeys(
+        own.keys() & {"SLURM_CPUS_PER_TASK"}, f"{threads}"
+    )
+    return own | gpus | limits | {"PATH": search_path(own), "PYTHONUNBUFFERED": "1"}
 
 
 def thread_limits(threads: int) -> dict[str, str]:
-    return {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "MKL", "OPENBLAS")}
+    return dict.fromkeys(_THREAD_LIMITS, str(threads))
 
 
-def limit_later_libraries(threads: int, has_gpu: bool) -> None:
-    """Those that load from now on, and programs. Ray hides no GPU from a worker with none."""
-    os.environ.update(thread_limits(threads))
-    if not has_gpu:
-        os.environ.update(CUDA_VISIBLE_DEVICES="", HIP_VISIBLE_DEVICES="")
+def search_path(environment: Mapping[str, str]) -> str:
+    """`python` is that of the active environment, or with none active the product's own."""
+    usual, own = os.get_exec_path(environment), str(Path(sys.executable).parent)
+    is_active = environment.get("VIRTUAL_ENV") or environment.get("CONDA_PREFIX")
+    return os.pathsep.join([*usual, own] if is_active else [own, *usual])
 
 
-def limit_loaded_torch(threads: int) -> None:
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(threads)
-
-
-def device(has_gpu: bool) -> str:
-    if has_gpu and find_spec("torch"):
-        import torch
-
-        has_gpu = torch.cuda.is_available()  # a node can declare GPUs that it lacks
-    return "cuda" if has_gpu else "cpu"
+def with_absolute_paths(environment: Mapping[str, str]) -> dict[str, str]:
+    """For a process in another folder, where relative paths would lead elsewhere."""
+    absolute = dict(environment)
+    for name in ("PYTHONPATH", "SWEEP_DATA", "SWEEP_HOME", "RAY_AUTH_TOKEN_PATH"):
+        if paths := absolute.get(name):
+            parts = [str(Path(part).expanduser().absolute()) for part in paths.split(os.pathsep)]
+            absolute[name] = os.pathsep.join(parts)
+    return absolute

@@ -1,4 +1,4 @@
-"""The files that a command runs: whether they are there, and which they are."""
+"""Whether a command can start: its program, its script and its module."""
 
 import functools
 import itertools
@@ -14,8 +14,8 @@ from analysis.errors import did_you_mean
 from sweep.complaints import Complaint
 from sweep.worker import metrics
 from sweep.worker.environment import search_path
+from sweep.worker.sources import SCRIPT
 
-_SCRIPT = re.compile(r"[^-][^=\s]*\.(py|sh|bash|r|jl|js|lua|pl|rb)", re.IGNORECASE)
 _PYTHON = re.compile(r"python[\d.]*")
 # Another program's first operand may be a file that it is going to write.
 _INTERPRETER = re.compile(r"python[\d.]*|torchrun|(ba|z)?sh|Rscript|julia|node|lua|perl|ruby")
@@ -45,14 +45,14 @@ class Checker:
 
     def check(self, line: Sequence[str]) -> None:
         operand = next((argument for argument in line[1:] if not argument.startswith("-")), "")
-        is_script = _INTERPRETER.fullmatch(Path(line[0]).name) and _SCRIPT.fullmatch(operand)
+        is_script = _INTERPRETER.fullmatch(Path(line[0]).name) and SCRIPT.fullmatch(operand)
         if any("\0" in argument for argument in line):
             raise Complaint(("command",), "no argument can hold a null character. Remove it.")
         if problem := self._problem(line[0], operand if is_script else None, _module(line)):
             raise Complaint(("command",), problem)
 
     def _look(self, program: str, script: str | None, module: str | None) -> str | None:
-        if not (found := shutil.which(program, path=search_path())):
+        if not (found := shutil.which(program, path=search_path(os.environ))):
             return _missing_program(program)
         if problem := _bad_first_line(found):
             return f"`{program}` cannot be started: {problem}"
@@ -73,7 +73,7 @@ class Checker:
 
 def source_files(command: Sequence[str], folder: Path) -> list[Path]:
     """The scripts that the command names, and the program or module if it is in `folder`."""
-    names = [argument for argument in command[1:] if _SCRIPT.fullmatch(argument)]
+    names = [argument for argument in command[1:] if SCRIPT.fullmatch(argument)]
     if "/" in command[0] and not _PYTHON.fullmatch(Path(command[0]).name):
         names.append(command[0])
     files = [folder / name for name in names]
@@ -102,7 +102,7 @@ def _missing_program(program: str) -> str:
             return f"there is no shell to run `{program}`. Put the steps in a script, and run that."
         if " " in program:
             return f"there is no program `{program}`. Make each argument its own item of the list."
-        if "/" in program or _SCRIPT.fullmatch(program):
+        if "/" in program or SCRIPT.fullmatch(program):
             return _missing_file(program)
         return f"there is no program `{program}` on the PATH. Install it, or give its path."
     if program.endswith(".py"):
@@ -117,7 +117,7 @@ def _bad_first_line(program: str) -> str | None:
     with suppress(OSError), Path(program).open("rb") as file:
         first = file.readline(256)
         if not first.startswith(b"#!"):
-            is_script = _SCRIPT.fullmatch(Path(program).name)
+            is_script = SCRIPT.fullmatch(Path(program).name)
             return "it has no #! line. Add one, or name its interpreter." if is_script else None
         if first.endswith(b"\r\n"):
             return "it has Windows line endings. Save it with LF."

@@ -1,36 +1,62 @@
 """The event that ends a failed attempt. `cause` tells whether two attempts failed alike."""
 
 import errno
+import re
 import shutil
-import sys
-import threading
+import signal
 import traceback
 from contextlib import suppress
 from pathlib import Path
 
-from sweep.store.journal import Event
-from sweep.store.state import Record
+from sweep.store.state import Event
 from sweep.store.storage import StorageError
 
-_NOT_THE_STUDY = (str(Path(__file__).with_name("attempt.py")), threading.__file__)
-_MAX_DISPLACEMENTS = 10
+LOW_MEMORY = "running low on memory"
+"""What Ray's memory monitor says of a worker that it has killed."""
+
+_OWN_FRAMES = (
+    *(str(Path(__file__).with_name(f"{n}.py")) for n in ("trial", "template")),
+    "<string>",
+)
 _FULL_BYTES = 1 << 20
 
 
-def raised(error: BaseException) -> Event:
+class TrialFailure(Exception):
+    """A failure that explains itself, where a traceback of the product would not."""
+
+    def __init__(self, error: str, details: str, cause: str) -> None:
+        super().__init__(error)
+        self.event = failed(error, details, cause)
+
+
+def failed(error: str, details: str, cause: str, output: str = "") -> Event:
+    """`error` is one line."""
+    if output:
+        details = f"{details.rstrip()}\n\nThe trial's last output:\n{output}".lstrip()
+    return {"event": "failed", "error": error, "traceback": details, "cause": cause}
+
+
+def blocked(node: str, problem: str) -> Event:
+    return {"event": "blocked", "error": f"the node {node} {problem}"}
+
+
+def of(error: BaseException, folder: Path, node: str) -> Event:
+    if problem := obstacle(error, folder):
+        return blocked(node, problem)
     if isinstance(error, TrialFailure):
-        return _failed(str(error), error.details, error.cause)
+        return error.event
     report = traceback.TracebackException.from_exception(error)
+    own = [frame for frame in report.stack if frame.filename not in _OWN_FRAMES]
+    report.stack[:] = own or report.stack
     place = report.stack[-1]
-    report.stack[:] = _study_frames(report.stack) or report.stack
-    return _failed(
+    return failed(
         f"{type(error).__name__}: {str(error)[:1000]}".removesuffix(": "),
         "".join(report.format())[-20_000:],
         f"{type(error).__name__} at {place.filename}:{place.lineno}",
     )
 
 
-def obstacle(error: BaseException, folder: Path) -> str | None:
+def obstacle(error: BaseException | None, folder: Path) -> str | None:
     """What would fail any other trial just as well, as the rest of a sentence about the node."""
     if isinstance(error, StorageError):
         return f"cannot use the storage: {error}. Mend that."
@@ -41,54 +67,40 @@ def obstacle(error: BaseException, folder: Path) -> str | None:
     return f"has a full disk at {where}. Free some space." if is_full else None
 
 
-def blocked(node: str, problem: str) -> Event:
-    return {"event": "blocked", "error": f"the node {node} {problem}"}
-
-
 def timed_out(timeout: float, details: str, output: str) -> Event:
     error = f"Timed out after {timeout:g} s. Raise `timeout`, and run the sweep again."
-    return _failed(error, _with_output(details, output), "timeout")
+    return failed(error, details, "timeout", output)
 
 
-def died(details: str, output: str) -> Event:
-    error = "The trial's process died: it crashed, exited, or ran out of memory."
-    if "running low on memory" in details:  # Ray's memory monitor
+def died(code: int, output: str, folder: Path, node: str) -> Event:
+    if problem := obstacle(None, folder):
+        return blocked(node, problem)
+    how = f"it was killed by {signal_name(-code)}" if code < 0 else f"it exited with code {code}"
+    error = f"The trial's process died: {how}."
+    return failed(error, "It died before the study had returned.", how, output)
+
+
+def worker_died(details: str, output: str) -> Event:
+    error = "The trial's worker died."
+    if LOW_MEMORY in details:
         error = "The trial's process died: its node ran out of memory."
         details = details.partition("\n")[0]  # the rest shows other processes' command lines
-    return _failed(error, _with_output(details, output), "died")
+    return failed(error, details, error, output)
 
 
-def displaced(record: Record, details: str) -> Event:
-    """Losing a node costs no retry, unless the trial seems to be what brings nodes down."""
-    if record.displacements + 1 < _MAX_DISPLACEMENTS:
-        return {"event": "displaced"}
-    error = f"The trial's node died {_MAX_DISPLACEMENTS} times, and the trial got no further."
-    return _failed(error, details, "displaced")
+def signal_name(number: int) -> str:
+    if number == signal.SIGKILL:
+        return "SIGKILL, as if it ran out of memory"
+    return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
 
 
-def whereabouts(thread: threading.Thread) -> str:
-    frame = sys._current_frames().get(thread.ident or 0)
-    stack = _study_frames(traceback.extract_stack(frame)) if frame else []
-    return "It had reached:\n" + "".join(traceback.format_list(stack))
-
-
-def _with_output(details: str, output: str) -> str:
-    return (
-        f"{details.rstrip()}\n\nThe trial's last output:\n{output}".lstrip() if output else details
-    )
-
-
-def _failed(error: str, details: str, cause: str) -> Event:
-    return {"event": "failed", "error": error, "traceback": details, "cause": cause}
-
-
-def _study_frames(stack: traceback.StackSummary) -> list[traceback.FrameSummary]:
-    return [frame for frame in stack if frame.filename not in _NOT_THE_STUDY]
-
-
-class TrialFailure(Exception):
-    def __init__(self, error: str, details: str, cause: str) -> None:
-        """`error` is one line. Trials that failed alike share a `cause`."""
-        super().__init__(error)
-        self.details = details
-        self.cause = cause
+def whereabouts(dump: Path) -> str:
+    """From the stacks of all threads, which faulthandler wrote on SIGTERM."""
+    with suppress(OSError):
+        threads = re.split(r"(?m)^(?:Current t|T)hread .*$", dump.read_text(errors="replace"))
+        main = next((thread for thread in threads if _OWN_FRAMES[0] in thread), "")
+        frames = re.findall(r'File "(.*)", line (\d+) in (.*)', main)
+        stack = [(file, int(n), name, None) for file, n, name in frames if file not in _OWN_FRAMES]
+        if stack:
+            return "It had reached:\n" + "".join(traceback.format_list(stack[::-1]))
+    return ""

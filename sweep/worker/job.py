@@ -1,9 +1,12 @@
 """What a worker needs to make one attempt at a trial."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
-from sweep.store.uploads import Parcel
+from sweep.store.uploads import Upload
+
+Verdict = Literal["prune", "stop"] | None
+"""The scheduler's answer to a batch of events."""
 
 
 @dataclass(frozen=True)
@@ -21,14 +24,23 @@ class Site:
     """What the jobs of one command share."""
 
     study: str | tuple[str, ...]
-    folder: Parcel
+    folder: Upload
     """The sweep file's folder."""
-    prepared: Parcel
+    prepared: Upload
     access: Access | None
     timeout: float | None
     threads: int
-    data: Parcel | None = None
+    data: Upload | None = None
     """The data sets that the study declares, for nodes that have a disk of their own."""
+    snapshot: str | None = None
+    """None where `folder` is itself a copy."""
+    libraries: tuple[str, ...] = ()
+    """The modules that the template imports."""
+    environment: dict[str, str] | None = field(default=None, repr=False)
+    """The user's. On a cluster, the node's own takes its place."""
+    import_path: tuple[str, ...] = ()
+    heartbeat: float = 0.5
+    """Seconds after which a silent trial's worker asks whether to go on."""
 
 
 @dataclass(frozen=True)
@@ -37,28 +49,38 @@ class Measuring:
 
     function: str | None
     """As given to --with. None is the study's own `measure`."""
-    folder: Parcel
+    folder: Upload
 
 
 @dataclass(frozen=True)
 class Trained:
-    """What `train` left. A job that has it only measures."""
+    """What `train` left."""
 
     results: dict[str, Any]
     has_checkpoint: bool
 
 
 @dataclass(frozen=True)
-class Job:
+class Assignment:
+    """The scheduler's part of a job."""
+
     key: str
     seed: int
     params: dict[str, Any]
-    site: Site
-    root: str
-    """The place that holds the trial's folder: the sweep's folder in the store, or in `storage`."""
     trained: Trained | None = None
-    measuring: Measuring | None = None
+    """With it, the attempt only measures."""
     watched: tuple[str, int] | None = None
     """The curve by which the trial may be pruned, and from which step."""
     is_afresh: bool = False
     """Whether the trial's checkpoint is to be set aside."""
+
+
+@dataclass(frozen=True)
+class Job:
+    trial: Assignment
+    site: Site
+    root: str
+    """The place that holds the trial's folder: the sweep's folder in the store, or in `storage`."""
+    named: dict[str, list[str]] = field(default_factory=dict)
+    """Each file that the trial may run or read unseen, with the files that it would import."""
+    measuring: Measuring | None = None

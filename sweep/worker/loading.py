@@ -1,4 +1,4 @@
-"""Importing a study, and calling its functions in the surroundings that it expects."""
+"""Importing a study or a measure, and calling it in the surroundings that it expects."""
 
 import contextlib
 import importlib
@@ -17,9 +17,9 @@ from sweep.config import registry
 from sweep.study import InputError
 from sweep.values import plain
 from sweep.worker import metrics
-from sweep.worker.code_version import code_version
 from sweep.worker.imports import imports_from, noting_users_modules
 from sweep.worker.program import Program
+from sweep.worker.sources import module_files, own_package, version_of
 
 _HOOKS = {
     "resolve": ("params",),
@@ -36,14 +36,17 @@ class Study:
     train: Callable[..., Any]
     folder: Path
     """The sweep file's folder, where relative paths start."""
-    beside: Path | None
-    """The folder whose modules the study may import, unless it is a registered one."""
+    beside: tuple[Path, ...]
+    """The folders whose modules the study may import. A registered one has none."""
 
     def surroundings(self) -> contextlib.AbstractContextManager[None]:
         return _surroundings(self.folder, self.beside)
 
+    def files(self) -> set[Path]:
+        return module_files(self.module)
+
     def version(self) -> str:
-        return code_version(self.module)
+        return version_of(self.files())
 
     def defines(self, hook: str) -> bool:
         function = getattr(self.module, hook, None)
@@ -78,8 +81,8 @@ class Study:
 class _Command(Study):
     program: Program
 
-    def version(self) -> str:
-        return self.program.version()
+    def files(self) -> set[Path]:
+        return self.program.files()
 
     def resolve(self, params: dict[str, Any]) -> dict[str, Any]:
         self.program.check(params)
@@ -90,7 +93,7 @@ def load_study(written: str | tuple[str, ...], folder: Path) -> Study:
     """The study that a sweep file in `folder` names, or its command as a study."""
     if not isinstance(written, str):
         program = Program(written, folder)
-        return _Command(ModuleType("command"), program.train, folder, beside=None, program=program)
+        return _Command(ModuleType("command"), program.train, folder, beside=(), program=program)
     registered = registry.studies()
     where, colon, name = registered.get(written, written).rpartition(":")
     if not colon and written.endswith(".py"):
@@ -103,10 +106,17 @@ def load_study(written: str | tuple[str, ...], folder: Path) -> Study:
     file = folder / Path(where).expanduser() if where.endswith(".py") else None
     if file and not file.is_file():
         raise InputError(f"there is no file {file}. Paths start from the sweep file's folder.")
-    beside = file.parent if file else None if written in registered else folder
+    beside: tuple[Path, ...] = (
+        (file.parent,) if file else () if written in registered else (folder,)
+    )
+    name_there = where
+    if file and (package := own_package(whole := Path(os.path.normpath(file)))):
+        # As part of that package, or else its imports would lead to an installed copy.
+        name_there = ".".join(whole.relative_to(package.parent).with_suffix("").parts)
+        beside, file = (*beside, package.parent), None
     try:
         with _surroundings(folder, beside):
-            module = _import_file(file) if file else importlib.import_module(where)
+            module = _import_file(file) if file else importlib.import_module(name_there)
     except (Exception, SystemExit) as error:
         raise InputError(
             metrics.with_advice(f"`{where}` does not import: {cause(error)}")
@@ -146,18 +156,18 @@ def _train_function(module: ModuleType, name: str) -> Callable[..., Any]:
 
 
 @contextlib.contextmanager
-def _surroundings(folder: Path, beside: Path | None) -> Iterator[None]:
+def _surroundings(folder: Path, beside: tuple[Path, ...]) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         if data := os.environ.get("SWEEP_DATA"):  # it must mean the same from the other folder
             stack.callback(os.environ.update, SWEEP_DATA=data)
             os.environ["SWEEP_DATA"] = str(Path(data).expanduser().absolute())
         stack.enter_context(contextlib.chdir(folder))
         stack.enter_context(contextlib.redirect_stdout(sys.stderr))  # stdout is for results
-        if beside:
-            stack.enter_context(imports_from(beside))
-            stack.enter_context(noting_users_modules(beside))
-            sys.path.insert(0, str(beside))
-            stack.callback(sys.path.remove, str(beside))
+        for each in beside:
+            stack.enter_context(imports_from(each))
+            stack.enter_context(noting_users_modules(each))
+            sys.path.insert(0, str(each))
+            stack.callback(sys.path.remove, str(each))
         yield
 
 
@@ -177,10 +187,12 @@ def _import_file(file: Path) -> ModuleType:
 @dataclass(frozen=True)
 class Measure:
     function: Callable[..., Any]
-    version: str
-    """Changes with the function's name or code."""
+    name: str
     home: Study
     """The module that holds it."""
+
+    def version(self) -> str:
+        return f"{self.name}@{self.home.version()}"
 
 
 def load_measure(study: Study, written: str | None, folder: Path) -> Measure:
@@ -191,7 +203,7 @@ def load_measure(study: Study, written: str | None, folder: Path) -> Measure:
                 "the study has no `measure(params, trial)`. Add one beside its `train`, "
                 "or name another function: --with file.py:measure."
             )
-        return Measure(study.module.measure, f"measure@{code_version(study.module)}", study)
+        return Measure(study.module.measure, "measure", study)
     if ":" not in written:
         raise InputError(f"--with {written}: name the function too, as in --with file.py:measure.")
     try:
@@ -199,4 +211,4 @@ def load_measure(study: Study, written: str | None, folder: Path) -> Measure:
             home = load_study(written, folder)
     except InputError as error:
         raise InputError(f"--with {written}: {error}") from None
-    return Measure(home.train, f"{written.rpartition(':')[2]}@{code_version(home.module)}", home)
+    return Measure(home.train, written.rpartition(":")[2], home)

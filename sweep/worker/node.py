@@ -2,6 +2,7 @@
 
 import functools
 import os
+import time
 import uuid
 from contextlib import suppress
 from importlib import metadata
@@ -10,8 +11,11 @@ from pathlib import Path
 from sweep.store import storage
 from sweep.store.trial_files import TrialFiles
 from sweep.values import digest
-from sweep.worker.job import Access, Job, Site
-from sweep.worker.output import last_output
+from sweep.worker.job import Access, Job
+
+SHUTDOWN_SECONDS = 3
+"""A node that is shutting down ends its trials and workers first, and then itself."""
+_LAST_BYTES = 4000
 
 
 def unfitness(access: Access, waits_out_outage: bool = True) -> str | None:
@@ -31,28 +35,36 @@ def unfitness(access: Access, waits_out_outage: bool = True) -> str | None:
     )
 
 
-def shelf_of(job: Job, scratch: Path) -> TrialFiles:
+def files_of(job: Job, scratch: Path) -> TrialFiles:
     """Two sweeps may run a trial with the same key on one node."""
-    return TrialFiles(job.root, job.key, scratch / "trials" / digest(job.root)[:16])
+    return TrialFiles(job.root, job.trial.key, scratch / "trials" / digest(job.root)[:16])
 
 
-def open_site(site: Site, scratch: Path) -> tuple[Path, Path]:
-    """The sweep file's folder and the prepared files on this node, with the data sets at hand."""
-    if site.data:
-        os.environ["SWEEP_DATA"] = str(site.data.open(scratch))
-    return site.folder.open(scratch), site.prepared.open(scratch)
+def smaller_mark(job: Job, scratch: Path) -> Path:
+    return scratch / f"smaller-{digest([job.root, job.trial.key])[:16]}"
 
 
-def salvage(job: Job, scratch: Path) -> str:
-    """Keep the files of a trial whose process has died here, and return its last output."""
-    shelf = shelf_of(job, scratch)
-    output = last_output(shelf.folder.output)
-    if shelf.is_remote and job.site.access:
+def salvage(job: Job, scratch: Path, lacked_memory: bool) -> str | None:
+    """Keep the files of a trial whose worker has died here, and return its last output.
+
+    None means that the trial is not to blame, since another one took the memory.
+    """
+    time.sleep(1)  # for the template to see it
+    files = files_of(job, scratch)
+    output = last_output(files.folder.output)
+    if files.is_remote and job.site.access:
         _take_up(job.site.access)
         with suppress(OSError):
-            shelf.keep()
-        shelf.discard()
-    return output
+            files.keep()
+        files.discard()
+    return None if lacked_memory and smaller_mark(job, scratch).exists() else output
+
+
+def last_output(path: Path) -> str:
+    with suppress(OSError), path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _LAST_BYTES))
+        return file.read().decode(errors="replace")
+    return ""
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 import os
 import signal
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 import psutil
@@ -21,37 +21,38 @@ def end_session(leader: int) -> None:
         doomed.discard(psutil.Process())
         if not doomed:
             return
-        _kill(doomed)
+        _signal(doomed, signal.SIGKILL)
 
 
-def end_marked(variable: str, mark: str) -> None:
-    """Kill the processes that inherited this value, which only the caller's worker has set."""
-    for _ in range(5):
-        listed = psutil.process_iter(["environ"], ad_value=None)
-        marked = [p for p in listed if (p.info["environ"] or {}).get(variable) == mark]
-        if not marked:
-            return
-        _kill(marked)
+def signal_descendants(number: int) -> None:
+    _signal(_descendants(psutil.Process()), number)
 
 
-def end_children() -> None:
-    _kill(_descendants(psutil.Process()))
+def _interrupt() -> None:
+    raise KeyboardInterrupt
 
 
 @contextmanager
-def interruptible() -> Iterator[None]:
-    """Make SIGTERM, and a closed terminal, act as Ctrl-C does."""
+def interruptible(action: Callable[[], None] = _interrupt) -> Iterator[None]:
+    """Call `action` on Ctrl-C, on SIGTERM and when the terminal closes."""
+
+    def hear(number: int, _: object) -> None:
+        if number == signal.SIGHUP:  # both the shell and the system send it
+            signal.signal(number, signal.SIG_IGN)
+        action()
+
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
         numbers.append(signal.SIGHUP)
     if threading.current_thread() is not threading.main_thread():
         numbers = []
-    before = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
+    before = {number: signal.signal(number, hear) for number in numbers}
     try:
         yield
     finally:
         for number, handler in before.items():
-            signal.signal(number, handler or signal.SIG_DFL)
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, handler or signal.SIG_DFL)
 
 
 def is_alive(pid: int) -> bool:
@@ -76,7 +77,7 @@ def _descendants(process: psutil.Process) -> list[psutil.Process]:
         return []
 
 
-def _kill(processes: Iterable[psutil.Process]) -> None:
+def _signal(processes: Iterable[psutil.Process], number: int) -> None:
     for process in processes:
         with suppress(psutil.Error):
-            process.kill()
+            process.send_signal(number)

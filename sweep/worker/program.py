@@ -1,25 +1,29 @@
 """A command, checked when a sweep is planned and run as each trial's `train`."""
 
 import json
+import math
 import os
 import selectors
 import shlex
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
+import time
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 from sweep.config.command import JSON_FILE, Setting, command_line, placeholders
 from sweep.study import Trial
-from sweep.worker import environment, metrics, reaper
-from sweep.worker.code_version import files_version
+from sweep.worker import metrics
 from sweep.worker.executable import Checker, source_files
-from sweep.worker.failure import TrialFailure
+from sweep.worker.failure import TrialFailure, signal_name
 from sweep.worker.metrics import Readings, Stream
+from sweep.worker.shell import on_snapshot
+from sweep.worker.sources import with_imports
 
 _ANY_SETTING = Setting(seed=0, dir=Path(), device="cpu", threads=1)
+_CANNOT_START = 127
 _OPERATORS = {"|", "&&", "||", ">", ">>", "<", "2>&1"}
 
 
@@ -31,29 +35,64 @@ class Program:
         self._folder = folder
         self._checker = Checker()
 
-    def version(self) -> str:
-        return files_version(source_files(self._command, self._folder))
+    def files(self) -> set[Path]:
+        return with_imports(source_files(self._command, self._folder))
 
     def check(self, params: dict[str, Any]) -> None:
         """Complain if a trial with these parameters could not start."""
         self._checker.check(command_line(self._command, params, _ANY_SETTING))
 
     def train(self, params: dict[str, Any], trial: Trial) -> dict[str, Any]:
-        setting = Setting(trial.seed, trial.dir, trial.device, environment.threads())
+        named = placeholders(self._command)
+        device = trial.device if "device" in named else ""  # which takes importing torch
+        setting = Setting(trial.seed, trial.dir, device, int(os.environ["OMP_NUM_THREADS"]))
         line = command_line(self._command, params, setting)
-        if "json_file" in placeholders(self._command):
+        if "json_file" in named:
             (trial.dir / JSON_FILE).write_text(json.dumps(params))
         readings = Readings(trial.log)
-        with open(1, "wb", closefd=False) as log:  # in a worker, the trial's output.log
+        with open(1, "wb", closefd=False) as log:  # the trial's output.log
             log.write(f"$ {shlex.join(line)}\n".encode(errors="replace"))
             log.flush()
             out, err = Stream(log, readings.read), Stream(log, readings.read)
-            code = run(line, environment.for_trial(), out.receive, err.receive)
+            code = _run(on_snapshot(line), out, err)
         if code:
             raise _failure(line, code, out.last_lines(), err.last_lines())
         if not readings.results:
             print("sweep: no line was a JSON object, so there are no results.", file=sys.stderr)
         return readings.results
+
+
+def _run(line: list[str], out: Stream, err: Stream) -> int:
+    """The exit code as a shell gives it: 128 more than a signal's number."""
+    stops = []
+    # The program gets its own SIGTERM, and must find its pipes open for as long as it saves.
+    signal.signal(signal.SIGTERM, lambda number, _: stops.append(number))
+    try:  # in a group of its own, so that a script's `kill 0` spares this process
+        program = subprocess.Popen(line, stdout=PIPE, stderr=PIPE, process_group=0)
+    except OSError as error:
+        err.receive(f"{line[0]} cannot be started: {error.strerror}.\n".encode(errors="replace"))
+        return _CANNOT_START
+    with selectors.DefaultSelector() as streams:
+        for pipe, stream in ((program.stdout, out), (program.stderr, err)):
+            assert pipe
+            streams.register(pipe, selectors.EVENT_READ, stream.receive)
+        deadline = math.inf  # a process that the program leaves behind may hold a pipe
+        while streams.get_map() and (stops or time.monotonic() < deadline):
+            is_over = not stops and program.poll() is not None
+            deadline = min(deadline, time.monotonic() + 1) if is_over else deadline
+            if not (ready := streams.select(0 if is_over else 0.2)) and is_over:
+                break
+            for key, _ in ready:
+                key.data(chunk := os.read(key.fd, 1 << 16))
+                if not chunk:
+                    streams.unregister(key.fd)
+        for key in streams.get_map().values():
+            key.data(b"")
+    code = program.wait()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if stops:  # even an exit code of 0 then stands for work that was cut short
+        signal.raise_signal(signal.SIGTERM)
+    return code if code >= 0 else 128 - code
 
 
 def _from_home(argument: str) -> str:
@@ -72,46 +111,4 @@ def _failure(line: list[str], code: int, out: list[str], err: list[str]) -> Tria
 
 
 def _signal(code: int) -> str:
-    number = code - 128 if code > 0 else -code
-    if number == signal.SIGKILL:
-        return " (SIGKILL, as when memory runs out)"
-    return f" ({signal.Signals(number).name})" if number in set(signal.Signals) else ""
-
-
-_KEEPER = str(Path(__file__).with_name("keeper.py"))
-_CHUNK = 1 << 16
-_PATIENCE = 1.0
-
-Receiver = Callable[[bytes], None]
-"""Takes each piece of a stream, and no bytes at its end."""
-
-
-def run(line: Sequence[str], environment: Mapping[str, str], out: Receiver, err: Receiver) -> int:
-    """The exit code. However this ends, the program and all that it spawned end too."""
-    # A dead worker's reaper must spare the keeper, which alone finds orphans that lack the mark.
-    unmarked = dict(environment)
-    mark = f"{reaper.MARK}={unmarked.pop(reaper.MARK, '')}"
-    keeper = subprocess.Popen(
-        [sys.executable, "-P", _KEEPER, mark, *line],
-        env=unmarked,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        start_new_session=True,  # or a signal to the caller's group would end it before its work
-    )
-    assert keeper.stdout
-    assert keeper.stderr
-    with keeper, selectors.DefaultSelector() as streams:
-        streams.register(keeper.stdout, selectors.EVENT_READ, out)
-        streams.register(keeper.stderr, selectors.EVENT_READ, err)
-        while streams.get_map():
-            # A process that is no descendant, such as a server, may have been handed a pipe.
-            is_over = keeper.poll() is not None
-            ready = streams.select(0 if is_over else _PATIENCE)
-            if is_over and not ready:
-                break
-            for stream, _ in ready:
-                stream.data(chunk := os.read(stream.fd, _CHUNK))
-                if not chunk:
-                    streams.unregister(stream.fd)
-        return keeper.wait()
+    return f" ({signal_name(code - 128)})" if code - 128 in set(signal.Signals) else ""

@@ -1,4 +1,4 @@
-"""Seeding the global generators, so that a result does not depend on what a process ran before."""
+"""Seeding the global generators of `random`, NumPy and torch, for a trial and for `prepare`."""
 
 import random
 import sys
@@ -16,16 +16,14 @@ def seed_libraries(seed: int) -> None:
         torch.manual_seed(seed)
 
 
-class TorchSeeder:
-    """Seeds a torch that is first imported in mid-trial, as the worker's later trials will be.
-
-    Importing it beforehand would cost every study that has no use for it seconds and memory.
-    """
+class Seeder:
+    """Seeds them now, and a torch that is first imported later as soon as it is."""
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
 
     def __enter__(self) -> None:
+        seed_libraries(self._seed)
         sys.meta_path.insert(0, self)
 
     def __exit__(self, *_: object) -> None:

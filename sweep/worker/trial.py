@@ -1,49 +1,160 @@
-"""The `trial` that a study is handed."""
+"""A trial's own process: it loads the study, calls it in the main thread, and tells the worker.
 
+Messages go out as lines of JSON. The worker answers each numbered one with its number.
+"""
+
+import faulthandler
+import functools
+import json
 import operator
 import os
+import select
+import signal
+import socket
+import struct
 import sys
+import threading
 import time
 from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from sweep.store import checkpoint
-from sweep.store.trial_files import Keeper
-from sweep.worker.outbox import Outbox
+from sweep.store.folder import TrialFolder
+from sweep.store.state import Event
+from sweep.values import plain
+from sweep.worker import failure
+from sweep.worker.job import Job, Trained
+from sweep.worker.loading import load_measure, load_study
+from sweep.worker.params import ParamsType
+from sweep.worker.seeding import Seeder, seed_libraries
+
+ANSWER = struct.Struct("q")
+PRUNED = -1
+"""The one answer that comes unasked."""
+
+_until_exit = ExitStack()
+
+
+@dataclass(frozen=True)
+class Request:
+    """A job, with what its worker has made ready on this node."""
+
+    job: Job
+    node: str
+    has_gpu: bool
+    own: TrialFolder
+    folder: Path
+    prepared: Path
+    measure_folder: Path
+    stack: Path
+    """Where to say how far the trial had come, when it is stopped."""
+    if_smaller: Path
+    """The file to make if the worker dies while another trial holds more memory."""
 
 
 class Pruned(BaseException):
     """Not an Exception, which a study's own handlers would swallow."""
 
 
-class LiveTrial:
-    """Implements `sweep.study.Trial`."""
+def main(request: Request, worker: int, output: int) -> None:
+    os.setpgid(0, 0)
+    for standard in (1, 2):  # so that C libraries and child processes are caught too
+        os.dup2(output, standard)
+    os.close(output)
+    os.set_inheritable(worker, False)
+    os.environ["PWD"], sys.argv = str(request.folder), [""]
+    faulthandler.enable(2)
+    faulthandler.register(signal.SIGTERM, request.stack.open("w"), chain=True)
+    trial, pid = LiveTrial(request, socket.socket(fileno=worker)), os.getpid()
+    try:
+        ending = _work(request, trial)
+    except Pruned:
+        ending = {"event": "pruned"}
+    except BaseException as error:  # sys.exit() in a study is a failure like any other
+        if os.getpid() != pid:  # a fork of the study's, which ends in its own way
+            raise
+        ending = failure.of(error, request.own.path, request.node)
+    if os.getpid() == pid:
+        trial.tell("ending", ending)
 
-    def __init__(
-        self,
-        seed: int,
-        device: str,
-        prepared: Path,
-        keeper: Keeper,
-        outbox: Outbox,
-        watched: tuple[str, int] | None,
-    ) -> None:
-        self.seed = seed
-        self.device = device
-        self.dir: Path = keeper.folder.files
-        self.prepared = prepared
-        self._checkpoint = keeper.folder.checkpoint
-        self._keeper = keeper
-        self._outbox = outbox
-        self._watched = watched
+
+def _work(request: Request, trial: "LiveTrial") -> Event:
+    job, given = request.job, request.job.trial
+    _until_exit.enter_context(Seeder(given.seed))
+    study = load_study(job.site.study, request.folder)
+    _until_exit.enter_context(study.surroundings())
+    params_type, measure = ParamsType(study.train), None
+    if job.measuring or study.defines("measure"):
+        written = job.measuring.function if job.measuring else None
+        measure = load_measure(study, written, request.measure_folder)
+        _until_exit.enter_context(measure.home.surroundings())
+    os.chdir(request.folder)
+    code = None if job.site.snapshot else study.version()  # a node may have another installed
+    trial.tell("loaded", None)
+    if (trained := given.trained) is None:
+        seed_libraries(given.seed)
+        results = _results("train", study.train(params_type.build(given.params), trial))
+        trained = Trained(results, request.own.checkpoint.exists())
+        trial.tell("trained", vars(trained))
+    trial.end_training(trained.has_checkpoint)
+    measured = {}
+    if measure:
+        seed_libraries(given.seed)  # so that it gives the same now as in a backfill
+        measured = _results("measure", measure.function(params_type.build(given.params), trial))
+    return {
+        "event": "finished",
+        "results": trained.results | measured,
+        "code": code,
+        "defaults": params_type.defaults(given.params),
+        "has_checkpoint": trained.has_checkpoint,
+        "measured_by": [measure.name] if measure else [],
+    }
+
+
+def _results(function: str, returned: Any) -> dict[str, Any]:
+    if returned is None:
+        return {}
+    if not isinstance(returned, Mapping):
+        kind = type(returned).__name__
+        raise TypeError(f'`{function}` returned a {kind}. Return a mapping: {{"score": 0.9}}.')
+    results = {}
+    for name, value in returned.items():
+        try:
+            results[str(name)] = plain(value)
+        except TypeError as error:
+            raise TypeError(f"the result `{name}` cannot be stored: {error}.") from None
+    return results
+
+
+class LiveTrial:
+    """Implements `sweep.study.Trial`. A signal handler may call it in the middle of a call."""
+
+    def __init__(self, request: Request, worker: socket.socket) -> None:
+        self.seed = request.job.trial.seed
+        self.dir = request.own.files
+        self.prepared = request.prepared
+        self._has_gpu = request.has_gpu
+        self._checkpoint = request.own.checkpoint
+        self._watched = request.job.trial.watched
         self._watched_points = 0
+        self._worker = worker
+        self._turn = threading.RLock()
+        self._asked = self._answered = 0
+        self._is_pruned = False
         self._pid = os.getpid()
         self._expects_checkpoint: bool | None = None  # None until training is over
 
-    def end_training(self, has_checkpoint: bool) -> None:
-        """From here on the checkpoint is a result: it cannot be replaced, or made again."""
-        self._expects_checkpoint = has_checkpoint
+    @functools.cached_property
+    def device(self) -> str:
+        if self._has_gpu and find_spec("torch"):
+            import torch
+
+            return "cuda" if torch.cuda.is_available() else "cpu"  # a node can declare false GPUs
+        return "cuda" if self._has_gpu else "cpu"
 
     def log(self, step: int, values: Mapping[str, Any]) -> None:
         self._check_process()
@@ -53,23 +164,24 @@ class LiveTrial:
             raise ValueError(f"trial.log: step {step} does not fit in 64 bits.")
         numbers = {str(name): _number(name, v) for name, v in values.items() if v is not None}
         if numbers:
-            self._outbox.put(operator.index(step), time.time(), numbers)
-        if self._watched and self._watched[0] in numbers and step >= self._watched[1]:
-            # A quick trial would end before its verdict came, so it waits at each power of two.
-            self._watched_points += 1
-            if self._watched_points.bit_count() == 1:
-                self._outbox.flush()
-        if self._outbox.is_pruned and self._expects_checkpoint is None:
+            self.tell("point", (operator.index(step), round(time.time(), 3), numbers))
+        with suppress(ConnectionError):  # the trial is being stopped, and may still be saving
+            if self._watched and self._watched[0] in numbers and step >= self._watched[1]:
+                # A quick trial would end before its verdict came, so it waits at each power of two.
+                self._watched_points += 1
+                if self._watched_points.bit_count() == 1:
+                    self._ask("judge")
+            self._listen()
+        if self._is_pruned and self._expects_checkpoint is None:
             raise Pruned
 
     def save(self, state: Any) -> None:
         self._check_process()
         if self._expects_checkpoint is not None:
             raise RuntimeError("a measure may not replace the checkpoint. Write to `trial.dir`.")
-        # The curves first: a trial that resumes from here will not log these points again.
-        self._outbox.flush()
+        self._ask("flush")  # a trial that resumes from here will not log these points again
         checkpoint.save(state, self._checkpoint)
-        self._keeper.keep()
+        self._ask("keep")
 
     def restore(self) -> Any:
         if not self._checkpoint.exists():
@@ -85,8 +197,34 @@ class LiveTrial:
             self._checkpoint.replace(self._checkpoint.with_suffix(".damaged"))
             return None
 
+    def end_training(self, has_checkpoint: bool) -> None:
+        """From here on the checkpoint is a result: it cannot be replaced, or made again."""
+        self._expects_checkpoint = has_checkpoint
+
+    def tell(self, kind: str, content: Any) -> None:
+        with self._turn, suppress(ConnectionError):
+            self._worker.sendall(f"{json.dumps([kind, content])}\n".encode(), socket.MSG_NOSIGNAL)
+
+    def _ask(self, kind: str) -> None:
+        with self._turn:
+            self._asked = number = self._asked + 1
+            self.tell(kind, number)
+            while self._answered < number:
+                waiting = select.poll()
+                waiting.register(self._worker, select.POLLIN)
+                waiting.poll(100)
+                self._listen()
+
+    def _listen(self) -> None:
+        with self._turn, suppress(BlockingIOError):
+            if not (answers := self._worker.recv(ANSWER.size * 64, socket.MSG_DONTWAIT)):
+                raise ConnectionError("the sweep has stopped, so nothing more can be saved.")
+            for (number,) in ANSWER.iter_unpack(answers):
+                self._answered = max(self._answered, number)
+                self._is_pruned |= number == PRUNED
+
     def _check_process(self) -> None:
-        if os.getpid() != self._pid:  # no one there would collect the events
+        if os.getpid() != self._pid:  # its messages would mix with these
             raise RuntimeError("call trial.log and trial.save in the trial's own process.")
 
 

@@ -1,0 +1,216 @@
+"""One version of the code for each command: freezing it, naming it, and noticing edits."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from sweep.config.dependencies import IGNORE_FILE, code_files
+from sweep.config.source import Source
+from sweep.screen import say, warn
+from sweep.startup.sitecustomize import CONFIGURATION, redirect
+from sweep.store.journal import Journal
+from sweep.store.snapshot import Snapshot, file_hash, holds_secret, keep
+from sweep.store.state import Event
+from sweep.values import digest, texts_in
+from sweep.worker import shell
+from sweep.worker.loading import Study
+from sweep.worker.sources import named_files, texts_of, with_imports
+
+GIT_VARIABLE = "SWEEP_GIT"
+"""How `submit` tells the head, which gets no repository."""
+
+_MAX_TEMP_PATH = 16  # Ray's sockets go below it, and a socket's path may be 103 bytes long
+
+
+@contextmanager
+def frozen(source: Source, *more: str) -> Iterator[Snapshot]:
+    """Take a snapshot before any of the user's code is imported. This process reads it too."""
+    usual = tempfile.gettempdir()
+    parent = usual if len(usual) <= _MAX_TEMP_PATH else "/tmp"
+    scratch = Path(tempfile.mkdtemp(prefix="sweep-", dir=parent)).resolve()
+    try:
+        snapshot, folder = Snapshot(scratch / "snapshot"), source.folder.resolve()
+        snapshot.folder.mkdir()
+        target = [*texts_in([source.data.get("study"), source.data.get("command")])]
+        named = [*named_files(target, [folder], set()), *named_files(more, [Path.cwd()], set())]
+        files = code_files(source, named, _repository(folder))
+        snapshot.add(p for p in files if p.suffix not in CONFIGURATION or not _is_secret(p))
+        scripts = [path for path in snapshot.files() if shell.is_shell_script(path)]
+        shell.adapt_scripts(snapshot, scripts)
+        for script in set(scripts).intersection(named):
+            shell.leave_unfrozen(snapshot, script, folder)
+        redirect.install(str(snapshot.folder), log=None)
+        try:
+            yield snapshot
+        finally:
+            redirect.remove()
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _is_secret(path: Path) -> bool:
+    with suppress(OSError):
+        return holds_secret(path, path.read_bytes())
+    return True
+
+
+def git_facts(folder: Path) -> dict[str, str]:
+    """Under the names of MLflow's tags. Nothing outside a repository, or without git."""
+    if sent := os.environ.get(GIT_VARIABLE):
+        return dict(json.loads(sent))
+    lines = _git(folder, "status", "--porcelain=v2", "--branch", "--untracked-files=no")
+    heads = dict(line.split()[1:3] for line in lines if line.startswith("# "))
+    if heads.get("branch.oid", "(initial)") == "(initial)":
+        return {}
+    is_dirty = any(not line.startswith("#") for line in lines)
+    is_dirty = is_dirty or bool(_git(folder, "ls-files", "-o", "--exclude-standard", ":(glob)*.py"))
+    branch = {"branch": heads["branch.head"]} if heads["branch.head"] != "(detached)" else {}
+    return {"commit": heads["branch.oid"], "dirty": str(is_dirty).lower(), **branch}
+
+
+def _repository(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+
+
+def _git(folder: Path, *arguments: str) -> list[str]:
+    with suppress(OSError, subprocess.SubprocessError):
+        line = ["git", "--no-optional-locks", *arguments]
+        done = subprocess.run(line, cwd=folder, capture_output=True, timeout=60, check=True)
+        return os.fsdecode(done.stdout).splitlines()
+    return []
+
+
+class Code:
+    """The version is a hash of the study's own files, which can be told before any trial runs.
+
+    What else the trials use, such as configuration, shows as they run. The journal keeps the first
+    hash of each such file, and the version takes in those that differ from it.
+    """
+
+    def __init__(self, snapshot: Snapshot, study: Study, journal: Journal) -> None:
+        self.snapshot, self.scratch = snapshot, snapshot.folder.parent
+        self.files = {path.resolve() for path in study.files()}
+        self._folder = study.folder.resolve()
+        self._journal = journal
+        self._own = study.version()
+        self._first = dict(journal.state.used)
+        self._at_start: dict[str, str | None] = {}
+        """By a file's path from the sweep file's folder, its hash as this command found it."""
+        self._news: dict[str, str | None] = {}
+        self._announced: set[str] = set()
+        self._unfrozen: set[str] = set()
+        self._kept: set[str] = set()
+        self._named: dict[str, dict[str, list[str]]] = {}
+        self._texts = [text for path in self.files for text in texts_of(path)]
+        self._own_names = {self._name(path) for path in self.files}
+        for name in (*self._own_names, *self._first):
+            self._hash_at_start(name)
+        self.version = self._version(self._own, {})
+
+    def named(self, command: Iterable[str], params: object) -> dict[str, list[str]]:
+        """The files that a trial may use where no Python sees it, each with those it imports."""
+        texts = [*command, *(t for t in texts_in(params) if len(t) < 1000 and "." in t)]
+        if (key := "\n".join(texts)) not in self._named:
+            paths = named_files([*texts, *self._texts], [self._folder], set())
+            self._named[key] = {
+                self._name(path): [self._name(each) for each in with_imports([path])]
+                for path in paths
+            }
+            for name in self._named[key]:
+                self._hash_at_start(name)
+        return self._named[key]
+
+    def account(self, events: list[Event]) -> list[Event]:
+        """Turn the files that a worker says were used into what the journal keeps of them."""
+        accounted = []
+        for event in events:
+            used = event.pop("used", {})
+            edited = {name: found for name, found in used.items() if self._is_edited(name, found)}
+            if event["event"] == "finished":
+                own = event["code"] or self._own
+                code = self._version(own, edited)
+                measured_by = [f"{name}@{own}" for name in event["measured_by"]]
+                event |= {"code": code, "edited": sorted(edited), "measured_by": measured_by}
+            if self._news and event["event"] in ("points", "finished", "failed", "pruned"):
+                event["used"], self._news = self._news, {}
+            accounted += [] if event["event"] == "used" else [event]
+        return accounted
+
+    def keep(self) -> None:
+        """Before the first trial. The files that trials turn out to use follow."""
+        for name in self._own_names:
+            self._keep(name)
+
+    def look_for_edits(self) -> None:
+        for name in self._at_start.keys() - self._announced:
+            path = self._path(name)
+            if self._has_changed(name) and not self.snapshot.is_written(path):
+                is_frozen = self.snapshot.hash(path) and (
+                    path.suffix in (".py", *CONFIGURATION) or shell.is_shell_script(path)
+                )
+                self._announce(name, bool(is_frozen))
+
+    def _is_edited(self, name: str, found: str | None) -> bool:
+        is_output = found is None or self.snapshot.is_written(self._path(name))
+        start = None if is_output else self._hash_at_start(name, found)
+        if name not in self._own_names and (
+            name not in self._first or (is_output and self._first[name])
+        ):
+            self._first[name] = self._news[name] = start
+        if is_output:
+            return False
+        if found == start:
+            self._keep(name)
+        elif name not in self._unfrozen:
+            self._announce(name, is_frozen=False)
+        return found != start
+
+    def _version(self, own: str, edited: dict[str, str]) -> str:
+        now = {name: self._at_start.get(name) or first for name, first in self._first.items()}
+        changed = {
+            n: h for n, h in (now | edited).items() if self._first.get(n, "") not in (h, None)
+        }
+        return digest([own, changed])[:12] if changed else own
+
+    def _announce(self, name: str, is_frozen: bool) -> None:
+        self._announced.add(name)
+        if is_frozen:
+            is_configuration = name.endswith(CONFIGURATION)
+            output = f" If they write it themselves, list it in {IGNORE_FILE}." * is_configuration
+            say(f"Note: {name} has changed. Trials keep the version from this run's start.{output}")
+            return
+        self._unfrozen.add(name)
+        warn(
+            f"{name} has changed, and it could not be frozen, so trials from now on may run other "
+            "code. Each is recorded with the version that it had. For one version throughout, "
+            "raise `version` in the sweep file and run again."
+        )
+
+    def _hash_at_start(self, name: str, seen: str | None = None) -> str | None:
+        if name not in self._at_start:
+            path = self._path(name)
+            self._at_start[name] = self.snapshot.hash(path) or seen or file_hash(path)
+        return self._at_start[name]
+
+    def _has_changed(self, name: str) -> bool:
+        path = self._path(name)
+        with suppress(OSError):
+            if path.lstat().st_ctime < self.snapshot.folder.stat().st_mtime - 1:
+                return False
+        return file_hash(path) != self._at_start[name]
+
+    def _keep(self, name: str) -> None:
+        if name not in self._kept:
+            self._kept.add(name)
+            keep(self._path(name), self._folder, self._journal.folder.code / self.version)
+
+    def _name(self, path: Path) -> str:
+        return os.path.relpath(path, self._folder)
+
+    def _path(self, name: str) -> Path:
+        return Path(os.path.normpath(self._folder / name))

@@ -1,0 +1,31 @@
+"""Every use of MLflow's internals. They are why pyproject.toml gives it an upper bound."""
+
+from mlflow import MlflowClient
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from mlflow.store.db.utils import _get_latest_schema_revision, _upgrade_db, create_sqlalchemy_engine
+from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+
+def create_database(uri: str, artifact_root: str) -> None:
+    """The client would do it too, but with the artifacts in ./mlruns, wherever that is."""
+    SqlAlchemyStore(uri, artifact_root).engine.dispose()  # type: ignore[no-untyped-call]
+
+
+def latest_schema() -> str:
+    """The client tells only by refusing a database, or by migrating it with no way back."""
+    return str(_get_latest_schema_revision())  # type: ignore[no-untyped-call]
+
+
+def upgrade_database(uri: str) -> None:
+    """What `mlflow db upgrade` does, with the error in place of a traceback."""
+    engine = create_sqlalchemy_engine(uri)  # type: ignore[no-untyped-call]
+    try:
+        _upgrade_db(engine)  # type: ignore[no-untyped-call]
+    finally:
+        engine.dispose()
+
+
+def delete_artifact(client: MlflowClient, run_id: str, path: str) -> None:
+    """The client has no call for it."""
+    place = client.get_run(run_id).info.artifact_uri
+    get_artifact_repository(place, client.tracking_uri).delete_artifacts(path)  # type: ignore[no-untyped-call]
