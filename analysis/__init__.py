@@ -1,7 +1,8 @@
 """A table of runs in; filters, regressions, tables, figures and a report out.
 
-The names in `__all__` are the public interface, and every module below is internal. They load on
-first use, so checking a sweep file or reading a corpus does not import pandas.
+The names in `__all__` are all that a study may import, and those that the docs name are the public
+interface. They load on first use, so checking a sweep file or reading a corpus does not import
+pandas. No module may have one of these names, since importing it would hide the function.
 """
 
 from importlib import import_module
@@ -9,22 +10,22 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from analysis.errors import InputError
-    from analysis.planning.power import power
-    from analysis.presenting.rounding import format_mean
-    from analysis.presenting.terminal import summary
+    from analysis.io.cells import read_truth
+    from analysis.io.delimited import read_header, read_rows, write_rows
+    from analysis.io.tables import read_table, write_table
+    from analysis.io.text import decode, read_file
+    from analysis.io.yaml12 import TextDocument
     from analysis.report.page import write_report
     from analysis.report.plots.style import blank_figure, blank_panels
+    from analysis.report.rounding import format_mean
     from analysis.report.section import Section
+    from analysis.report.terminal import summary
     from analysis.result import Analysis, analyze
     from analysis.runs.columns import finite_numbers
     from analysis.runs.pooling import pool
+    from analysis.sample_size import power
     from analysis.spec import Design, Spec
-    from analysis.tables.reading import read_table
-    from analysis.tables.writing import write_table
-    from analysis.text.decoding import decode
-    from analysis.text.files import read_file
-    from analysis.text.numerals import read_truth
-    from analysis.text.rows import read_header, read_rows, write_rows
+    from analysis.validation import first_complaint
 
 __all__ = [
     "Analysis",
@@ -32,11 +33,13 @@ __all__ = [
     "InputError",
     "Section",
     "Spec",
+    "TextDocument",
     "analyze",
     "blank_figure",
     "blank_panels",
     "decode",
     "finite_numbers",
+    "first_complaint",
     "format_mean",
     "pool",
     "power",
@@ -57,23 +60,25 @@ _MODULES = {
     "InputError": "errors",
     "Section": "report.section",
     "Spec": "spec",
+    "TextDocument": "io.yaml12",
     "analyze": "result",
     "blank_figure": "report.plots.style",
     "blank_panels": "report.plots.style",
-    "decode": "text.decoding",
+    "decode": "io.text",
     "finite_numbers": "runs.columns",
-    "format_mean": "presenting.rounding",
+    "first_complaint": "validation",
+    "format_mean": "report.rounding",
     "pool": "runs.pooling",
-    "power": "planning.power",
-    "read_file": "text.files",
-    "read_header": "text.rows",
-    "read_rows": "text.rows",
-    "read_table": "tables.reading",
-    "read_truth": "text.numerals",
-    "summary": "presenting.terminal",
+    "power": "sample_size",
+    "read_file": "io.text",
+    "read_header": "io.delimited",
+    "read_rows": "io.delimited",
+    "read_table": "io.tables",
+    "read_truth": "io.cells",
+    "summary": "report.terminal",
     "write_report": "report.page",
-    "write_rows": "text.rows",
-    "write_table": "tables.writing",
+    "write_rows": "io.delimited",
+    "write_table": "io.tables",
 }
 
 # Hidden from type checkers, which would otherwise accept any misspelt name.

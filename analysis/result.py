@@ -7,13 +7,19 @@ from typing import Any
 import pandas as pd
 
 from analysis.arrays import Floats
-from analysis.checks import cautions, influence, losses, specifications, subgroups
-from analysis.comparing.effects import effects_table
-from analysis.comparing.inputs import Inputs, read_inputs
-from analysis.comparing.regression import Effect, Fit
-from analysis.estimators.multiplicity import holm
-from analysis.exploring import best, importance, marginals
-from analysis.spec import Design, Spec, checked
+from analysis.comparison import Comparison
+from analysis.comparison.effects import effects_table
+from analysis.comparison.inputs import read_inputs
+from analysis.diagnostics.exclusions import excluded_table, selection_table
+from analysis.diagnostics.importance import importance_table
+from analysis.diagnostics.influence import influence_table
+from analysis.diagnostics.notes import find_notes
+from analysis.diagnostics.parameters import best_table, marginal_table
+from analysis.diagnostics.specifications import specification_table
+from analysis.diagnostics.subgroups import subgroup_table
+from analysis.diagnostics.warnings import find_warnings
+from analysis.spec import Design, Spec
+from analysis.validation import checked
 
 
 class Analysis:
@@ -27,89 +33,75 @@ class Analysis:
         kept_arms: The name of each kept run's arm.
         arms: The arms' names, baseline first. Without `compare`, all runs form one arm.
         samples: For each outcome and arm, the values of the runs that could be used.
+        comparison: What the rest of this package works from. It is no part of the public
+            interface, and may change.
     """
 
-    def __init__(self, inputs: Inputs) -> None:
-        # Names with an underscore are for the rest of this package, and may change.
-        self._inputs = inputs
-        self.spec, self.design, self.runs = inputs.spec, inputs.design, inputs.runs
-        self.arms = inputs.arms
-        self.kept = inputs.runs[inputs.kept.kept]
-        self.kept_arms: tuple[str, ...] = tuple(inputs.factor.labels[inputs.kept.kept])
-        outcomes = inputs.spec.outcomes
-        self._usable = {name: inputs.usable(name, o, inputs.kept) for name, o in outcomes.items()}
-        samples = {n: inputs.sample(n, o, self._usable[n].kept) for n, o in outcomes.items()}
+    def __init__(self, comparison: Comparison) -> None:
+        self.comparison = comparison
+        self.spec, self.design, self.runs = comparison.spec, comparison.design, comparison.runs
+        self.arms = comparison.arms
+        self.kept = comparison.runs[comparison.kept.kept]
+        self.kept_arms: tuple[str, ...] = tuple(comparison.factor.labels[comparison.kept.kept])
         self.samples: Mapping[str, Mapping[str, Floats]] = {
             name: {arm: sample.outcome[sample.arm == arm] for arm in self.arms}
-            for name, sample in samples.items()
+            for name, sample in comparison.samples.items()
         }
-        self._fits = {name: Fit(sample, self.arms) for name, sample in samples.items()}
-
-    @cached_property
-    def _leading(self) -> dict[str, dict[str, Effect]]:
-        """For each outcome and arm, the effect by the test that fits the design."""
-        others = self.arms[1:]
-        return {name: {arm: fit.leading(arm) for arm in others} for name, fit in self._fits.items()}
-
-    @cached_property
-    def _leading_holm(self) -> dict[tuple[str, str], float]:
-        p = {(name, arm): e.p for name, arms in self._leading.items() for arm, e in arms.items()}
-        return dict(zip(p, holm(list(p.values())).tolist(), strict=True))
 
     @cached_property
     def effects(self) -> pd.DataFrame:
         """A row for each outcome and each arm other than the baseline."""
-        return effects_table(self._inputs, self._fits)
+        return effects_table(self.comparison)
 
     @cached_property
     def excluded(self) -> pd.DataFrame:
         """A row for each dropped run. `outcome` is missing if it left every comparison."""
-        return losses.excluded_table(self._inputs, self._usable, self._fits)
+        return excluded_table(self.comparison)
 
     @cached_property
     def selection(self) -> pd.DataFrame:
         """For each arm, how many runs were planned, and what became of them."""
-        return losses.selection_table(self._inputs, self._usable)
+        return selection_table(self.comparison)
 
     @cached_property
     def specifications(self) -> pd.DataFrame:
         """Each effect under other bounds of `keep`, and without controls or median split."""
-        return specifications.specification_table(self._inputs, self._fits)
+        return specification_table(self.comparison)
 
     @cached_property
     def influence(self) -> pd.DataFrame:
         """For each effect, the run whose absence comes closest to changing the conclusion."""
-        return influence.influence_table(self._inputs, self._fits)
+        return influence_table(self.comparison)
 
     @cached_property
     def by(self) -> pd.DataFrame:
         """Each effect at each value of the columns under `by`, and whether it differs."""
-        return subgroups.subgroup_table(self._inputs, self._fits)
+        return subgroup_table(self.comparison)
 
     @cached_property
     def importance(self) -> pd.DataFrame:
         """Each parameter's share in what the parameters explain of each outcome."""
-        return importance.importance_table(self._inputs, self._fits)
+        return importance_table(self.comparison)
 
     @cached_property
     def marginals(self) -> pd.DataFrame:
         """Each outcome's mean, by arm and by each parameter's value."""
-        return marginals.marginal_table(self._inputs, self._fits)
+        return marginal_table(self.comparison)
 
     @cached_property
     def best(self) -> pd.DataFrame:
         """The kept runs with their parameters, best first by the objective or the first outcome."""
-        return best.best_table(self._inputs)
+        return best_table(self.comparison)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """Sentences that a reader needs before the numbers, such as why there are none."""
-        return tuple(dict.fromkeys(cautions.notes(self._inputs)))
+        return tuple(dict.fromkeys(find_notes(self.comparison)))
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
         """Reasons to doubt the comparison as a whole."""
-        return tuple(cautions.warnings(self._inputs, self._fits, self._usable, self.selection))
+        return tuple(find_warnings(self.comparison))
 
 
 def analyze(

@@ -16,8 +16,8 @@ import pandas as pd
 
 from analysis import analyze, power
 from analysis.arrays import Floats
-from analysis.comparing.effects import resampled
-from analysis.comparing.regression import ALPHA, Fit, Sample
+from analysis.comparison.effects import resampled
+from analysis.comparison.regression import ALPHA, Fit, Sample
 
 SWEEPS, RESAMPLED_SWEEPS, RESAMPLES = 4_000, 1_000, 399
 _ARMS = ("A", "B")

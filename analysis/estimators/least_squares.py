@@ -1,10 +1,10 @@
-"""Ordinary least squares as weights on the outcome, which every robust error starts from."""
+"""Ordinary least squares as weights on the outcome, with HC3 errors and each run's influence."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from analysis.arrays import Floats
+from analysis.arrays import Clusters, Floats
 
 _COLLINEAR = 1e-7
 
@@ -29,3 +29,16 @@ def project(design: Floats) -> Projection | None:
 def hc3_error(weights: Floats, residuals: Floats, leverage: Floats) -> float:
     """MacKinnon and White's, for the estimate `weights @ outcome`."""
     return float(np.linalg.norm(weights * residuals / (1 - leverage)))
+
+
+def shifts(weights: Floats, residuals: Floats, leverage: Floats) -> Floats:
+    """Exactly how far the estimate `weights @ outcome` moves without each run."""
+    return -weights * residuals / (1 - leverage)
+
+
+def error_ratios(moves: Floats, clusters: Clusters) -> Floats:
+    """Roughly the factor on the error without each run: the others' residuals stay as they are."""
+    scores = np.bincount(clusters, moves)
+    variance = np.sum(scores**2)
+    without = variance - scores[clusters] ** 2 + (scores[clusters] - moves) ** 2
+    return np.asarray(np.sqrt(np.maximum(without / variance, 1e-12)))

@@ -1,33 +1,39 @@
 """The tables and figures beside the report, and the removal of an earlier report's."""
 
+import base64
 import contextlib
 import hashlib
+import io
 import itertools
 import re
 import unicodedata
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis.atomic import write_atomically
-from analysis.presenting.grid import Grid
-from analysis.report.latex import as_latex
-from analysis.report.markdown import as_markdown
-from analysis.report.plots.images import render
-from analysis.tables.writing import to_csv
+from analysis.io.atomic import write_atomically
+from analysis.io.tables import to_csv
+from analysis.report.grid import Grid
+from analysis.report.markup import as_latex, as_markdown
 
 _RECORD = ".attachments.sha256"
 _RECORDED = re.compile(r"^([0-9a-f]{64})  ((?:tables|figures)/[a-z0-9-]+\.[a-z]+)$", re.MULTILINE)
 _LONGEST_NAME = 60
+# Text stays text in SVG. Publishers refuse the Type 3 fonts that PDF gets by default.
+_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "report", "pdf.fonttype": 42}
+_UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_LARGEST_SVG = 1_000_000
 
 
 class Image(NamedTuple):
     """A figure as the page shows it."""
 
-    url: str
+    url: str  # Inside an `<img>` it can run no script and fetch nothing.
     description: str
     inches: float
 
@@ -36,7 +42,7 @@ class Attachments:
     """Collects the files while the page is put together, and then writes them."""
 
     def __init__(self, notes: Sequence[str]) -> None:
-        self._notes = notes  # A table that is pasted elsewhere takes the page's caveats along.
+        self._notes = notes  # A table that is pasted elsewhere takes the page's notes along.
         self._files: dict[str, bytes] = {}
 
     def table(self, title: str, grid: Grid, caption: str = "") -> Grid:
@@ -52,9 +58,9 @@ class Attachments:
             self._add("tables", title, {"csv": to_csv(table)})
 
     def figure(self, title: str, figure: Figure, formats: Sequence[str] = ("png", "pdf")) -> Image:
-        images = render(figure, formats)
-        self._add("figures", title, images.files)
-        return Image(images.url, title, figure.get_figwidth())
+        files, url = render(figure, formats)
+        self._add("figures", title, files)
+        return Image(url, title, figure.get_figwidth())
 
     def write(self, out: Path) -> None:
         """A file that the user added or edited is not the report's to remove."""
@@ -94,3 +100,26 @@ def _record(out: Path, files: list[tuple[str, str]]) -> None:
 
 def _checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def render(figure: Figure, formats: Sequence[str]) -> tuple[dict[str, bytes], str]:
+    """The files by suffix, and an image to embed. The same figure gives the same bytes."""
+    with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type]
+        # The browser draws the text, so the page has the glyphs that matplotlib's font lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        files, engine = {}, figure.get_layout_engine()
+        for kind in dict.fromkeys([*formats, "svg"]):
+            files[kind] = _saved(figure, kind)
+            figure.set_layout_engine("none")  # Laying out takes as long as drawing.
+        kind, shown = "svg+xml", files["svg"]
+        if len(shown) > _LARGEST_SVG:
+            kind, shown = "png", files.get("png") or _saved(figure, "png")
+        figure.set_layout_engine(engine)
+    url = f"data:image/{kind};base64,{base64.b64encode(shown).decode()}"
+    return {kind: files[kind] for kind in formats}, url
+
+
+def _saved(figure: Figure, kind: str) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format=kind, dpi=200, metadata=_UNDATED.get(kind))
+    return content.getvalue()

@@ -1,20 +1,20 @@
 """The page, part by part, and the files beside it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import jinja2
 import pandas as pd
 
-from analysis.atomic import write_atomically
-from analysis.presenting import methods, prose
+from analysis.io.atomic import write_atomically
+from analysis.io.tables import write_table
+from analysis.report import collecting_rarely, findings, methods
 from analysis.report.attachments import Attachments
-from analysis.report.garbage import collecting_rarely
-from analysis.report.parts import answers, comparing, exploring, runs, study
-from analysis.report.parts.blocks import Facts, Listing, Part, Text
+from analysis.report.blocks import Block, Caption, Facts, Html, Listing, Part, Text
+from analysis.report.grid import as_grid
+from analysis.report.parts import comparison, parameters, runs
 from analysis.report.section import Section
 from analysis.result import Analysis
-from analysis.tables.writing import write_table
 
 _TABLES = ("selection", "specifications", "influence", "by", "importance", "marginals")
 
@@ -34,7 +34,7 @@ def write_report(
     """Writes report.html, three CSV files, tables/ and figures/, and returns the page's path.
 
     Args:
-        notes: Caveats to show above the answers.
+        notes: Sentences to show above the answers.
         sweep_file: That file's text.
         curves: A row for each point of each run, with the columns trial, name, step and value.
         provenance: Labelled facts to show with the sweep file, such as versions and checksums.
@@ -47,25 +47,44 @@ def write_report(
     for name in _TABLES:
         attached.data(name, getattr(result, name))
     parts = [
-        *answers.findings(result),
-        *exploring.best(result, attached),
-        *answers.results(result, attached),
-        *comparing.subgroups(result, attached),
-        *comparing.robustness(result, attached),
-        *exploring.what_matters(result, attached),
+        *comparison.answers(result),
+        *parameters.best(result, attached),
+        *comparison.results(result, attached),
+        *comparison.subgroups(result, attached),
+        *comparison.robustness(result, attached),
+        *parameters.what_matters(result, attached),
         *runs.dots(result, attached),
         *runs.curves(result, curves, attached),
-        *study.sections(sections, attached),
+        *_study_parts(sections, attached),
         *runs.dropped(result, attached),
         Part("method", "Method", [Text(" ".join(methods.method(result))), Facts(provenance)]),
     ]
     if sweep_file:
         parts.append(Part("sweep-file", "Sweep file", [Listing(sweep_file)]))
-    lead = f"{prose.question(result)} {prose.tally(result)}"
+    lead = findings.headline(result)
     page = _template().render(title=title, lead=lead, notes=[*notes, *result.notes], parts=parts)
     attached.write(out)
     write_atomically(out / "report.html", page.encode(errors="backslashreplace"))
     return out / "report.html"
+
+
+def _study_parts(given: Sequence[Section], attached: Attachments) -> Iterator[Part]:
+    for number, section in enumerate(given, start=1):
+        blocks = list(_section_blocks(section, attached))
+        yield Part(f"section-{number}", section.title, blocks, is_studys=True)
+
+
+def _section_blocks(section: Section, attached: Attachments) -> Iterator[Block]:
+    yield from map(Text, section.text.split("\n\n"))
+    if section.table is not None and len(section.table.columns):
+        yield attached.table(section.title, as_grid(section.table), section.caption)
+    if section.figure is not None:
+        try:
+            yield attached.figure(section.title, section.figure)
+        except (ValueError, RuntimeError) as error:  # matplotlib parses labels only as it draws
+            yield Text(f"The figure cannot be drawn: {' '.join(str(error).split())}")
+    yield Html(section.html)
+    yield Caption(section.caption)
 
 
 def _template() -> jinja2.Template:

@@ -1,5 +1,10 @@
-"""A column of the runs, read as numbers and as labels."""
+"""A column of the runs: found by its name, and read as numbers and as labels.
 
+Prefixes, case and spacing are optional in a name where they do not matter.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,15 +12,64 @@ import numpy as np
 import pandas as pd
 
 from analysis.arrays import Floats, Labels, Mask
-from analysis.errors import RowError
-from analysis.runs.dialects import SWEEPLAB, dialect_of
-from analysis.runs.names import find_column, matches
-from analysis.runs.spellings import one_spelling
-from analysis.runs.values import as_number, is_truth, label, spelling
-from analysis.text.numerals import NULLS, shows_decimal_comma
+from analysis.errors import InputError, RowError, did_you_mean, nearest_or_all
+from analysis.io.cells import NULLS, fold, parse_number, shows_decimal_comma
+from analysis.io.dialects import SWEEPLAB, dialect_of, matches
+from analysis.io.values import as_number, is_truth, label, spelling
 
+_MOST_SUGGESTED = 4
 _MOST_CATEGORIES = 5
 _LONGEST_QUOTE = 40
+
+
+def find_column(runs: pd.DataFrame, name: str) -> int | None:
+    """The place of the column called `name`, else of the one that differs in prefix or case."""
+    headers = [str(header) for header in runs.columns]
+    places = matches(headers, name, dialect_of(headers))
+    if len(places) > 1:
+        both = " or ".join(f"`{headers[at]}`" for at in places)
+        raise InputError(f"`{name}` could be the column {both}. Write the one you mean in full.")
+    return places[0] if places else None
+
+
+def find_columns(runs: pd.DataFrame, names: Iterable[str]) -> set[int | None]:
+    return {find_column(runs, name) for name in names}
+
+
+def names_of_column(runs: pd.DataFrame, name: str, among: Iterable[str]) -> list[str]:
+    """Those of `among` that mean the same column as `name`. None do if the table lacks it."""
+    place = find_column(runs, name)
+    return [each for each in among if place is not None and find_column(runs, each) == place]
+
+
+def short_name(runs: pd.DataFrame, header: str) -> str:
+    """A header without its prefix, unless it needs that to be told from another."""
+    headers, dialect = [str(each) for each in runs.columns], dialect_of(runs.columns)
+    short = dialect.split(header)[1]
+    return short if [headers[at] for at in matches(headers, short, dialect)] == [header] else header
+
+
+def require_column(runs: pd.DataFrame, name: str, key: str) -> None:
+    """Refuses a name that fits no column or several. `key` says where the user wrote it."""
+    try:
+        place = find_column(runs, name)
+    except InputError as ambiguity:
+        raise InputError(f"{key}: {ambiguity}") from None
+    if place is None:
+        raise InputError(f"{key}: the runs have no column `{name}`.{_hint(runs, name)}")
+
+
+def _hint(runs: pd.DataFrame, name: str) -> str:
+    dialect, headers = dialect_of(runs.columns), [str(header) for header in runs.columns]
+    short = [short_name(runs, header) for header in headers]
+    # A tool's own columns come first in its table, and would fill the list.
+    if dialect.tool and dialect is not SWEEPLAB:
+        short.sort(key=dialect.is_bookkeeping)
+    bare = dialect.split(name)[1]
+    longer = [f"`{each}`" for each in short if fold(bare) in fold(each)][:_MOST_SUGGESTED]
+    return did_you_mean(name, [*short, *headers]) or (
+        f" Did you mean {' or '.join(longer)}?" if longer else nearest_or_all(bare, short)
+    )
 
 
 @dataclass(frozen=True)
@@ -71,7 +125,7 @@ def read_column(runs: pd.DataFrame, name: str) -> Column:
     key = matches(headers, "trial", dialect)
     notes: list[str] = []
     if series.dtype.kind not in "biuf" and key != [place]:
-        spelt, notes = one_spelling(name, labels, is_literal)
+        spelt, notes = _one_spelling(name, labels, is_literal)
         values, labels = np.where(spelt == labels, values, spelt), spelt
     return Column(
         name=name,
@@ -124,3 +178,40 @@ def _are_categories(numbers: Floats, words: Mask, labels: Labels) -> bool:
     is_stray = texts == words.sum() == 1 and len(finite) > 1
     few = len(np.unique(finite)) <= _MOST_CATEGORIES
     return texts > 0 and not is_stray and (few or words.sum() > len(finite))
+
+
+def _one_spelling(column: str, labels: Labels, is_literal: bool) -> tuple[Labels, list[str]]:
+    """Each label in its commonest spelling, and a note on whatever was merged or left apart."""
+    counts = Counter(labels[labels != ""])
+    groups = defaultdict(list)
+    for name in sorted(counts, key=lambda name: (name != name.strip(), -counts[name], name)):
+        groups[spelling(name)].append(name)
+    # With nothing else in the column, m and M are more likely two settings than one.
+    if is_literal or len(groups) == 1:
+        return labels, list(_left_apart(column, list(counts)))
+    notes = [
+        f'{_quoted(names)} count as one value of {column}, "{names[0]}". If they differ, give '
+        "them names that differ in more than case and spaces."
+        for names in groups.values()
+        if len(names) > 1
+    ]
+    notes += _left_apart(column, [names[0] for names in groups.values()])
+    usual = {name: names[0] for names in groups.values() for name in names}
+    return np.array([usual.get(name, "") for name in labels], dtype=object), notes
+
+
+def _left_apart(column: str, names: list[str]) -> Iterator[str]:
+    groups = defaultdict(list)
+    for name in sorted(names):
+        number = parse_number(name.strip())
+        groups[spelling(name).strip(".,;'\"") if number is None else number].append(name)
+    for group in groups.values():
+        if len(group) > 1:
+            yield (
+                f"{_quoted(group)} count as separate arms of {column}. If they are one arm, "
+                "spell them alike."
+            )
+
+
+def _quoted(names: list[str]) -> str:
+    return " and ".join(f'"{name}"' for name in names)

@@ -11,25 +11,16 @@ import pandas as pd
 
 from analysis.arrays import Floats, Labels
 from analysis.errors import InputError
-from analysis.runs.columns import read_column
-from analysis.runs.dialects import (
-    MLFLOW,
-    OPTUNA,
-    SWEEPLAB,
-    TOOL,
-    TUNE,
-    VERSIONS,
-    Dialect,
-    dialect_of,
-)
-from analysis.runs.names import find_column, short_name
+from analysis.io import dialects
+from analysis.io.cells import fold
+from analysis.io.dialects import MLFLOW, OPTUNA, SWEEPLAB, TUNE, Dialect, dialect_of
+from analysis.io.values import as_number
+from analysis.runs.columns import find_column, read_column, short_name
 from analysis.runs.roles import find_roles
 from analysis.runs.statuses import ENDED, run_statuses
 from analysis.runs.tidying import parent_rows
-from analysis.runs.values import as_number
-from analysis.text.folding import fold
 
-_VERSIONS = (*VERSIONS, "tags.mlflow.source.git.commit", "commit")
+_VERSIONS = (*dialects.VERSIONS, "tags.mlflow.source.git.commit", "commit")
 # The units of MLflow's download.
 _SECONDS_IN = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86400}
 _DURATION = re.compile(rf"([0-9.]+)({'|'.join(_SECONDS_IN)})")
@@ -85,7 +76,7 @@ def read_origin(runs: pd.DataFrame, outcomes: Sequence[str] = ()) -> Origin:
     return Origin(
         status=status,
         is_run_table=dialect is SWEEPLAB,
-        has_optunas_runs=dialect is OPTUNA or OPTUNA.tool in set(runs.get(TOOL, ())),
+        has_optunas_runs=dialect is OPTUNA or OPTUNA.tool in set(runs.get(dialects.TOOL, ())),
         parameters=parameters,
         guess=guess if is_guess else "",
         results=results,

@@ -1,7 +1,8 @@
-"""Several tables of runs as one, whichever tools wrote them."""
+"""Several tables of runs as one, with one design, whichever tools wrote them."""
 
 import re
-from collections import defaultdict
+import statistics
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,17 +10,18 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
-from analysis.runs.columns import read_column
-from analysis.runs.common_headers import common_headers
-from analysis.runs.dialects import TOOL, VERSIONS, dialect_of
-from analysis.runs.names import find_column
+from analysis.io.cells import fold
+from analysis.io.dialects import SWEEPLAB, TOOL, VERSIONS, Role, dialect_of
+from analysis.io.values import label
+from analysis.runs.columns import find_column, read_column, short_name
 from analysis.runs.origin import Origin, read_origin
 from analysis.runs.statuses import UNKNOWN
 from analysis.runs.tidying import tidy
-from analysis.runs.values import label
-from analysis.spec import Spec, checked
+from analysis.spec import Design, Spec
+from analysis.validation import checked
 
 _HASH = re.compile(r"[0-9a-f_]{8,}")
+_OWN = ("sweep", "trial", "status")
 
 
 class Part(NamedTuple):
@@ -55,7 +57,7 @@ def pooled(tables: Mapping[str, pd.DataFrame], spec: Spec) -> Pool:
     if not tables:
         raise InputError("there is no table to pool. Give a mapping of names to DataFrames.")
     parts = {str(name): _part(table, spec) for name, table in tables.items()}
-    headers = common_headers([part.table for part in parts.values()])
+    headers = _common_headers([part.table for part in parts.values()])
     pieces, identities = [], []
     for (name, (table, origin)), renamed in zip(parts.items(), headers, strict=True):
         keys = _keys(table)
@@ -118,3 +120,80 @@ def _repeats(runs: pd.DataFrame, identities: Sequence[Hashable], spec: Spec) -> 
         elif identities[row]:
             copies[identities[row]].append(row)
     return repeats
+
+
+def _common_headers(tables: list[pd.DataFrame]) -> list[dict[int, str]]:
+    """For each table, the header that the column at each place has among all of them."""
+    columns = [_roles_and_names(table) for table in tables]
+    roles: dict[str, set[Role | None]] = defaultdict(set)
+    for role, name in (column for each in columns for column in each.values()):
+        roles[fold(name)] |= {role} - {None}
+    spellings: dict[tuple[Role | None, str], str] = {}
+    renamed = []
+    for table, each in zip(tables, columns, strict=True):
+        is_run_table = dialect_of(table.columns) is SWEEPLAB
+        uses = Counter(fold(name) for _, name in each.values())
+        headers = {}
+        for place, (role, name) in each.items():
+            known, is_alone = roles[fold(name)], uses[fold(name)] == 1
+            # Without a prefix, it is the column that has one elsewhere.
+            if not role and is_alone and not (is_run_table and name in ("draw", "seed")):
+                role = next(iter(known)) if len(known) == 1 else None
+            first = spellings.setdefault((role, fold(name)), name)
+            headers[place] = (f"{role}." if role else "") + (first if is_alone else name)
+        renamed.append(headers)
+    return renamed
+
+
+def _roles_and_names(table: pd.DataFrame) -> dict[int, tuple[Role | None, str]]:
+    """Each column's role and name, but for the key and the status, which `pool` writes anew."""
+    dialect, key = dialect_of(table.columns), find_column(table, "trial")
+    columns: dict[int, tuple[Role | None, str]] = {}
+    for place, header in enumerate(map(str, table.columns)):
+        if place == key or (dialect.tool and fold(header) in dialect.status):
+            continue
+        column = ("tags", header) if fold(header) in _OWN else dialect.split(header)
+        columns[place] = (None, header) if column in columns.values() else column
+    return columns
+
+
+def pooled_design(
+    pool: Pool, designs: Sequence[Design], fixed: Sequence[str], spec: Spec
+) -> Design:
+    """`designs` are the parts'. `fixed` names what any of them held fixed, which may now vary."""
+    runs, parameters, seconds, sizes = pool.runs, [], [], []
+    added = 0
+    for (table, origin), design in zip(pool.parts.values(), designs, strict=True):
+        parameters += design.parameters or [short_name(table, name) for name in origin.parameters]
+        added += len(table) - (design.extended_from or len(table))
+        if mean := design.seconds_per_run or origin.seconds_per_run:
+            seconds.append(mean)
+            sizes.append(len(table))
+    grid = _headers(runs, [name for design in designs for name in design.grid])
+    return Design(
+        parameters=_headers(runs, [*parameters, *fixed]),
+        grid=list(dict.fromkeys([*grid, *_crossed_by_pooling(runs, spec)])),
+        adaptive=any(design.adaptive for design in designs),
+        pruning=any(design.pruning for design in designs),
+        objective=next((design.objective for design in designs if design.objective), None),
+        versions=[name for name in VERSIONS if name in runs],
+        seconds_per_run=statistics.fmean(seconds, sizes) if any(sizes) else None,
+        extended_from=len(runs) - added if 0 < added < len(runs) else None,
+    )
+
+
+def _crossed_by_pooling(runs: pd.DataFrame, spec: Spec) -> list[str]:
+    """Sweeps with one seed share their draws, so a sweep for each arm is a grid of the arms."""
+    place = find_column(runs, spec.compare) if spec.compare else None
+    if place is None or not {"draw", "seed"} <= set(runs.columns):
+        return []
+    arms = runs.iloc[:, place].map(label)
+    is_fixed = (arms.groupby(runs["sweep"]).nunique() == 1).all()
+    is_shared = (arms.groupby([runs["draw"], runs["seed"]]).nunique() > 1).any()
+    return [str(runs.columns[place])] if is_fixed and is_shared else []
+
+
+def _headers(runs: pd.DataFrame, parameters: Sequence[str]) -> list[str]:
+    prefixed = (name if name.startswith("params.") else f"params.{name}" for name in parameters)
+    places = [place for name in prefixed if (place := find_column(runs, name)) is not None]
+    return [str(runs.columns[place]) for place in dict.fromkeys(places)]

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from analysis.runs.dialects import ANYONES, Dialect, dialect_of
-from analysis.runs.values import label
+from analysis.io.dialects import ANYONES, Dialect, dialect_of
+from analysis.io.values import label
 
 _MOST_CHOICES = 7
 

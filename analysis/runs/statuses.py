@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.arrays import Labels
-from analysis.runs.dialects import dialect_of
-from analysis.runs.values import label, spelling
-from analysis.text.folding import fold
+from analysis.io.cells import fold
+from analysis.io.dialects import dialect_of
+from analysis.io.values import label, spelling
 
 ENDED = ("finished", "failed", "pruned")
 UNKNOWN = "status is "

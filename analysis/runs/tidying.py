@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
-from analysis.runs.dialects import MLFLOW, MLFLOW_DOWNLOAD, SWEEPLAB, dialect_of
-from analysis.text.folding import fold
-from analysis.text.numerals import parse_number
+from analysis.io.cells import fold, parse_number
+from analysis.io.dialects import MLFLOW, MLFLOW_DOWNLOAD, SWEEPLAB, dialect_of
+from analysis.io.tables import with_named_index
 
 PARENT = "tags.mlflow.parentRunId"
 
@@ -25,12 +25,6 @@ def tidy(runs: pd.DataFrame) -> pd.DataFrame:
     if dialect_of(runs.columns) is MLFLOW_DOWNLOAD:
         return runs.apply(_with_negatives)
     return _from_mlflow(runs) if dialect_of(runs.columns) is MLFLOW else runs
-
-
-def with_named_index(runs: pd.DataFrame) -> pd.DataFrame:
-    """An index with a name is a column that its owner set aside."""
-    is_named = all(name is not None and name not in runs for name in runs.index.names)
-    return runs.reset_index() if is_named else runs
 
 
 def _each_header_once(runs: pd.DataFrame) -> pd.DataFrame:

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from analysis import read_table
+
 
 @pytest.fixture
 def runs():
@@ -45,3 +47,17 @@ def paired_runs():
             "loss": rng.normal(0, 5, 30)[draw] - oc + rng.normal(0, 0.5, 60),
         }
     )
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("tables")
+
+
+@pytest.fixture(scope="module")
+def read(folder):
+    def from_text(text, encoding="utf-8"):
+        (folder / "runs.csv").write_bytes(text.encode(encoding))
+        return read_table(folder / "runs.csv")
+
+    return from_text

@@ -1,5 +1,6 @@
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import subprocess
@@ -11,31 +12,48 @@ import pytest
 import analysis
 from analysis.errors import did_you_mean
 
+MODULES = [module.name for module in pkgutil.walk_packages(analysis.__path__, "analysis.")]
 
-@pytest.mark.parametrize(
-    ("code", "heavy"),
-    [
-        ("from analysis import read_file, read_rows, read_truth", {"pydantic", "numpy", "rich"}),
-        ("from analysis import Spec", {"pandas", "statsmodels", "matplotlib"}),
-        ("from analysis import *", {"sweep", "agents", "torch", "ray", "mlflow"}),
-    ],
-)
-def test_a_name_loads_only_what_it_needs(code, heavy):
-    command = [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]
-    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    assert not heavy & set(loaded)
+
+def libraries_loaded(*steps):
+    """Those outside the standard library that a fresh interpreter has after each line of code."""
+    script = ["import sys", "before = set(sys.modules)"]
+    for step in steps:
+        script += [step, "print(*{name.split('.')[0] for name in set(sys.modules) - before})"]
+    lines = subprocess.check_output([sys.executable, "-c", "\n".join(script)], text=True)
+    return [set(line.split()) - sys.stdlib_module_names for line in lines.splitlines()]
+
+
+def test_a_name_loads_only_what_it_needs():
+    bare, rows, sweep_file, everything = libraries_loaded(
+        "import analysis.errors, analysis.io.atomic, analysis.report",
+        "from analysis import decode, read_file, read_rows, read_truth",
+        "from analysis import Spec; import analysis.validation, analysis.io.yaml12",
+        "from analysis import *",
+    )
+    assert bare == rows == {"analysis"}
+    assert not sweep_file & {"numpy", "pandas", "statsmodels", "matplotlib"}
+    assert not everything & {"sweep", "agents", "torch", "ray", "mlflow"}
+
+
+def test_no_import_can_put_a_module_in_the_place_of_power_or_another_public_name():
+    assert not {f"analysis.{name}" for name in analysis.__all__} & set(MODULES)
+    for name in MODULES:
+        importlib.import_module(name)
+    assert inspect.isfunction(analysis.power)
 
 
 def test_the_docs_name_the_whole_interface(four_runs):
     docs = "".join(path.read_text("utf-8") for path in Path(__file__).parents[2].glob("docs/*.md"))
     attributes = [name for name in dir(analysis.analyze(four_runs)) if not name.startswith("_")]
     names = [*analysis.__all__, *attributes]
-    assert [name for name in names if not re.search(rf"`{name}[`(\[]", docs)] == []
+    undocumented = {name for name in names if not re.search(rf"`{name}[`(\[]", docs)}
+    # The first two are for the bundled studies, and the last is for the package itself.
+    assert undocumented == {"TextDocument", "first_complaint", "comparison"}
 
 
 def test_the_examples_in_docstrings_run():
-    names = [module.name for module in pkgutil.walk_packages(analysis.__path__, "analysis.")]
-    results = [doctest.testmod(importlib.import_module(name)) for name in names]
+    results = [doctest.testmod(importlib.import_module(name)) for name in MODULES]
     assert sum(result.attempted for result in results) > 0
     assert sum(result.failed for result in results) == 0
 

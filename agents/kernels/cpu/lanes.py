@@ -58,7 +58,7 @@ def as_lanes(_: Any, floats: Any) -> Any:
             meminfo=source.meminfo,
         )
         context.nrt.incref(builder, floats, args[0])
-        return view._getvalue()
+        return view._getvalue()  # noqa: SLF001 (how Numba gives an array's value)
 
     return (result(floats), emit) if (floats.dtype, floats.layout) == (types.float32, "C") else None
 

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from analysis.presenting import display
-from analysis.presenting.grid import as_grid
+from analysis.report import tables
 from analysis.report.attachments import Attachments
-from analysis.report.curves import curves_by_arm
-from analysis.report.parts.blocks import Block, Caption, Fold, Panels, Part, Text
-from analysis.report.plots.curves import MOST_RUNS_DRAWN, learning_curves
+from analysis.report.blocks import Block, Caption, Fold, Panels, Part, Text
+from analysis.report.grid import as_grid
+from analysis.report.plots.curves import MOST_RUNS_DRAWN, curves_by_arm, learning_curves
 from analysis.report.plots.dots import runs_by_arm
 from analysis.report.plots.style import COLOURS
 from analysis.result import Analysis
@@ -22,14 +21,14 @@ _TOO_MANY_ARMS = Caption("There are too many arms to draw.")
 
 
 def dots(result: Analysis, attached: Attachments) -> Iterator[Part]:
-    if not (outcomes := display.measured(result)):
+    if not (outcomes := tables.measured(result)):
         return
     is_compared = result.spec.compare is not None
     blocks: list[Block] = [_TOO_MANY_ARMS]
     if len(result.arms) <= _MOST_ARMS:
         images = [
             attached.figure(
-                f"Runs: {name}", runs_by_arm(display.name_of(result, name), result.samples[name])
+                f"Runs: {name}", runs_by_arm(tables.name_of(result, name), result.samples[name])
             )
             for name in outcomes[:_MOST_OUTCOMES]
         ]
@@ -63,12 +62,12 @@ def dropped(result: Analysis, attached: Attachments) -> Iterator[Part]:
         cut = f"The first {_MOST_DROPS} of the {count} rows of excluded.csv"
         each = as_grid(result.excluded.head(_MOST_DROPS))
         blocks = [
-            attached.table("Runs by fate", display.fates(result)),
+            attached.table("Runs by fate", tables.selection(result)),
             Caption(
                 "Each run counts once. A filtered run is outside `keep`. A missing one lacks a "
                 "value, and still enters the outcomes that it has."
             ),
-            attached.table("Dropped runs", display.dropped(result)),
+            attached.table("Dropped runs", tables.dropped(result)),
             Fold(cut if count > _MOST_DROPS else "Each dropped run", [each]),
         ]
     yield Part("dropped", "Dropped runs", blocks)

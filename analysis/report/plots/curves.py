@@ -1,25 +1,88 @@
-"""Learning curves by arm."""
+"""Learning curves by arm. Those of unequal lengths are put on common steps to be summarised."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from analysis.arrays import Floats
-from analysis.report.curves import quartiles
-from analysis.report.plots.style import FONT_SIZE, arm_colour, drawable_unit, small_panel, wrapped
+from analysis.errors import InputError
+from analysis.report.plots import style
+from analysis.report.plots.style import FONT_SIZE, arm_colour, wrapped
+from analysis.result import Analysis
+from analysis.runs.columns import read_column
 
+_COLUMNS = ["trial", "name", "step", "value"]
+_MOST_STEPS = 120
 MOST_RUNS_DRAWN = 25
 _MOST_STEPS_MARKED = 12
 
 
+class Curve(NamedTuple):
+    name: str
+    steps: Floats
+    arms: dict[str, Floats]  # [runs, steps], NaN before a run's first point and after its last
+
+
+def curves_by_arm(result: Analysis, curves: pd.DataFrame) -> Iterator[Curve]:
+    """Each named curve of the kept runs. Points that are not finite numbers are passed over."""
+    if curves.empty:
+        return
+    if missing := [column for column in _COLUMNS if column not in curves]:
+        raise InputError(f"curves: there is no column `{missing[0]}`. Give {', '.join(_COLUMNS)}.")
+    arm_of = dict(zip(read_column(result.kept, "trial").labels, result.kept_arms, strict=True))
+    points = curves[_COLUMNS].assign(
+        trial=curves["trial"].astype(str),
+        step=pd.to_numeric(curves["step"], errors="coerce").astype(float),
+        value=pd.to_numeric(curves["value"], errors="coerce").astype(float),
+    )
+    finite = np.isfinite(points["step"]) & np.isfinite(points["value"])
+    usable = points["trial"].isin(list(arm_of)) & finite
+    for name, curve in points[usable].groupby("name", sort=False, observed=True):
+        steps, values = curve["step"].to_numpy(), curve["value"].to_numpy()
+        common = _common_steps(steps)
+        runs: dict[str, list[Floats]] = {arm: [] for arm in result.arms}
+        for trial, rows in curve.groupby("trial").indices.items():
+            runs[arm_of[trial]].append(_on_steps(common, steps[rows], values[rows]))
+        arms = {arm: np.reshape(found, (-1, len(common))) for arm, found in runs.items()}
+        yield Curve(str(name), common, arms)
+
+
+def quartiles(runs: Floats) -> Floats:
+    """[3, steps], over the runs that reach each step.
+
+    NaN where fewer than half do, since the few runs that last longest are not typical.
+    """
+    going = np.isfinite(runs).sum(axis=0)
+    enough = (going > 0) & (2 * going >= len(runs))
+    found = np.full((3, runs.shape[1]), np.nan)
+    if enough.any():
+        found[:, enough] = np.nanquantile(runs[:, enough], [0.25, 0.5, 0.75], axis=0)
+    return found
+
+
+def _common_steps(steps: Floats) -> Floats:
+    """Logged steps, thinned so that most lie where most runs have points."""
+    distinct = np.sort(pd.unique(steps))
+    if len(distinct) <= _MOST_STEPS:
+        return distinct
+    return np.unique(np.quantile(steps, np.linspace(0, 1, _MOST_STEPS), method="nearest"))
+
+
+def _on_steps(common: Floats, steps: Floats, values: Floats) -> Floats:
+    order = np.argsort(steps, kind="stable")
+    return np.interp(common, steps[order], values[order], left=np.nan, right=np.nan)
+
+
 def learning_curves(title: str, steps: Floats, arms: Mapping[str, Floats]) -> Figure:
     """Each arm's median and quartiles over some of its runs. An arm is [runs, steps]."""
-    figure, axes = small_panel(title, 2.3)
-    unit = drawable_unit(max(_typical_size(runs) for runs in arms.values()))
+    figure, axes = style.small_panel(title, 2.3)
+    unit = style.drawable_unit(max(_typical_size(runs) for runs in arms.values()))
     lines, bands = [], []
     for place, runs in enumerate(arms.values()):
         colour = arm_colour(place)
@@ -33,7 +96,7 @@ def learning_curves(title: str, steps: Floats, arms: Mapping[str, Floats]) -> Fi
         bands.append(band[np.isfinite(band)])
     _frame(axes, np.concatenate(bands))
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
-    axes.set(xlabel="step", ylabel="" if unit == 1 else f"× {unit:.0e}")
+    axes.set(xlabel="step", ylabel=style.unit_label(unit))
     if len(arms) > 1:
         names = [wrapped(arm, 14) for arm in arms]
         legend = axes.legend(

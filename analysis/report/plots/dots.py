@@ -6,16 +6,19 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from analysis.arrays import Floats
-from analysis.estimators.sizes import mean_and_sd
-from analysis.report.plots.style import INK, arm_colour, drawable_unit, small_panel, wrapped
+from analysis.estimators.effect_sizes import mean_and_sd
+from analysis.report.plots import style
+from analysis.report.plots.style import INK, arm_colour, wrapped
 
 _MOST_VECTOR_POINTS = 300
 
 
 def runs_by_arm(title: str, samples: Mapping[str, Floats]) -> Figure:
     """A row of dots for each arm, one for each run, with a bar at the mean."""
-    figure, axes = small_panel(title, 0.7 + 0.42 * len(samples))
-    unit = drawable_unit(max(float(np.abs(values).max(initial=0)) for values in samples.values()))
+    figure, axes = style.small_panel(title, 0.7 + 0.42 * len(samples))
+    unit = style.drawable_unit(
+        max(float(np.abs(values).max(initial=0)) for values in samples.values())
+    )
     jitter = np.random.default_rng(0)
     for row, values in enumerate(samples.values()):
         many = len(values) > _MOST_VECTOR_POINTS
@@ -32,8 +35,7 @@ def runs_by_arm(title: str, samples: Mapping[str, Floats]) -> Figure:
             axes.vlines(mean_and_sd(values)[0] / unit, row - 0.36, row + 0.36, color=INK, lw=1.6)
     axes.set_yticks(range(len(samples)), [wrapped(arm, 14) for arm in samples], parse_math=False)
     axes.set_ylim(len(samples) - 0.45, -0.55)
-    if unit != 1:
-        axes.set_xlabel(f"× {unit:.0e}")
+    axes.set_xlabel(style.unit_label(unit))
     axes.ticklabel_format(axis="x", scilimits=(-4, 5), useMathText=True)
     axes.tick_params(left=False)
     axes.spines["left"].set_visible(False)

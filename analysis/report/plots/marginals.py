@@ -8,21 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from analysis.report.plots.style import (
-    FONT_SIZE,
-    INK,
-    RULE,
-    arm_colour,
-    drawable_unit,
-    placed_axes,
-    wrapped,
-)
-from analysis.runs.values import label
+from analysis.io.values import label
+from analysis.report.plots import style
+from analysis.report.plots.style import RULE, SMALL_TEXT, arm_colour, wrapped
 
 _WIDTH, _MARGIN, _PLOT, _ROW = 8.6, 0.75, 1.45, 2.2  # inches
 _ROOM = _WIDTH - _MARGIN - 0.1
 _LETTER, _GAP, _WIDEST = 0.072, 0.2, 3.6
-_SMALL = {"fontsize": FONT_SIZE - 1, "color": INK, "parse_math": False}
 
 _Values = dict[str, list[str]]  # of each parameter, in order
 
@@ -35,7 +27,7 @@ def marginal_plot(
     The parameters of a row share one set of axes, since drawing axes is most of the cost.
     """
     means = means[means["parameter"].isin(parameters)]
-    unit = drawable_unit(float(means["mean"].abs().max()))
+    unit = style.drawable_unit(float(means["mean"].abs().max()))
     means = means.assign(
         mean=means["mean"] / unit, se=means["se"].fillna(0) / unit, arm=means["level"].map(label)
     )
@@ -46,14 +38,14 @@ def marginal_plot(
     first = None
     for place, row in enumerate(rows):
         bottom = _ROW * (len(rows) - place - 1) + 0.45
-        axes = placed_axes(figure, _MARGIN, bottom, _ROOM, _PLOT)
+        axes = style.placed_axes(figure, _MARGIN, bottom, _ROOM, _PLOT)
         first = first or axes
         if is_wide:
             axes.set(yscale="log", ylim=(means["mean"].min() / 2, means["mean"].max() * 2))
             axes.minorticks_off()
         if first is not axes:
             axes.sharey(first)
-        axes.set(xlim=(0, _ROOM), ylabel="" if unit == 1 else f"× {unit:.0e}")
+        axes.set(xlim=(0, _ROOM), ylabel=style.unit_label(unit))
         axes.grid(axis="y", color=RULE, alpha=0.2)
         _draw(axes, means, row, list(arms))
     if legend:
@@ -97,17 +89,10 @@ def _draw(axes: Axes, means: pd.DataFrame, row: _Values, arms: Sequence[str]) ->
     for (name, values), left, width in zip(row.items(), edges, widths, strict=False):
         step = (width - _GAP) / len(values)
         title = wrapped(name, 30).replace("\n", " ")
-        axes.text(
-            left + width / 2,
-            1.04,
-            title,
-            _SMALL | {"fontsize": FONT_SIZE},
-            ha="center",
-            transform=across,
-        )
+        axes.text(left + width / 2, 1.04, title, style.TEXT, ha="center", transform=across)
         for at, value in enumerate(values):
             spots[name, value] = x = left + _GAP / 2 + step * (at + 0.5)
-            axes.text(x, -0.04, _tick(value), _SMALL, ha="center", va="top", transform=across)
+            axes.text(x, -0.04, _tick(value), SMALL_TEXT, ha="center", va="top", transform=across)
     for place, arm in enumerate(arms):
         found = means if len(arms) == 1 else means[means["arm"] == arm]
         shift = (place - (len(arms) - 1) / 2) * min(0.05, 0.25 / len(arms))

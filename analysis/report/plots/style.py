@@ -11,6 +11,8 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 INK = "#1d2733"
 RULE = "#aab3be"
 FONT_SIZE = 9
+TEXT = {"fontsize": FONT_SIZE, "color": INK, "parse_math": False}
+SMALL_TEXT = TEXT | {"fontsize": FONT_SIZE - 1}
 
 
 def blank_figure(width: float = 6.0, height: float = 3.4) -> tuple[Figure, Axes]:
@@ -55,7 +57,7 @@ def small_panel(title: str, height: float) -> tuple[Figure, Axes]:
     """One of several figures that stand three to a row."""
     figure, axes = blank_figure(3.1, height)
     # Not bold: embedding a second font in the PDF would take half as long again as the figure.
-    style = {"fontsize": FONT_SIZE + 1, "color": INK, "parse_math": False}
+    style = TEXT | {"fontsize": FONT_SIZE + 1}
     figure.suptitle(wrapped(title, 36), x=0.02, ha="left", **style)
     axes.locator_params(nbins=4)
     return figure, axes
@@ -81,3 +83,7 @@ def drawable_unit(size: float) -> float:
     """What to divide values by: ticks overflow on the largest floats and zero the smallest."""
     unit = 10.0 ** max(math.floor(math.log10(size)), -300) if size else 1
     return 1 if 1e-30 < unit < 1e30 else unit
+
+
+def unit_label(unit: float) -> str:
+    return "" if unit == 1 else f"× {unit:.0e}"

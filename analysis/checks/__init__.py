@@ -1,1 +1,0 @@
-"""How far a comparison can be trusted."""

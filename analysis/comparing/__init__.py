@@ -1,1 +1,0 @@
-"""Which runs enter each comparison, and the regression on them."""

@@ -1,0 +1,121 @@
+"""Which runs enter each comparison, and the regression on them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.arrays import Mask
+from analysis.comparison.levels import NULL
+from analysis.comparison.pairing import Pairing
+from analysis.comparison.regression import Effect, Fit, Sample
+from analysis.comparison.selection import Range, Selection, for_outcome
+from analysis.estimators.multiplicity import holm
+from analysis.io.values import label_order
+from analysis.runs.columns import Column, find_column, find_columns, read_column
+from analysis.runs.origin import Origin
+from analysis.spec import Design, Outcome, Spec
+
+MOST_ARMS_CHECKED = 20
+_MOST_WORDS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The runs as arrays, and each outcome's fit. Diagnostics and the report start from this.
+
+    `spec` and `design` are completed with what the table shows.
+    """
+
+    runs: pd.DataFrame
+    spec: Spec
+    design: Design
+    origin: Origin
+    columns: Mapping[str, Column]
+    factor: Column
+    levels: Mapping[str, Any]  # each arm's name and value, baseline first
+    pairing: Pairing | None
+    eligible: Selection  # the runs before the ranges of `keep`
+    ranges: Mapping[str, Range]
+    kept: Selection
+    has_named_outcomes: bool
+
+    @property
+    def arms(self) -> tuple[str, ...]:
+        return tuple(self.levels)
+
+    @property
+    def has_many_arms(self) -> bool:
+        """Whatever refits or resamples for each arm is then left out."""
+        return len(self.levels) > MOST_ARMS_CHECKED
+
+    @property
+    def is_paired(self) -> bool:
+        return self.pairing is not None and self.pairing.is_paired
+
+    @cached_property
+    def usable(self) -> dict[str, Selection]:
+        """For each outcome, the kept runs that have what its fit needs."""
+        return {name: self.select(name, o, self.kept) for name, o in self.spec.outcomes.items()}
+
+    @cached_property
+    def samples(self) -> dict[str, Sample]:
+        outcomes = self.spec.outcomes.items()
+        return {name: self.sample(name, o, self.usable[name].kept) for name, o in outcomes}
+
+    @cached_property
+    def fits(self) -> dict[str, Fit]:
+        return {name: Fit(sample, self.arms) for name, sample in self.samples.items()}
+
+    @cached_property
+    def effects(self) -> dict[str, dict[str, Effect]]:
+        """For each outcome and arm, the effect by the test that fits the design."""
+        others = self.arms[1:]
+        return {name: {arm: fit.leading(arm) for arm in others} for name, fit in self.fits.items()}
+
+    @cached_property
+    def p_holm(self) -> dict[tuple[str, str], float]:
+        """The corrected p of each of `effects`."""
+        p = {(name, arm): e.p for name, arms in self.effects.items() for arm, e in arms.items()}
+        return dict(zip(p, holm(list(p.values())).tolist(), strict=True))
+
+    def tested(self) -> Iterator[tuple[str, str, Effect]]:
+        """Each outcome and arm that has an effect."""
+        for outcome, effects in self.effects.items():
+            yield from ((outcome, arm, e) for arm, e in effects.items() if not e.note)
+
+    def select(self, name: str, outcome: Outcome, kept: Selection) -> Selection:
+        controls = [self.columns[control] for control in outcome.controls]
+        split = None if outcome.above_median is None else self.columns[outcome.above_median]
+        return for_outcome(kept, self.columns[name], controls, split)
+
+    def sample(self, name: str, outcome: Outcome, used: Mask) -> Sample:
+        controls = [self.columns[control] for control in outcome.controls]
+        return Sample(
+            self.columns[name].numbers[used],
+            self.factor.labels[used],
+            {c.name: (c.labels if c.categorical else c.numbers)[used] for c in controls},
+            None if self.pairing is None else self.pairing.groups[used],
+            np.flatnonzero(used),
+        )
+
+    def varying_parameters(self, *, with_factor: bool) -> list[Column]:
+        """Among the kept runs, without those that only name a run, such as its folder."""
+        runs, kept = self.runs, self.kept.kept
+        taken = find_columns(runs, filter(None, [self.spec.compare, *self.spec.outcomes]))
+        names = [name for name in self.design.parameters if find_column(runs, name) not in taken]
+        most_words = min(_MOST_WORDS, max(kept.sum() - 1, 4))
+        return [
+            column
+            for column in [self.factor] * with_factor + [read_column(runs, name) for name in names]
+            if len(set(column.labels[kept])) > 1
+            and len(set(column.labels[kept & column.words])) <= most_words
+        ]
+
+    def arm_name(self, arm: str) -> str:
+        """An arm in a sentence. A word such as OC speaks for itself, but 0.1 or True does not."""
+        is_word = label_order(arm)[0] and arm not in ("True", "False", NULL)
+        return arm if is_word else f"{self.spec.compare} = {arm}"

@@ -1,0 +1,1 @@
+"""How far a comparison holds, and what the parameters do to the outcomes."""

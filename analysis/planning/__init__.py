@@ -1,1 +1,0 @@
-"""How large a sweep must be, with the runs so far as a pilot."""

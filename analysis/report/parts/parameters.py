@@ -1,0 +1,91 @@
+"""The parts of the page about the parameters."""
+
+from collections.abc import Iterator
+
+from analysis.comparison.regression import ALPHA
+from analysis.diagnostics.importance import FEWEST_RUNS
+from analysis.diagnostics.parameters import ranking
+from analysis.report import best_runs
+from analysis.report.attachments import Attachments
+from analysis.report.blocks import FOLDED_FORMATS, MOST_FOLDS, Block, Caption, Fold, Part, Text
+from analysis.report.grid import Grid, Row
+from analysis.report.plots.marginals import marginal_plot
+from analysis.report.tables import name_of
+from analysis.result import Analysis
+
+_BEST_SHOWN = 10
+_MOST_RANKED = 4
+_MOST_PARAMETERS_DRAWN = 24
+_ORDINALS = ("matters most", "second", "third", "fourth")
+
+
+def best(result: Analysis, attached: Attachments) -> Iterator[Part]:
+    if not best_runs.is_wanted(result):
+        return
+    caption = (
+        "The best of many runs was partly lucky. Run its parameters again with other seeds before "
+        "you report its result."
+    )
+    grid = attached.table("Best runs", best_runs.table(result, _BEST_SHOWN), caption)
+    text = f"{best_runs.heading(result)} {best_runs.most_important(result)}"
+    yield Part("best", "Best runs", [Text(text), grid, Caption(caption * (len(grid.rows) > 1))])
+
+
+def what_matters(result: Analysis, attached: Attachments) -> Iterator[Part]:
+    title = "What else matters" if result.spec.compare else "What matters"
+    origin = result.comparison.origin
+    if folds := _marginals(result, attached):
+        yield Part("parameters", title, [*_ranking(result, attached), *folds])
+    elif result.samples and not result.design.parameters and not origin.is_run_table:
+        text = (
+            "The table does not say which columns are parameters. To see what each does, list "
+            "them under `design.parameters`."
+        )
+        yield Part("parameters", title, [Text(text)])
+
+
+def _ranking(result: Analysis, attached: Attachments) -> list[Block]:
+    guess = result.comparison.origin.guess
+    if result.importance.empty:
+        few = f" Ranking the parameters takes at least {FEWEST_RUNS} runs."
+        return [Text(guess + few * (len(result.kept) < FEWEST_RUNS))]
+    caption = (
+        "Each parameter's share in what the parameters explain, by Optuna's fANOVA on ranks. "
+        "Shares add up to 100% even if nothing matters, and are rough below about 50 runs. One in "
+        "brackets has no clear effect when it is tested alone."
+    )
+    grid = attached.table("Importance", _importance(result), caption)
+    return [Text(guess), grid, Caption(caption)]
+
+
+def _importance(result: Analysis) -> Grid:
+    groups = result.importance.groupby("outcome", sort=False)
+    count = min(_MOST_RANKED, int(groups.size().max()))
+    rows = []
+    for outcome, shares in groups:
+        cells = [
+            ("{} {:.0%}" if p < ALPHA else "({} {:.0%})").format(parameter, share)
+            for parameter, share, p in shares[["parameter", "importance", "p_holm"]].to_numpy()
+        ]
+        rows.append(Row((name_of(result, str(outcome)), *(cells + [""] * count)[:count])))
+    return Grid(("outcome", *_ORDINALS[:count]), rows, text_columns=count + 1)
+
+
+def _marginals(result: Analysis, attached: Attachments) -> list[Fold]:
+    by = ranking(result.comparison)
+    arms = {arm: result.comparison.arm_name(arm) for arm in result.arms}
+    folds = []
+    for outcome, means in list(result.marginals.groupby("outcome", sort=False))[:MOST_FOLDS]:
+        order = best_runs.by_importance(result, str(outcome), list(means["parameter"].unique()))
+        name = name_of(result, str(outcome))
+        figure = marginal_plot(means, order[:_MOST_PARAMETERS_DRAWN], arms)
+        image = attached.figure(f"Parameters: {name}", figure, FOLDED_FORMATS)
+        caption = (
+            f"The mean of {name}, ± one standard error, at each value of each parameter and over "
+            "all values of the others."
+        )
+        if len(order) > _MOST_PARAMETERS_DRAWN:
+            caption += f" These are the first {_MOST_PARAMETERS_DRAWN} of {len(order)} parameters."
+        is_first = by is not None and by.outcome == outcome
+        folds.append(Fold(f"{name}, by each parameter", [image, Caption(caption)], is_first))
+    return folds

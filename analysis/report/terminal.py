@@ -1,0 +1,150 @@
+"""The results for a terminal or a pipe, within the width and the encoding of the stream."""
+
+from dataclasses import dataclass
+from io import StringIO
+
+from rich import box
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from analysis.report import best_runs, findings, methods, tables
+from analysis.report.findings import checks
+from analysis.report.grid import Grid
+from analysis.result import Analysis
+from analysis.wording import MOST_NAMED
+
+_MOST_ROWS = 24
+_BEST_SHOWN = 5
+_NARROWEST_TEXT = 12
+
+
+def summary(result: Analysis) -> RenderableType:
+    """The effects or the best runs, any doubts, and the dropped runs, for `print` or Rich."""
+    return _Summary(result)
+
+
+@dataclass(frozen=True)
+class _Summary:
+    """Chooses its layout when it is printed, since only then is the width known."""
+
+    result: Analysis
+
+    def __str__(self) -> str:
+        return as_text(self)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        result = self.result
+        yield plain_text(findings.headline(result), options, "bold")
+        for note in result.notes:
+            yield plain_text(note, options, "yellow")
+        if tables.measured(result):
+            for grid in _layout(result, options):
+                yield Text()
+                yield text_table(grid, options)
+            yield plain_text(methods.legend(result), options, "dim")
+        if verdict := findings.verdict(result):
+            yield plain_text(verdict, options)
+        for sentence in [*findings.shared_refusals(result), *_doubts(result), *result.warnings]:
+            yield plain_text(sentence, options, "yellow")
+        for by in result.spec.by:
+            each = tables.subgroups(result, by, labelled=False)
+            for grid in (tables.interactions(result, by, labelled=False), each):
+                if 0 < len(grid.rows) <= _MOST_ROWS:
+                    yield Text()
+                    yield text_table(grid, options)
+        if best_runs.is_wanted(result):
+            yield Text()
+            yield plain_text(best_runs.heading(result), options, "bold")
+            yield text_table(_cut_to_fit(best_runs.table(result, _BEST_SHOWN), options), options)
+            if sentence := best_runs.most_important(result):
+                yield plain_text(sentence, options)
+        if len(result.excluded):
+            yield Text()
+            yield text_table(tables.dropped(result, labelled=False), options)
+
+
+def _doubts(result: Analysis) -> list[str]:
+    found = [
+        f"{tables.name_of(result, outcome, arm, labelled=False)}: {' '.join(doubts)}"
+        for outcome, arm, effect in result.comparison.tested()
+        if (doubts := [c.sentence for c in checks(result, outcome, arm, effect) if c.is_doubt])
+    ]
+    if len(found) > MOST_NAMED:
+        found[MOST_NAMED - 1 :] = [f"The report has doubts on {len(found) - MOST_NAMED + 1} more."]
+    return found
+
+
+def _layout(result: Analysis, options: ConsoleOptions) -> list[Grid]:
+    """A line for each outcome if that fits, in one table or else in two: means, then effects."""
+    layouts = []
+    if len(result.arms) <= 2:
+        whole = tables.side_by_side(result, labelled=False)
+        layouts.append([whole])
+        if len(result.arms) == 2:
+            layouts.append([whole.columns(0, 1, 2), whole.columns(0, 3, 4, 5, 6)])
+    for grids in layouts:
+        if all(_fits(grid, options) for grid in grids):
+            return grids
+    return [tables.stacked(result, labelled=False)]
+
+
+def as_text(shown: RenderableType) -> str:
+    """For the built-in `print`, in the terminal's width."""
+    text = StringIO()
+    Console(file=text, color_system=None, force_jupyter=False).print(shown)
+    return text.getvalue().rstrip()
+
+
+def _fits(grid: Grid, options: ConsoleOptions) -> bool:
+    return _width(_widths(grid, options)) <= options.max_width
+
+
+def _cut_to_fit(grid: Grid, options: ConsoleOptions) -> Grid:
+    """As many of the first columns as the width allows."""
+    widths = _widths(grid, options)
+    count = sum(_width(widths[: at + 1]) <= options.max_width for at in range(len(widths)))
+    return grid.columns(*range(max(count, 2)))
+
+
+def plain_text(text: str, options: ConsoleOptions, style: str = "") -> Text:
+    """Users' text with no markup, no escape codes and nothing that the stream cannot encode."""
+    if options.ascii_only:
+        text = text.replace("±", "+/-")
+    text = "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    return Text(text.encode(options.encoding, "backslashreplace").decode(options.encoding), style)
+
+
+def _widths(grid: Grid, options: ConsoleOptions) -> list[int]:
+    columns = zip(grid.header, *(row.cells for row in grid.rows), strict=True)
+    return [max(plain_text(cell, options).cell_len for cell in column) for column in columns]
+
+
+def _width(widths: list[int]) -> int:
+    return sum(widths) + 2 * (len(widths) - 1)
+
+
+def text_table(grid: Grid, options: ConsoleOptions) -> Table:
+    widths = _widths(grid, options)
+    # Words wrap before numbers do. Where even that is not enough, numbers wrap but are never cut.
+    words = grid.text_columns
+    roomy = _width([_NARROWEST_TEXT] * words + widths[words:]) <= options.max_width
+    table = Table(
+        box=None if options.ascii_only else box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        padding=(0, 2 if options.ascii_only else 1, 0, 0),
+    )
+    for place, heading in enumerate(grid.header):
+        table.add_column(
+            plain_text(heading, options),
+            justify="left" if place < words else "right",
+            overflow="fold",
+            no_wrap=roomy and place >= words,
+        )
+    for row in grid.rows:
+        first, *rest = (plain_text(cell, options) for cell in row.cells)
+        indent = 2 if row.nested else 0
+        table.add_row(Padding(first, (0, 0, 0, indent)), *rest, style="bold" if row.clear else "")
+    return table
