@@ -16,9 +16,9 @@ from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-import yaml
 from numpy.typing import NDArray
 
+from analysis.io.yaml12 import Document
 from benchmarks.local_trial import LocalTrial
 from benchmarks.matrices import random_wordings
 from blm import study
@@ -34,7 +34,8 @@ WIDTH = 768
 
 
 def paper_params(folder: Path) -> Params:
-    sweep = yaml.safe_load(files("blm.sweeps").joinpath("blm-paper.yaml").read_bytes())
+    text = files("blm.sweeps").joinpath("blm-paper.yaml").read_text(encoding="utf-8")
+    sweep = Document(text, "blm-paper").value
     own = {"data": str(folder / "matrices.csv"), "fill_mask": None, "epochs": 1}
     return Params(**sweep["fixed"] | own, z=max(sweep["grid"]["z"]))
 

@@ -16,9 +16,8 @@ from concurrent.futures import ProcessPoolExecutor
 from importlib.resources import files
 from pathlib import Path
 
-import yaml
-
 from agents import study, sweeps
+from analysis.io.yaml12 import Document
 
 TARGETS = {136: "15 s", 10_000: "60 s and 1 GB"}
 
@@ -36,7 +35,8 @@ def measure(count: int, folder: Path) -> str:
     invent_messages(folder)
     sweep_file = (files(sweeps) / "oc-vs-fa.yaml").read_text(encoding="utf-8")
     start = time.process_time()
-    result = analyze(runs, yaml.safe_load(sweep_file)["analysis"] | {"by": "length_cost"}, design)
+    spec = Document(sweep_file, "oc-vs-fa").value["analysis"] | {"by": "length_cost"}
+    result = analyze(runs, spec, design)
     Console(quiet=True).print(summary(result))
     with collecting_rarely():  # as `sweep` calls it
         sections = study.report(result.kept, lambda _: folder)

@@ -6,16 +6,16 @@ python -m benchmarks.claims [FOLDER]
 import argparse
 from pathlib import Path
 
-import yaml
-
 from analysis import analyze, read_table
+from analysis.io.yaml12 import Document
 from benchmarks.claims import game, matrices
 
 RESULTS = Path(__file__).parents[2] / "results"
 
 
 def tables(folder: Path = RESULTS) -> list[str]:
-    sweep_file = yaml.safe_load((folder / "oc-vs-fa-small.sweep.yaml").read_text())
+    path = folder / "oc-vs-fa-small.sweep.yaml"
+    sweep_file = Document(path.read_text(encoding="utf-8"), str(path)).value
     result = analyze(read_table(folder / "oc-vs-fa-small.csv"), sweep_file["analysis"])
     grids = [read_table(folder / f"{name}.csv") for name in ("blm-grid", "blm-grid-balanced")]
     return [

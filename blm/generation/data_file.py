@@ -3,12 +3,12 @@
 import re
 import unicodedata
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
-import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from analysis import decode
+import analysis
+from analysis import TextDocument, decode, first_complaint
 from blm.spelling import tidy
 from sweep.study import InputError
 
@@ -33,28 +33,6 @@ class Schema(BaseModel):
 _Model = TypeVar("_Model", bound=Schema)
 
 
-class _Loader(yaml.BaseLoader):
-    """Every scalar is text: the usual loaders read the words `on` and `no` as booleans."""
-
-    def construct_scalar(self, node: yaml.ScalarNode) -> str:
-        if not node.style and node.value in ("null", "~"):
-            problem = f"`{node.value}` needs quotes if it is a word. For no word, write ''"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
-        text: str = node.value
-        # JSON escapes a rare character as two halves, which PyYAML leaves apart.
-        return text.encode("utf-16", "surrogatepass").decode("utf-16")
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if (word := tidy(key.value)) in seen:
-                    problem = f"`{word}` is here twice"
-                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-                seen.add(word)
-        return super().construct_mapping(node, deep)
-
-
 def bundled(folder: str) -> dict[str, Path]:
     """The package's `lexicons` or `rules`, by name."""
     return {path.stem: path for path in sorted((Path(__file__).parents[1] / folder).glob("*.yaml"))}
@@ -73,38 +51,18 @@ def load(schema: type[_Model], name: str, folder: str) -> _Model:
     if len(content) > _MAX_BYTES:
         raise InputError(f"{name}: it is over 5 MB. Check that this is the right file.")
     try:
-        return schema.model_validate(_parse(decode(content, name), name))
+        document = TextDocument(_as_meant(decode(content, name)), name, _MAX_BYTES, tidy)
+        return schema.model_validate(document.value)
+    except analysis.InputError as error:
+        raise InputError(str(error)) from None
     except ValidationError as error:
-        raise InputError(f"{name}: {_complaint(error)}.") from None
-
-
-def _parse(text: str, name: str) -> Any:
-    try:
-        return yaml.load(_as_meant(text), _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{name}{line}: {error.problem}. Correct the YAML there.") from None
-    except (yaml.YAMLError, OverflowError, RecursionError, ValueError):
-        raise InputError(f"{name}: this is not YAML. Check that it is the right file.") from None
+        complaint = first_complaint(error, schema)
+        keys = (f"entry {key + 1}" if isinstance(key, int) else key for key in complaint.path)
+        parts = (name, " > ".join(keys), complaint.problem)
+        raise InputError(": ".join(filter(None, parts))) from None
 
 
 def _as_meant(text: str) -> str:
     """Undoes what editors and pasting do to YAML, and keeps every line's number."""
     text = _NO_BREAK_SPACE.sub(" ", unicodedata.normalize("NFC", text)).expandtabs(2)
     return _CURLY_QUOTED.sub(r'"\1\2"', _CODE_FENCE.sub("", text))
-
-
-def _complaint(error: ValidationError) -> str:
-    # A misspelt key also shows up as a missing one, and the misspelling is the cause.
-    detail = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
-    place = " > ".join(f"entry {key + 1}" if isinstance(key, int) else key for key in detail["loc"])
-    problem = {
-        "extra_forbidden": "this key is unknown. Check its spelling",
-        "missing": "this is required. Add it",
-        "too_short": "this is empty. Fill it in",
-        "int_parsing": "this should be a whole number",
-        "dict_type": "this should be a mapping of `key: value` lines",
-        "model_type": "this should be a mapping of `key: value` lines",
-        "value_error": detail["msg"].partition(", ")[2],
-    }.get(detail["type"], detail["msg"].replace("Input should", "this should", 1))
-    return f"{place}: {problem}" if place else problem

@@ -27,13 +27,13 @@ class Phrase(NamedTuple):
 
 def _phrase(text: object) -> Phrase:
     if not (isinstance(text, str) and text.strip() and (match := _PHRASE.fullmatch(text))):
-        raise ValueError("this should be words with at most one noun in brackets: `on <table>`")
+        raise ValueError("this should be words with at most one noun in brackets: `on <table>`.")
     return Phrase(*map(tidy, match.groups("")))
 
 
 def _pair(forms: object) -> object:
     if not isinstance(forms, list) or len(forms) != 2:
-        raise ValueError("this should be two forms: `[singular, plural]`")
+        raise ValueError("this should be two forms: `[singular, plural]`.")
     return forms
 
 
@@ -55,9 +55,9 @@ class Item(Schema):
     def _shows_number(self) -> Self:
         for slot in _NOUNS:
             if not self.phrase(slot).noun:
-                raise ValueError(f"`{slot}` has no noun. Put one in brackets: `on <table>`")
+                raise ValueError(f"`{slot}` has no noun. Put one in brackets: `on <table>`.")
         if self.verb[0] == self.verb[1]:
-            raise ValueError("the verb's two forms are equal. Choose one that shows its number")
+            raise ValueError("the verb's two forms are equal. Choose one that shows its number.")
         return self
 
     @property
@@ -85,7 +85,7 @@ class Clause(Schema):
         needed: list[Slot] = [*_NOUNS, "verb", *self.mask]
         for slot in needed:
             if self.order.count(slot) != 1:
-                raise ValueError(f"`order` needs `{slot}` exactly once. Correct the list")
+                raise ValueError(f"`order` needs `{slot}` exactly once. Correct the list.")
         return self
 
 
@@ -116,13 +116,13 @@ class Lexicon(Schema):
     def _nouns_have_a_gender_and_two_numbers(self) -> Self:
         for gender, nouns in self.nouns.items():
             if gender not in self.articles:
-                raise ValueError(f"nouns > {gender}: `articles` has no such gender. Add it")
+                raise ValueError(f"nouns > {gender}: `articles` has no such gender. Add it.")
             singular, plural = self.articles[gender]
             for noun in nouns:
                 if (other := self.genders[noun]) != gender:
-                    raise ValueError(f"nouns: `{noun}` is both {gender} and {other}. Keep one")
+                    raise ValueError(f"nouns: `{noun}` is both {gender} and {other}. Keep one.")
                 if (singular, noun) == (plural, nouns[noun]):
-                    raise ValueError(f"nouns: `{noun}` does not show its number. Remove it")
+                    raise ValueError(f"nouns: `{noun}` does not show its number. Remove it.")
         return self
 
     @model_validator(mode="after")
@@ -133,15 +133,15 @@ class Lexicon(Schema):
             where = f"items > entry {number}"
             if missing := sorted(slot for slot in needed if not getattr(item, slot)):
                 raise ValueError(
-                    f"{where}: `clauses` uses `{missing[0]}`, so it is required. Add it"
+                    f"{where}: `clauses` uses `{missing[0]}`, so it is required. Add it."
                 )
             if unknown := [noun for noun in item.nouns if noun not in self.genders]:
                 near = get_close_matches(unknown[0].lower(), self.genders, n=1, cutoff=0.8)
                 fix = f"Did you mean `{near[0]}`? If not, add it" if near else "Add it"
-                raise ValueError(f"{where}: `{unknown[0]}` is not in `nouns`. {fix} there")
+                raise ValueError(f"{where}: `{unknown[0]}` is not in `nouns`. {fix} there.")
             if (earlier := names.setdefault(item.name, number)) != number:
                 raise ValueError(
-                    f"{where}: entry {earlier} has the same first three nouns. Change one"
+                    f"{where}: entry {earlier} has the same first three nouns. Change one."
                 )
         return self
 
@@ -158,7 +158,7 @@ class Lexicon(Schema):
                 if has_noun and (word := part.before.rpartition(" ")[2]).lower() in articles:
                     raise ValueError(
                         f"items > entry {number} > {slot}: `<{part.noun}>` gets its own article, "
-                        f"so it cannot follow `{word}`. Write a bare preposition, or nothing"
+                        f"so it cannot follow `{word}`. Write a bare preposition, or nothing."
                     )
         return self
 

@@ -46,7 +46,7 @@ class Progression(Schema):
         if len({run[:CONTEXT_LENGTH] for run in runs}) < len(runs):
             raise ValueError(
                 "two cycles differ only in the eighth sentence, so one context would have two "
-                "correct answers. Change a cycle, or `every`"
+                "correct answers. Change a cycle, or `every`."
             )
         return self
 
@@ -71,7 +71,7 @@ class Rules(Schema):
     def _only_the_second_can_be_absent(self) -> Self:
         for name, noun in (("subject", self.subject), ("first", self.first)):
             if any("absent" in cycle for cycle in noun.cycles):
-                raise ValueError(f"`{name}` cannot be absent. Use singular and plural")
+                raise ValueError(f"`{name}` cannot be absent. Use singular and plural.")
         return self
 
     def sequences(self) -> list[tuple[Form, ...]]:
