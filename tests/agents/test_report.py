@@ -118,7 +118,8 @@ def test_figure_3_plots_role_error_against_transitivity_coloured_by_loss(section
 )
 def test_what_is_missing_is_said(tmp_path, sections, runs, change, sentence):
     found = list(sections(change(runs)).values())
-    page = write_report(analyze(runs, {}), tmp_path, title="game", sections=found).read_text()
+    result = analyze(runs[["arch"]], {})  # With no results, only the game's figures are drawn.
+    page = write_report(result, tmp_path, title="game", sections=found).read_text()
     assert sentence in page
     assert ">nan" not in page.lower()
 
