@@ -12,10 +12,10 @@ import ray
 from ray.exceptions import AuthenticationError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from analysis.io import yaml12
 from sweep.backend import private
 from sweep.backend.actor import node_scratch
 from sweep.backend.resources import Node
-from sweep.config import yaml12
 from sweep.study import InputError
 from sweep.worker import node
 from sweep.worker.job import Access, Job

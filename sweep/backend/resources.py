@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from sweep.complaints import Complaint
+from analysis.validation import Complaint
 
 if TYPE_CHECKING:
     from sweep.config.schema import Resources

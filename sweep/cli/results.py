@@ -45,7 +45,7 @@ def analyze(
     sweep analyze runs.csv --set analysis.compare=arch --set analysis.outcomes=loss
     """
     with command():
-        from analysis.tables import file_and_sheet
+        from analysis.io.tables import file_and_sheet
         from sweep import screen
         from sweep.config.source import parse_overrides
         from sweep.results.pooling import gather

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from analysis.atomic import replacing
+from analysis.io.atomic import replacing
 from sweep.cluster import package
 from sweep.config.datasets import data_folder
 from sweep.store.folder import SweepFolder, home

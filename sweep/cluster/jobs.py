@@ -11,11 +11,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from analysis.atomic import write_atomically
+from analysis.io.atomic import write_atomically
+from analysis.validation import unknown
 from sweep.backend.jobs import Job, Jobs
 from sweep.cluster import package
 from sweep.cluster.head import ANSWER, TABLE
-from sweep.complaints import unknown
 from sweep.screen import say
 from sweep.study import InputError
 

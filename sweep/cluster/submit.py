@@ -8,11 +8,11 @@ from pathlib import Path
 
 from rich.filesize import decimal
 
+from analysis.validation import Complaint
 from sweep.backend.jobs import Jobs
 from sweep.cluster import package
 from sweep.cluster.jobs import SWEEP_LABEL, exit_code, follow, jobs_of
 from sweep.cluster.package import logins
-from sweep.complaints import Complaint
 from sweep.config import registry
 from sweep.config.datasets import datasets_among
 from sweep.config.dependencies import IGNORE_FILE, dependencies

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sweep.complaints import Complaint, unknown
+from analysis.validation import Complaint, unknown
 from sweep.config.blocks import Params
 
 JSON_FILE = "params.json"

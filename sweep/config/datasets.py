@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pooch
 
-from sweep.complaints import unknown
+from analysis.validation import unknown
 from sweep.config import registry
 from sweep.screen import say
 from sweep.study import Dataset, Datasets, InputError

@@ -8,7 +8,7 @@ import functools
 import hashlib
 from typing import Any
 
-from sweep.complaints import Complaint
+from analysis.validation import Complaint
 from sweep.config import sobol
 from sweep.config.distributions import quantile
 from sweep.config.schema import SweepFile

@@ -7,7 +7,7 @@ import json
 import re
 from typing import Any
 
-from sweep.config.yaml12 import Document
+from analysis.io.yaml12 import Document
 from sweep.study import InputError
 
 _TOKEN = re.compile(

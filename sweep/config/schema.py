@@ -19,7 +19,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from analysis.errors import did_you_mean
 from analysis.spec import Design, Objective, Spec
-from sweep.complaints import Complaint
+from analysis.validation import Complaint
 from sweep.config.blocks import Also, Block, Condition, Number, Whole
 from sweep.config.distributions import Axis, Distribution
 from sweep.store.folder import check_name

@@ -10,8 +10,9 @@ from typing import Any, Self, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from analysis import decode
-from sweep.complaints import Complaint, KeyPath, first_complaint, unknown
-from sweep.config import registry, yaml12
+from analysis.io import yaml12
+from analysis.validation import Complaint, KeyPath, first_complaint, unknown
+from sweep.config import registry
 from sweep.config.json_text import as_yaml, nest_grid
 from sweep.study import InputError
 from sweep.values import plain

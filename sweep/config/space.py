@@ -4,7 +4,7 @@ import graphlib
 import itertools
 from collections.abc import Iterable
 
-from sweep.complaints import Complaint, KeyPath, unknown
+from analysis.validation import Complaint, KeyPath, unknown
 from sweep.config.blocks import Condition, Interval, OneOf, Params, holds
 from sweep.config.distributions import Range, listed
 from sweep.config.draws import Draws

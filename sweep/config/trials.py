@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from sweep.complaints import Complaint
+from analysis.validation import Complaint
 from sweep.config.blocks import Params
 from sweep.config.distributions import Range, listed
 from sweep.config.draws import trial_seed

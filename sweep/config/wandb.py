@@ -5,8 +5,8 @@ import re
 import textwrap
 from typing import Any
 
-from sweep.complaints import Complaint, unknown
-from sweep.config import yaml12
+from analysis.io import yaml12
+from analysis.validation import Complaint, unknown
 from sweep.config.command import placeholders
 from sweep.config.distributions import Range, listed
 from sweep.config.source import Source

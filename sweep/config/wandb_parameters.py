@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from sweep.complaints import Complaint, KeyPath, first_complaint, unknown
+from analysis.validation import Complaint, KeyPath, first_complaint, unknown
 from sweep.config.distributions import Distribution, Range
 
 

@@ -6,9 +6,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from analysis.validation import Complaint
 from sweep.backend.process import Ray
 from sweep.backend.resources import Allotment, Node, allot, threads
-from sweep.complaints import Complaint
 from sweep.driver.code import Code
 from sweep.driver.plan import CheckedSweep
 from sweep.driver.progress import Progress

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from sweep.complaints import Complaint
+from analysis.validation import Complaint
 from sweep.config.blocks import Params
 from sweep.driver.plan import CheckedSweep
 from sweep.screen import say, warn

@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass
 from typing import Any
 
-from sweep.complaints import Complaint, unknown
+from analysis.validation import Complaint, unknown
 from sweep.config.blocks import Params
 from sweep.config.command import placeholders
 from sweep.config.distributions import Range, listed

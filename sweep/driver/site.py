@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 
+from analysis.validation import Complaint
 from sweep.backend.resources import threads
-from sweep.complaints import Complaint
 from sweep.config.datasets import data_folder, datasets_among
 from sweep.config.dependencies import IGNORE_FILE, dependencies
 from sweep.config.source import Source

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from analysis import write_table
-from analysis.atomic import write_atomically
+from analysis.io import yaml12
+from analysis.io.atomic import write_atomically
 from sweep import screen
-from sweep.config import yaml12
 from sweep.results.design import as_written, designed_runs, own_instructions
 from sweep.results.stored import StoredSweep
 from sweep.study import InputError

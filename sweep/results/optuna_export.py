@@ -14,7 +14,7 @@ from optuna.exceptions import ExperimentalWarning
 from optuna.storages import RDBStorage
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
-from analysis.atomic import write_atomically
+from analysis.io.atomic import write_atomically
 from analysis.spec import Objective
 from sweep.config.schema import SweepFile
 from sweep.config.trials import group_of

@@ -9,9 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from analysis import Spec
+from analysis.io import yaml12
 from analysis.runs import VERSIONS, Pool, find_column, pooled, pooled_design
 from analysis.spec import named_columns
-from sweep.config import yaml12
 from sweep.config.source import Source
 from sweep.results.request import Instructions, Request
 from sweep.results.subject import Subject, find_subject

@@ -4,9 +4,9 @@ import statistics
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from analysis.io import yaml12
 from analysis.spec import Goal, Objective
-from sweep.complaints import unknown
-from sweep.config import yaml12
+from analysis.validation import unknown
 from sweep.config.blocks import Params
 from sweep.config.schema import SweepFile
 from sweep.config.source import Source

@@ -8,11 +8,11 @@ import pandas as pd
 
 import analysis
 from analysis.errors import RowError, did_you_mean
+from analysis.io import yaml12
 from analysis.report import collecting_rarely
 from analysis.runs import find_column
 from analysis.spec import named_columns
 from sweep import screen
-from sweep.config import yaml12
 from sweep.results.design import as_written, declared_design
 from sweep.results.export import describe_table
 from sweep.results.request import Instructions, Request

@@ -8,7 +8,7 @@ from typing import Any
 
 from analysis import Spec
 from analysis.spec import named_columns
-from sweep.complaints import Complaint, unknown
+from analysis.validation import Complaint, unknown
 from sweep.config.schema import AnalysisFile, SweepFile
 from sweep.config.source import Source
 from sweep.study import InputError

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from sweep.complaints import unknown
+from analysis.validation import unknown
 from sweep.screen import count, warn
 from sweep.store.analysis_log import extended_from
 from sweep.store.curves import Curves, Point

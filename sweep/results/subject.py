@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from analysis import Design, Spec
+from analysis.io.tables import file_and_sheet, read_table_file
 from analysis.runs import find_column
-from analysis.tables import file_and_sheet, read_table_file
 from sweep.config import registry
 from sweep.config.source import Source
 from sweep.results.design import declared_design, designed_runs, own_instructions
@@ -50,7 +50,7 @@ class Subject:
     def file_now_asks_otherwise(self) -> bool:
         try:
             now = Source.read(self.file) if self.file and self.file.is_file() else self.own.source
-        except InputError:
+        except ValueError:  # the file is being edited
             return False
         return now.data.get("analysis") != self.own.source.data.get("analysis")
 

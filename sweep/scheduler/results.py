@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from analysis.errors import did_you_mean
-from sweep.complaints import Complaint
+from analysis.validation import Complaint
 from sweep.config.schema import SweepFile
 from sweep.store.state import Event, Record
 from sweep.values import brief

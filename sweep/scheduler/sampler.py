@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from sweep.complaints import Complaint
+from analysis.validation import Complaint
 from sweep.config.blocks import Params
 from sweep.config.schema import SweepFile
 from sweep.config.space import Space

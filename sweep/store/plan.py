@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from analysis.atomic import replacing
+from analysis.io.atomic import replacing
 from sweep.store.folder import FORMAT, SweepFolder, check_format, home
 from sweep.store.state import Record
 from sweep.study import InputError

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from analysis.errors import did_you_mean
-from sweep.complaints import Complaint
+from analysis.validation import Complaint
 from sweep.worker import metrics
 from sweep.worker.environment import search_path
 from sweep.worker.sources import SCRIPT

@@ -1,4 +1,4 @@
-"""The event that ends a failed attempt. `cause` tells whether two attempts failed alike."""
+"""Wording a failure of the user's code. In an event, `cause` tells if two attempts failed alike."""
 
 import errno
 import re
@@ -18,6 +18,7 @@ _OWN_FRAMES = (
     *(str(Path(__file__).with_name(f"{n}.py")) for n in ("trial", "template")),
     "<string>",
 )
+_OWN_FOLDER = f"{Path(__file__).parents[1]}/"
 _FULL_BYTES = 1 << 20
 
 
@@ -104,3 +105,18 @@ def whereabouts(dump: Path) -> str:
         if stack:
             return "It had reached:\n" + "".join(traceback.format_list(stack[::-1]))
     return ""
+
+
+def in_one_line(error: BaseException) -> str:
+    """The error with the line that raised it, in place of a traceback."""
+    if isinstance(error, SystemExit):
+        return 'it exits. Put the script\'s own work under `if __name__ == "__main__":`.'
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if "importlib" not in frame.filename and not frame.filename.startswith(_OWN_FOLDER)
+    ]
+    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    missing = isinstance(error, ModuleNotFoundError)
+    fix = " Check the name, or install it in this environment." if missing else ""
+    return f"{type(error).__name__}: {error}{place}.{fix}"

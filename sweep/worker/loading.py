@@ -12,11 +12,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from sweep.complaints import cause, unknown
+from analysis.validation import unknown
 from sweep.config import registry
 from sweep.study import InputError
 from sweep.values import plain
 from sweep.worker import metrics
+from sweep.worker.failure import in_one_line
 from sweep.worker.imports import imports_from, noting_users_modules
 from sweep.worker.program import Program
 from sweep.worker.sources import module_files, own_package, version_of
@@ -59,7 +60,7 @@ class Study:
         except (Exception, SystemExit) as error:
             if type(error).__name__ == "InputError":  # this package's or `analysis`'s
                 raise InputError(str(error)) from None
-            raise InputError(f"the study's `{hook}` failed: {cause(error)}") from error
+            raise InputError(f"the study's `{hook}` failed: {in_one_line(error)}") from error
 
     def resolve(self, params: dict[str, Any]) -> dict[str, Any]:
         if not self.defines("resolve"):
@@ -119,7 +120,7 @@ def load_study(written: str | tuple[str, ...], folder: Path) -> Study:
             module = _import_file(file) if file else importlib.import_module(name_there)
     except (Exception, SystemExit) as error:
         raise InputError(
-            metrics.with_advice(f"`{where}` does not import: {cause(error)}")
+            metrics.with_advice(f"`{where}` does not import: {in_one_line(error)}")
         ) from error
     return Study(module, _train_function(module, name), folder, beside)
 

@@ -11,8 +11,9 @@ from typing import Any
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
-from sweep.complaints import Complaint, KeyPath, cause, first_complaint, unknown
+from analysis.validation import Complaint, KeyPath, first_complaint, unknown
 from sweep.values import as_text, plain
+from sweep.worker.failure import in_one_line
 
 
 class ParamsType:
@@ -37,7 +38,9 @@ class ParamsType:
         except ValidationError as error:
             raise first_complaint(error, self._type) from None
         except Exception as error:
-            raise Complaint((), f"the study refuses these parameters: {cause(error)}") from error
+            raise Complaint(
+                (), f"the study refuses these parameters: {in_one_line(error)}"
+            ) from error
         _check_nothing_is_misread(params, built, ())
         return built
 

@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from sweep.config import yaml12
+from analysis.io import yaml12
 from sweep.config.schema import SweepFile
 from sweep.config.trials import expand
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from sweep.config import yaml12
+from analysis.io import yaml12
 from sweep.config.schema import SweepFile
 
 ROOT = Path(__file__).parents[2]

@@ -3,13 +3,13 @@ import threading
 from unittest.mock import Mock
 
 import pytest
+from sweep.worker.outbox import Outbox
 
+from analysis.validation import Complaint
 from sweep.backend.resources import Allotment, Node, allot
-from sweep.complaints import Complaint
 from sweep.config.schema import Resources
 from sweep.driver.preflight import conclude
 from sweep.scheduler.scheduler import TrialQueue
-from sweep.worker.outbox import Outbox
 
 
 def test_a_failure_is_retried_at_once_until_the_retries_are_used():

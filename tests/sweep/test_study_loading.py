@@ -1,6 +1,6 @@
 import pytest
-
 from sweep.worker.code_version import code_version
+
 from sweep.worker.loading import load_study
 
 DATACLASS = """

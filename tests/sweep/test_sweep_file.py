@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweep.config import yaml12
+from analysis.io import yaml12
 from sweep.config.schema import SweepFile
 from sweep.config.source import Source
 
