@@ -30,7 +30,7 @@ class Cost:
     steady: float
     """The same from the first trial's start, which leaves out starting Python and Ray."""
     driver_mb: float
-    scheduler_mb: float
+    backend_mb: float
     status: float
     export: float
 
@@ -39,7 +39,7 @@ def cost(folder: Path, trials: int) -> Cost:
     file = {"study": "study.py:train", "samples": trials, "random": {"x": {"low": 0, "high": 1}}}
     (folder / "study.py").write_text(STUDY)
     (folder / "many.yaml").write_text(json.dumps(file))
-    start, (driver, scheduler) = time.time(), _sweep(folder, "run", "many.yaml")
+    start, (driver, backend) = time.time(), _sweep(folder, "run", "many.yaml")
     end = time.time()
     with (folder / "sweeps/many/journal.jsonl").open() as journal:
         first = next(e["time"] for e in map(json.loads, journal) if e.get("event") == "started")
@@ -51,7 +51,7 @@ def cost(folder: Path, trials: int) -> Cost:
         _seconds(folder, "status"),
         _seconds(folder, "export", "many", "--out", "a.csv"),
     )
-    return Cost((end - start) / trials, (end - first) / trials, driver, scheduler, status, export)
+    return Cost((end - start) / trials, (end - first) / trials, driver, backend, status, export)
 
 
 def _seconds(folder: Path, *arguments: str) -> float:
@@ -83,13 +83,13 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=2000)
     sizes = (large := parser.parse_args().trials) // 10, large
     costs = []
-    print("trials  ms each  without start-up  driver MB  scheduler MB  status s  export s")
+    print("trials  ms each  without start-up  driver MB    backend MB  status s  export s")
     for trials in sizes:
         with tempfile.TemporaryDirectory() as folder:
             costs.append(c := cost(Path(folder), trials))
         print(
             f"{trials:6} {c.whole * 1000:8.0f} {c.steady * 1000:17.0f} {c.driver_mb:10.0f} "
-            f"{c.scheduler_mb:13.0f} {c.status:9.1f} {c.export:9.1f}"
+            f"{c.backend_mb:13.0f} {c.status:9.1f} {c.export:9.1f}"
         )
     few, many = costs
     print(f" ratio {many.whole / few.whole:8.2f} {many.steady / few.steady:17.2f}")

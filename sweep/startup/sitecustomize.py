@@ -7,6 +7,7 @@ may run this, also one without sweeplab. store/snapshot.py describes the snapsho
 from __future__ import annotations
 
 import _imp
+import _thread
 import builtins
 import io
 import os
@@ -54,7 +55,9 @@ class Redirect:
         self._is_audited = False
 
     def install(self, folder: str, log: str | None) -> None:
-        self.folder, self._log = folder, log
+        """Without `log`, this is the driver, whose other threads are none of the study's."""
+        self.folder, self._log, self._thread = folder, log, _thread.get_ident()
+        self._own = os.path.dirname(log) if log else folder
         self._logged: set[str] = set()
         self._room = _MOST_HASHED
         self._spawns_since = float("inf")
@@ -117,7 +120,8 @@ class Redirect:
 
     def _copy(self, path: str) -> str | None:
         copy = f"{self.folder}/files{path}"
-        if not os.access(copy, os.R_OK) or os.access(f"{self.folder}/written{path}", os.F_OK):
+        marks = (f"{folder}/written{path}" for folder in (self.folder, self._own))
+        if not os.access(copy, os.R_OK) or any(os.access(mark, os.F_OK) for mark in marks):
             return None
         # What changes beside code that starts other programs may be those programs' output.
         if path.endswith(CONFIGURATION) and _changed(path) > self._spawns_since:
@@ -132,7 +136,10 @@ class Redirect:
         return 0 < status.st_size < _MOST_BYTES and (path.endswith(".py") or self._room >= 0)
 
     def _audit(self, event: str, arguments: Any) -> None:
-        """A file that a trial writes is an output, which every trial must read as it is now."""
+        """A file that a trial writes is an output, which every trial must read as it is now.
+
+        But frozen code that one trial overwrites changes for that trial alone.
+        """
         if event == "open" and arguments[2] & _WRITING:
             files = arguments[:1]
         elif event == "os.rename":
@@ -143,8 +150,11 @@ class Redirect:
         else:
             return
         for path in filter(None, map(self._tracked, files)):
-            if not path.startswith(self.folder):
-                mark_written(self.folder, path)
+            is_code = path.endswith((".py", ".sh")) and self._copy(path)
+            if not path.startswith(self.folder) and (
+                self._log or self._thread == _thread.get_ident()
+            ):
+                mark_written(self._own if is_code else self.folder, path)
 
     def _code(self, loader: SourceFileLoader, name: str) -> Any:
         if not (self.folder and (copy := self.read(os.path.realpath(loader.path)))):

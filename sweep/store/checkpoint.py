@@ -176,7 +176,7 @@ class _Reader:
             case [kind, pairs]:
                 mapping = _MAPPINGS[kind]()
                 if kind == "OrderedDict" and (own := next(self._metadata, [None])[0]) is not None:
-                    mapping._metadata = self.decode(own)
+                    vars(mapping)["_metadata"] = self.decode(own)
                 for key, item in pairs:
                     mapping[self.decode(key)] = self.decode(item)
                 return mapping

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 from pathlib import Path
 
 from sweep.startup.sitecustomize import FROZEN
@@ -20,6 +21,7 @@ class UsedFiles:
         self._snapshot = snapshot
         self._log = log
         self._log.write_bytes(b"")
+        shutil.rmtree(log.with_name("written"), ignore_errors=True)
         self._offset = 0
         self._not_code = (
             *_PRODUCT,

@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from tests.manual.pages import PAGES, ROOT, block_with, blocks
-from tests.sweep.reporting.conftest import store  # noqa: F401
+from tests.sweep.results.conftest import store  # noqa: F401
 
 TESTS = "".join(file.read_text() for file in Path(__file__).parent.glob("test_*.py"))
 FOLLOWED = re.findall(r'follow\(\s*"(.*?)"', TESTS)

@@ -6,12 +6,17 @@ import textwrap
 import time
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 import psutil
 import pytest
 from typer.testing import CliRunner
 
 from sweep.cli import app
+from sweep.driver import execution
+from sweep.tracking import private
+from tests.sweep.family import Family
+from tests.sweep.without_ray import WithoutRay
 
 ANY_STUDY = "def train(params, trial):\n    return {}\n"
 
@@ -42,8 +47,15 @@ class Lab:
         return usual | {"SWEEP_HOME": str(self.home), "RAY_OVERRIDE_RESOURCES": resources} | extra
 
     def call(self, *arguments):
-        """In this process, which is quick."""
+        """In this process, which is quick. Here and in `sweep.run`, trials run without Ray."""
         return CliRunner().invoke(app, list(arguments), catch_exceptions=False)
+
+    def expect(self, *arguments, code=0, meanwhile=None):
+        """`meanwhile` is a shell command for when the first attempt has ended."""
+        WithoutRay.meanwhile = meanwhile
+        result = self.call(*arguments)
+        assert (result.exit_code, WithoutRay.meanwhile) == (code, None), result.output
+        return result
 
     def json(self, *arguments):
         result = self.call(*arguments, "--json")
@@ -68,7 +80,7 @@ class Lab:
         return child
 
     def run(self, *arguments, code=0, **options):
-        """In a process of its own, as a user would."""
+        """In a process of its own and on the real Ray, as a user would."""
         child = self.start(*arguments, **options)
         stdout, stderr = child.communicate(timeout=600)
         assert child.returncode == code, stderr
@@ -109,18 +121,36 @@ class Lab:
                 child.wait()
 
 
+def _copy_of_the_first_database(uri, artifact_root, create=private.create_database, made=[]):  # noqa: B006
+    """MLflow's migrations take seconds. The product then mends the copy, as after a move."""
+    file = Path(unquote(uri.removeprefix("sqlite:///")))
+    if not made:
+        create(uri, artifact_root)
+        made.append(file.read_bytes())
+    file.write_bytes(made[0])
+
+
 def _lab_in(folder):
     lab = Lab(folder)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
+        patch.setattr(execution, "Ray", WithoutRay)
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)
         for name in ("SWEEP_HOME", "RAY_OVERRIDE_RESOURCES"):
             patch.setenv(name, lab.environment()[name])
+        patch.setattr(private, "create_database", _copy_of_the_first_database)
         yield lab
     lab.close()
     for name, module in list(sys.modules.items()):
         if str(vars(module).get("__file__")).startswith(str(folder)):
             del sys.modules[name]
+
+
+@pytest.fixture
+def family(lab):
+    family = Family(lab)
+    yield family
+    family.kill()
 
 
 @pytest.fixture

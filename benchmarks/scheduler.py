@@ -1,0 +1,115 @@
+"""How many batches a second the driver takes in, against 1,000 workers that each send two.
+
+The workers are simulated by another process, which asks as Tune does: one request at a time,
+through a pipe. Everything on the driver's side is real, the disk included. Tune itself is left out.
+"""
+
+import argparse
+import itertools
+import multiprocessing
+import os
+import tempfile
+import time
+from contextlib import chdir, redirect_stderr
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from sweep.backend.process import Ray
+from sweep.backend.resources import Node
+from sweep.config.source import Source
+from sweep.driver import execution
+from sweep.driver.run import run_sweep
+from sweep.tracking.sync import Sync
+
+SECONDS = 10
+POINTS = 5
+"""In each batch, of two curves."""
+
+
+def _workers(driver: Connection, workers: int, saves: bool, rate: Any) -> None:
+    def ask(*request: Any) -> Any:
+        driver.send(request)
+        return driver.recv()
+
+    tickets = [str(number) for number in range(workers)]
+    for ticket in tickets:
+        ask("reserve", ticket)
+        ask("take", ticket)
+        ask("events", ticket, [{"event": "started", "node": "", "resumes": False}])
+    began = time.perf_counter()
+    for round_ in itertools.count(1):
+        steps = range(round_ * POINTS, (round_ + 1) * POINTS)
+        points = [[step, time.time(), {"loss": 1 / step, "accuracy": 0.5}] for step in steps]
+        for ticket in tickets:
+            ask("events", ticket, [{"event": "points", "points": points}])
+        for ticket in tickets if saves else ():
+            ask("events", ticket, [{"event": "flush"}])
+        if (seconds := time.perf_counter() - began) > SECONDS:
+            rate.value = round_ * workers / seconds
+            break
+    for ticket in tickets:
+        ask("events", ticket, [{"event": "pruned"}])
+
+
+def batches_a_second(workers: int, saves: bool, tracks: bool) -> float:
+    context = multiprocessing.get_context("spawn")
+    rate = context.Value("d")
+
+    class Simulated(Ray):
+        def __enter__(self) -> Any:
+            self._connection, theirs = context.Pipe()
+            self._child = context.Process(target=_workers, args=[theirs, workers, saves, rate])
+            return self
+
+        def __exit__(self, *_: object) -> None:
+            self._child.join()
+
+        def nodes(self) -> list[Node]:
+            return [Node(workers, 0)]
+
+        def start_tune(self, share: object) -> None:
+            self._child.start()
+
+    class Unfinished(Sync):
+        """It takes its share of the driver's time, but the benchmark does not wait for it."""
+
+        def start(self) -> None:
+            if tracks:
+                super().start()
+
+        def __exit__(self, *_: object) -> None:
+            self._closing.set()
+
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, chdir(folder):
+        Path("study.py").write_text("def train(params, trial): ...")
+        Path("s.yaml").write_text(f"study: study.py:train\nsamples: {workers}")
+        with (
+            patch.dict(os.environ, SWEEP_HOME="store", MLFLOW_TRACKING_URI=""),
+            patch.multiple(execution, Ray=Simulated, Sync=Unfinished),
+            Path("output").open("w") as output,
+            redirect_stderr(output),
+        ):
+            run_sweep(Source.find("s.yaml"), None)
+    return float(rate.value)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workers", type=int, default=1000)
+    workers = parser.parse_args().workers
+    print(f"{workers:,} workers send {2 * workers:,} batches a second. The driver takes:")
+    for title, saves, tracks in (
+        ("scheduler and journal", False, False),
+        ("with a checkpoint after every batch", True, False),
+        ("beside the copy to MLflow", False, True),
+    ):
+        rate = batches_a_second(workers, saves, tracks)
+        print(
+            f"{title:36} {rate:7,.0f}  {rate / workers / 2:5.1f}× (target: at least 1)", flush=True
+        )
+
+
+if __name__ == "__main__":
+    main()

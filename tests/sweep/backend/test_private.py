@@ -1,0 +1,39 @@
+"""Each fails when a release of Ray moves what backend/private.py relies on."""
+
+import inspect
+import socket
+
+import pytest
+
+from sweep.backend import private
+
+
+def test_tune_still_handles_a_failed_call_where_we_wrap_it():
+    from ray.air.execution._internal.actor_manager import RayActorManager
+
+    names = list(inspect.signature(RayActorManager._actor_task_failed).parameters)
+    assert names == ["self", "tracked_actor_task", "exception"]
+
+
+def test_a_trial_still_has_a_place_for_its_actor():
+    from ray.tune.experiment import Trial
+
+    assert private.actor_of(Trial("any", stub=True)) is None
+
+
+def test_the_autoscaler_s_groups_are_still_reported_in_these_fields(monkeypatch):
+    from ray.core.generated.autoscaler_pb2 import ClusterConfig
+
+    config = ClusterConfig(node_group_configs=[{"resources": {"GPU": 1}, "max_count": 8}])
+    monkeypatch.setattr(private.state, "get_cluster_config", lambda: config)
+    assert private.autoscaler_groups() == [({"GPU": 1}, 8)]
+
+
+def test_the_job_client_gives_up_on_a_server_that_never_answers(monkeypatch):
+    monkeypatch.setattr(private.ImpatientClient, "patience", 0.2)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        monkeypatch.setenv("RAY_API_SERVER_ADDRESS", address)
+        with pytest.raises(private.RequestFailed, match="timed out"):
+            private.ImpatientClient(address)

@@ -1,0 +1,192 @@
+import math
+import os
+import tracemalloc
+from unittest.mock import Mock
+
+import pytest
+
+from sweep.scheduler.results import divergence
+from sweep.store.curves import Curves
+from sweep.store.folder import SweepFolder
+from sweep.store.journal import JournalReader, holding, read_state
+from sweep.store.state import State
+from sweep.store.status import seconds_left
+from sweep.study import InputError
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return SweepFolder(tmp_path / "s")
+
+
+def started(key, **more):
+    inputs = {"code": "c", "data": None, "defaults": {}, "versions": "v", "resumes": False}
+    return {"event": "started", "trial": key, **inputs, **more}
+
+
+def finished(key, **more):
+    facts = {"code": "c", "has_checkpoint": False, "measured_by": [], "defaults": {}}
+    return {"event": "finished", "trial": key, "results": {"y": math.inf}, **facts, **more}
+
+
+def test_a_journal_cut_at_any_byte_keeps_its_whole_lines_and_can_be_continued(folder):
+    with holding(folder) as journal:
+        journal.record(started("a"), finished("a"))
+    content = folder.journal.read_bytes()
+    end_of_result = content.index(b"\n", content.index(b'"finished"')) + 1
+    for length in [*range(0, len(content), 7), end_of_result - 1, end_of_result]:
+        folder.journal.write_bytes(content[:length])
+        with holding(folder) as journal:
+            journal.record(started("b"), finished("b"))
+        state = read_state(folder)
+        assert state["a"].status == ("finished" if length >= end_of_result else "pending")
+        assert state["b"].results == {"y": math.inf}
+
+
+def test_a_reader_gets_each_event_once_and_waits_for_half_a_line(folder):
+    folder.path.mkdir()
+    folder.journal.write_text('{"format":1,"id":"j"}\n{"event":"a"}\n{"event"')
+    reader = JournalReader(folder.journal)
+    assert list(reader.new_events()) == [{"event": "a"}]
+    with folder.journal.open("a") as file:
+        file.write(':"b"}\n')
+    assert list(reader.new_events()) == [{"event": "b"}]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('{"format":2}\n{"ev', "Upgrade sweeplab"),
+        ('{"format":1,"id":"j"}\n{"ev\n', "line 2: .* damaged. Delete that line"),
+        ('{"format":1,"id":"j"}\n7\n', "line 2: .* damaged"),
+        ('{"form\n', "line 1: .* damaged. Make that line"),
+        ('{"event":"opened"}\n', "no format number"),
+    ],
+)
+def test_a_newer_or_damaged_journal_is_refused_untouched(folder, content, cause):
+    folder.path.mkdir()
+    folder.journal.write_text(content)
+    with pytest.raises(InputError, match=cause), holding(folder):
+        pass
+    assert folder.journal.read_text() == content
+
+
+def test_a_second_driver_is_refused_with_the_first_one_s_id(folder):
+    with holding(folder), pytest.raises(InputError, match=f"process {os.getpid()} on"):
+        holding(folder).__enter__()
+
+
+def test_a_trial_is_running_only_while_its_driver_lives(folder):
+    with holding(folder) as journal:
+        journal.record(started("a"))
+        assert read_state(folder)["a"].status == "running"
+        content = folder.journal.read_bytes()
+    folder.journal.write_bytes(content)  # as a killed driver leaves it
+    assert read_state(folder)["a"].status == "pending"
+
+
+def test_the_first_value_for_a_trial_name_and_step_wins():
+    curves = Curves()
+    for trial, logged in [
+        ("a", [[0, 10, {"x": 1}], [1, 11, {"x": 2}]]),
+        ("a", [[1, 20, {"x": 9, "y": 3}]]),
+        ("b", [[1, 30, {"x": 4}]]),
+    ]:
+        curves.apply({"event": "points", "trial": trial, "points": logged})
+        curves.apply({"event": "failed", "trial": trial})
+    assert curves.of("a") == [("x", 0, 1, 10), ("x", 1, 2, 11), ("y", 1, 3, 20)]
+    assert curves.of("b") == [("x", 1, 4, 30)]
+
+
+def points(name, values):
+    logged = [[step, 0, {name: float(value)}] for step, value in enumerate(values)]
+    return {"event": "points", "trial": "a", "points": logged}
+
+
+@pytest.mark.parametrize(
+    ("attempt", "logged", "expected", "revision"),
+    [
+        ({}, [1, 5], [1, 2, 3], 0),
+        ({"code": "new", "resumes": True}, [1, 5], [1, 2, 3], 0),
+        ({"code": "new"}, [1, 2, 3, 4], [1, 2, 3, 4], 0),
+        ({"code": "new"}, [1, 5], [1, 5], 1),
+        ({"defaults": {"lr": 1}}, [7, 8], [7, 8], 1),
+    ],
+)
+def test_only_another_training_replaces_a_curve(attempt, logged, expected, revision):
+    curves = Curves()
+    first = started("a"), points("x", [1, 2, 3]), {"event": "failed", "trial": "a"}
+    for event in *first, started("a", **attempt), points("x", logged):
+        curves.apply(event)
+    assert [value for _, _, value, _ in curves.of("a")] == expected
+    assert curves.revisions["a"] == revision
+
+
+def test_the_points_of_trials_that_have_ended_take_little_memory():
+    curves = Curves()
+    tracemalloc.start()
+    for trial in map(str, range(20)):
+        curves.apply(points("x", range(1000)) | {"trial": trial})
+        curves.apply(finished(trial))
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 20_000 * 64
+    assert curves.of("7") == [("x", step, step, 0) for step in range(1000)]
+
+
+def record_after(*events):
+    state = State()
+    state.apply(event | {"time": 0} for event in events)
+    return state["a"]
+
+
+@pytest.mark.parametrize(
+    ("name", "curve", "since"),
+    [
+        ("loss", "--", 0),
+        ("train/avgLoss", "11--", 2),
+        ("val_loss", "1-1---", 3),
+        ("val_loss", "1--1--", None),  # measured at every third step
+        ("aux_loss", "---", None),
+        ("gloss_accuracy", "1-", None),
+        ("is_lossless", "1-", None),
+    ],
+)
+def test_a_loss_has_diverged_once_it_is_nan_for_longer_than_ever_before(name, curve, since):
+    values = [math.nan if mark == "-" else 1.0 for mark in curve]
+    verdict = divergence({"score": 0.5}, record_after(started("a"), points(name, values)))
+    expected = None if since is None else f"It has been NaN since step {since}."
+    assert verdict.get("traceback") == expected
+
+
+def test_time_left_counts_every_attempt_and_the_slots():
+    state = State()
+    assert seconds_left(state, "abcde", "abcde") is None
+    interrupted = {"event": "points", "trial": "a", "time": 140, "points": [[0, 140, {"x": 1}]]}
+    state.apply(
+        [
+            {"event": "scheduled", "slots": 2},
+            started("a", time=100),
+            interrupted,
+            started("a", time=1000),
+            finished("a", time=1060),
+        ]
+    )
+    assert seconds_left(state, "abcde", "bcde") == (40 + 60) * 4 / 2
+    assert seconds_left(state, "abcde", "b") == 100
+
+
+def test_one_wait_for_the_disk_serves_every_trial_whose_points_it_covers(folder, monkeypatch):
+    with holding(folder) as journal:
+        monkeypatch.setattr(os, "fsync", fsync := Mock())
+        for key in "abc":
+            journal.record(started(key), points("x", [1]) | {"trial": key})
+        assert fsync.call_count == 0
+        for key in "abc":
+            journal.sync(key)
+        assert fsync.call_count == 1
+        journal.record(points("x", [2]))
+        journal.sync("b")
+        assert fsync.call_count == 1
+        journal.record(finished("b"))
+        assert fsync.call_count == 2
