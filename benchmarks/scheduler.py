@@ -106,9 +106,7 @@ def main() -> None:
         ("beside the copy to MLflow", False, True),
     ):
         rate = batches_a_second(workers, saves, tracks)
-        print(
-            f"{title:36} {rate:7,.0f}  {rate / workers / 2:5.1f}× (target: at least 1)", flush=True
-        )
+        print(f"{title:36} {rate:7,.0f}  {rate / workers / 2:5.1f}×", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import requests
 from ray._private.state import state
 from ray.exceptions import RayActorError, RayTaskError
 from ray.job_submission import JobSubmissionClient
@@ -40,7 +41,7 @@ class ImpatientClient(JobSubmissionClient):
     def _do_request(self, method: str, endpoint: str, **options: Any) -> Any:
         try:
             return super()._do_request(method, endpoint, timeout=self.patience, **options)
-        except (OSError, UnicodeError) as error:  # or else Ray would hide which it was
+        except (requests.RequestException, UnicodeError) as error:  # Ray would hide which it was
             raise RequestFailed(error) from None
 
 

@@ -46,19 +46,14 @@ class Ray:
         with ExitStack() as stack:
             self._connection, theirs = Pipe()
             stack.enter_context(self._connection)
+            start = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
             arguments = [str(theirs.fileno()), str(os.getpid()), self._address or ""]
             variables = (
                 _inherited() if self._address else ray_environment(self._scratch, self._threads)
             )
             with theirs, self._log.open("ab") as log:
                 child = subprocess.Popen(
-                    [
-                        sys.executable,
-                        "-P",
-                        "-c",
-                        f"from {__name__} import main; main()",
-                        *arguments,
-                    ],
+                    [*start, *arguments],
                     pass_fds=[theirs.fileno()],
                     stdin=subprocess.DEVNULL,
                     stdout=log,

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from analysis import decode
+import analysis
 from analysis.io import yaml12
 from analysis.validation import Complaint, KeyPath, first_complaint, unknown
 from sweep.config import registry
@@ -25,7 +25,7 @@ class Source:
         self.label = label
         self.folder = folder
         self._written = text
-        self._document = yaml12.Document(text, label)
+        self._document = _parsed(text, label)
         self._overridden: list[KeyPath] = []
         self._grid_file: Path | None = None
         if not isinstance(self._document.value, dict):
@@ -99,7 +99,7 @@ class Source:
                     parent = ".".join(path)
                     raise InputError(f"--set {dotted}: `{parent}` has no keys. Set it as a whole.")
             try:  # by way of YAML, so that the stored file is sure to read back
-                block[rest] = yaml12.Document(yaml12.dump(plain(value)), f"--set {dotted}").value
+                block[rest] = _parsed(yaml12.dump(plain(value)), f"--set {dotted}").value
             except TypeError as error:
                 raise InputError(f"--set {dotted}: {error}.") from None
             self._overridden.append((*path, rest))
@@ -129,6 +129,13 @@ class Source:
         return InputError(f"{where}: {'.'.join(map(str, path))}: {complaint.problem}")
 
 
+def _parsed(text: str, label: str) -> yaml12.Document:
+    try:
+        return yaml12.Document(text, label)
+    except analysis.InputError as error:
+        raise InputError(str(error)) from None
+
+
 def _read(path: Path) -> str:
     try:
         with path.open("rb") as file:
@@ -137,7 +144,7 @@ def _read(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
     if len(content) > yaml12.MAX_BYTES:
         raise InputError(f"{path}: a sweep file may be at most 1 MB. Is this the right file?")
-    return decode(content, str(path))
+    return analysis.decode(content, str(path))
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
@@ -147,7 +154,7 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
         path, equals, text = assignment.partition("=")
         if not equals or not all(path.strip().split(".")):
             raise InputError(f"--set {assignment}: write path=value, as in --set samples=8.")
-        overrides[path.strip()] = yaml12.Document(text, f"--set {path}").value
+        overrides[path.strip()] = _parsed(text, f"--set {path}").value
     return overrides
 
 

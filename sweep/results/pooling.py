@@ -109,7 +109,7 @@ def _with_versions(parts: Mapping[str, Subject]) -> dict[str, pd.DataFrame]:
 
 
 def _own_notes(parts: Mapping[str, Subject], pool: Pool) -> list[str]:
-    """Each sweep's caveats, after its name unless all have them."""
+    """Each sweep's notes, after its name unless all have them."""
     notes = {
         name: dict.fromkeys([*part.notes, *pool.parts[name].origin.notes])
         for name, part in parts.items()

@@ -27,10 +27,10 @@ class Answer:
     result: analysis.Analysis
     asked: Instructions
     design: analysis.Design
-    caveats: list[str]
+    lasting_notes: list[str]
     """Those that stay true of the table, wherever it goes."""
     notes: list[str]
-    """The caveats, and what the user can do about the runs now."""
+    """The same, and what the user can do about the runs now."""
 
 
 def answer(subject: Subject, request: Request) -> Answer:
@@ -46,11 +46,11 @@ def answer(subject: Subject, request: Request) -> Answer:
         raise InputError(f"{subject.place(error.row)}: {error.problem}") from None
     except analysis.InputError as error:
         raise InputError(f"{asked.source.label}: {error}") from None
-    caveats = list(dict.fromkeys([*subject.notes, *asked.file.notes]))
-    notes = [*caveats]
+    lasting = list(dict.fromkeys([*subject.notes, *asked.file.notes]))
+    notes = [*lasting]
     if absent:
         notes.append(_how_to_get(absent, subject, asked.spec))
-    return Answer(result, asked, design, caveats, notes)
+    return Answer(result, asked, design, lasting, notes)
 
 
 def _how_to_get(absent: list[str], subject: Subject, spec: analysis.Spec) -> str:
@@ -105,9 +105,9 @@ def report(subject: Subject, request: Request, out: Path) -> None:
         curves=subject.curves(found.result.spec),
         provenance=subject.provenance,
     )
-    # So that the report's own table can be analysed again, with its design and caveats.
+    # So that the report's own table can be analysed again, with its design and notes.
     described = used | {"name": subject.title} | as_written(found.design)
-    describe_table(out / "runs.csv", described, found.caveats, subject.provenance)
+    describe_table(out / "runs.csv", described, found.lasting_notes, subject.provenance)
     screen.say(f"Report: {page}")
 
 

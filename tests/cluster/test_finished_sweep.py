@@ -67,10 +67,10 @@ def test_no_secret_reaches_a_log_a_store_or_the_jobs_record(undisturbed, cluster
 def test_the_head_can_backfill_after_the_jobs_folder_has_gone(
     undisturbed, cluster, services, tracker
 ):
-    parcels = list(cluster.head.disk.glob("ray/session_2*/runtime_resources/working_dir_files/*"))
-    for parcel in parcels:
-        if (parcel / "sent-files").exists():
-            shutil.rmtree(parcel / "sent-files")
+    packages = list(cluster.head.disk.glob("ray/session_2*/runtime_resources/working_dir_files/*"))
+    for package in packages:
+        if (package / "sent-files").exists():
+            shutil.rmtree(package / "sent-files")
     twice = "sweep-runs/submitted/calm/walk.py:twice"
     logins = services.mlflow_login | services.s3_login
     cluster.head.run(BIN / "sweep", "backfill", "calm", "--with", twice, "--address=auto", **logins)

@@ -29,7 +29,12 @@ DOCUMENTS = st.recursive(
     ("text", "value"),
     [
         ("1e-3", 0.001),
+        ("1E+3", 1000.0),
+        ("inf", math.inf),
+        (".inf", math.inf),
         ("-inf", -math.inf),
+        ("0x10", 16),
+        ("on", "on"),
         ("010", 10),
         ("no", "no"),
         ("true", True),

@@ -31,6 +31,7 @@ def test_the_autoscaler_s_groups_are_still_reported_in_these_fields(monkeypatch)
 
 def test_the_job_client_gives_up_on_a_server_that_never_answers(monkeypatch):
     monkeypatch.setattr(private.ImpatientClient, "patience", 0.2)
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "any")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"http://127.0.0.1:{silent.getsockname()[1]}"

@@ -36,7 +36,7 @@ class Dashboard(BaseHTTPRequestHandler):
             )
 
     def do_PUT(self):
-        self.server.parcel = ZipFile(io.BytesIO(self.body()))
+        self.server.package = ZipFile(io.BytesIO(self.body()))
         self.answer({})
 
     def do_POST(self):
@@ -83,13 +83,13 @@ def test_the_job_carries_files_data_and_logins_and_shows_no_secret(lab, dashboar
         MLFLOW_TRACKING_URI=f"https://me:{SECRET}@mlflow.invalid",
         RAY_ADDRESS="ray://not-this-one",
     )
-    assert set(dashboard.parcel.namelist()) == {
+    assert set(dashboard.package.namelist()) == {
         *("sent-files/s.yaml", "sent-files/study.py", "sent-data/words.txt"),
         *("logins.json", "sitecustomize.py"),
     }
-    assert b"a $(b) c" in dashboard.parcel.read("sent-files/s.yaml")
-    assert SECRET.encode() in dashboard.parcel.read("logins.json")
-    assert dashboard.parcel.getinfo("logins.json").external_attr >> 16 == 0o600
+    assert b"a $(b) c" in dashboard.package.read("sent-files/s.yaml")
+    assert SECRET.encode() in dashboard.package.read("logins.json")
+    assert dashboard.package.getinfo("logins.json").external_attr >> 16 == 0o600
     assert "run 'a $(b) c' " in json.loads(dashboard.job)["entrypoint"]
     assert SECRET not in dashboard.job + done.stdout + done.stderr
     assert f"sweep status 'a $(b) c' --address http://{dashboard.address}" in done.stderr
@@ -113,7 +113,7 @@ def test_the_file_that_is_sent_plans_as_it_does_here(lab, dashboard, name, text)
     lab.write("g.json", '{"limit": [1, Infinity]}')
     lab.write(name, text)
     submit(lab, dashboard.address, name, "--set", "samples=2")
-    dashboard.parcel.extractall(lab.folder / "head")
+    dashboard.package.extractall(lab.folder / "head")
     there = lab.json("plan", f"head/sent-files/{name}")
     assert [trial["params"]["limit"] for trial in there] == [1, "inf", 1, "inf"]
     assert there == lab.json("plan", name, "--set", "samples=2")
@@ -180,11 +180,11 @@ def test_logins_go_as_whole_sets_and_only_where_they_apply():
 
 def test_the_head_keeps_the_files_of_a_sweep_that_was_started_by_hand(lab):
     in_use = lab.write("store/submitted/s/study.py", "in use")
-    lab.write("parcel/sent-files/study.py", "new")
+    lab.write("package/sent-files/study.py", "new")
     with holding(SweepFolder.named("s")):
         done = subprocess.run(
             [sys.executable, "-m", "sweep.cluster.head", "run", "s", "sent-files/s.yaml"],
-            cwd=lab.folder / "parcel",
+            cwd=lab.folder / "package",
             capture_output=True,
             text=True,
         )

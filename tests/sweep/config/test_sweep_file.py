@@ -1,67 +1,9 @@
-import math
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from analysis.io import yaml12
 from sweep.config.schema import SweepFile
 from sweep.config.source import Source
-
-
-@pytest.mark.parametrize(
-    ("text", "value"),
-    [
-        ("1e-3", 0.001),
-        ("1E+3", 1000.0),
-        ("inf", math.inf),
-        (".inf", math.inf),
-        ("-inf", -math.inf),
-        ("010", 10),
-        ("0x10", 16),
-        ("no", "no"),
-        ("on", "on"),
-        ("true", True),
-        ("null", None),
-        ("'1e-3'", "1e-3"),
-        ("1:30", "1:30"),
-        ("2024-01-02", "2024-01-02"),
-        ("info", "info"),
-    ],
-)
-def test_scalars_follow_yaml_1_2(text, value):
-    read = yaml12.Document(f"x: {text}", "f").value["x"]
-    assert (read, type(read)) == (value, type(value))
-
-
-scalars = st.one_of(
-    st.none(),
-    st.booleans(),
-    st.integers(),
-    st.floats(allow_nan=False),
-    st.text(max_size=8),
-    st.sampled_from(["1e-3", "inf", "true", "010", "", "<<", "~"]),
-)
-documents = st.recursive(
-    scalars,
-    lambda inner: (
-        st.lists(inner, max_size=3)
-        | st.dictionaries(st.text(max_size=4) | st.just("<<"), inner, max_size=3)
-    ),
-    max_leaves=8,
-)
-
-
-@given(documents)
-def test_what_is_written_reads_back(value):
-    assert repr(yaml12.Document(yaml12.dump(value), "f").value) == repr(value)
-
-
-def test_a_merge_key_gives_way_to_the_mapping_s_own():
-    text = "a: &a {x: 1, y: 2}\nb: {<<: *a, y: 3}"
-    assert yaml12.Document(text, "f").value["b"] == {"x": 1, "y": 3}
-
 
 BOMB = "fixed:\n  a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"  a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 10)}]\n" for n in range(1, 10)

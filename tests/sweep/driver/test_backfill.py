@@ -67,7 +67,7 @@ def test_a_new_measure_is_added_once_and_replaced_only_on_request(trained):
     # The trials are measured with the default that they were trained with.
     study = STUDY.replace("scale: int = 10", "scale: int = 7") + MEASURE
     lab.write("study.py", study)
-    assert "Kept the stored score" in lab.run("backfill", "s").stderr
+    assert "Kept the stored score" in lab.expect("backfill", "s").stderr
     runs = sweep.runs("s")
     assert (runs["scaled"].tolist(), runs["score"].tolist()) == ([10, 20, 30, 40], [1, 2, 3, 4])
     assert in_mlflow(lab, "scaled") == [10, 20, 30, 40]

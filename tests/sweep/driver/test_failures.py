@@ -72,7 +72,7 @@ def attempts(lab):
 
 def test_failing_trials_are_retried_and_recorded_while_the_others_go_on(lab):
     lab.sweep(f"grid: {{fate: [{FATES}]}}\nretries: 1\ntimeout: 5", STUDY)
-    assert "ValueError: no good" in lab.run("run", "s.yaml", code=1).stderr
+    assert "ValueError: no good" in lab.expect("run", "s.yaml", code=1).stderr
     once = dict.fromkeys(["fine", "hangs", "forks", "mismeasured", "diverges"], 1)
     assert attempts(lab) == dict.fromkeys(FATES.split(", "), 2) | once
     strays = [int(file.suffix[1:]) for file in lab.folder.glob("stray.*")]

@@ -69,7 +69,7 @@ def test_the_panel_has_counts_time_left_and_each_running_trial_s_latest_point(te
 
 def test_the_panel_fits_the_screen_however_much_is_running(terminal):
     for n in range(15):
-        terminal.starts(str(n))
+        terminal.starts(str(n), ago=15 - n)
     terminal.happens("points", "0", points=[[0, 0, {"long name " * 20: 1.0}]])
     terminal.progress.tick()
     lines = terminal.panel()
