@@ -80,7 +80,7 @@ def launchable() -> list[Node]:
 def check(ids: list[str], access: Access) -> None:
     names = {n["NodeID"]: n["NodeManagerAddress"] for n in ray.nodes()}  # type: ignore[no-untyped-call]
     answers = {
-        each: _on(each, lambda access: node.unfitness(access, waits_out_outage=False), access)
+        each: _on(each, lambda access: node.obstacle(access, waits_out_outage=False), access)
         for each in ids
     }
     for node_id, answer in answers.items():

@@ -1,5 +1,7 @@
 """Every use of Ray's internals. They are why pyproject.toml holds it to one minor release."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import requests
@@ -25,6 +27,18 @@ def outlast_killed_workers() -> None:
 def actor_of(trial: Any) -> Any:
     """Tune gives a callback no other way to say anything to a running trial."""
     return trial.temporary_state.ray_actor
+
+
+def forget(trial: Any, trials: list[Any]) -> None:
+    """A callback is handed Tune's own list of trials, which Tune walks at every step."""
+    trials.remove(trial)
+
+
+def error_of(trial: Any) -> str:
+    """Tune's `get_error` reads a copy of this file, which is made only now and then."""
+    with suppress(OSError):
+        return Path(trial.error_file).read_text(errors="replace").partition("\n")[2]
+    return ""
 
 
 def autoscaler_groups() -> list[tuple[Any, int]]:

@@ -133,7 +133,7 @@ def main() -> None:
     """The child, which runs Tune until the driver ends it."""
     scratch = Path.cwd()
     connection, driver, address = sys.argv[1:]
-    threading.Thread(target=_outlive_no_driver, args=[int(driver), scratch], daemon=True).start()
+    threading.Thread(target=_watch_driver, args=[int(driver), scratch], daemon=True).start()
     try:
         _serve(Connection(int(connection)), scratch, address)
     except (EOFError, ConnectionError):
@@ -156,7 +156,7 @@ def _serve(driver: Connection, scratch: Path, address: str) -> None:
         run_experiment(driver, scratch, request)
 
 
-def _outlive_no_driver(driver: int, scratch: Path) -> None:
+def _watch_driver(driver: int, scratch: Path) -> None:
     while os.getppid() == driver:
         time.sleep(0.1)
     _clean_up(scratch)

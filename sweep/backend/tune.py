@@ -9,7 +9,6 @@ import os
 import pickle
 import threading
 import time
-from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -114,10 +113,10 @@ class _Messenger(tune.Callback):
     def on_trial_complete(
         self, iteration: int, trials: list[Trial], trial: Trial, **_: Any
     ) -> None:
-        trials.remove(trial)  # Tune's own list, which it would walk at every step
+        private.forget(trial, trials)
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
-        ticket, details = trial.trial_id, _error_of(trial)
+        ticket, details = trial.trial_id, private.error_of(trial)
         job, node_id = self._jobs.pop(ticket, None), self._nodes.pop(ticket, None)
 
         def report() -> None:
@@ -131,10 +130,3 @@ class _Messenger(tune.Callback):
 
         # Ray takes a while to give a node up, and the other trials should not wait for that.
         threading.Thread(target=report, daemon=True).start()
-
-
-def _error_of(trial: Trial) -> str:
-    """Tune's `get_error` reads a copy of this file, which is made only now and then."""
-    with suppress(OSError):
-        return Path(trial.error_file).read_text(errors="replace").partition("\n")[2]
-    return ""

@@ -26,7 +26,7 @@ from sweep.store.folder import check_name
 from sweep.store.storage import check_storage
 from sweep.values import as_text
 
-STARTUP = 10
+RANDOM_DRAWS = 10
 """How many trials of a cell must have ended before its search adapts."""
 
 

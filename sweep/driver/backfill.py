@@ -10,7 +10,7 @@ from sweep.driver.code import Code, frozen
 from sweep.driver.execution import Work, execute
 from sweep.driver.inputs import prepare_as_trained
 from sweep.driver.plan import CheckedSweep, check
-from sweep.driver.site import Staging
+from sweep.driver.staging import Staging
 from sweep.results.stored import StoredSweep, find_folder
 from sweep.scheduler.scheduler import Scheduler
 from sweep.store.folder import SweepFolder
@@ -112,7 +112,7 @@ class _Measurements:
 
     def __init__(self, journal: Journal, measure: str, recompute: bool) -> None:
         self.written: dict[str, None] = {}
-        self._ledger = journal
+        self._journal = journal
         self._measure = measure
         self._recompute = recompute
         self._differing: dict[str, None] = {}
@@ -120,12 +120,12 @@ class _Measurements:
     def record(self, events: list[Event]) -> None:
         for event in events:
             if event["event"] == "points":
-                self._ledger.record(event)
+                self._journal.record(event)
             elif event["event"] == "finished":
-                self._ledger.record(self._measured(event))
+                self._journal.record(self._measured(event))
 
     def _measured(self, event: Event) -> Event:
-        stored, results = self._ledger.state[event["trial"]].results, {}
+        stored, results = self._journal.state[event["trial"]].results, {}
         for name, value in event["results"].items():
             if name in stored and repr(stored[name]) == repr(value):  # by repr, for NaN's sake
                 continue

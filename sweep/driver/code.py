@@ -5,12 +5,14 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from sweep.config.dependencies import IGNORE_FILE, code_files
+from sweep.config.dependencies import code_files
 from sweep.config.source import Source
+from sweep.results.stored import stale_note
 from sweep.screen import say, warn
 from sweep.startup.sitecustomize import CONFIGURATION, redirect
 from sweep.store.journal import Journal
@@ -59,6 +61,12 @@ def _is_secret(path: Path) -> bool:
     return True
 
 
+def _changed_since(path: Path, moment: float) -> bool:
+    with suppress(OSError):
+        return path.lstat().st_ctime > moment
+    return False
+
+
 def git_facts(folder: Path) -> dict[str, str]:
     """Under the names of MLflow's tags. Nothing outside a repository, or without git."""
     if sent := os.environ.get(GIT_VARIABLE):
@@ -96,7 +104,7 @@ class Code:
         self.snapshot, self.scratch = snapshot, snapshot.folder.parent
         self.files = {path.resolve() for path in study.files()}
         self._folder = study.folder.resolve()
-        self._journal = journal
+        self._journal, self._began = journal, self.scratch.stat().st_mtime
         self._own = study.version()
         self._first = dict(journal.state.used)
         self._at_start: dict[str, str | None] = {}
@@ -104,6 +112,7 @@ class Code:
         self._news: dict[str, str | None] = {}
         self._announced: set[str] = set()
         self._unfrozen: set[str] = set()
+        self._rewrites: defaultdict[str, set[str]] = defaultdict(set)
         self._kept: set[str] = set()
         self._named: dict[str, dict[str, list[str]]] = {}
         self._texts = [text for path in self.files for text in texts_of(path)]
@@ -130,12 +139,14 @@ class Code:
         accounted = []
         for event in events:
             used = event.pop("used", {})
-            edited = {name: found for name, found in used.items() if self._is_edited(name, found)}
+            edited = {name: found for name, found in used.items() if self._note_use(name, found)}
+            stale = [n for n, at in event.pop("rewritten", {}).items() if self._note_rewrite(n, at)]
             if event["event"] == "finished":
                 own = event["code"] or self._own
                 code = self._version(own, edited)
                 measured_by = [f"{name}@{own}" for name in event["measured_by"]]
-                event |= {"code": code, "edited": sorted(edited), "measured_by": measured_by}
+                event |= {"code": code, "measured_by": measured_by}
+                event |= {"edited": sorted(edited), "stale": sorted(stale)}
             if self._news and event["event"] in ("points", "finished", "failed", "pruned"):
                 event["used"], self._news = self._news, {}
             accounted += [] if event["event"] == "used" else [event]
@@ -155,7 +166,15 @@ class Code:
                 )
                 self._announce(name, bool(is_frozen))
 
-    def _is_edited(self, name: str, found: str | None) -> bool:
+    def _note_rewrite(self, name: str, when: str) -> bool:
+        """Whether trials seem to write a frozen file. Once, it may have been the user's edit."""
+        if when not in (times := self._rewrites[name]) and len(times) == 1:
+            warn(stale_note(name))
+        times.add(when)
+        return len(times) > 1
+
+    def _note_use(self, name: str, found: str | None) -> bool:
+        """Whether a trial found this file otherwise than the command did."""
         is_output = found is None or self.snapshot.is_written(self._path(name))
         start = None if is_output else self._hash_at_start(name, found)
         if name not in self._own_names and (
@@ -180,9 +199,7 @@ class Code:
     def _announce(self, name: str, is_frozen: bool) -> None:
         self._announced.add(name)
         if is_frozen:
-            is_configuration = name.endswith(CONFIGURATION)
-            output = f" If they write it themselves, list it in {IGNORE_FILE}." * is_configuration
-            say(f"Note: {name} has changed. Trials keep the version from this run's start.{output}")
+            say(f"Note: {name} has changed. Trials keep the version from this run's start.")
             return
         self._unfrozen.add(name)
         warn(
@@ -194,15 +211,16 @@ class Code:
     def _hash_at_start(self, name: str, seen: str | None = None) -> str | None:
         if name not in self._at_start:
             path = self._path(name)
-            self._at_start[name] = self.snapshot.hash(path) or seen or file_hash(path)
+            # New configuration in a folder without code is taken for an output, such as a model's.
+            is_code = path.suffix not in CONFIGURATION or self.snapshot.has_folder(path.parent)
+            unknown = "earlier" if is_code and _changed_since(path, self._began) else None
+            self._at_start[name] = self.snapshot.hash(path) or unknown or seen or file_hash(path)
         return self._at_start[name]
 
     def _has_changed(self, name: str) -> bool:
         path = self._path(name)
-        with suppress(OSError):
-            if path.lstat().st_ctime < self.snapshot.folder.stat().st_mtime - 1:
-                return False
-        return file_hash(path) != self._at_start[name]
+        is_touched = not os.path.lexists(path) or _changed_since(path, self._began - 1)
+        return is_touched and file_hash(path) != self._at_start[name]
 
     def _keep(self, name: str) -> None:
         if name not in self._kept:

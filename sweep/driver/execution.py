@@ -12,7 +12,7 @@ from sweep.backend.resources import Allotment, Node, allot, threads
 from sweep.driver.code import Code
 from sweep.driver.plan import CheckedSweep
 from sweep.driver.progress import Progress
-from sweep.driver.site import Staging
+from sweep.driver.staging import Staging
 from sweep.scheduler.scheduler import Scheduler
 from sweep.screen import warn
 from sweep.store.journal import Journal
@@ -105,6 +105,7 @@ class Service:
         except ChildProcessError:  # as when Slurm signals every process at once
             if not scheduler.problem:
                 raise
+        self._work.code.look_for_edits()
         if scheduler.problem:
             raise scheduler.problem
 

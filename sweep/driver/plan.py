@@ -1,5 +1,6 @@
 """A sweep whose file, study and every trial's parameters fit, and how `sweep plan` lists it."""
 
+import os
 import shlex
 from dataclasses import dataclass
 from typing import Any
@@ -33,6 +34,8 @@ class CheckedSweep:
     """
     defaults: dict[str, Any]
     params_type: ParamsType
+    environment: dict[str, str]
+    """From before the study was imported, since each trial imports it again."""
 
 
 def check_file(source: Source) -> SweepFile:
@@ -45,7 +48,7 @@ def check_file(source: Source) -> SweepFile:
 
 def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSweep:
     """`stored` takes the place of planning anew, which `resolve` might now settle otherwise."""
-    file = check_file(source)
+    file, environment = check_file(source), dict(os.environ)
     forget_users_modules()
     try:
         study = load_study(file.target, source.folder)
@@ -63,7 +66,7 @@ def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSw
         _check_comparison(file, [*defaults, *(name for params in all_params for name in params)])
     except Complaint as complaint:
         raise source.refusal(complaint) from None
-    return CheckedSweep(source, file, study, trials, arguments, defaults, params_type)
+    return CheckedSweep(source, file, study, trials, arguments, defaults, params_type, environment)
 
 
 def _check_placeholders(file: SweepFile) -> None:

@@ -11,7 +11,7 @@ from sweep import screen
 from sweep.config import registry
 from sweep.config.blocks import Params
 from sweep.config.command import placeholders
-from sweep.config.schema import SECTIONS, STARTUP, SweepFile
+from sweep.config.schema import RANDOM_DRAWS, SECTIONS, SweepFile
 from sweep.driver.inputs import Inputs
 from sweep.driver.plan import CheckedSweep
 from sweep.screen import count
@@ -62,8 +62,8 @@ def file_warnings(sweep: CheckedSweep) -> Iterator[str]:
                 f"folder. For the copy, write `study: {copy}:{function}`."
             )
     if file.is_adaptive:
-        if file.samples <= STARTUP:
-            yield f"tpe adapts only after {STARTUP} random draws. Raise `samples` beyond that."
+        if file.samples <= RANDOM_DRAWS:
+            yield f"tpe adapts only after {RANDOM_DRAWS} random draws. Raise `samples` beyond that."
     elif file.command and (repeats := _repeats(sweep)):
         if file.sections_of("seed"):
             fix = "Remove the parameter `seed`, and pass `{seed}` in `command`."

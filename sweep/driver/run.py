@@ -18,7 +18,7 @@ from sweep.driver.inputs import (
     prepare,
 )
 from sweep.driver.plan import CheckedSweep, check
-from sweep.driver.site import Staging, storage_of
+from sweep.driver.staging import Staging, storage_of
 from sweep.results.ranking import best_of_each_group
 from sweep.results.stored import StoredSweep
 from sweep.scheduler.scheduler import Scheduler
@@ -35,13 +35,13 @@ from sweep.worker.processes import interruptible
 
 def run_sweep(source: Source, address: str | None) -> SweepStatus:
     """Run what has not finished, bring MLflow up to date, and analyse."""
-    with interruptible(), frozen(source) as snapshot:
+    with interruptible(), location.pinned(), frozen(source) as snapshot:
         git = git_facts(source.folder)
         sweep = check(source)
         inputs = describe_inputs(sweep)
         plan = _plan(sweep, inputs)
         folder = SweepFolder.named(plan.name)
-        with location.pinned(), holding(folder) as journal:
+        with holding(folder) as journal:
             describe_suggested(sweep, inputs, journal.state)
             code = Code(snapshot, sweep.study, journal)
             work = _work(sweep, plan, inputs, code, git, journal)

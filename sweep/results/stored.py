@@ -62,13 +62,24 @@ class StoredSweep:
 
     def notes(self) -> list[str]:
         """What stays true of its runs wherever they go."""
-        finished = [self.state[t.key] for t in self.plan.trials if self.state[t.key].edited]
-        names = ", ".join(dict.fromkeys(name for record in finished for name in record.edited))
-        edit = (
-            f"{names} changed while the sweep ran, so {count(len(finished), 'run')} may have used "
-            "other code than the rest."
-        )
-        return [*self.plan.notes, *([edit] if finished else [])]
+        records = [self.state[trial.key] for trial in self.plan.trials]
+        stale = dict.fromkeys(name for record in records for name in record.stale)
+        notes = [*self.plan.notes, *map(stale_note, stale)]
+        if edited := [record.edited for record in records if record.edited]:
+            names = ", ".join(dict.fromkeys(name for each in edited for name in each))
+            notes.append(
+                f"{names} changed while the sweep ran, so {count(len(edited), 'run')} may have "
+                "used other code than the rest."
+            )
+        return notes
+
+
+def stale_note(name: str) -> str:
+    return (
+        f"{name} kept changing just before trials read it, and they got it as it was when the "
+        "sweep started. If they write it themselves, their results are wrong: have them write it "
+        "in the trial's own folder, and raise `version`."
+    )
 
 
 def readable_sweeps() -> list[StoredSweep]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sweep.config.blocks import Params
-from sweep.config.schema import STARTUP, SweepFile
+from sweep.config.schema import RANDOM_DRAWS, SweepFile
 from sweep.config.trials import group_of
 from sweep.scheduler import results
 from sweep.scheduler.pruner import Pruner
@@ -74,11 +74,11 @@ class Scheduler:
         self._slots: int | None = None
         self._slots_changed = 0.0
         # A search may fail in much of its space, and gets as many draws as it needs to learn that.
-        self._several = STARTUP if file.is_adaptive else _FIRST_SEVERAL
+        self._several = RANDOM_DRAWS if file.is_adaptive else _FIRST_SEVERAL
         # Known failures beside finished trials say nothing new about the sweep as a whole.
         are_known = any(state[key].status == "failed" for key in keys[: self._several])
         may_give_up = not self.only_measures and (len(keys) == len(self.trials) or not are_known)
-        self._on_probation = keys if may_give_up else []
+        self._early_keys = keys if may_give_up else []
         self._has_objective = any(results.reports(file, state[k].results) for k in self._planned)
         self._pruner = self._replayed_pruner() if keys else None
         self._sampler = None
@@ -132,7 +132,7 @@ class Scheduler:
 
     def receive(self, ticket: str, events: Iterable[Event]) -> Verdict:
         """Take in a batch of the attempt's events."""
-        key, verdict = self._open[ticket], False
+        key, is_behind = self._open[ticket], False
         for event in events:
             event = event | {"trial": key}
             if event["event"] == "started":
@@ -140,11 +140,11 @@ class Scheduler:
                 self._observe(self._decide(event | self.inputs(key)))
             elif event["event"] == "points":
                 self._observe(self._decide(event))
-                verdict = self._pruner is not None and self._pruner.should_stop(key)
+                is_behind = self._pruner is not None and self._pruner.should_stop(key)
             else:
                 self._end(self._open.pop(ticket), event)
                 return None
-        return "stop" if self.is_stopping else "prune" if verdict else None
+        return "stop" if self.is_stopping else "prune" if is_behind else None
 
     def lost(self, ticket: str, details: str, output: str | None) -> None:
         """A worker died without a word. `output` is None if its trial is not to blame."""
@@ -202,6 +202,8 @@ class Scheduler:
             ending |= results.divergence(ending["results"], self.state[key])
         if ending["event"] == "finished" and self.file.objective:
             ending |= self._check_objective(ending["results"])
+        if warning := ending.pop("warning", None):
+            self.warnings.append(f"{self._planned[key].label}: {warning}")
         kind = ending["event"]
         if kind == "blocked":
             self.stop(Blocked(ending["error"]))
@@ -214,7 +216,7 @@ class Scheduler:
         if kind not in ("blocked", "interrupted"):  # the driver's `halted` says as much
             self._decide(ending)
         if kind in ("finished", "pruned"):
-            self._on_probation = []
+            self._early_keys = []
         elif kind == "failed":
             self._consider_giving_up()
         if kind == "finished" and self._pruner:
@@ -245,7 +247,7 @@ class Scheduler:
 
     def _consider_giving_up(self) -> None:
         """By at least as many as ran at once, since on a cluster the others may be doing well."""
-        first = self._on_probation[: max(self._several, self._most_at_once)]
+        first = self._early_keys[: max(self._several, self._most_at_once)]
         causes = {self.failed.get(key) for key in first}
         if len(causes) == 1 and None not in causes and self.unsettled:
             self.gave_up_after = len(first)

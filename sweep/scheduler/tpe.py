@@ -21,7 +21,7 @@ from analysis.spec import Objective
 from sweep.config.blocks import Params, holds
 from sweep.config.distributions import Form, Range, listed
 from sweep.config.draws import bits
-from sweep.config.schema import STARTUP
+from sweep.config.schema import RANDOM_DRAWS
 from sweep.config.space import Space
 from sweep.values import as_text, digest
 
@@ -104,7 +104,7 @@ class Tpe:
         """
         space, tried = self._space, [each.values for each in past]
         drawn = space.draw(draw, cell)
-        is_informed = sum(each.has_ended for each in past) >= STARTUP
+        is_informed = sum(each.has_ended for each in past) >= RANDOM_DRAWS
         can_rank = is_informed and any(each.score is not None for each in past)
         first = drawn | self._ask(cell, draw, past) if can_rank else drawn
         repeats = []

@@ -31,6 +31,9 @@ SNAPSHOT, LOG = "SWEEP_SNAPSHOT", "SWEEP_USED"
 CONFIGURATION = (".yaml", ".yml", ".json", ".toml", ".ini", ".cfg", ".conf", ".gin", ".jsonnet")
 FROZEN = "frozen"
 """In a line of the log, where a file that was not frozen has its hash."""
+REWRITTEN = "rewritten@"
+"""In the same place, before the time at which a frozen file changed during this attempt."""
+STARTUP = os.path.dirname(__file__)
 
 _TRACKED = (".py", ".sh", *CONFIGURATION)
 _NOT_THE_USERS = ("/site-packages/", "/dist-packages/", "/.", os.path.dirname(os.__file__) + "/")
@@ -65,6 +68,8 @@ class Redirect:
         _Loader.get_code = lambda loader, name: self._code(loader, name)
         _Finder.find_spec = lambda finder, name, target=None: self._spec(finder, name)
         sys.path_hooks.append(self._deleted_folder)
+        for missing in [path for path, finder in sys.path_importer_cache.items() if not finder]:
+            del sys.path_importer_cache[missing]
         for calls in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
             calls.add(self.stat)
         if not self._is_audited:  # such a hook cannot be removed
@@ -107,6 +112,8 @@ class Redirect:
             self._spawns_since = min(self._spawns_since, time.time() - 0.1)
         if self._log and (copy or self._is_hashed(path)):
             line = f"{FROZEN if copy else _hash(path)} {path}\n"
+            if copy and (changed := _changed(path)) >= _changed(f"{self._own}/began"):
+                line += f"{REWRITTEN}{changed} {path}\n"
             if line not in self._logged:
                 self._logged.add(line)
                 with _open(self._log, "ab") as log:
@@ -140,6 +147,8 @@ class Redirect:
 
         But frozen code that one trial overwrites changes for that trial alone.
         """
+        if event in ("subprocess.Popen", "os.system"):
+            _keep_startup((arguments[3:] and arguments[3]) or os.environ)
         if event == "open" and arguments[2] & _WRITING:
             files = arguments[:1]
         elif event == "os.rename":
@@ -151,9 +160,8 @@ class Redirect:
             return
         for path in filter(None, map(self._tracked, files)):
             is_code = path.endswith((".py", ".sh")) and self._copy(path)
-            if not path.startswith(self.folder) and (
-                self._log or self._thread == _thread.get_ident()
-            ):
+            is_the_study = self._log or self._thread == _thread.get_ident()
+            if is_the_study and not path.startswith(self.folder):
                 mark_written(self._own if is_code else self.folder, path)
 
     def _code(self, loader: SourceFileLoader, name: str) -> Any:
@@ -223,6 +231,14 @@ class _MainScript:
             sys.exit(1)
 
 
+def _keep_startup(variables: Any) -> None:
+    """A launcher that sets PYTHONPATH would otherwise start a Python that knows no snapshot."""
+    if isinstance(variables, (dict, type(os.environ))) and SNAPSHOT in variables:
+        paths = os.fsdecode(variables.get("PYTHONPATH", ""))
+        if STARTUP not in paths:
+            variables["PYTHONPATH"] = f"{STARTUP}:{paths}" if paths else STARTUP
+
+
 def starts_programs(source: str | os.PathLike[str]) -> bool:
     with _open(source, "rb") as file:
         text = file.read()
@@ -241,7 +257,10 @@ def _differs(path: str, copy: str) -> bool:
 
 
 def _changed(path: str) -> float:
-    return _stat(path).st_ctime if os.access(path, os.F_OK) else time.time()
+    try:
+        return _stat(path).st_ctime
+    except OSError:
+        return time.time()
 
 
 def _hash(path: str) -> str:
@@ -261,8 +280,8 @@ def _start() -> None:
         if is_script and (copy := redirect.read(os.path.realpath(script))):
             sys.path_hooks.insert(0, _MainScript(copy))
     # This file hides any other of its name, such as Debian's or the user's.
-    here, own = os.path.dirname(__file__), sys.modules.pop(__name__)
-    sys.path[:] = [folder for folder in sys.path if folder != here]
+    own = sys.modules.pop(__name__)
+    sys.path[:] = [folder for folder in sys.path if folder != STARTUP]
     try:
         __import__(__name__)
     except ImportError as error:

@@ -12,8 +12,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from analysis.io.atomic import replacing
 from sweep.store.folder import FORMAT, check_format
 
@@ -75,7 +73,8 @@ class _Writer:
                 own.append(self.encode(getattr(value, "_metadata", None), f"{where}._metadata"))
             pairs = [[self.encode(x, f"{where}[{k!r}]") for x in (k, v)] for k, v in value.items()]
             return [kind, pairs]
-        is_numpy = type(value) is np.ndarray or isinstance(value, np.generic)
+        np: Any = sys.modules.get("numpy")  # a study may set its variables before it imports it
+        is_numpy = np and (type(value) is np.ndarray or isinstance(value, np.generic))
         if is_numpy and value.dtype.kind not in "OVT":
             kind, array = "array" if isinstance(value, np.ndarray) else "scalar", np.asarray(value)
             content = self._blob(piece.tobytes() for piece in _pieces(array))
@@ -109,11 +108,8 @@ class _Writer:
         for (_, _, size), tensors in self._by_storage.items():
             first, shared = tensors[0][0], None
             if size and sum(tensor.nbytes for tensor, _ in tensors) >= size:
-                shared = self._bytes_of(
-                    first.new_empty(0, dtype=sys.modules["torch"].uint8).set_(
-                        first.untyped_storage()
-                    )
-                )
+                empty = first.new_empty(0, dtype=sys.modules["torch"].uint8)
+                shared = self._bytes_of(empty.set_(first.untyped_storage()))
             slices: dict[Any, str] = {}
             for tensor, node in tensors:
                 dtype = str(tensor.dtype).removeprefix("torch.")
@@ -162,6 +158,8 @@ class _Reader:
             case ["complex", real, imaginary]:
                 return complex(real, imaginary)
             case ["array" | "scalar" as kind, blob, dtype, shape]:
+                import numpy as np
+
                 array = np.empty(shape, dtype)
                 self._fill(array.reshape(-1).view(np.uint8) if array.nbytes else b"", blob)
                 return array if kind == "array" else array[()]

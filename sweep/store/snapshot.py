@@ -16,10 +16,12 @@ from pathlib import Path
 
 MAX_BYTES = 1 << 20
 
-_SECRET_NAME = re.compile(r"(?i)secret|credential|password|(^|[_.-])(keys?|token|env)\.|kaggle")
+_SECRET_NAME = re.compile(r"(?i)secret|credential|password|(^|[_.-])(keys?|token)\.|\.env$|kaggle")
 _SECRET_VALUE = re.compile(
     rb"""(?i:(api_?key|_key_id|secret|secret_\w*key|passwo?r?d|(?<![a-z])token)["']?\s*[:=]\s*)"""
-    rb"""(["'][\w+/.@!#%-]{8,}["']|(?=[\w+/-]*\d)[\w+/-]{8,}\s*$)"""
+    rb"""(["'][\w+/.@!#%-]{8,}["']|(?=[\w+/-]*\d)[\w+/-]{8,}\s*(#|$))"""
+    rb"""|(?i:passwo?r?d): +(?!null|None|str\b)[\w+/@!%-]{4,}\s*(#|$)"""
+    rb"""|(?i:key) *= *["'][0-9a-f]{32}|\bgh[opsu]_\w{20}|\bBearer [\w.-]{20}"""
     rb"|PRIVATE KEY-----|\bhf_[A-Za-z0-9]{30}|\bsk-[\w-]{30}|\bAKIA[A-Z0-9]{16}|://[^/\s:]+:[^/\s]+@",
     re.MULTILINE,
 )
@@ -47,6 +49,9 @@ class Snapshot:
     def files(self) -> list[Path]:
         copies = self.folder / "files"
         return [Path("/", p.relative_to(copies)) for p in copies.rglob("*") if p.is_file()]
+
+    def has_folder(self, path: Path) -> bool:
+        return self.copy_of(path).is_dir()
 
     def is_written(self, path: Path) -> bool:
         return self.copy_of(path, "written").exists()

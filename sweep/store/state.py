@@ -18,7 +18,8 @@ Every event has `event` and `time`. Those of a trial also have its key in `trial
                  and `has_diverged` if that is why
     pruned       the search stopped the trial early
     finished     `results`, `has_checkpoint`, `measured_by`, the `code` and `defaults` that it ran
-                 with, and which files it may have read as `edited` since its command started
+                 with, and which files it may have read as `edited` since its command started,
+                 or as a `stale` copy of what it wrote itself
     measured     a backfill `by` this version of a function gave further `results`
     recomputing  a backfill began to replace the results of `measure`, or with null, ended
     remeasured   as `measured`, within that
@@ -53,6 +54,8 @@ class Record:
     git: dict[str, str] = field(default_factory=dict)
     edited: list[str] = field(default_factory=list)
     """Files that could not be frozen, and that it may have read after an edit."""
+    stale: list[str] = field(default_factory=list)
+    """Frozen files that it may have written, and then read as they were before."""
     storage: str | None = None
     results: dict[str, Any] = field(default_factory=dict)
     measured_by: list[str] = field(default_factory=list)
@@ -184,5 +187,6 @@ class State:
                 record.results, record.code = event["results"], event["code"]
                 record.defaults, record.has_checkpoint = event["defaults"], event["has_checkpoint"]
                 record.measured_by, record.edited = event["measured_by"], event.get("edited", [])
+                record.stale = event.get("stale", [])
         record.updated = self.last_active = event["time"]
         (self.running.add if record.status == "running" else self.running.discard)(key)

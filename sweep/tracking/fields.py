@@ -37,6 +37,8 @@ RECORD_FIELDS = (
     "is_mixed",
     "measured_by",
 )
+RARE_FIELDS = ("edited", "stale")
+"""In the record only where they are not empty."""
 RECORD_FILE = "sweep-record.json"
 SYNCED_TAG = "sweep.synced"
 """Names the state of the journal that a run is a whole copy of."""
@@ -79,7 +81,8 @@ def storable(text: str) -> str:
 
 
 def exact_record(record: Record) -> str:
-    return json.dumps({name: getattr(record, name) for name in RECORD_FIELDS})
+    names = (*RECORD_FIELDS, *(name for name in RARE_FIELDS if getattr(record, name)))
+    return json.dumps({name: getattr(record, name) for name in names})
 
 
 def tags(record: Record, exact: str) -> list[RunTag]:

@@ -167,6 +167,7 @@ class TrackedSweeps:
         exact = json.loads(text)
         return Record(
             **{name: exact[name] for name in fields.RECORD_FIELDS},
+            **{name: exact.get(name, []) for name in fields.RARE_FIELDS},
             error=tags.get(fields.ERROR_TAG) or None,
             last_started=run.info.start_time / 1000,
             updated=(run.info.end_time or run.info.start_time) / 1000,

@@ -13,14 +13,13 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from sweep.startup.sitecustomize import LOG, SNAPSHOT
+from sweep.startup.sitecustomize import LOG, SNAPSHOT, STARTUP
 from sweep.store.snapshot import Snapshot
 from sweep.store.state import Event
 from sweep.store.storage import patiently
 from sweep.worker import failure, node
 from sweep.worker.environment import trial_environment
 from sweep.worker.job import Job, Site, Verdict
-from sweep.worker.shell import STARTUP
 from sweep.worker.template import GRACE_SECONDS, Template
 from sweep.worker.trial import ANSWER, PRUNED, Request
 from sweep.worker.used_files import UsedFiles
@@ -28,6 +27,11 @@ from sweep.worker.used_files import UsedFiles
 _BATCH_SECONDS = 0.5
 _MAX_POINTS = 5_000
 _SECONDS_BETWEEN_COPIES = 60
+_EXIT_SECONDS = 30
+_STILL_RUNNING = (
+    f"a thread or process was still running {_EXIT_SECONDS} s after the study had returned, and "
+    "was stopped. If it writes files, wait for it before you return."
+)
 
 
 class Worker:
@@ -56,10 +60,8 @@ class Worker:
             paths = os.pathsep.join(filter(None, [STARTUP, variables.get("PYTHONPATH")]))
             variables |= {SNAPSHOT: str(snapshot), LOG: str(self.log), "PYTHONPATH": paths}
             if site.snapshot:
-                theirs = (
-                    {"SWEEP_BASH_ENV": variables["BASH_ENV"]} if "BASH_ENV" in variables else {}
-                )
-                variables |= theirs | {"BASH_ENV": str(snapshot / "bash_env")}
+                variables["SWEEP_BASH_ENV"] = variables.get("BASH_ENV", "")
+                variables["BASH_ENV"] = str(snapshot / "bash_env")
             self._template = Template(variables, site.import_path, site.libraries)
         return self._template
 
@@ -96,7 +98,7 @@ class Attempt:
             self._ending = self._ending or {"event": "interrupted"}
         elif verdict == "stop":
             self._stop({"event": "interrupted"})
-        elif isinstance(self._job.site.study, tuple):
+        elif self._job.site.is_program:
             self._stop({"event": "pruned"})
         else:
             self._answer(PRUNED)  # a function stops in `trial.log`, so its `finally` blocks run
@@ -104,7 +106,7 @@ class Attempt:
     def _run(self) -> Iterator[list[Event]]:
         site, name = self._job.site, self._worker.name
         try:
-            if problem := site.access and node.unfitness(site.access):
+            if problem := site.access and node.obstacle(site.access):
                 ending = failure.blocked(name, problem)
             else:
                 with ExitStack() as stack:
@@ -194,6 +196,8 @@ class Attempt:
             self._seconds += min((now := time.monotonic()) - self._looked, 1)
             self._looked = now
             if self._seconds > self._limit:
+                if self._ending and self._ending["event"] == "finished":
+                    self._ending["warning"] = _STILL_RUNNING
                 self._stop({"event": "timeout"})
             if self._is_due():
                 return
@@ -229,7 +233,8 @@ class Attempt:
                 self._trained = self._trained if self._ending else content
             elif kind == "ending":
                 if not self._ending:  # and the process has a while to end by itself
-                    self._ending, self._limit = content, self._seconds + GRACE_SECONDS
+                    patience = _EXIT_SECONDS if content["event"] == "finished" else GRACE_SECONDS
+                    self._ending, self._limit = content, self._seconds + patience
             else:
                 self._questions.append((kind, content))
         return bool(received)
@@ -256,8 +261,7 @@ class Attempt:
                 time.sleep(node.SHUTDOWN_SECONDS)
             ending = failure.died(self._code or 0, output, request.own.path, request.node)
         elif ending["event"] == "timeout":
-            is_program = isinstance(self._job.site.study, tuple)
-            place = "" if is_program else failure.whereabouts(request.stack)
+            place = "" if self._job.site.is_program else failure.last_stack(request.stack)
             ending = failure.timed_out(self._job.site.timeout or 0, place, output)
         is_measure_to_blame = ending["event"] == "failed" and self._trained
         return ending | (self._trained or {}) if is_measure_to_blame else ending

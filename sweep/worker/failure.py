@@ -41,7 +41,7 @@ def blocked(node: str, problem: str) -> Event:
     return {"event": "blocked", "error": f"the node {node} {problem}"}
 
 
-def of(error: BaseException, folder: Path, node: str) -> Event:
+def raised(error: BaseException, folder: Path, node: str) -> Event:
     if problem := obstacle(error, folder):
         return blocked(node, problem)
     if isinstance(error, TrialFailure):
@@ -95,7 +95,7 @@ def signal_name(number: int) -> str:
     return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
 
 
-def whereabouts(dump: Path) -> str:
+def last_stack(dump: Path) -> str:
     """From the stacks of all threads, which faulthandler wrote on SIGTERM."""
     with suppress(OSError):
         threads = re.split(r"(?m)^(?:Current t|T)hread .*$", dump.read_text(errors="replace"))

@@ -42,6 +42,10 @@ class Site:
     heartbeat: float = 0.5
     """Seconds after which a silent trial's worker asks whether to go on."""
 
+    @property
+    def is_program(self) -> bool:
+        return isinstance(self.study, tuple)
+
 
 @dataclass(frozen=True)
 class Measuring:

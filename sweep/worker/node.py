@@ -18,11 +18,11 @@ SHUTDOWN_SECONDS = 3
 _LAST_BYTES = 4000
 
 
-def unfitness(access: Access, waits_out_outage: bool = True) -> str | None:
+def obstacle(access: Access, waits_out_outage: bool = True) -> str | None:
     """Why this node cannot run trials, as the rest of a sentence that starts with its name."""
     if (version := _version()) != access.version:
         return f"has sweeplab {version}, and the driver {access.version}. Install one on all nodes."
-    _take_up(access)
+    _use_credentials(access)
     place, prove = access.proof.rsplit("/", 2)[0], functools.partial(_prove, access.proof)
     try:
         if storage.patiently(prove) if waits_out_outage else prove():
@@ -53,7 +53,7 @@ def salvage(job: Job, scratch: Path, lacked_memory: bool) -> str | None:
     files = files_of(job, scratch)
     output = last_output(files.folder.output)
     if files.is_remote and job.site.access:
-        _take_up(job.site.access)
+        _use_credentials(job.site.access)
         with suppress(OSError):
             files.keep()
         files.discard()
@@ -80,7 +80,7 @@ def _prove(proof: str) -> bool:
     return is_seen
 
 
-def _take_up(access: Access) -> None:
+def _use_credentials(access: Access) -> None:
     """A node's own settings stand, since it may have its own keys or route to the bucket."""
     keys = {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}
     own = os.environ.keys() | (keys if "AWS_ACCESS_KEY_ID" in os.environ else set())

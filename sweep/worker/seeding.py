@@ -6,18 +6,17 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-import numpy as np
+_SEEDED_BY = {"numpy.random": "seed", "torch": "manual_seed"}
 
 
 def seed_libraries(seed: int) -> None:
     random.seed(seed)
-    np.random.seed(seed)
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
+    for name in _SEEDED_BY.keys() & sys.modules.keys():
+        getattr(sys.modules[name], _SEEDED_BY[name])(seed)
 
 
 class Seeder:
-    """Seeds them now, and a torch that is first imported later as soon as it is."""
+    """Seeds them now, and each that is first imported later as soon as it is."""
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
@@ -29,15 +28,15 @@ class Seeder:
     def __exit__(self, *_: object) -> None:
         sys.meta_path.remove(self)
 
-    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name) if name == "torch" else None
+    def find_spec(self, name: str, path: Any, target: object = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name in _SEEDED_BY else None
         if spec and spec.loader:
             loader: Any = spec.loader
             execute = loader.exec_module
 
             def execute_and_seed(module: ModuleType) -> None:
                 execute(module)
-                module.manual_seed(self._seed)
+                getattr(module, _SEEDED_BY[name])(self._seed)
 
             loader.exec_module = execute_and_seed
         return spec

@@ -10,12 +10,14 @@ import importlib
 import os
 import re
 import signal
+import site
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from importlib.machinery import PathFinder
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
 from multiprocessing.reduction import recv_handle, send_handle
@@ -36,17 +38,25 @@ _FORK_SAFE = {
     *("numpy", "scipy", "pandas", "sklearn", "statsmodels", "numba"),
     *("torch", "torchvision", "transformers", "lightning", "pytorch_lightning"),
 }
-_SETS_VARIABLES = re.compile(rb"environ\[[^\]]*\] *=[^=]|environ\.(setdefault|update)|load_dotenv")
+_SETS_VARIABLES = re.compile(rb"environ\[.*?\] *\+?=[^=]|environ\.(setdefault|update)|load_dotenv")
 _PR_SET_CHILD_SUBREAPER = 36
 _HEARD = (signal.SIGCHLD, signal.SIGTERM)
 
 
-def libraries_of(files: Iterable[Path]) -> tuple[str, ...]:
-    """What to import ahead. Nothing, if the code sets variables that a library may read first."""
+def libraries_of(files: Iterable[Path], nearby: Iterable[Path]) -> tuple[str, ...]:
+    """What to import ahead of a study's `files`. Nothing, if that might change what they do.
+
+    They may set variables that a library reads first, or hide one behind a module of their own.
+    """
     texts = {file: file.read_bytes() for file in files}
-    if any(map(_SETS_VARIABLES.search, texts.values())):
+    imported = {name for file in texts for name in imported_names(file)}
+    own = {file.stem for file in texts} | {f.parent.name for f in nearby if f.stem == "__init__"}
+    own &= _FORK_SAFE | {name.partition(".")[0] for name in imported}
+    installed = filter(None, (PathFinder.find_spec(name, site.getsitepackages()) for name in own))
+    is_hiding = any(spec.origin and Path(spec.origin).resolve() not in texts for spec in installed)
+    if is_hiding or any(map(_SETS_VARIABLES.search, texts.values())):
         return ()
-    names = {n for file in texts for n in imported_names(file) if n.split(".")[0] in _FORK_SAFE}
+    names = {name for name in imported if name.partition(".")[0] in _FORK_SAFE}
     if any(b"torch" in text and b"optim" in text for text in texts.values()):
         names.add("torch._dynamo")  # which torch's optimisers import at their first use
     return tuple(sorted(names))

@@ -77,7 +77,7 @@ def main(request: Request, worker: int, output: int) -> None:
     except BaseException as error:  # sys.exit() in a study is a failure like any other
         if os.getpid() != pid:  # a fork of the study's, which ends in its own way
             raise
-        ending = failure.of(error, request.own.path, request.node)
+        ending = failure.raised(error, request.own.path, request.node)
     if os.getpid() == pid:
         trial.tell("ending", ending)
 

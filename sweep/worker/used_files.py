@@ -5,7 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
-from sweep.startup.sitecustomize import FROZEN
+from sweep.startup.sitecustomize import FROZEN, REWRITTEN
 from sweep.store.snapshot import Snapshot, file_hash
 from sweep.store.state import Event
 from sweep.worker.trial import Request
@@ -21,15 +21,15 @@ class UsedFiles:
         self._snapshot = snapshot
         self._log = log
         self._log.write_bytes(b"")
+        log.with_name("began").touch()
         shutil.rmtree(log.with_name("written"), ignore_errors=True)
         self._offset = 0
-        self._not_code = (
-            *_PRODUCT,
-            *(f"{p.resolve()}/" for p in (request.own.path, request.prepared)),
-        )
+        own = (request.own.path, request.prepared, snapshot.folder)
+        self._not_code = (*_PRODUCT, *(f"{folder.resolve()}/" for folder in own))
         self._named = request.job.named
         self._before = {name: self._now(name) for each in self._named.values() for name in each}
         self._used: dict[str, str | None] = {}
+        self._rewritten: dict[str, str] = {}
 
     def news(self) -> list[Event]:
         return [{"event": "used", "used": dict(self._used)}] if self._read() else []
@@ -42,7 +42,7 @@ class UsedFiles:
             for found in (self._before[name], self._now(name)):
                 self._note(name, found)
         written = {name for name in self._used if self._snapshot.is_written(self._path(name))}
-        return {"used": self._used | dict.fromkeys(written)}
+        return {"used": self._used | dict.fromkeys(written), "rewritten": self._rewritten}
 
     def _read(self) -> bool:
         with self._log.open("rb") as log:
@@ -51,8 +51,12 @@ class UsedFiles:
         self._offset += len(text) + bool(text)
         for found, _, path in (line.partition(" ") for line in os.fsdecode(text).splitlines()):
             if path.startswith("/") and not path.startswith(self._not_code):
-                content = _frozen_hash(self._snapshot, Path(path)) if found == FROZEN else found
-                self._note(os.path.relpath(path, self._folder), content)
+                name = os.path.relpath(path, self._folder)
+                frozen = _frozen_hash(self._snapshot, Path(path))
+                if not found.startswith(REWRITTEN):
+                    self._note(name, frozen if found == FROZEN else found)
+                elif self._now(name) not in (frozen, None):
+                    self._rewritten[name] = found
         return bool(text)
 
     def _note(self, name: str, found: str | None) -> None:

@@ -1,4 +1,5 @@
 import ipaddress
+import os
 import select
 import sys
 from socket import create_server
@@ -7,7 +8,6 @@ import psutil
 import pytest
 
 import sweep
-from sweep.tracking import OWN_SETTINGS
 
 HEAVY = ["mlflow", "numba", "pandas", "ray", "torch"]
 
@@ -61,7 +61,7 @@ def test_a_run_stays_on_loopback_and_its_trials_get_the_user_s_environment(lab, 
     """
     lab.sweep("", study)
     lab.write("late.py", "VALUE = 1")
-    for name in OWN_SETTINGS:
+    for name in [name for name in os.environ if name.startswith("MLFLOW_")]:
         monkeypatch.delenv(name)
     proxy = create_server(("127.0.0.1", 0))
     proxies = dict.fromkeys(

@@ -59,6 +59,27 @@ FROZEN = {
     "a spawned process": ("study: a.py:train", {"a.py": SPAWNING}),
     "a script's spawned process": ("command: python a.py", {"a.py": SPAWNING_SCRIPT}),
     "configuration": ("study: a.py:train", {"a.py": CONFIGURED, "conf/model.yaml": "111"}),
+    "configuration beside tee and cp": (
+        "command: sh a.sh",
+        {
+            "a.sh": "python a.py --config c.json 2>&1 | tee log\nmkdir -p out; cp a.py out/a.py;:",
+            "a.py": PRINT("json.load(open('c.json'))"),
+            "c.json": "111",
+        },
+    ),
+    "a launcher that sets PYTHONPATH": (
+        "command: python a.py",
+        {
+            "a.py": "import os, subprocess, sys\n"
+            "subprocess.run([sys.executable, 'b.py'], env=os.environ | {'PYTHONPATH': 'src'})",
+            "b.py": "import e\n" + PRINT("e.E"),
+            "src/e.py": "E = 111",
+        },
+    ),
+    "a script that asks if it is sourced": (
+        "command: bash a.sh",
+        {"a.sh": "./b.sh", "b.sh": f"#!/bin/bash\n(return 0 2>/dev/null) || {ECHO}"},
+    ),
     "a shell script": ("command: sh a.sh", {"a.sh": ECHO}),
     "what a shell script runs": (
         "command: bin/a.sh",
@@ -83,7 +104,7 @@ def test_every_trial_runs_the_code_that_the_command_started_with(lab, case, chan
         lab.write(name, text).chmod(0o755)
     # A script that changes into its own folder needs that folder.
     tops = files if change is EDIT or "bin/a.sh" in files else {n.split("/")[0] for n in files}
-    changed = [name for name in tops if change is EDIT or name != "bin/b.sh"]
+    changed = [name for name in tops if change is EDIT or not name.endswith("b.sh")]
     result = lab.expect("run", "s.yaml", meanwhile=change(" ".join(changed)))
     scores, versions = scores_and_versions(lab)
     assert (scores, len(set(versions))) == ([111, 111], 1)
@@ -121,24 +142,81 @@ def test_a_script_has_its_usual_paths_and_writes_where_it_would(lab):
 
 
 @pytest.mark.parametrize(
-    "command",
-    ["sh a.sh {n}", "python b.py {n}"],
-    ids=["by a shell script", "by a program that Python starts"],
+    "script",
+    [
+        "echo $1 > out.json\npython a.py",
+        'OUT=out.json; echo "$1" > "$OUT"; python a.py "$OUT"',
+        'sed -i "s|.*|$1|" out.json && python a.py',
+        'sed "s/json.load(.*json.))/$1/" a.py > made.py\npython made.py',
+        "python b.py $1",
+    ],
 )
-def test_a_file_that_another_program_writes_for_the_trial_is_read_as_written(lab, command):
+def test_a_file_that_another_program_writes_for_the_trial_is_read_as_written(lab, script):
     lab.write("out.json", "0")
-    lab.write("a.sh", "echo $1 > out.json\npython a.py")
+    lab.write("made.py", PRINT(0))
+    lab.write("a.sh", script)
     lab.write("a.py", read := PRINT("json.load(open('out.json'))"))
     lab.write("b.py", f"import os, sys\nos.system(f'echo {{sys.argv[1]}} > out.json')\n{read}")
-    lab.write("s.yaml", f"command: {command}\ngrid: {{n: [1, 2]}}")
+    lab.write("s.yaml", "command: sh a.sh {n}\ngrid: {n: [1, 2]}")
     lab.expect("run", "s.yaml")
     assert sweep.runs("s")["score"].tolist() == [1, 2]
+
+
+def test_a_frozen_file_that_trials_write_where_python_cannot_see_is_warned_of(lab):
+    study = """
+        import ctypes, json
+        def train(params, trial):
+            ctypes.CDLL(None).truncate(b"vocab.json", params["n"])
+            return {"score": json.load(open("vocab.json"))}
+    """
+    lab.write("vocab.json", "1234")
+    lab.sweep("grid: {n: [3, 2, 1]}", study)
+    warning = "vocab.json kept changing just before trials read it"
+    assert said(lab.expect("run", "s.yaml")).count(f"Warning: {warning}") == 1
+    shutil.rmtree(lab.home / "sweeps")  # so that MLflow alone must tell
+    lab.expect("export", "s", "--out", "runs.csv")
+    assert warning in " ".join((lab.folder / "runs.sweep.yaml").read_text().split())
+
+
+def test_a_script_s_own_text_and_variables_are_as_it_would_have_them_alone(lab, monkeypatch):
+    lab.write("a.sh", "cat > job.env <<'END'\nPYTHONPATH=src\nEND")
+    study = """
+        import os
+        os.environ["FLAGS"] += " --x"
+        def train(params, trial):
+            os.system("bash a.sh")
+            return {"score": os.environ["FLAGS"]}
+    """
+    monkeypatch.setenv("FLAGS", "--w")
+    lab.sweep("", study)
+    lab.expect("run", "s.yaml")
+    assert sweep.runs("s")["score"].tolist() == ["--w --x"]
+    assert (lab.folder / "job.env").read_text() == "PYTHONPATH=src\n"
+
+
+@pytest.mark.parametrize("name", ["local.py", "local.json"])
+def test_a_file_that_appears_in_mid_sweep_is_an_edit(lab, name):
+    study = f"""
+        import os
+        def train(params, trial):
+            return {{"score": int(open("{name}").read()) if os.path.exists("{name}") else 111}}
+    """
+    lab.sweep("samples: 2", study)
+    result = lab.expect("run", "s.yaml", meanwhile=f"echo 999 > {name}")
+    scores, versions = scores_and_versions(lab)
+    assert (scores, len(set(versions))) == ([111, 999], 2)
+    assert f"Warning: {name} has changed" in said(result)
+    assert not list(lab.home.rglob(name))
 
 
 UNFROZEN = {
     "another language": ("command: perl a.pl", {"a.pl": """print '{"score": 111}'"""}),
     "an isolated Python": ("command: python -I a.py", {"a.py": PRINT(111)}),
     "read by a shell": ("command: sh a.sh", {"a.json": '{"score": 111}', "a.sh": "cat a.json"}),
+    "copied by a shell": (
+        "command: sh a.sh {dir}",
+        {"a.json": '{"score": 111}', "a.sh": 'cp a.json "$1/a.json"; cat "$1"/*.json'},
+    ),
     "an ignored module": (
         "study: a.py:train",
         {"parts/late.py": "VALUE = 111", "a.py": LATE, ".sweepignore": "parts"},
@@ -209,6 +287,10 @@ def test_each_version_is_kept_once_without_secrets_and_its_commit_is_in_mlflow(l
         ("a.sh", "export WANDB_API_KEY=0123456789abcdef", True),
         ("a.py", 'login(token="abcdefghijkl")', True),
         ("a.toml", 'uri = "postgresql://me:pw@db/runs"', True),
+        ("a.py", f'wandb.login(key="{"0a" * 20}")', True),
+        ("a.py", f'HEADER = "Bearer {"x" * 30}"', True),
+        ("a.yaml", "password: correcthorse  # prod", True),
+        ("env.yaml", "name: CartPole\npassword: null", False),
         ("a.py", 'token = tokens[0]\napi_key = os.environ["API_KEY"]', False),
         ("tokenizer.json", '{"eos_token": "<|endoftext|>", "max_tokens": 100000000}', False),
     ],

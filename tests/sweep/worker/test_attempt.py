@@ -7,6 +7,7 @@ import time
 import psutil
 import pytest
 
+from sweep.worker import attempt
 from sweep.worker.processes import is_alive
 from sweep.worker.template import libraries_of
 
@@ -66,10 +67,39 @@ def test_nothing_that_a_trial_does_to_its_process_reaches_the_next(bench):
         ("import json, torch.nn, mine", ("torch.nn",)),
         ("def f():\n import torch\n torch.optim.SGD", ("torch", "torch._dynamo")),
         ("import os\nos.environ['HF_HOME'] = 'here'\nimport transformers", ()),
+        ("import torch, rich", ()),  # the user's own rich.py, which torch must not get in first
     ],
 )
 def test_the_template_imports_known_libraries_unless_the_study_must_come_first(lab, code, expected):
-    assert libraries_of([lab.write("study.py", code)]) == expected
+    files = [lab.write("study.py", code), lab.write("rich.py", ""), lab.write("mine.py", "")]
+    assert libraries_of(files, files) == expected
+    assert libraries_of(files, [lab.write("vendor/sklearn/__init__.py", "")]) == ()
+
+
+def test_numpy_is_left_for_the_study_to_import_and_is_seeded_when_it_does(bench):
+    code = """
+        import sys
+        def train(params, trial):
+            trial.save([1])
+            was_there = "numpy" in sys.modules
+            import numpy
+            return {"was_there": was_there, "drawn": numpy.random.randint(1000)}
+    """
+    assert bench.call(code)["results"] == {"was_there": False, "drawn": 175}  # for seed 7
+
+
+def test_a_thread_may_finish_after_the_study_returns_but_not_go_on_for_ever(bench, monkeypatch):
+    code = """
+        import threading, time
+        def train(params, trial):
+            threading.Timer(params["wait"], (trial.dir / "late").touch).start()
+    """
+    monkeypatch.setattr(attempt, "GRACE_SECONDS", 0)
+    assert "warning" not in bench.call(code, params={"wait": 0.5})
+    assert (bench.own / "files/late").exists()
+    monkeypatch.setattr(attempt, "_EXIT_SECONDS", 0)
+    ending = bench.call(code, params={"wait": 600})
+    assert (ending["event"], "still running" in ending["warning"]) == ("finished", True)
 
 
 def test_a_function_and_a_program_have_the_same_environment(bench, monkeypatch):

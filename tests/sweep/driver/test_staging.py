@@ -7,7 +7,7 @@ import pytest
 from sweep.config.source import Source
 from sweep.driver.code import Code, frozen
 from sweep.driver.plan import check
-from sweep.driver.site import Staging
+from sweep.driver.staging import Staging
 from sweep.store import storage
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import holding
@@ -51,6 +51,6 @@ def test_a_new_worker_waits_out_an_outage_but_the_first_check_does_not(tmp_path,
 
     monkeypatch.setattr(storage, "exists", exists)
     monkeypatch.setattr(storage.time, "sleep", lambda seconds: None)
-    assert "cannot use the storage: no answer" in node.unfitness(access, waits_out_outage=False)
-    assert node.unfitness(access) is None
+    assert "cannot use the storage: no answer" in node.obstacle(access, waits_out_outage=False)
+    assert node.obstacle(access) is None
     assert not outage

@@ -47,11 +47,8 @@ class Staging:
     @contextmanager
     def staged(self, slots: int) -> Iterator[None]:
         """For after `prepare`. It makes `site`."""
-        file, prepared, snapshot = (
-            self._sweep.file,
-            self._folder.prepared,
-            self._code.snapshot.folder,
-        )
+        file, code, prepared = self._sweep.file, self._code, self._folder.prepared
+        snapshot = code.snapshot.folder
         files = [file for file in prepared.rglob("*") if file.is_file()] if self._sends else []
         shutil.rmtree(self._folder.snapshot, ignore_errors=True)  # that of a killed run
         if self.on_cluster and not self._sends:
@@ -65,8 +62,8 @@ class Staging:
             threads=threads(file.resources),
             data=self._data(),
             snapshot=None if self._sends else str(snapshot),
-            libraries=() if file.command else libraries_of(self._code.files),
-            environment=None if self.on_cluster else _users_environment(),
+            libraries=() if file.command else libraries_of(code.files, code.snapshot.files()),
+            environment=None if self.on_cluster else _users_own(self._sweep.environment),
             import_path=() if self.on_cluster else tuple(map(os.path.abspath, sys.path)),
             heartbeat=max(0.5, min(slots / _HEARTBEATS_A_SECOND, 10)),
         )
@@ -125,8 +122,8 @@ class Staging:
         return Access(proof, metadata.version("sweeplab"), credentials)
 
 
-def _users_environment() -> dict[str, str]:
-    variables = with_absolute_paths(os.environ)
+def _users_own(environment: dict[str, str]) -> dict[str, str]:
+    variables = with_absolute_paths(environment)
     return {name: value for name, value in variables.items() if OWN_SETTINGS.get(name) != value}
 
 
