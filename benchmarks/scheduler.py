@@ -10,7 +10,7 @@ import multiprocessing
 import os
 import tempfile
 import time
-from contextlib import chdir, redirect_stderr
+from contextlib import redirect_stderr
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ from sweep.tracking.sync import Sync
 SECONDS = 10
 POINTS = 5
 """In each batch, of two curves."""
+_SPAWN = multiprocessing.get_context("spawn")
 
 
 def _workers(driver: Connection, workers: int, saves: bool, rate: Any) -> None:
@@ -53,14 +54,11 @@ def _workers(driver: Connection, workers: int, saves: bool, rate: Any) -> None:
         ask("events", ticket, [{"event": "pruned"}])
 
 
-def batches_a_second(workers: int, saves: bool, tracks: bool) -> float:
-    context = multiprocessing.get_context("spawn")
-    rate = context.Value("d")
-
+def _drive(folder: str, workers: int, saves: bool, tracks: bool, rate: Any) -> None:
     class Simulated(Ray):
         def __enter__(self) -> Any:
-            self._connection, theirs = context.Pipe()
-            self._child = context.Process(target=_workers, args=[theirs, workers, saves, rate])
+            self._connection, theirs = _SPAWN.Pipe()
+            self._child = _SPAWN.Process(target=_workers, args=[theirs, workers, saves, rate])
             return self
 
         def __exit__(self, *_: object) -> None:
@@ -80,18 +78,27 @@ def batches_a_second(workers: int, saves: bool, tracks: bool) -> float:
                 super().start()
 
         def __exit__(self, *_: object) -> None:
-            self._closing.set()
+            pass
 
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, chdir(folder):
-        Path("study.py").write_text("def train(params, trial): ...")
-        Path("s.yaml").write_text(f"study: study.py:train\nsamples: {workers}")
-        with (
-            patch.dict(os.environ, SWEEP_HOME="store", MLFLOW_TRACKING_URI=""),
-            patch.multiple(execution, Ray=Simulated, Sync=Unfinished),
-            Path("output").open("w") as output,
-            redirect_stderr(output),
-        ):
-            run_sweep(Source.find("s.yaml"), None)
+    os.chdir(folder)
+    os.environ.update(SWEEP_HOME="store", MLFLOW_TRACKING_URI="")
+    Path("study.py").write_text("def train(params, trial): ...")
+    Path("s.yaml").write_text(f"study: study.py:train\nsamples: {workers}")
+    with (
+        patch.multiple(execution, Ray=Simulated, Sync=Unfinished),
+        Path("output").open("w") as output,
+        redirect_stderr(output),
+    ):
+        run_sweep(Source.find("s.yaml"), None)
+        os._exit(0)  # before the copy can go on
+
+
+def batches_a_second(workers: int, saves: bool, tracks: bool) -> float:
+    rate = _SPAWN.Value("d")
+    with tempfile.TemporaryDirectory() as folder:
+        driver = _SPAWN.Process(target=_drive, args=[folder, workers, saves, tracks, rate])
+        driver.start()
+        driver.join()
     return float(rate.value)
 
 

@@ -134,6 +134,8 @@ def _import(libraries: Sequence[str]) -> None:
     for name in libraries:
         with suppress(Exception):  # the trial will meet the same error, or the name is no module
             importlib.import_module(name)
+    if numba := sys.modules.get("numba"):
+        numba.njit(lambda: None)()  # its first use sets up the compiler, which takes half a second
     if not was_set:
         del os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"]
 

@@ -3,6 +3,7 @@
 Messages go out as lines of JSON. The worker answers each numbered one with its number.
 """
 
+import atexit
 import faulthandler
 import functools
 import json
@@ -67,6 +68,7 @@ def main(request: Request, worker: int, output: int) -> None:
     os.close(output)
     os.set_inheritable(worker, False)
     os.environ["PWD"], sys.argv = str(request.folder), [""]
+    atexit.register(_until_exit.close)  # first, so that it runs after the study's own
     faulthandler.enable(2)
     faulthandler.register(signal.SIGTERM, request.stack.open("w"), chain=True)
     trial, pid = LiveTrial(request, socket.socket(fileno=worker)), os.getpid()

@@ -86,6 +86,7 @@ def test_numpy_is_left_for_the_study_to_import_and_is_seeded_when_it_does(bench)
             return {"was_there": was_there, "drawn": numpy.random.randint(1000)}
     """
     assert bench.call(code)["results"] == {"was_there": False, "drawn": 175}  # for seed 7
+    assert bench.output == ""
 
 
 def test_a_thread_may_finish_after_the_study_returns_but_not_go_on_for_ever(bench, monkeypatch):
