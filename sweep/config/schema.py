@@ -1,6 +1,7 @@
 """The keys of a sweep file, what each may hold, and the same as a JSON Schema for editors."""
 
 import math
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from math import inf
@@ -18,7 +19,7 @@ from pydantic import (
 from pydantic.json_schema import GenerateJsonSchema
 
 from analysis.errors import did_you_mean
-from analysis.spec import Design, Objective, Spec
+from analysis.spec import Design, Objective, Spec, named_columns
 from analysis.validation import Complaint
 from sweep.config.blocks import Also, Block, Condition, Number, Whole
 from sweep.config.distributions import Axis, Distribution
@@ -117,6 +118,17 @@ def _argument(word: Any) -> str:
     return str(word)
 
 
+def _pattern(text: str) -> str:
+    try:
+        groups = re.compile(text).groups
+    except re.error as error:
+        raise ValueError(f"this is no regular expression: {error}.") from None
+    if groups != 1:
+        fix = r"Put the number alone in brackets, as in 'loss: (\S+)'"
+        raise ValueError(f"the pattern has {groups or 'no'} groups, and needs one. {fix}.")
+    return text
+
+
 def _rules(value: Any) -> Any:
     return [] if value is None else [value] if isinstance(value, dict) else value
 
@@ -139,6 +151,8 @@ class AnalysisFile(BaseModel):
     """How the values under `random` are chosen."""
     objective: Objective | None = None
     """The result to minimize or maximize."""
+    best_step: Objective | None = None
+    """Adds each curve's value at the best step of this one to the results, as best/NAME."""
     pruning: OptionalPruning = None
     """Stop trials that fall behind: true, or settings."""
     notes: list[str] = []
@@ -174,6 +188,8 @@ class SweepFile(AnalysisFile, Block):
         list[str] | None, PlainValidator(_command, json_schema_input_type=list[Any] | str | None)
     ] = None
     """In place of `study`, a program and its arguments. No shell reads it."""
+    metrics: _OrEmpty[dict[str, Annotated[str, AfterValidator(_pattern)]]] = {}
+    """For output that is not read by itself, a regular expression with one group for each name."""
     seed: Whole = 0
     """Decides every draw and every trial's seed."""
     samples: Whole = Field(default=1, ge=1)
@@ -247,6 +263,15 @@ class SweepFile(AnalysisFile, Block):
     def settled(self) -> tuple[str, ...]:
         """The statuses of trials that do not run again."""
         return ("finished", "pruned") if self.is_pruned else ("finished",)
+
+    @property
+    def metric_names(self) -> list[str]:
+        """The curves and results that the file speaks of, which are looked for in loose text."""
+        names = [goal.metric for goal in (self.objective, self.best_step) if goal]
+        names += [self.pruning.curve] if self.pruning and self.pruning.curve else []
+        names += [name for _, name in named_columns(self.analysis)] if self.analysis else []
+        names = [name for name in names if not self.sections_of(name) and name != "best/step"]
+        return sorted({name.removeprefix("results.").removeprefix("best/") for name in names})
 
     def sections_of(self, parameter: str) -> list[str]:
         return [name for name in SECTIONS if parameter in getattr(self, name)]
