@@ -33,9 +33,13 @@ def main() -> None:
         archive = subprocess.check_output(["git", "archive", options.against], cwd=ROOT)
         subprocess.run(["tar", "-x"], cwd=earlier, input=archive, check=True)
         print(f"round  {options.against}, s  now, s  ratio (target: at most 1.15)")
+        rounds = []
         for number in range(1, options.rounds + 1):
             then, now = (seconds(side, Path(scratch, "cache")) for side in (earlier, ROOT))
             print(f"{number:5} {then:11.1f} {now:7.1f} {now / then:6.2f}", flush=True)
+            rounds.append((then, now))
+    then, now = map(sum, zip(*rounds, strict=True))
+    print(f"  all {then:11.1f} {now:7.1f} {now / then:6.2f}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Fit the slope of y = 3x by gradient descent, when a fifth of the labels are lost as 0."""
 
 import argparse
-import json
 import random
 
 parser = argparse.ArgumentParser()
@@ -20,4 +19,4 @@ for epoch in range(1, args.epochs + 1):
         miss = slope * x - y
         pull = miss if args.loss == "squared" else (miss > 0) - (miss < 0)
         slope -= args.lr * pull * x
-    print(json.dumps({"epoch": epoch, "error": abs(slope - 3)}))
+    print(f"epoch {epoch} error={abs(slope - 3):.4f}")

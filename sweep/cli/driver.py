@@ -31,6 +31,25 @@ def run(sweep: Sweep, overrides: Overrides = None, address: Cluster = None) -> N
 
 
 @app.command()
+def debug(
+    sweep: Sweep,
+    trial: Annotated[
+        str | None, typer.Argument(help="A key, its start, or a run's name. By default, the first.")
+    ] = None,
+    overrides: Overrides = None,
+) -> None:
+    """Run one trial in the foreground, and print its results. Nothing is stored."""
+    with command():
+        from sweep.driver.debug import debug as debug_trial
+        from sweep.values import strict_json
+
+        record = debug_trial(source_of(sweep, overrides), trial)
+        if record.status != "finished":
+            raise typer.Exit(FAILED)
+        print(strict_json(record.all_results))
+
+
+@app.command()
 def status(
     name: Annotated[
         str | None,

@@ -67,6 +67,22 @@ def _expanded(argument: str, values: Params, rest: Params) -> list[str]:
     raise _complaint(f"{{{repeating[-1]}}} stands for several arguments, so give it its own.")
 
 
+def hydra_overrides(params: Params) -> dict[str, str]:
+    """Each `name=value` that a command may hold, as Hydra's grammar must have it."""
+    return {f"{n}={_text(value)}": f"{n}={_for_hydra(value)}" for n, value in _branches(params)}
+
+
+def _for_hydra(value: Any) -> str:
+    if isinstance(value, str):
+        return "'" + re.sub(r"(\\*)('|\Z)", lambda m: m[1] * 2 + "\\'" * len(m[2]), value) + "'"
+    if isinstance(value, list):
+        return f"[{','.join(map(_for_hydra, value))}]"
+    if isinstance(value, dict):
+        pairs = [(re.sub(r"[\\()\[\]{}:=,\s]", r"\\\g<0>", k), v) for k, v in value.items()]
+        return "{" + ",".join(f"{key}:{_for_hydra(item)}" for key, item in pairs) + "}"
+    return "null" if value is None else str(value).lower()
+
+
 def _flags(params: Params) -> list[str]:
     """As EGG's `nest` makes them."""
     return [

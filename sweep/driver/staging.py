@@ -65,6 +65,8 @@ class Staging:
             libraries=() if file.command else libraries_of(code.files, code.snapshot.files()),
             environment=None if self.on_cluster else _users_own(self._sweep.environment),
             import_path=() if self.on_cluster else tuple(map(os.path.abspath, sys.path)),
+            names=tuple(file.metric_names),
+            patterns=file.metrics,
             heartbeat=max(0.5, min(slots / _HEARTBEATS_A_SECOND, 10)),
         )
         try:

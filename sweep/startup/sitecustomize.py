@@ -279,6 +279,8 @@ def _start() -> None:
         is_script = script[:1] not in ("", "-") and not os.path.isdir(script)
         if is_script and (copy := redirect.read(os.path.realpath(script))):
             sys.path_hooks.insert(0, _MainScript(copy))
+    if os.environ.get("SWEEP_CAPTURE"):
+        __import__("sweep_capture").install()
     # This file hides any other of its name, such as Debian's or the user's.
     own = sys.modules.pop(__name__)
     sys.path[:] = [folder for folder in sys.path if folder != STARTUP]

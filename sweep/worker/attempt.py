@@ -14,10 +14,12 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from sweep.startup.sitecustomize import LOG, SNAPSHOT, STARTUP
+from sweep.startup.sweep_capture import FOLDER
 from sweep.store.snapshot import Snapshot
 from sweep.store.state import Event
 from sweep.store.storage import patiently
 from sweep.worker import failure, node
+from sweep.worker.capture import Capture
 from sweep.worker.environment import trial_environment
 from sweep.worker.job import Job, Site, Verdict
 from sweep.worker.template import GRACE_SECONDS, Template
@@ -37,11 +39,13 @@ _STILL_RUNNING = (
 class Worker:
     """Makes one attempt after another, each forked from the same template."""
 
-    def __init__(self, name: str, has_gpu: bool, scratch: Path) -> None:
+    def __init__(self, name: str, has_gpu: bool, scratch: Path, has_input: bool = False) -> None:
         scratch.mkdir(parents=True, exist_ok=True)
         self.name, self.has_gpu, self.scratch = name, has_gpu, scratch
-        own = Path(tempfile.mkdtemp(dir=scratch))
-        self.log, self.stack = own / "used", own / "stack"
+        self.own = Path(tempfile.mkdtemp(dir=scratch))
+        self.log, self.stack = self.own / "used", self.own / "stack"
+        self.input = [0] if has_input else []
+        self.best_sources: dict[str, int] = {}
         self._template: Template | None = None
 
     def snapshot(self, site: Site) -> Snapshot:
@@ -52,13 +56,13 @@ class Worker:
         if self._template and self._template.connection.poll():  # it died while it waited
             self.close()
         if self._template is None:
-            users = os.environ if site.environment is None else site.environment
-            variables = trial_environment(users, site.threads, self.has_gpu)
+            variables = trial_environment(site.variables, site.threads, self.has_gpu)
             if site.data:
                 variables["SWEEP_DATA"] = str(site.data.open(self.scratch))
             snapshot = self.snapshot(site).folder
             paths = os.pathsep.join(filter(None, [STARTUP, variables.get("PYTHONPATH")]))
             variables |= {SNAPSHOT: str(snapshot), LOG: str(self.log), "PYTHONPATH": paths}
+            variables[FOLDER] = str(self.own)
             if site.snapshot:
                 variables["SWEEP_BASH_ENV"] = variables.get("BASH_ENV", "")
                 variables["BASH_ENV"] = str(snapshot / "bash_env")
@@ -79,7 +83,7 @@ class Attempt:
         self._files = node.files_of(job, worker.scratch)
         self._batches = self._run()
         self._template: Template | None = None
-        self._points: list[Any] = []
+        self._capture = Capture(worker.own, worker.best_sources)
         self._questions: list[tuple[str, int]] = []
         self._unread = b""
         self._trained = job.trial.trained and vars(job.trial.trained)
@@ -98,7 +102,7 @@ class Attempt:
             self._ending = self._ending or {"event": "interrupted"}
         elif verdict == "stop":
             self._stop({"event": "interrupted"})
-        elif self._job.site.is_program:
+        elif self._job.site.is_program or not self._capture.has_own:
             self._stop({"event": "pruned"})
         else:
             self._answer(PRUNED)  # a function stops in `trial.log`, so its `finally` blocks run
@@ -114,6 +118,7 @@ class Attempt:
                     resumes = self._files.folder.checkpoint.exists()
                     yield [{"event": "started", "node": name, "resumes": resumes}]
                     ending = yield from self._follow(request, output, stack)
+                self._capture.keep_artifacts(self._files.folder.files)
                 patiently(self._files.keep)  # a trial ends only once its files are safe
                 self._files.discard()
         except Exception as error:
@@ -121,7 +126,7 @@ class Attempt:
             problem = failure.obstacle(error, self._files.folder.path)
             ending = failure.blocked(name, problem or f"cannot run the trial: {error}.")
         self.is_over = True
-        yield [*self._take_points(), ending]
+        yield [*self._capture.batch(is_last=True), ending]
 
     def _open(self, stack: ExitStack) -> tuple[Request, BinaryIO]:
         job, own, scratch = self._job, self._files.folder, self._worker.scratch
@@ -158,11 +163,12 @@ class Attempt:
         if self._ending:  # stopped before it began
             return self._ending
         used = UsedFiles(request, self._worker.snapshot(self._job.site), self._worker.log)
+        self._capture.begin(self._job, request.own)
         self._trial, theirs = socket.socketpair()
         stack.enter_context(self._trial)
         self._template = self._worker.template(self._job.site)
         with theirs:
-            self._template.fork(request, [theirs.fileno(), output.fileno()])
+            self._template.fork(request, [theirs.fileno(), output.fileno(), *self._worker.input])
         self._looked = self._sent = kept = time.monotonic()
         is_flushed = True
         while True:
@@ -170,7 +176,8 @@ class Attempt:
             if self._code is not None:
                 return self._conclude(request) | used.in_all()
             questions, self._questions = self._questions, []
-            kinds, batch = {kind for kind, _ in questions}, self._take_points()
+            kinds = {kind for kind, _ in questions}
+            batch = self._capture.batch(is_last="flush" in kinds)
             if batch or self._is_due():
                 is_flushed &= not batch
                 yield [*used.news(), *batch]
@@ -191,19 +198,20 @@ class Attempt:
         """Listen until a batch is due, the trial waits for an answer, or it has ended."""
         assert self._template
         sources: list[Any] = [self._trial, self._template.connection]
-        while self._code is None and not self._questions and len(self._points) < _MAX_POINTS:
+        while self._code is None and not self._questions and self._capture.count() < _MAX_POINTS:
             # A gap of over a second means that the driver, or this whole node, was suspended.
             self._seconds += min((now := time.monotonic()) - self._looked, 1)
             self._looked = now
             if self._seconds > self._limit:
                 if self._ending and self._ending["event"] == "finished":
-                    self._ending["warning"] = _STILL_RUNNING
+                    self._capture.warnings[_STILL_RUNNING] = None
                 self._stop({"event": "timeout"})
             if self._is_due():
                 return
             ready = wait(sources, 0.1)
             if self._trial in ready and self._read():
                 continue
+            self._capture.read()
             sources = [each for each in sources if each is not self._trial or each not in ready]
             if self._template.connection in ready:
                 try:
@@ -213,7 +221,7 @@ class Attempt:
                     self._code, self._ending = -signal.SIGTERM, None
 
     def _is_due(self) -> bool:
-        patience = _BATCH_SECONDS if self._points else self._job.site.heartbeat
+        patience = _BATCH_SECONDS if self._capture.count() else self._job.site.heartbeat
         return time.monotonic() - self._sent > patience
 
     def _read(self) -> bool:
@@ -222,15 +230,17 @@ class Attempt:
             received = self._trial.recv(1 << 16)
         except ConnectionError:
             return False
+        self._capture.read()  # what the trial logged before it said this
         *lines, self._unread = (self._unread + received).split(b"\n")
         for kind, content in map(json.loads, lines):
             if kind == "point":
-                self._points.append(content)
+                self._capture.add_own(content)
             elif kind == "loaded":
                 if not self._ending and self._job.site.timeout:
                     self._limit = self._seconds + self._job.site.timeout
             elif kind == "trained":
-                self._trained = self._trained if self._ending else content
+                results = self._capture.results(content["results"], set(self._job.trial.params))
+                self._trained = self._trained if self._ending else content | {"results": results}
             elif kind == "ending":
                 if not self._ending:  # and the process has a while to end by itself
                     patience = _EXIT_SECONDS if content["event"] == "finished" else GRACE_SECONDS
@@ -250,10 +260,6 @@ class Attempt:
         with suppress(OSError):
             self._trial.send(ANSWER.pack(number), socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
 
-    def _take_points(self) -> list[Event]:
-        points, self._points = self._points, []
-        return [{"event": "points", "points": points}] if points else []
-
     def _conclude(self, request: Request) -> Event:
         ending, output = self._ending, node.last_output(request.own.output)
         if ending is None:
@@ -263,6 +269,11 @@ class Attempt:
         elif ending["event"] == "timeout":
             place = "" if self._job.site.is_program else failure.last_stack(request.stack)
             ending = failure.timed_out(self._job.site.timeout or 0, place, output)
+        given, site = ending.get("results", {}), self._job.site
+        if ending["event"] == "finished":
+            parameters = {*self._job.trial.params, *ending["defaults"]}
+            ending["results"] = self._capture.results(given, parameters)
+        ending |= self._capture.notes(given, "a line of JSON" if site.is_program else "the study")
         is_measure_to_blame = ending["event"] == "failed" and self._trained
         return ending | (self._trained or {}) if is_measure_to_blame else ending
 

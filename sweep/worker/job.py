@@ -1,5 +1,7 @@
 """What a worker needs to make one attempt at a trial."""
 
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -41,6 +43,13 @@ class Site:
     import_path: tuple[str, ...] = ()
     heartbeat: float = 0.5
     """Seconds after which a silent trial's worker asks whether to go on."""
+    names: tuple[str, ...] = ()
+    """The metrics to look for in loose text."""
+    patterns: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        return os.environ if self.environment is None else self.environment
 
     @property
     def is_program(self) -> bool:

@@ -1,4 +1,4 @@
-"""A program's output, passed on as it comes and cut into lines, in bounded memory."""
+"""A program's output: passed on as it comes, cut into lines, and read where it is JSON."""
 
 import json
 import re
@@ -6,6 +6,8 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, BinaryIO
+
+from sweep.startup.sweep_capture import STEP_KEYS
 
 MAX_LINE = 1 << 20
 _TAIL_BYTES = 4000
@@ -16,7 +18,7 @@ _TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\ufeff")
 class Stream:
     """Each of a program's two has its own, so a progress bar on one breaks no line of the other."""
 
-    def __init__(self, log: BinaryIO, read_line: Callable[[str], None]) -> None:
+    def __init__(self, log: BinaryIO | None, read_line: Callable[[str], None]) -> None:
         self._log = log
         self._read_line = read_line
         self._unfinished = b""
@@ -25,15 +27,16 @@ class Stream:
 
     def receive(self, chunk: bytes) -> None:
         """No bytes mean that the stream has ended."""
-        self._log.write(chunk)
-        self._log.flush()
+        if self._log:
+            self._log.write(chunk)
+            self._log.flush()
         self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
         text = self._unfinished + (chunk.replace(b"\r", b"\n") or b"\n")
         if self._is_skipping:
             _, ending, text = text.partition(b"\n")
             self._is_skipping = not ending
         whole, _, self._unfinished = text.rpartition(b"\n")
-        for line in _readable(whole).split("\n"):
+        for line in readable(whole).split("\n"):
             self._read_line(line)
         if len(self._unfinished) > MAX_LINE:
             if self._unfinished.startswith(b"{"):
@@ -42,26 +45,25 @@ class Stream:
 
     def last_lines(self) -> list[str]:
         """As a terminal would show them, with only the last state of a progress bar."""
-        shown = [line.rstrip().rpartition("\r")[2] for line in _readable(self._tail).split("\n")]
+        shown = [line.rstrip().rpartition("\r")[2] for line in readable(self._tail).split("\n")]
         return [line for line in shown if line][-_TAIL_LINES:]
 
 
-def _readable(output: bytes) -> str:
+def readable(output: bytes) -> str:
     text = output.decode(errors="replace")
     return _TERMINAL_CODE.sub("", text) if "\x1b" in text or "\ufeff" in text else text
 
 
 MAX_NAMES = 1000
+TOO_MANY = f"only the first {MAX_NAMES:,} names are kept."
+PART = r"train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|eval(?:uation)?|dev"
 
-_STEP_KEYS = ("step", "global_step", "_step", "iteration", "iter", "epoch")
 _PART_KEYS = ("mode", "phase", "split")
 # Only these, since a program may also echo a parameter that happens to be called `mode`.
-_PART = re.compile(
-    r"(train(ing)?|test(ing)?|val(id(ation)?)?|eval(uation)?|dev)([\W\d_].{0,40})?", re.IGNORECASE
-)
+_PART = re.compile(rf"({PART})([\W\d_].{{0,40}})?", re.IGNORECASE)
 # tqdm leaves its line open, so what is printed next follows the bar's [00:01<00:09, 9.1it/s].
 _BAR_END = re.compile(r"\[[\d:]+(?:<|, )[^\]]{0,500}\] *(?=\{)")
-_MEANT_AS_JSON = re.compile(r"""\{ *["'].*\},?""")
+_MEANT_AS_JSON = re.compile(r'\{ *".*\},?')
 _PRINTED_FLOAT = re.compile(r'"(?:[^"\\]|\\.)*+"?|(?P<nan>-?\bnan\b)|(?P<inf>\binf\b)')
 
 
@@ -73,29 +75,29 @@ class Readings:
         self.results: dict[str, Any] = {}
         """The last value under each name."""
 
-    def read(self, line: str) -> None:
+    def read(self, line: str) -> bool:
+        """Whether it was a line of JSON."""
         line = line.strip()
         if line.endswith("}") and not line.startswith("{") and (bar := _BAR_END.search(line)):
             line = line[bar.end() :]
-        record = _json_object(line) if line.startswith("{") else console_record(line)
+        record = json_object(line) if line.startswith("{") else console_record(line)
         if record:
             self._add(record)
         elif record is None and _MEANT_AS_JSON.fullmatch(line):
-            self._say_once("a line like this is not valid JSON, and is not read: ", line[:200])
+            self._say_once("a line like this is not valid JSON: ", line[:200])
+        return record is not None
 
     def _add(self, record: dict[str, Any]) -> None:
-        step = None
-        if key := next((key for key in _STEP_KEYS if _is_step(record.get(key))), None):
-            step = self.results[key] = int(record.pop(key))
-        key = next((key for key in _PART_KEYS if _is_part(record.get(key))), None)
+        step, key, values = named_values(record)
+        self.results |= {key: step} if key else {}
         points: dict[int, dict[str, float]] = defaultdict(dict)
-        for name, value in _flattened(record, f"{record.pop(key).strip()}/" if key else ""):
+        for name, value in values.items():
             if self._admits(name):
                 self.results[name] = value
-                if type(value) is float or (type(value) is int and abs(value) < 1e300):
+                if is_number(value):
                     points[self._advance(name, step)][name] = value
-        for place, values in points.items():
-            self._log(place, values)
+        for place, numbers in points.items():
+            self._log(place, numbers)
 
     def _advance(self, name: str, step: int | None) -> int:
         """A curve never stands still or goes back, where its first value would hide this one."""
@@ -106,7 +108,7 @@ class Readings:
     def _admits(self, name: str) -> bool:
         if name in self.results or len(self.results) < MAX_NAMES:
             return True
-        self._say_once(f"only the first {MAX_NAMES:,} names are kept.")
+        self._say_once(TOO_MANY)
         return False
 
     def _say_once(self, note: str, example: str = "") -> None:
@@ -115,7 +117,7 @@ class Readings:
             print(f"sweep: {note}{example}", file=sys.stderr)
 
 
-def _json_object(line: str) -> dict[str, Any] | None:
+def json_object(line: str) -> dict[str, Any] | None:
     # printf and f-strings write `nan`. Without that line, a diverged run would look sound.
     if "nan" in line or "inf" in line:
         spelling = {"nan": "NaN", "inf": "Infinity"}
@@ -129,7 +131,19 @@ def _json_object(line: str) -> dict[str, Any] | None:
     return record
 
 
-def _is_step(value: Any) -> bool:
+def named_values(record: dict[str, Any]) -> tuple[int | None, str | None, dict[str, Any]]:
+    """A line's step, the key that held it, and the other values under their whole names."""
+    key = next((key for key in STEP_KEYS if is_step(record.get(key))), None)
+    step = int(record.pop(key)) if key else None
+    part = next((key for key in _PART_KEYS if _is_part(record.get(key))), None)
+    return step, key, dict(_flattened(record, f"{record.pop(part).strip()}/" if part else ""))
+
+
+def is_number(value: Any) -> bool:
+    return type(value) is float or (type(value) is int and abs(value) < 1e300)
+
+
+def is_step(value: Any) -> bool:
     return type(value) in (int, float) and 0 <= value < 2**62 and value % 1 == 0
 
 

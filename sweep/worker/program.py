@@ -3,28 +3,30 @@
 import json
 import math
 import os
+import re
 import selectors
 import shlex
 import signal
 import subprocess
-import sys
 import time
 from pathlib import Path
-from subprocess import PIPE
 from typing import Any
 
 from sweep.config.command import JSON_FILE, Setting, command_line, placeholders
+from sweep.startup.sweep_capture import PIPES, facts, send
 from sweep.study import Trial
 from sweep.worker import metrics
 from sweep.worker.executable import Checker, source_files
 from sweep.worker.failure import TrialFailure, signal_name
 from sweep.worker.metrics import Readings, Stream
+from sweep.worker.printed import Text
 from sweep.worker.shell import on_snapshot
 from sweep.worker.sources import with_imports
 
 _ANY_SETTING = Setting(seed=0, dir=Path(), device="cpu", threads=1)
 _CANNOT_START = 127
 _OPERATORS = {"|", "&&", "||", ">", ">>", "<", "2>&1"}
+_TRACEBACK = re.compile(r"Traceback \(most recent call last\):\n(?:[ \t].*\n)+\S.*")
 
 
 class Program:
@@ -50,15 +52,19 @@ class Program:
         if "json_file" in named:
             (trial.dir / JSON_FILE).write_text(json.dumps(params))
         readings = Readings(trial.log)
+        text = Text(facts()["names"], facts()["patterns"], params, send)
+
+        def read(line: str) -> None:
+            text.read_patterns(line) if readings.read(line) else text.read(line)
+
         with open(1, "wb", closefd=False) as log:  # the trial's output.log
             log.write(f"$ {shlex.join(line)}\n".encode(errors="replace"))
             log.flush()
-            out, err = Stream(log, readings.read), Stream(log, readings.read)
+            out, err, start = Stream(log, read), Stream(log, read), os.fstat(1).st_size
             code = _run(on_snapshot(line), out, err)
         if code:
-            raise _failure(line, code, out.last_lines(), err.last_lines())
-        if not readings.results:
-            print("sweep: no line was a JSON object, so there are no results.", file=sys.stderr)
+            exception = _exception_in(Path(facts()["output"]), start)
+            raise _failure(line, code, out.last_lines(), err.last_lines(), exception)
         return readings.results
 
 
@@ -67,14 +73,18 @@ def _run(line: list[str], out: Stream, err: Stream) -> int:
     stops = []
     # The program gets its own SIGTERM, and must find its pipes open for as long as it saves.
     signal.signal(signal.SIGTERM, lambda number, _: stops.append(number))
+    (from_out, to_out), (from_err, to_err) = os.pipe(), os.pipe()
+    os.environ[PIPES] = " ".join(str(os.fstat(pipe).st_ino) for pipe in (to_out, to_err))
     try:  # in a group of its own, so that a script's `kill 0` spares this process
-        program = subprocess.Popen(line, stdout=PIPE, stderr=PIPE, process_group=0)
+        program = subprocess.Popen(line, stdout=to_out, stderr=to_err, process_group=0)
     except OSError as error:
         err.receive(f"{line[0]} cannot be started: {error.strerror}.\n".encode(errors="replace"))
         return _CANNOT_START
+    finally:
+        os.close(to_out)
+        os.close(to_err)
     with selectors.DefaultSelector() as streams:
-        for pipe, stream in ((program.stdout, out), (program.stderr, err)):
-            assert pipe
+        for pipe, stream in ((from_out, out), (from_err, err)):
             streams.register(pipe, selectors.EVENT_READ, stream.receive)
         deadline = math.inf  # a process that the program leaves behind may hold a pipe
         while streams.get_map() and (stops or time.monotonic() < deadline):
@@ -99,15 +109,29 @@ def _from_home(argument: str) -> str:
     return f"{Path.home()}{argument[1:]}" if argument.startswith("~/") else argument
 
 
-def _failure(line: list[str], code: int, out: list[str], err: list[str]) -> TrialFailure:
+def _exception_in(output: Path, start: int) -> list[str]:
+    """The last traceback up to its exception, unless it is only a launcher's word of another."""
+    with output.open("rb") as file:
+        file.seek(max(start, output.stat().st_size - (1 << 16)))
+        lines = metrics.readable(file.read()).split("\n")[-300:]
+    text = re.sub(r"(?m)^\[rank\d+\]: ", "", "\n".join(lines))
+    found = [each for each in _TRACEBACK.findall(text) if "ChildFailedError" not in each]
+    return found[-1].split("\n") if found else []
+
+
+def _failure(
+    line: list[str], code: int, out: list[str], err: list[str], exception: list[str]
+) -> TrialFailure:
     ending = f"The program exited with code {code}{_signal(code)}"
     # After a signal, the last line is only whatever the program happened to be saying.
-    last = [] if _signal(code) else (err or out)[-1:]
+    last = [] if _signal(code) else (exception or err or out)[-1:]
     error = ": ".join([ending, *(metrics.with_advice(text.strip()[-500:]) for text in last)])
     if operator := next((argument for argument in line if argument in _OPERATORS), None):
         error += f" (There is no shell, so it got `{operator}` as an argument. Use a script.)"
     details = [f"$ {shlex.join(line)}", *out[-5 if err else 0 :], *err]
-    return TrialFailure(error, "\n".join(details), cause=ending)
+    details += exception[-20:] if exception and exception[-1].rstrip() not in err else []
+    kind = exception[-1].partition(":")[0] if exception else ""
+    return TrialFailure(error, "\n".join(details), cause=f"{ending} {kind}")
 
 
 def _signal(code: int) -> str:

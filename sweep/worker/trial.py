@@ -61,8 +61,10 @@ class Pruned(BaseException):
     """Not an Exception, which a study's own handlers would swallow."""
 
 
-def main(request: Request, worker: int, output: int) -> None:
+def main(request: Request, worker: int, output: int, *keyboard: int) -> None:
     os.setpgid(0, 0)
+    for descriptor in keyboard:
+        os.dup2(descriptor, 0)
     for standard in (1, 2):  # so that C libraries and child processes are caught too
         os.dup2(output, standard)
     os.close(output)
@@ -111,6 +113,7 @@ def _work(request: Request, trial: "LiveTrial") -> Event:
         "event": "finished",
         "results": trained.results | measured,
         "code": code,
+        "device": trial.device if "torch" in sys.modules or not request.has_gpu else "cuda",
         "defaults": params_type.defaults(given.params),
         "has_checkpoint": trained.has_checkpoint,
         "measured_by": [measure.name] if measure else [],

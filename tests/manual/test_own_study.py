@@ -38,7 +38,7 @@ def reader(shared_reader):
     shared_reader.follow(
         "own-study.md",
         {
-            "json.dumps": is_in_the_script,
+            "print(f": is_in_the_script,
             "def train(": save_with_a_report,
             "entry-points": lambda block: register(lab, block),
         },

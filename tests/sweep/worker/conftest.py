@@ -15,11 +15,10 @@ class Bench:
         self.lab, self.worker = lab, Worker("here", False, lab.folder / "node")
         self.own = lab.home / "trials/key"
 
-    def begin(self, study, params=None, timeout=None, threads=1, libraries=()):
-        here, path = Upload(str(self.lab.folder)), tuple(sys.path)
-        site = Site(
-            study, here, here, None, timeout, threads, None, None, libraries, dict(os.environ), path
-        )
+    def begin(self, study, params=None, timeout=None, threads=1, **settings):
+        here = Upload(str(self.lab.folder))
+        settings |= {"environment": dict(os.environ), "import_path": tuple(sys.path)}
+        site = Site(study, here, here, None, timeout, threads, **settings)
         self.events = []
         job = Job(Assignment("key", 7, params or {}), site, str(self.lab.home))
         self.attempt = Attempt(job, self.worker)

@@ -96,11 +96,11 @@ def test_a_thread_may_finish_after_the_study_returns_but_not_go_on_for_ever(benc
             threading.Timer(params["wait"], (trial.dir / "late").touch).start()
     """
     monkeypatch.setattr(attempt, "GRACE_SECONDS", 0)
-    assert "warning" not in bench.call(code, params={"wait": 0.5})
+    assert not bench.call(code, params={"wait": 0.5})["warnings"]
     assert (bench.own / "files/late").exists()
     monkeypatch.setattr(attempt, "_EXIT_SECONDS", 0)
     ending = bench.call(code, params={"wait": 600})
-    assert (ending["event"], "still running" in ending["warning"]) == ("finished", True)
+    assert (ending["event"], "still running" in ending["warnings"][0]) == ("finished", True)
 
 
 def test_a_function_and_a_program_have_the_same_environment(bench, monkeypatch):

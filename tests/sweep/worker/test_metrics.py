@@ -131,7 +131,7 @@ def test_a_line_that_is_nearly_json_is_named_once(capsys):
     _, results = read(b'{"a": 1}\n{"a": 2,}\n{\'a\': 3}\n{}\n')
     assert results == {"a": 1}
     (note,) = capsys.readouterr().err.splitlines()
-    assert note.endswith('not valid JSON, and is not read: {"a": 2,}')
+    assert note.endswith('not valid JSON: {"a": 2,}')
 
 
 def test_a_padded_mode_is_the_same_prefix():

@@ -48,9 +48,8 @@ def test_points_arrive_while_the_program_runs_and_a_progress_bar_breaks_none(lab
     assert " 50%|##  |" in output
 
 
-def test_a_program_that_reads_its_input_does_not_wait(train, bench):
+def test_a_program_that_reads_its_input_does_not_wait(train):
     assert train("cat") == {}
-    assert "no line was a JSON object" in bench.output
 
 
 def test_a_failure_carries_the_exit_code_and_the_last_lines(bench):
@@ -75,6 +74,19 @@ def test_a_failure_carries_the_exit_code_and_the_last_lines(bench):
 )
 def test_a_failure_names_its_cause(bench, command, message):
     assert re.search(message, bench.run(command)["error"])
+
+
+def test_a_failure_is_headed_by_its_exception_and_not_by_what_follows(lab, bench):
+    script = """
+        import atexit, sys
+        atexit.register(print, "Synced 3 files\\n" * 40, file=sys.stderr)
+        raise ValueError("lr is too large\\nSee the notes at:\\n    docs/notes.html")
+    """
+    lab.write("a.py", script)
+    ending = bench.run(("python", "a.py"))
+    assert ending["error"] == "The program exited with code 1: ValueError: lr is too large"
+    assert 'a.py", line 3' in ending["traceback"]
+    assert ending["cause"] != bench.run(("python", "-c", "1 / 0"))["cause"]
 
 
 @pytest.mark.parametrize("active", [None, "VIRTUAL_ENV", "CONDA_PREFIX"])

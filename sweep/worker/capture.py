@@ -1,0 +1,175 @@
+"""The worker's side of capturing: one curve and one result for a name, wherever it was logged.
+
+The best source of a name has it alone. A worse one may speak first, as when a script prints a
+rounded loss and then logs it. So its points wait a little, and are withdrawn if they went too soon.
+"""
+
+import json
+import re
+import shutil
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sweep.config.command import hydra_overrides
+from sweep.startup.sweep_capture import CHILD_RUN, FACTS, MLRUNS, RECORDS
+from sweep.store.folder import TrialFolder
+from sweep.store.state import Event
+from sweep.worker import printed
+from sweep.worker.job import Job
+from sweep.worker.metrics import MAX_NAMES, TOO_MANY, Stream, is_number, is_step
+
+_OWN = "the trial's own"
+"""`trial.log`, or a program's lines of JSON."""
+_LIBRARIES = ("Lightning", "Trainer", "W&B", "MLflow", "TensorBoard", "Hydra", CHILD_RUN)
+_RANKS = {s: n for n, s in enumerate((_OWN, printed.PATTERN, *_LIBRARIES, *printed.SOURCES))}
+_PATIENCE_SECONDS = 1
+
+
+@dataclass
+class _Metric:
+    source: str
+    waits_until: float
+    waiting: list[tuple[int, float, float]] = field(default_factory=list)
+    sent_since: float | None = None
+    last: tuple[Any, Any] = (None, None)
+    step: int = -1
+
+
+class Capture:
+    def __init__(self, folder: Path, best: dict[str, int]) -> None:
+        """`best` has each name's best rank in earlier attempts, for which a worse one waits."""
+        self._folder, self._best = folder, best
+        self._metrics: dict[str, _Metric] = {}
+        self._results: dict[str, tuple[str, Any]] = {}
+        self._params: dict[str, str] = {}
+        self.warnings: dict[str, None] = {}
+        self._points: list[Any] = []
+        self._withdrawn: dict[str, float] = {}
+        self._offset = 0
+        self._output: tuple[Any, Stream] | None = None
+        self.has_own = False
+
+    def begin(self, job: Job, own: TrialFolder) -> None:
+        trial, site = job.trial, job.site
+        shutil.rmtree(self._folder / MLRUNS, ignore_errors=True)
+        facts: dict[str, Any] = {
+            "key": trial.key,
+            "params": trial.params,
+            "hydra": hydra_overrides(trial.params),
+        }
+        facts |= {"dir": str(own.files), "output": str(own.output)}
+        facts |= {"tracker": site.variables.get("MLFLOW_TRACKING_URI", "")}
+        facts |= {"names": site.names, "patterns": site.patterns}
+        (self._folder / FACTS).write_text(json.dumps(facts))
+        (self._folder / RECORDS).write_bytes(b"")
+        if site.patterns and not site.is_program:
+            text = printed.Text(site.names, site.patterns, trial.params, self._take_in)
+            self._output = own.output, Stream(None, text.read)
+            self._output_offset = own.output.stat().st_size
+
+    def read(self) -> None:
+        with (self._folder / RECORDS).open("rb") as records:
+            records.seek(self._offset)
+            lines = records.read().rpartition(b"\n")[0]
+        self._offset += len(lines) + bool(lines)
+        for line in lines.splitlines():
+            self._take_in(*json.loads(line))
+        if self._output:
+            with self._output[0].open("rb") as output:
+                output.seek(self._output_offset)
+                while chunk := output.read(1 << 16):
+                    self._output[1].receive(chunk)
+                self._output_offset = output.tell()
+
+    def add_own(self, point: tuple[int, float, dict[str, float]]) -> None:
+        self.has_own = True
+        for name in point[2]:
+            self._claim(name, _OWN)
+        self._points.append(point)
+
+    def count(self) -> int:
+        """How many points are ready."""
+        self._release(time.monotonic())
+        return len(self._points)
+
+    def batch(self, is_last: bool = False) -> list[Event]:
+        self._release(float("inf") if is_last else time.monotonic())
+        event = {"event": "points", "points": self._points}
+        event |= {"withdrawn": self._withdrawn} if self._withdrawn else {}
+        self._points, self._withdrawn = [], {}
+        return [event] if event["points"] or "withdrawn" in event else []
+
+    def results(self, given: dict[str, Any], parameters: set[str]) -> dict[str, Any]:
+        """A parameter's name is left to it, as when a library logs the learning rate."""
+        own = {name for name, metric in self._metrics.items() if metric.source == _OWN}
+        taken = given.keys() | parameters | own
+        return given | {n: value for n, (_, value) in self._results.items() if n not in taken}
+
+    def notes(self, given: dict[str, Any], own: str) -> Event:
+        """`own` says where the results that the trial has `given` came from."""
+        sources = {name: source for name, (source, _) in self._results.items()}
+        sources |= {name: metric.source for name, metric in self._metrics.items()}
+        sources = {
+            n: own if s == _OWN else s for n, s in (sources | dict.fromkeys(given, own)).items()
+        }
+        return {"sources": sources, "logged_params": self._params, "warnings": [*self.warnings]}
+
+    def keep_artifacts(self, files: Path) -> None:
+        """From the scratch MLflow, where a logged model has a folder beside the runs."""
+        for artifacts in sorted((self._folder / MLRUNS).glob("*/*/artifacts")):
+            shutil.copytree(artifacts, files, copy_function=shutil.move, dirs_exist_ok=True)
+        for model in sorted((self._folder / MLRUNS).glob("*/models/*/artifacts")):
+            name = re.search(r"(?m)^name: '?([\w-]+)", model.with_name("meta.yaml").read_text())
+            place = files / (name[1] if name else "model")
+            shutil.copytree(model, place, copy_function=shutil.move, dirs_exist_ok=True)
+        shutil.rmtree(self._folder / MLRUNS, ignore_errors=True)
+
+    def _take_in(self, kind: str, *content: Any) -> None:
+        if kind == "warning":
+            self.warnings[content[0]] = None
+        elif kind == "params":
+            self._params |= content[0]
+        else:
+            source, values, step = content
+            for name, value in values.items():
+                self._add(source, name, value, step if is_step(step) else None, kind == "point")
+
+    def _add(self, source: str, name: str, value: Any, step: int | None, is_point: bool) -> None:
+        if name not in self._results and len(self._results) >= MAX_NAMES:
+            self.warnings[TOO_MANY] = None
+            return
+        if _RANKS[source] <= _RANKS[self._results.get(name, (source,))[0]]:
+            self._results[name] = source, value
+        if is_point and is_number(value) and (metric := self._claim(name, source)):
+            if step is None or metric.last != (step, value):  # or else it was logged twice
+                # A curve never stands still or goes back, where its first value would hide this.
+                metric.step = max(int(step or 0), metric.step + 1)
+                metric.waiting.append((metric.step, round(time.time(), 3), float(value)))
+            metric.last = step, value
+
+    def _claim(self, name: str, source: str) -> _Metric | None:
+        """None if a better source has the name."""
+        metric, rank = self._metrics.get(name), _RANKS[source]
+        if metric and _RANKS[metric.source] <= rank:
+            return metric if metric.source == source else None
+        if metric and metric.sent_since is not None:
+            self._withdrawn.setdefault(name, metric.sent_since)
+            for _, _, values in self._points:
+                values.pop(name, None)
+        self._best[name] = min(rank, self._best.get(name, rank))
+        patience = _PATIENCE_SECONDS if rank == self._best[name] else 1e9
+        self._metrics[name] = _Metric(source, time.monotonic() + patience)
+        return self._metrics[name]
+
+    def _release(self, now: float) -> None:
+        together: dict[tuple[int, float], dict[str, float]] = defaultdict(dict)
+        for name, metric in self._metrics.items():
+            if metric.waiting and now >= metric.waits_until:
+                metric.sent_since = metric.sent_since or metric.waiting[0][1]
+                for step, moment, value in metric.waiting:
+                    together[step, moment][name] = value
+                metric.waiting = []
+        self._points += [(step, moment, values) for (step, moment), values in together.items()]

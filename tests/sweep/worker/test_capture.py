@@ -1,0 +1,313 @@
+"""Each library's real package, offline, against the values that the script itself computed."""
+
+import json
+import socket
+import sysconfig
+import venv
+from collections import defaultdict
+
+import pytest
+
+from sweep.store.curves import Curves
+from sweep.worker import capture
+
+LOSSES = [(0, 0.5), (1, 0.25), (2, 0.125)]
+LOOP = f"for step, loss in {LOSSES}:"
+
+
+@pytest.fixture(autouse=True)
+def offline(lab, monkeypatch):
+    with socket.socket() as closed:  # bound but not listening, so connections are refused
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("WANDB_BASE_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        monkeypatch.setenv("HOME", str(lab.folder / "home"))
+        for name in ("WANDB_API_KEY", "WANDB_MODE", "NETRC"):
+            monkeypatch.delenv(name, raising=False)
+        for name in ("DO_NOT_TRACK", "HF_HUB_OFFLINE"):
+            monkeypatch.setenv(name, "true")
+        yield
+
+
+def run(bench, script, *arguments, python="python", **options):
+    bench.lab.write("a.py", script)
+    ending = bench.run((python, "a.py", *arguments), **options)
+    assert (ending["event"], ending["warnings"]) == ("finished", []), bench.output
+    return ending
+
+
+def curves(bench):
+    stored, found = Curves(), defaultdict(list)
+    for event in bench.events:
+        if event["event"] == "points":
+            stored.apply(event | {"trial": ""})
+    for name, step, value, _ in stored.of(""):
+        found[name].append((step, value))
+    return found
+
+
+def own(bench):
+    """What the script computed."""
+    return json.loads((bench.lab.folder / "own").read_text())
+
+
+@pytest.mark.parametrize("module", ["torch.utils.tensorboard", "tensorboardX"])
+def test_tensorboard_s_scalars_are_read_and_its_folder_is_the_trial_s(bench, module):
+    script = f"""
+        import numpy
+        from {module} import SummaryWriter
+        writer = SummaryWriter()
+        {LOOP}
+            print(f"epoch {{step}} val/loss={{loss:.1f}}")
+            writer.add_scalar("val/loss", numpy.float32(loss), global_step=step)
+            writer.add_scalars("acc", {{"a": 1 - loss}}, 10 * step)
+        writer.close()
+    """
+    ending = run(bench, script, names=("val/loss",))
+    assert curves(bench) == {"val/loss": LOSSES, "acc/a": [(0, 0.5), (10, 0.75), (20, 0.875)]}
+    assert ending["results"] == {"val/loss": 0.125, "acc/a": 0.875}
+    assert ending["sources"]["val/loss"] == "TensorBoard"
+    assert list(bench.own.glob("files/runs/events.*"))
+    assert not (bench.lab.folder / "runs").exists()
+
+
+def test_a_python_without_sweeplab_is_read_and_imports_no_library_unasked(bench):
+    venv.create(theirs := bench.lab.folder / "theirs", symlinks=True)
+    (packages,) = theirs.glob("lib/*/site-packages")
+    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    script = f"""
+        import importlib.util, sys
+        assert not importlib.util.find_spec("sweep")
+        assert not {{"numpy", "wandb", "mlflow", "torch", "yaml"}} & sys.modules.keys()
+        import tensorboardX
+        writer = tensorboardX.SummaryWriter("logs")
+        {LOOP} writer.add_scalar("loss", loss, step)
+    """
+    run(bench, script, python=str(theirs / "bin/python"))
+    assert curves(bench) == {"loss": LOSSES}
+
+
+LIGHTNING = """
+    import json, torch, lightning as L
+    from lightning.pytorch.loggers import CSVLogger
+    losses = []
+    class Model(L.LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.line = torch.nn.Linear(1, 1)
+        def training_step(self, batch, _):
+            return self.line(batch).square().mean()
+        def validation_step(self, batch, _):
+            self.log("val_loss", loss := self.line(batch).square().mean(), prog_bar=True)
+            losses.append(loss.item())
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters(), 0.1)
+    def train(params, trial):
+        data = torch.utils.data.DataLoader(torch.ones(2, 1), 2, num_workers=1)
+        logger = {"csv": CSVLogger("logs"), "default": True, "none": False}[params["logger"]]
+        first_free = CSVLogger("logs").version
+        L.Trainer(max_epochs=2, logger=logger).fit(Model(), data, data)
+        json.dump(losses[1:], open("own", "w"))  # the first was a sanity check
+        return {"versions": [first_free, CSVLogger("logs").version]}
+"""
+
+
+def test_lightning_is_read_inside_a_function_with_any_logger(bench):
+    for logger in ("default", "csv", "none"):
+        ending = bench.call(LIGHTNING, params={"logger": logger}, libraries=("lightning",))
+        assert curves(bench) == {"val_loss": list(enumerate(own(bench)))}, bench.output
+        assert ending["results"]["val_loss"] == own(bench)[-1]
+        assert len(set(ending["results"]["versions"])) == 2
+    assert (bench.own / "files/lightning_logs").is_dir()
+    assert not {"lightning_logs", "checkpoints"} & {p.name for p in bench.lab.folder.iterdir()}
+
+
+def test_trainer_s_values_count_once_and_in_full(bench):
+    script = """
+        import json, torch
+        from transformers import Trainer, TrainingArguments
+        class Model(torch.nn.Linear):
+            def forward(self, x, labels):
+                return {"loss": (super().forward(x) - labels).square().mean()}
+        data = [{"x": torch.ones(1), "labels": torch.ones(1) * 3}] * 8
+        settings = TrainingArguments(num_train_epochs=2, eval_strategy="epoch", logging_steps=1,
+                                     use_cpu=True, report_to="tensorboard", learning_rate=0.1)
+        trainer = Trainer(Model(1, 1), settings, train_dataset=data, eval_dataset=data)
+        trainer.train()
+        history = [each for each in trainer.state.log_history if "eval_loss" in each]
+        json.dump([[each["step"], each["eval_loss"]] for each in history], open("own", "w"))
+        trainer.evaluate()
+    """
+    ending = run(bench, script, params={"learning_rate": 0.1}, names=("eval/loss",))
+    found, expected = curves(bench), list(map(tuple, own(bench)))
+    assert found["eval_loss"] == found["eval/loss"] == expected
+    assert [name for name in found if "/" in name] == ["eval/loss"]
+    assert "learning_rate" in found.keys() - ending["results"].keys()
+    assert not (bench.lab.folder / "trainer_output").exists()
+
+
+@pytest.mark.parametrize("mode", [None, "disabled"])
+def test_wandb_gets_the_parameters_and_needs_no_login(bench, mode):
+    script = f"""
+        import json, wandb
+        wandb.login() if not {mode!r} else None
+        run = wandb.init(config={{"lr": 1, "seed": 0, "opt": {{"a": 1, "b": 2}}}}, mode={mode!r})
+        json.dump([run.config.lr, wandb.config["opt"], run.config.seed], open("own", "w"))
+        {LOOP} wandb.log({{"loss": loss, "val": {{"acc": 1 - loss}}, "plot": wandb.Histogram([1])}})
+        run.summary["loss"] = 7
+        wandb.finish()
+    """
+    ending = run(bench, script, params={"lr": 1e-5, "opt.a": "no"})
+    assert own(bench) == [1e-5, {"a": "no", "b": 2}, 0]
+    assert curves(bench)["loss"] == LOSSES
+    assert ending["results"] == {"loss": 0.125 if mode else 7, "val.acc": 0.875}
+    assert len(list(bench.lab.folder.glob("wandb/offline-run-*"))) == (not mode)
+
+
+def test_an_mlflow_script_lands_in_the_trial_s_one_run(lab):
+    script = f"""
+        import json, mlflow
+        from sklearn.linear_model import LinearRegression
+        mlflow.set_experiment("mine")
+        mlflow.sklearn.autolog(log_models=False, log_datasets=False)
+        mlflow.start_run()
+        mlflow.log_params({{"width": 8, "lr": "theirs"}})
+        {LOOP} mlflow.log_metric("loss", loss, step=step)
+        with mlflow.start_run(nested=True):
+            mlflow.log_metrics({{"loss": 9}})
+        LinearRegression().fit([[0], [1], [2]], [0, 2, 1])
+        mlflow.log_text("kept", "notes/a.txt")
+    """
+    lab.write("a.py", script)
+    lab.write("s.yaml", "command: python a.py\nfixed: {lr: 0.1}")
+    lab.expect("run", "s.yaml")
+    (only,) = lab.mlflow_runs()
+    assert (only.info.status, lab.curve(only, "loss")) == ("FINISHED", LOSSES)
+    assert only.data.metrics["training_r2_score"] == pytest.approx(0.25)
+    assert only.data.params.items() >= {"width": "8", "lr": "0.1", "fit_intercept": "True"}.items()
+    assert lab.artifact(only, "notes/a.txt").read_text() == "kept"
+    assert {path.name for path in lab.folder.iterdir()} <= {"a.py", "s.yaml", "store", "home"}
+
+
+def test_a_script_s_own_tracker_is_reached_and_its_run_ends_when_it_is_stopped(bench, monkeypatch):
+    from sweep.tracking.client import MlflowClient
+
+    monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
+    script = f"""
+        import mlflow, time
+        mlflow.set_tracking_uri("{(uri := f"file://{bench.lab.folder}/theirs")}")
+        with mlflow.start_run():
+            mlflow.log_metric("loss", 0.5)
+            time.sleep(600)
+    """
+    bench.lab.write("a.py", script)
+    bench.begin(("python", "a.py"))
+    bench.until(lambda: bench.points)  # so it is read live
+    bench.attempt.obey("prune")
+    assert bench.end()["event"] == "pruned"
+    (theirs,) = MlflowClient(uri).search_runs(["0"])
+    assert (theirs.info.status, theirs.data.metrics) == ("KILLED", {"loss": 0.5})
+
+    # Where that is the sweep's own MLflow, the script can read from it, but adds no run.
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    script = f"""
+        import mlflow
+        mlflow.log_metric("seen", mlflow.get_run("{theirs.info.run_id}").data.metrics["loss"])
+    """
+    bench.worker.close()
+    assert run(bench, script)["results"] == {"seen": 0.5}
+    assert len(MlflowClient(uri).search_runs(["0"])) == 1
+
+
+def test_hydra_gets_each_value_as_it_is_in_the_file_and_a_folder(bench):
+    texts = ["epoch=3.pt", "a,b", "007", "null", "it's", "C:\\a\\", "\\'", "", "é ü"]
+    params = {f"t{n}": text for n, text in enumerate(texts)}
+    params |= {"clip": None, "on": True, "lr": 1e-5, "layers": [{"k": 1, "a b": None}, "x y"]}
+    bench.lab.write("conf/c.yaml", "defaults: [{opt: sgd}, _self_]")
+    bench.lab.write("conf/opt/sgd.yaml", "name: sgd")
+    bench.lab.write("conf/opt/adam.yaml", "name: adam")
+    script = """
+        import hydra, json, omegaconf
+        @hydra.main(version_base=None, config_path="conf", config_name="c")
+        def main(config):
+            json.dump(omegaconf.OmegaConf.to_container(config), open("own", "w"))
+            return 0.5
+        main()
+    """
+    ending = run(bench, script, "opt={opt}", "+{name=value}", params=params | {"opt": "adam"})
+    assert own(bench) == params | {"opt": {"name": "adam"}}
+    assert ending["results"] == {"value": 0.5}
+    assert (bench.own / "files/.hydra/config.yaml").exists()
+    assert not (bench.lab.folder / "outputs").exists()
+
+
+def test_under_torchrun_only_rank_0_counts(bench):
+    script = """
+        import json, os, tensorboardX
+        rank = int(os.environ["RANK"])
+        print(json.dumps({"a": rank}))
+        print(f"b={rank}")
+        tensorboardX.SummaryWriter().add_scalar("c", rank)
+        assert rank == 0 or not os.path.exists("fail"), "on the second"
+    """
+    bench.lab.write("a.py", script)
+    command = ("torchrun", "--nproc_per_node=2", "--rdzv_backend=c10d", "--local_addr=127.0.0.1")
+    command += ("--rdzv_endpoint=127.0.0.1:0", "a.py")
+    assert bench.run(command, names=("b",))["results"] == {"a": 0, "b": 0, "c": 0}
+    assert curves(bench) == {name: [(0, 0)] for name in "abc"}
+    assert "b=1" in bench.output
+    bench.lab.write("fail", "")
+    assert bench.run(command)["error"].endswith("AssertionError: on the second")
+
+
+def test_json_has_a_name_alone_even_if_a_worse_source_spoke_long_before(bench, monkeypatch):
+    script = """
+        import os, time
+        print("epoch 0 loss=9\\nepoch 1 loss=8")
+        while not os.path.exists("heard"):
+            time.sleep(0.01)
+        print('{"epoch": 1, "loss": 0.5}\\nepoch 2 loss=7')
+    """
+    monkeypatch.setattr(capture, "_PATIENCE_SECONDS", 0)
+    bench.lab.write("a.py", script)
+    bench.begin(("python", "a.py"), names=("loss",))
+    bench.until(lambda: bench.points)
+    bench.lab.write("heard", "")
+    assert (bench.end()["results"]["loss"], curves(bench)) == (0.5, {"loss": [(1, 0.5)]})
+    run(bench, script, names=("loss",))  # the worker now knows to wait
+    assert bench.points == [(1, {"loss": 0.5})]
+
+
+def test_a_function_s_own_values_keep_priority_and_its_patterns_are_read(bench):
+    study = """
+        import tensorboardX
+        def train(params, trial):
+            writer = tensorboardX.SummaryWriter()
+            for name in ("logged", "returned", "neither"):
+                writer.add_scalar(name, 9, 0)
+            trial.log(0, {"logged": 1})
+            print("Accuracy on dev: 88%")
+            return {"returned": 2}
+    """
+    results = bench.call(study, patterns={"acc": r"dev: (\d+)"})["results"]
+    assert results == {"returned": 2, "neither": 9, "acc": 88}
+    assert curves(bench)["logged"] == [(0, 1)]
+
+
+def test_a_function_that_never_calls_log_can_be_pruned(bench):
+    study = "import time\ndef train(params, trial):\n    print('loss=1')\n    time.sleep(600)"
+    bench.lab.write("study.py", study)
+    bench.begin("study.py:train", patterns={"loss": "=(.*)"})
+    bench.until(lambda: bench.points)
+    bench.attempt.obey("prune")
+    assert bench.end()["event"] == "pruned"
+
+
+def test_a_library_that_has_changed_is_said_to_and_the_script_goes_on(lab):
+    lab.write("tensorboardX/__init__.py", "")
+    lab.write("tensorboardX/writer.py", "class SummaryWriter: ...")
+    lab.write("wandb.py", "")  # a module of the user's, with a library's name
+    lab.write("a.py", """import tensorboardX.writer, wandb; print('{"loss": 1}')""")
+    lab.write("s.yaml", "command: python a.py\ngrid: {n: [1, 2]}")
+    said = " ".join(lab.expect("run", "s.yaml").stderr.split())
+    assert said.count("capturing failed") == 1
+    assert "tensorboard: AttributeError" in said
