@@ -33,8 +33,9 @@ class Pruner:
 
     def observe(self, event: Event) -> None:
         """A `started` or `points` event."""
-        if event["event"] == "started" and not event["resumes"]:
-            self._points.pop(event["trial"], None)  # after a fix, its old points would condemn it
+        is_afresh = event["event"] == "started" and not event["resumes"]
+        if is_afresh or self.curve in event.get("withdrawn", ()):
+            self._points.pop(event["trial"], None)  # or else its old points might condemn it
         for step, _, values in event.get("points", ()):
             if self.curve in values:
                 self.add(event["trial"], step, values[self.curve])

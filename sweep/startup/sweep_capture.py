@@ -268,13 +268,16 @@ def _wandb(wandb: Any) -> None:
 
 def _wandb_config(defaults: Any) -> None:
     """A dotted name stands for a nested value too, unless the script's defaults have it whole."""
+    import json
+
     import yaml
 
-    config: dict[str, Any] = {}
+    config, defaults = {}, defaults if isinstance(defaults, dict) else {}
     for name, value in facts()["params"].items():
         config[name] = value
-        if "." in name and not (isinstance(defaults, dict) and name in defaults):
+        if "." in name and name not in defaults:
             *above, last = name.split(".")
+            config.setdefault(above[0], json.loads(json.dumps(defaults.get(above[0], {}))))
             functools.reduce(lambda at, key: at.setdefault(key, {}), above, config)[last] = value
     with open(partial := _path(f"wandb.{os.getpid()}"), "w") as file:
         yaml.safe_dump({name: {"value": value} for name, value in config.items()}, file)

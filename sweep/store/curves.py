@@ -42,6 +42,8 @@ class Curves:
     def apply(self, event: Event) -> None:
         match event["event"]:
             case "points":
+                for name, since in event.get("withdrawn", {}).items():
+                    self._withdraw(event["trial"], name, since)
                 self._add(event["trial"], event["points"])
             case "started":
                 trial, inputs = event["trial"], [event[n] for n in ("code", "defaults", "data")]
@@ -60,6 +62,13 @@ class Curves:
 
     def by_trial(self, trials: Iterable[str]) -> Mapping[str, list[Point]]:
         return _Selection(self, trials)
+
+    def _withdraw(self, trial: str, name: str, since: float) -> None:
+        known = self._opened(trial)
+        for place in [p for p, point in known.items() if p[0] == name and point[3] >= since]:
+            del known[place]
+            self._outdated.get(trial, {}).pop(place, None)
+        self.revisions[trial] += 1
 
     def _add(self, trial: str, points: list[Any]) -> None:
         known, outdated = self._opened(trial), self._outdated.get(trial, {})
