@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from analysis.errors import nearest_or_all
 from analysis.io.atomic import replacing
 from sweep.store.folder import FORMAT, SweepFolder, check_format, home
 from sweep.store.state import Record
@@ -26,6 +27,19 @@ class PlannedTrial:
     def as_run(self, record: Record) -> Self:
         """With the parameters that an adaptive search gave it, if any did."""
         return self if record.params is None else replace(self, params=record.params)
+
+
+def find_trial(trials: list[PlannedTrial], text: str) -> PlannedTrial:
+    """By its key, its run's name, or the start of its key."""
+    found = [trial for trial in trials if text in (trial.key, trial.label)]
+    found = found or [trial for trial in trials if text and trial.key.startswith(text)]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        some = ", ".join([f"{t.key} ({t.label})" for t in found[:4]] + ["…"] * (len(found) > 4))
+        raise InputError(f"`{text}` fits {len(found):,} trials: {some}. Give more of the key.")
+    hint = nearest_or_all(text, [trial.label for trial in trials])
+    raise InputError(f"no trial has `{text}` as its name, or as the start of its key.{hint}")
 
 
 @dataclass(frozen=True)
