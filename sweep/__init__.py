@@ -3,7 +3,7 @@
 Importing this package loads the standard library alone.
 """
 
-from sweep.api import run, runs
+from sweep.api import curves, run, runs, trial
 from sweep.study import InputError
 
-__all__ = ["InputError", "run", "runs"]
+__all__ = ["InputError", "curves", "run", "runs", "trial"]

@@ -1,4 +1,4 @@
-"""The commands `run` and `export`, for Python."""
+"""Running a sweep and reading a stored one, from Python."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,6 +9,8 @@ from sweep.study import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from sweep.results.trial import StoredTrial
 
 
 def run(
@@ -35,7 +37,31 @@ def runs(name: str) -> "pd.DataFrame":
         from sweep.store.table import run_table
 
         stored = find_sweep(name)
-        return run_table(stored.plan, stored.state.records)
+        return run_table(stored.plan, stored.records)
+
+
+def curves(name: str) -> "pd.DataFrame":
+    """The points that a stored sweep's trials logged, as `trial`, `name`, `step` and `value`."""
+    with as_product():
+        from sweep.results.stored import find_sweep
+        from sweep.store.table import curve_table
+
+        stored = find_sweep(name)
+        return curve_table(stored.curves(each.key for each in stored.plan.trials))
+
+
+def trial(name: str, trial: str) -> "StoredTrial":
+    """A stored trial, with `params`, `results`, `dir` and `restore()`.
+
+    `trial` is its key, a unique start of that, or its run's name.
+    """
+    with as_product():
+        from sweep.results.stored import find_sweep
+        from sweep.results.trial import StoredTrial
+        from sweep.store.plan import find_trial
+
+        stored = find_sweep(name)
+        return StoredTrial(stored, find_trial(stored.plan.trials, str(trial)))
 
 
 @contextmanager

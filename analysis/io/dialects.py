@@ -12,6 +12,7 @@ Role = Literal["params", "results", "tags"]
 
 VERSIONS = ("run.code", "run.data")
 """The columns that a sweep's table gains where its runs' code or data differ."""
+_COSTS = ("run.seconds", "run.device")
 TOOL = "run.tool"
 """The column in which a pooled table remembers which other tool made each run."""
 
@@ -74,7 +75,7 @@ SWEEPLAB = Dialect(
     lambda names: names >= _names("trial draw seed status"),
     keys=("trial",),
     status=("status",),
-    bookkeeping=frozenset({"draw", "seed", "sweep", TOOL, *VERSIONS}),
+    bookkeeping=frozenset({"draw", "seed", "sweep", TOOL, *VERSIONS, *_COSTS}),
     has_own_keys=True,
 )
 MLFLOW = Dialect(
@@ -140,7 +141,9 @@ POOLED = Dialect(
     status=("status",),
     bookkeeping=SWEEPLAB.bookkeeping.union(*(tool.bookkeeping for tool in _TOOLS)),
 )
-ANYONES = Dialect("", lambda _: True, keys=("trial",), bookkeeping=_names("draw seed sweep"))
+ANYONES = Dialect(
+    "", lambda _: True, keys=("trial",), bookkeeping=_names("draw seed sweep").union(_COSTS)
+)
 
 
 def dialect_of(headers: Iterable[object]) -> Dialect:

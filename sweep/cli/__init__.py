@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sweep.cli import cluster, config, driver, results
+from sweep.cli import cluster, config, driver, results, trials
 from sweep.cli.options import command
 from sweep.config import registry
 from sweep.worker.imports import product_imports
@@ -41,7 +41,7 @@ def _with_manners(context: typer.Context) -> None:
     context.with_resource(command())
 
 
-for module in (driver, results, config, cluster):
+for module in (driver, trials, results, config, cluster):
     app.add_typer(module.app)
 app.add_typer(config.data_app, name="data")
 with product_imports():

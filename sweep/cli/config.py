@@ -34,10 +34,15 @@ def plan(sweep: Sweep, overrides: Overrides = None, as_json: AsJson = False) -> 
 def show(sweep: Shown = None, overrides: Overrides = None) -> None:
     """Print a sweep file to edit, or list the bundled ones."""
     with command():
-        if sweep is None:
-            print(*registry.bundled_sweeps(), sep="\n")
-        else:
+        from sweep.screen import aligned
+
+        if sweep is not None:
             print(source_of(sweep, overrides).text.rstrip("\n"))
+        elif sys.stdout.isatty():
+            bundled = registry.bundled_sweeps().items()
+            print(aligned([[name, registry.description(file)] for name, file in bundled]))
+        else:
+            print(*registry.bundled_sweeps(), sep="\n")
 
 
 @app.command("import")

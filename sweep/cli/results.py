@@ -64,9 +64,9 @@ def analyze(
                 raise InputError(f"the report would overwrite {table}. Choose another --out.")
         subject = gather(runs, request)
         report(subject, request, out)
-        if not spec and subject.file_now_asks_otherwise():
+        if not spec and (key := subject.changed_in_file()):
             screen.say(
-                "Note: this used the `analysis` block that the sweep last ran with. Its file now "
+                f"Note: this used the `{key}` block that the sweep last ran with. Its file now "
                 f"has another. To use that: --spec {subject.file}",
                 "yellow",
             )
@@ -137,10 +137,12 @@ def best(name: Name, metric: Metric = None, goal: Goal = None, as_json: AsJson =
         stored = find_sweep(name)
         found = best_of_each_group(stored, chosen_objective(stored, metric, goal))
         if as_json:
-            print(strict_json([vars(each) for each in found]))
-            return
-        print("---\n".join(each.as_yaml() for each in found), end="")
-        if found[0].candidates > 1:
+            print(strict_json([each.as_json() for each in found]))
+        else:
+            print("---\n".join(each.as_yaml() for each in found), end="", flush=True)
+        for note in (note for each in found for note in each.notes()):
+            screen.say(screen.printable(note))
+        if found[0].candidates > 1 and not as_json:
             screen.say(
                 "The best of many was partly lucky. For a value to report, run it again under "
                 "another `seed`, since the same one repeats these trials' seeds."

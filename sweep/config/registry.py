@@ -1,6 +1,8 @@
 """Studies, sweeps, data sets and commands that installed packages offer through entry points."""
 
 import functools
+import itertools
+import re
 from importlib import metadata, resources
 from importlib.resources.abc import Traversable
 from typing import Any
@@ -29,6 +31,14 @@ def bundled_sweeps() -> dict[str, Traversable]:
     ]
     named = {file.name.removesuffix(".yaml"): file for file in files if file.name.endswith(".yaml")}
     return dict(sorted(named.items()))
+
+
+def description(sweep: Traversable) -> str:
+    """The first sentence of the comment that a sweep file begins with."""
+    lines = sweep.read_text(encoding="utf-8").splitlines()
+    comment = itertools.takewhile(lambda line: line.startswith("#"), lines)
+    text = " ".join(line.lstrip("# ") for line in comment if "yaml-language-server" not in line)
+    return re.split(r"(?<=[.?]) (?=[A-Z])", text)[0]
 
 
 def datasets() -> dict[str, Dataset | Datasets]:

@@ -23,6 +23,7 @@ from analysis.spec import Design, Objective, Spec, named_columns
 from analysis.validation import Complaint
 from sweep.config.blocks import Also, Block, Condition, Number, Whole
 from sweep.config.distributions import Axis, Distribution
+from sweep.store.best_step import PREFIX
 from sweep.store.folder import check_name
 from sweep.store.storage import check_storage
 from sweep.values import as_text
@@ -170,6 +171,10 @@ class AnalysisFile(BaseModel):
     def is_pruned(self) -> bool:
         return self.pruning is not None
 
+    def curve_of(self, result: str) -> str:
+        """The curve that a result comes from, if any does."""
+        return result.removeprefix(PREFIX) if self.best_step else result
+
     @property
     def compared(self) -> str | None:
         """The parameter whose values are the arms."""
@@ -198,8 +203,8 @@ class SweepFile(AnalysisFile, Block):
     """One value for each parameter."""
     grid: Annotated[_OrEmpty[dict[str, Axis]], Also("string")] = {}
     """A list for each parameter, or a nest file's path. Every combination runs with every draw."""
-    random: _OrEmpty[dict[str, Distribution]] = {}
-    """For each parameter, a list or a range to draw from."""
+    random: Annotated[_OrEmpty[dict[str, Distribution]], Also("string")] = {}
+    """For each parameter, a list or a range to draw from. Or a nest file's path."""
     when: _OrEmpty[dict[str, Condition]] = {}
     """For a parameter, the values that others must have for it to apply."""
     exclude: Annotated[list[Condition], BeforeValidator(_rules), Also("object", "null")] = []

@@ -11,9 +11,12 @@ from pydantic import BaseModel, ValidationError
 
 import analysis
 from analysis.io import yaml12
+from analysis.spec import Objective
 from analysis.validation import Complaint, KeyPath, first_complaint, unknown
 from sweep.config import registry
 from sweep.config.json_text import as_yaml, nest_grid
+from sweep.config.schema import AnalysisFile
+from sweep.store.plan import Plan
 from sweep.study import InputError
 from sweep.values import plain
 
@@ -27,7 +30,7 @@ class Source:
         self._written = text
         self._document = _parsed(text, label)
         self._overridden: list[KeyPath] = []
-        self._grid_file: Path | None = None
+        self._nest_files: dict[str, Path] = {}
         if not isinstance(self._document.value, dict):
             raise InputError(
                 f"{label}: a sweep file is a mapping of `key: value` lines, and this is not. "
@@ -63,28 +66,30 @@ class Source:
     @property
     def text(self) -> str:
         """The file as written, comments and all, unless something was overridden or read in."""
-        return yaml12.dump(self.data) if self._overridden or self._grid_file else self._written
+        return yaml12.dump(self.data) if self._overridden or self._nest_files else self._written
 
     @property
     def unquoted(self) -> dict[str, int]:
         """Each value that the file leaves as text without quoting it, with its line."""
         return self._document.unquoted
 
-    def with_grid(self) -> Self:
-        """Take in the file that `grid` names, so that a stored sweep never needs it again."""
-        if isinstance(name := self.data.get("grid"), str):
+    def with_nest_files(self, *keys: str) -> Self:
+        """Take in the files that `keys` name, so that a stored sweep never needs them again."""
+        for key in keys:
+            if not isinstance(name := self.data.get(key), str):
+                continue
             path = self.folder / Path(name).expanduser()
             if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises for a name that is too long)
                 problem = f"there is no file {path}. Paths start from the sweep file's folder."
-                raise self.refusal(Complaint(("grid",), problem))
-            self.data["grid"], self._grid_file = nest_grid(_read(path), str(path)), path
+                raise self.refusal(Complaint((key,), problem))
+            self.data[key], self._nest_files[key] = nest_grid(_read(path), str(path)), path
         return self
 
     def override(self, overrides: Mapping[str, Any]) -> Self:
         """Set each dotted path to its value."""
         for dotted, value in overrides.items():
-            if dotted.startswith("grid."):
-                self.with_grid()
+            if dotted.startswith(("grid.", "random.")):
+                self.with_nest_files(dotted.partition(".")[0])
             block, rest = self.data, dotted
             path: list[str] = []
             while rest not in block and "." in rest:  # a name may itself hold dots
@@ -120,13 +125,17 @@ class Source:
             return InputError(f"{self.label}: {complaint.problem}")
         if any(path[: len(own)] == own[: len(path)] for own in self._overridden):
             where = f"{self.label}, with --set"
-        elif self._grid_file and path[0] == "grid" and path[1:]:
-            where, path = str(self._grid_file), path[1:]
+        elif path[0] in self._nest_files and path[1:]:
+            where, path = str(self._nest_files[str(path[0])]), path[1:]
         elif line := self._document.line(path):
             where = f"{self.label}, line {line}"
         else:
             where = self.label
         return InputError(f"{where}: {'.'.join(map(str, path))}: {complaint.problem}")
+
+
+def best_step_of(plan: Plan) -> Objective | None:
+    return Source(plan.sweep_file, plan.name, plan.start).parse(AnalysisFile).best_step
 
 
 def _parsed(text: str, label: str) -> yaml12.Document:

@@ -18,10 +18,6 @@ from sweep.study import InputError
 _METHODS = ["grid", "random", "bayes"]
 _KEYS = "name description program command method metric parameters run_cap early_terminate".split()  # noqa: SIM905
 _SAMPLES = 50
-_CONTRACT = (
-    "The program must take its parameters from its arguments, not from wandb.config, and print "
-    'what it gave wandb.log as a line of JSON: print(json.dumps({"loss": loss})).'
-)
 
 
 def translate(source: Source) -> tuple[str, list[str]]:
@@ -31,11 +27,11 @@ def translate(source: Source) -> tuple[str, list[str]]:
         file = _file(source.data, notes)
     except Complaint as complaint:
         raise source.refusal(complaint) from None
-    said = [*notes.lines, _CONTRACT]
-    heading = [str(source.data.get("description") or ""), "Imported from W&B, with these changes:"]
+    origin = f"Imported from W&B{', with these changes:' if notes.lines else '.'}"
+    heading = [str(source.data.get("description") or ""), origin]
     comments = [line for part in heading for line in _comment(part, "")]
-    comments += [line for note in said for line in _comment(note, "- ")]
-    return "\n".join([*comments, yaml12.dump(file)]), said
+    comments += [line for note in notes.lines for line in _comment(note, "- ")]
+    return "\n".join([*comments, yaml12.dump(file)]), notes.lines
 
 
 def _file(config: dict[str, Any], notes: Notes) -> dict[str, Any]:
@@ -47,7 +43,7 @@ def _file(config: dict[str, Any], notes: Notes) -> dict[str, Any]:
         raise Complaint(("method",), unknown("method", str(method), _METHODS))
     notes.add_unused((), config, _KEYS)
     file: dict[str, Any] = {"name": _name(config, notes), "command": command(config, notes)}
-    every = _parameters(config["parameters"], notes)
+    every = _parameters(config["parameters"], method == "grid", notes)
     varying, objective = [p for p in every if not p.is_constant], _objective(config, notes)
     if method == "bayes" and varying:
         if not objective:
@@ -66,9 +62,9 @@ def _file(config: dict[str, Any], notes: Notes) -> dict[str, Any]:
     return {key: value for key, value in file.items() if value}
 
 
-def _parameters(block: Any, notes: Notes) -> list[Parameter]:
+def _parameters(block: Any, is_grid: bool, notes: Notes) -> list[Parameter]:
     every: dict[str, Parameter] = {}
-    for parameter in parameters(block, ("parameters",), notes):
+    for parameter in parameters(block, ("parameters",), is_grid, notes):
         if every.setdefault(parameter.name, parameter) is not parameter:
             raise Complaint(parameter.path, f"`{parameter.name}` is given twice. Keep one.")
     if nested := [p.name for p in every.values() if len(p.path) > 2]:

@@ -57,7 +57,9 @@ class Parameter(NamedTuple):
     """As our sweep file has it."""
 
 
-def parameters(block: Any, path: KeyPath, notes: Notes, prefix: str = "") -> Iterator[Parameter]:
+def parameters(
+    block: Any, path: KeyPath, is_grid: bool, notes: Notes, prefix: str = ""
+) -> Iterator[Parameter]:
     """Nested ones get dotted names."""
     for name, given in mapping(block, path, "{lr: {values: [0.1, 0.01]}}").items():
         here = (*path, name)
@@ -65,12 +67,14 @@ def parameters(block: Any, path: KeyPath, notes: Notes, prefix: str = "") -> Ite
         if "parameters" in spec:
             notes.add_unused(here, spec, ["parameters"])
             inner = (*here, "parameters")
-            yield from parameters(spec["parameters"], inner, notes, f"{prefix}{name}.")
+            yield from parameters(spec["parameters"], inner, is_grid, notes, f"{prefix}{name}.")
         else:
-            yield Parameter(prefix + name, here, *_translated(spec, here, notes))
+            yield Parameter(prefix + name, here, *_translated(spec, here, is_grid, notes))
 
 
-def _translated(spec: dict[str, Any], path: KeyPath, notes: Notes) -> tuple[bool, Any]:
+def _translated(
+    spec: dict[str, Any], path: KeyPath, is_grid: bool, notes: Notes
+) -> tuple[bool, Any]:
     kind = spec.get("distribution") or _implied(spec, path)
     if kind not in (known := ["constant", *_LISTS, *_SETTINGS, *_QUANTISED]):
         raise Complaint((*path, "distribution"), unknown("distribution", str(kind), known))
@@ -78,7 +82,12 @@ def _translated(spec: dict[str, Any], path: KeyPath, notes: Notes) -> tuple[bool
         notes.add_unused(path, spec, ["distribution", "value"])
         _note_old_spellings([value := _required(spec, "value", path)], path, notes)
         return True, value
-    written = _choices(spec, path, notes) if kind in _LISTS else _range(kind, spec, path, notes)
+    if kind in _LISTS:
+        written = _choices(spec, path, notes)
+    elif kind == "q_uniform" and is_grid:
+        written = _arange(spec, path, notes)
+    else:
+        written = _range(kind, spec, path, notes)
     try:
         _FORMS.validate_python(written)
     except ValidationError as error:
@@ -134,6 +143,20 @@ def _range(kind: str, spec: dict[str, Any], path: KeyPath, notes: Notes) -> dict
     if shape == "int_uniform":
         written["integer"] = True
     return _quantised(written, q[0], path, notes) if q else written
+
+
+def _arange(spec: dict[str, Any], path: KeyPath, notes: Notes) -> dict[str, Any]:
+    """In a grid, W&B's q_uniform is NumPy's arange(min, max, q), whose length is by floats."""
+    notes.add_unused(path, spec, ["distribution", "min", "max", "q"])
+    low, high, q = (_number(spec, *each, path) for each in (("min", 0), ("max", 1), ("q", 1)))
+    if q <= 0:
+        raise Complaint((*path, "q"), "this must be above 0.")
+    if high <= low:
+        raise Complaint(path, "a grid stops short of `max`, so this has no value. Raise `max`.")
+    steps = math.ceil(min((high - low) / q, 1e15)) - 1
+    last = Decimal(repr(low)) + steps * Decimal(repr(q))
+    kind = int if float(low).is_integer() and float(q).is_integer() else float
+    return {"low": kind(low), "high": kind(last), "step": kind(q)}
 
 
 def _quantised(span: dict[str, Any], q: float, path: KeyPath, notes: Notes) -> dict[str, Any]:

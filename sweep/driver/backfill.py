@@ -74,7 +74,8 @@ def _work(
     found: "_Measurements",
 ) -> Work:
     """Its attempts are no part of the trials' past, so the scheduler gets a state of its own."""
-    file = sweep.file.model_copy(update={"retries": 0, "objective": None, "search": "random"})
+    unjudged = {"retries": 0, "objective": None, "best_step": None, "search": "random"}
+    file = sweep.file.model_copy(update=unjudged)
     unrecorded = dict.fromkeys(("code", "defaults", "data", "versions"))
     scheduler = Scheduler(file, due.trials, State(), lambda _: unrecorded, only_measures=True)
     planned = {trial.key: trial for trial in due.trials}

@@ -13,6 +13,7 @@ from sweep.config.schema import SweepFile
 from sweep.config.source import Source
 from sweep.config.space import Space
 from sweep.config.trials import emptied, expand, possibilities, with_cells
+from sweep.screen import aligned
 from sweep.store.plan import PlannedTrial
 from sweep.study import InputError
 from sweep.values import as_text, brief, strict_json
@@ -43,7 +44,7 @@ def check_file(source: Source) -> SweepFile:
     if {"method", "parameters"} <= source.data.keys():
         fix = f"Convert it first: sweep import {shlex.quote(source.label)} > NEW.yaml"
         raise source.refusal(Complaint((), f"this is a sweep file of W&B. {fix}"))
-    return source.with_grid().parse(SweepFile)
+    return source.with_nest_files("grid", "random").parse(SweepFile)
 
 
 def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSweep:
@@ -150,10 +151,7 @@ def plan_as_text(sweep: CheckedSweep) -> str:
     for trial in trials:
         values = [_shown(file, trial.params, name) for name in varying]
         rows.append([trial.key, str(trial.draw), str(trial.seed), *values])
-    # Padded by hand, since a Rich table of 10,000 rows takes most of a minute.
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join(lines)
+    return "\n".join([*lines, aligned(rows)])
 
 
 def _shown(file: SweepFile, params: Params, name: str) -> str:

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from analysis.spec import Objective
+from analysis.validation import Complaint
 from sweep import screen
 from sweep.config.source import Source
 from sweep.driver import preflight
@@ -45,6 +46,8 @@ def run_sweep(source: Source, address: str | None) -> SweepStatus:
             describe_suggested(sweep, inputs, journal.state)
             code = Code(snapshot, sweep.study, journal)
             work = _work(sweep, plan, inputs, code, git, journal)
+            if isinstance(work.scheduler.problem, Complaint):  # about trials that are stored
+                raise source.refusal(work.scheduler.problem)
             preflight.introduce(sweep, inputs, code.version, journal, len(work.scheduler.unsettled))
             sync = execute(sweep, plan, journal, work, address)
 
@@ -103,7 +106,8 @@ def _work(
         journal.append(events)
         if events[-1]["event"] == "finished" and scheduler.unsettled and not has_looked:
             has_looked = True
-            preflight.check_first_results(sweep.file, plan, journal.state, events[-1]["results"])
+            results = journal.state[events[-1]["trial"]].all_results
+            preflight.check_first_results(sweep.file, plan, journal.state, results)
 
     return Work(scheduler, code, get_ready, job, store)
 

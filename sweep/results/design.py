@@ -11,6 +11,7 @@ from analysis.runs import ENDED
 from sweep.config.source import Source
 from sweep.results.request import Instructions
 from sweep.results.stored import StoredSweep
+from sweep.store.state import Record
 from sweep.store.table import run_table
 
 
@@ -18,11 +19,11 @@ def own_instructions(stored: StoredSweep) -> Instructions:
     return Instructions(Source(stored.plan.sweep_file, stored.plan.name, stored.plan.start))
 
 
-def designed_runs(stored: StoredSweep, own: Instructions) -> tuple[pd.DataFrame, Design]:
+def designed_runs(
+    stored: StoredSweep, own: Instructions, by_key: Mapping[str, Record]
+) -> tuple[pd.DataFrame, Design]:
     """The run table and its design. Where code or data differ, the table has columns for them."""
-    plan = stored.plan
-    runs = run_table(plan, stored.state.records)
-    records = [stored.state[trial.key] for trial in plan.trials]
+    runs, records = run_table(stored.plan, by_key), by_key.values()
     finished = [record for record in records if record.status == "finished"]
     versions = {
         f"run.{what}": [getattr(record, what) for record in records]

@@ -23,7 +23,7 @@ def export_sweep(stored: StoredSweep, table: Path) -> None:
     if _is_users(beside):
         raise InputError(f"the export would overwrite your {beside}. Choose another --out.")
     own = own_instructions(stored)
-    runs, design = designed_runs(stored, own)
+    runs, design = designed_runs(stored, own, stored.records)
     write_table(runs, table)
     written = own.source.data | as_written(design)
     notes = list(dict.fromkeys([*stored.notes(), *own.file.notes]))

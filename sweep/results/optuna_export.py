@@ -60,12 +60,13 @@ def _connect(database: Path) -> sqlite3.Connection:
 
 
 def _fill(storage: RDBStorage, stored: StoredSweep, objective: Objective) -> None:
-    file, records = file_of(stored), stored.state
+    file, records = file_of(stored), stored.records
     planned = (trial.as_run(records[trial.key]) for trial in stored.plan.trials)
     ended = [t for t in planned if records[t.key].status not in ("pending", "running")]
     dimensions, curves = _dimensions(file, ended), stored.curves(trial.key for trial in ended)
     is_own = file.objective is not None and file.objective.metric == objective.metric
-    followed = (file.pruning.curve if file.pruning and is_own else None) or objective.metric
+    followed = file.pruning.curve if file.pruning and is_own else None
+    followed = followed or file.curve_of(objective.metric)
     groups = defaultdict(list)
     for trial in ended:
         curve = _thinned([point for point in curves.get(trial.key, []) if point[0] == followed])
@@ -96,11 +97,11 @@ def _frozen(
     dimensions: dict[str, Dimension],
     curve: dict[int, float],
 ) -> FrozenTrial:
-    score = objective.score(record.results) if record.status == "finished" else None
+    score = objective.score(record.all_results) if record.status == "finished" else None
     unscored = TrialState.PRUNED if record.status == "pruned" else TrialState.FAIL
     names = [name for name in dimensions if name in trial.params]
     facts: dict[str, Any] = {"trial": trial.key, "draw": trial.draw, "seed": trial.seed}
-    facts |= {f"results.{name}": value for name, value in record.results.items()}
+    facts |= {f"results.{name}": value for name, value in record.all_results.items()}
     frozen = create_trial(
         state=unscored if score is None else TrialState.COMPLETE,
         value=score,

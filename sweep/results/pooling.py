@@ -40,6 +40,8 @@ def _pooled(parts: Mapping[str, Subject], request: Request) -> Subject:
     studies = {subject.study for subject in subjects}
     study = studies.pop() if len(studies) == 1 else None
     file = {"name": title, "study": study, "analysis": leader.own.source.data.get("analysis")}
+    rules = [subject.best_step.model_dump() for subject in subjects if subject.best_step]
+    file["best_step"] = rules[0] if rules else None
     text = yaml12.dump({key: value for key, value in file.items() if value})
     source = Source(text, title, leader.own.source.folder)
     spec = request.asking(source).spec
@@ -76,6 +78,11 @@ def _pooled(parts: Mapping[str, Subject], request: Request) -> Subject:
         notes.append(f"Counted once: {count(repeats, 'run')} that more than one sweep has.")
     if not request.spec and any(_asks_otherwise(each, leader) for each in subjects):
         notes.append(f"The sweeps' `analysis` blocks differ. That of {leader.title} is used.")
+    if any(rule != rules[0] for rule in rules):
+        notes.append(
+            "The sweeps' `best_step` rules differ, so their best/… results do not mean the same. "
+            "Give all one with --set best_step=…"
+        )
     fixed = [name for each in subjects for name in each.own.source.data.get("fixed") or {}]
     return Subject(
         title=title,
@@ -89,6 +96,7 @@ def _pooled(parts: Mapping[str, Subject], request: Request) -> Subject:
         study=study,
         files=files,
         record_analysis=record_analysis,
+        best_step=next((each.best_step for each in subjects if each.best_step), None),
     )
 
 

@@ -2,7 +2,9 @@
 
 import statistics
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from analysis.io import yaml12
 from analysis.spec import Goal, Objective
@@ -13,8 +15,11 @@ from sweep.config.source import Source
 from sweep.config.trials import group_of
 from sweep.results.stored import StoredSweep
 from sweep.screen import count
+from sweep.store.best_step import PREFIX
 from sweep.study import InputError
 from sweep.values import digest
+
+_MOST_TIED = 4
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,26 @@ class Best:
     """How many more seeds ended without a value. They may be why the mean looks good."""
     params: Params
     candidates: int
+    tied: list[str]
+    """A trial of each other setting that has the same value."""
+    folder: str | None
+    """That of the best of `trials`, if the store is here."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("tied", "folder")}
+
+    def notes(self) -> Iterator[str]:
+        whose = f" with {self.group}" if self.group else ""
+        if self.tied:
+            some = ", ".join(self.tied[:_MOST_TIED] + ["…"] * (len(self.tied) > _MOST_TIED))
+            others = count(len(self.tied), "other setting")
+            yield (
+                f"A tie{whose}: {self.metric} is the same in {others} ({some}). "
+                "The first in the plan is shown."
+            )
+        if self.folder:
+            seed = ", at its best seed" if len(self.trials) > 1 else ""
+            yield f"The folder of the best{whose}{seed}: {self.folder}"
 
     def as_yaml(self) -> str:
         whose = f"trial {self.trials[0]}"
@@ -44,18 +69,25 @@ def file_of(stored: StoredSweep) -> SweepFile:
     return Source(stored.plan.sweep_file, stored.plan.name, stored.plan.start).parse(SweepFile)
 
 
-def _numeric_results(stored: StoredSweep) -> list[str]:
-    results = (stored.state[trial.key].results for trial in stored.plan.trials)
+def goals_of(file: SweepFile) -> dict[str, Goal]:
+    """The objective's first, then those of the outcomes and of `best_step`."""
+    outcomes = file.analysis.outcomes if file.analysis else {}
+    goals = {file.objective.metric: file.objective.goal} if file.objective else {}
+    goals |= {n: each.goal for n, each in outcomes.items() if each.goal and n not in goals}
+    if file.best_step:
+        goals.setdefault(PREFIX + file.best_step.metric, file.best_step.goal)
+    return goals
+
+
+def numeric_results(stored: StoredSweep) -> list[str]:
+    results = (record.all_results for record in stored.records.values())
     names = (n for each in results for n, value in each.items() if isinstance(value, int | float))
     return list(dict.fromkeys(names))
 
 
 def chosen_objective(stored: StoredSweep, metric: str | None, goal: Goal | None) -> Objective:
-    """That of the options, or else of the file, or else its first outcome with a goal."""
-    file, known = file_of(stored), _numeric_results(stored)
-    outcomes = file.analysis.outcomes if file.analysis else {}
-    goals = {file.objective.metric: file.objective.goal} if file.objective else {}
-    goals |= {n: each.goal for n, each in outcomes.items() if each.goal and n not in goals}
+    """That of the options, or else of the file, or else the file's first result with a goal."""
+    goals, known = goals_of(file_of(stored)), numeric_results(stored)
     if not known:
         raise InputError(f"no trial of `{stored.plan.name}` has finished with a numeric result.")
     metric = metric or next(iter(goals), "")
@@ -79,10 +111,11 @@ def best_of_each_group(stored: StoredSweep, objective: Objective) -> list[Best]:
     scores: defaultdict[str, dict[str, float]] = defaultdict(dict)
     unscored: Counter[str] = Counter()
     for trial in stored.plan.trials:
-        record = stored.state[trial.key]
+        record = stored.records[trial.key]
         given = trial.as_run(record).params
         params[setting := digest(given)] = given
-        if record.status == "finished" and (score := objective.score(record.results)) is not None:
+        score = objective.score(record.all_results)
+        if record.status == "finished" and score is not None:
             scores[setting][trial.key] = score
         elif record.status not in ("pending", "running"):
             unscored[setting] += 1
@@ -94,6 +127,11 @@ def best_of_each_group(stored: StoredSweep, objective: Objective) -> list[Best]:
     groups = defaultdict(list)
     for setting in sorted(means, key=lambda setting: objective.loss(means[setting])):
         groups[group_of(file, params[setting])].append(setting)
+
+    def folder(seeds: dict[str, float]) -> str | None:
+        files = stored.trial_files(min(seeds, key=lambda key: objective.loss(seeds[key])))
+        return files.files_place if files else None
+
     return [
         Best(
             group,
@@ -103,6 +141,8 @@ def best_of_each_group(stored: StoredSweep, objective: Objective) -> list[Best]:
             unscored[top],
             params[top],
             1 + len(others),
+            [next(iter(scores[other])) for other in others if means[other] == means[top]],
+            folder(scores[top]),
         )
         for group, (top, *others) in groups.items()
     ]

@@ -18,6 +18,8 @@ from sweep.results.export import describe_table
 from sweep.results.request import Instructions, Request
 from sweep.results.stored import StoredSweep
 from sweep.results.subject import Subject, of_sweep
+from sweep.scheduler.results import NEEDS_BEST_STEP
+from sweep.store.best_step import PREFIX
 from sweep.study import InputError
 from sweep.worker.loading import load_study
 
@@ -59,6 +61,8 @@ def _how_to_get(absent: list[str], subject: Subject, spec: analysis.Spec) -> str
     if curves is not None and curves["name"].isin(absent).any():
         hint = " A logged curve is no result: return the value from `train` or `measure`."
     names = ", ".join(f"`{name}`" for name in absent)
+    if not subject.best_step and all(name.startswith(PREFIX) for name in absent):
+        return f"No run has {names}. {NEEDS_BEST_STEP}"
     return f"No run has {names}.{hint} `sweep backfill` computes missing measures."
 
 
@@ -82,7 +86,7 @@ def _absent_measures(runs: pd.DataFrame, spec: analysis.Spec) -> list[str]:
 
 def report_sweep(stored: StoredSweep, out: Path) -> None:
     """As the sweep's own file asks."""
-    report(of_sweep(stored), Request(), out)
+    report(of_sweep(stored, Request()), Request(), out)
 
 
 def report(subject: Subject, request: Request, out: Path) -> None:
@@ -92,7 +96,8 @@ def report(subject: Subject, request: Request, out: Path) -> None:
     for note in found.notes:
         screen.say(f"Note: {note}", "yellow")
     asking = found.asked.source
-    question = {key: asking.data[key] for key in ("analysis", "objective") if key in asking.data}
+    keys = ("analysis", "objective", "best_step")
+    question = {key: asking.data[key] for key in keys if key in asking.data}
     used = subject.own.source.data | question
     shown = yaml12.dump(used) if request.spec else asking.text
     page = analysis.write_report(

@@ -1,5 +1,6 @@
 """What the user asks of the runs: their own `analysis` block, or that of --spec, and --set."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis import Spec
-from analysis.spec import named_columns
+from analysis.spec import Objective, named_columns
 from analysis.validation import Complaint, unknown
 from sweep.config.schema import AnalysisFile, SweepFile
 from sweep.config.source import Source
@@ -23,7 +24,7 @@ class Instructions:
         self.spec = self.file.analysis or Spec()
 
 
-_OPEN_TO_CHANGE = ("analysis", "design", "objective", "notes")
+_OPEN_TO_CHANGE = ("analysis", "design", "objective", "best_step", "notes")
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Request:
                 hint = f" Did you mean `analysis.{path}`?" if key in Spec.model_fields else ""
                 raise InputError(
                     f"--set {path}: the runs are made, so only `analysis.…`, `design.…`, "
-                    f"`objective` and `notes` can change.{hint}"
+                    f"`objective`, `best_step` and `notes` can change.{hint}"
                 )
 
     def asking(self, own: Source) -> Instructions:
@@ -47,10 +48,23 @@ class Request:
         # A design that came with a table is about that table's runs.
         if not self.spec or ("provenance" in source.data and own.data):
             source.data.pop("design", None)
+        if "best_step" in own.data:
+            source.data.setdefault("best_step", copy.copy(own.data["best_step"]))
         source.override(self.overrides)
         if self.spec:
             _check_keys(source)
         return Instructions(source)
+
+    @property
+    def best_step_overrides(self) -> dict[str, Any]:
+        return {path: v for path, v in self.overrides.items() if path.startswith("best_step")}
+
+    def best_step(self, own: Source) -> Objective | None:
+        """Apart from the rest, which in a pool only another file may complete."""
+        given = self._spec_file if self._spec_file and "best_step" in self._spec_file.data else own
+        source = Source(given.text, given.label, given.folder)
+        source.data = {"best_step": source.data.get("best_step")}
+        return source.override(self.best_step_overrides).parse(AnalysisFile).best_step
 
     def columns(self, own: Source) -> list[str]:
         """Those asked for, if `own` is enough to tell. In a pool, another file may complete it."""

@@ -3,18 +3,21 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from analysis.spec import Objective
 from analysis.validation import unknown
 from sweep.screen import count, warn
 from sweep.store.analysis_log import extended_from
+from sweep.store.best_step import derive, is_derived
 from sweep.store.curves import Curves, Point
 from sweep.store.folder import SweepFolder, home
 from sweep.store.journal import read_state
 from sweep.store.plan import Plan, load_plan
-from sweep.store.state import State
+from sweep.store.state import Record, State
 from sweep.store.status import provenance
 from sweep.store.trial_files import TrialFiles
 from sweep.study import InputError
@@ -56,6 +59,26 @@ class StoredSweep:
             lambda: extended_from(folder, plan, state),
             folder,
         )
+
+    @cached_property
+    def records(self) -> dict[str, Record]:
+        """Of the plan's trials, with the results of its `best_step`, which `state` may lack."""
+        from sweep.config.source import best_step_of  # `status` does without the schema
+
+        return self.records_at(best_step_of(self.plan))
+
+    def records_at(self, best_step: Objective | None) -> dict[str, Record]:
+        records = {trial.key: self.state[trial.key] for trial in self.plan.trials}
+        due = [key for key, record in records.items() if not is_derived(record, best_step)]
+        curves = self.curves(due) if due and best_step else {}
+        for key in due:
+            records[key] = replace(records[key])
+            derive(records[key], curves.get(key, []), best_step)
+        return records
+
+    def trial_files(self, key: str) -> TrialFiles | None:
+        """None for a sweep that is only in MLflow."""
+        return self.folder and TrialFiles.of(self.folder, self.state[key].storage, key)
 
     def provenance(self) -> dict[str, str]:
         return provenance(self.state[trial.key] for trial in self.plan.trials)

@@ -10,14 +10,17 @@ import pandas as pd
 from analysis import Design, Spec
 from analysis.io.tables import file_and_sheet, read_table_file
 from analysis.runs import find_column
+from analysis.spec import Objective
 from sweep.config import registry
 from sweep.config.source import Source
 from sweep.results.design import declared_design, designed_runs, own_instructions
 from sweep.results.export import sweep_file_beside
 from sweep.results.request import Instructions, Request
 from sweep.results.stored import StoredSweep, find_runs
+from sweep.scheduler.results import missing_best_step
 from sweep.screen import count
 from sweep.store.analysis_log import record_analysis
+from sweep.store.best_step import STEP
 from sweep.store.folder import FORMAT, check_format
 from sweep.store.table import curve_table
 from sweep.study import InputError
@@ -46,13 +49,19 @@ class Subject:
     record_analysis: Callable[[], None] = lambda: None
     file: Path | None = None
     """Where the sweep file was when it ran."""
+    best_step: Objective | None = None
+    """The rule that its best/… results follow."""
 
-    def file_now_asks_otherwise(self) -> bool:
+    def changed_in_file(self) -> str | None:
+        """The key in which the sweep file now asks for another analysis."""
         try:
             now = Source.read(self.file) if self.file and self.file.is_file() else self.own.source
         except ValueError:  # the file is being edited
-            return False
-        return now.data.get("analysis") != self.own.source.data.get("analysis")
+            return None
+        keys = ("analysis", "best_step")
+        return next(
+            (key for key in keys if now.data.get(key) != self.own.source.data.get(key)), None
+        )
 
 
 def find_subject(name: str, request: Request) -> Subject:
@@ -72,10 +81,18 @@ def find_subject(name: str, request: Request) -> Subject:
             f"{name} is JSON, not a table. If it holds runs, save them as CSV, a row for each. "
             f"If it holds an `analysis` block: sweep analyze NAME --spec {name}"
         )
-    if is_table(name):
-        return of_table(name, request)
-    found = find_runs(name)
-    return of_sweep(found) if isinstance(found, StoredSweep) else _of_experiment(found)
+    found = None if is_table(name) else find_runs(name)
+    if isinstance(found, StoredSweep):
+        return of_sweep(found, request)
+    subject = _of_experiment(found) if found else of_table(name, request)
+    # An export that has lost its sweep file may get it back through --spec.
+    is_given_back = not (subject.best_step or request.best_step_overrides) and STEP in subject.runs
+    if request.best_step(subject.own.source) != subject.best_step and not is_given_back:
+        raise InputError(
+            f"best_step: this needs the curves of a stored sweep, and {name} is not one. "
+            "Name the sweep, or leave `best_step` as it was."
+        )
+    return subject
 
 
 def is_table(name: str) -> bool:
@@ -83,10 +100,15 @@ def is_table(name: str) -> bool:
     return file.suffix.lower() in _TABLE_SUFFIXES or (file.exists() and not file.is_dir())
 
 
-def of_sweep(stored: StoredSweep) -> Subject:
+def of_sweep(stored: StoredSweep, request: Request) -> Subject:
     plan, folder = stored.plan, stored.folder
     own = own_instructions(stored)
-    runs, design = designed_runs(stored, own)
+    records = stored.records_at(best_step := request.best_step(own.source))
+    finished = [key for key, record in records.items() if record.status == "finished"]
+    if best_step and finished and not any(record.best for record in records.values()):
+        names = dict.fromkeys(p[0] for points in stored.curves(finished).values() for p in points)
+        raise InputError(f"{plan.name}: best_step.metric: {missing_best_step(best_step, names)}")
+    runs, design = designed_runs(stored, own, records)
     return Subject(
         title=plan.name,
         runs=runs,
@@ -100,6 +122,7 @@ def of_sweep(stored: StoredSweep) -> Subject:
         files=stored.files,
         record_analysis=lambda: record_analysis(folder, plan, stored.state) if folder else None,
         file=plan.start / plan.filename,
+        best_step=best_step,
     )
 
 
@@ -124,6 +147,7 @@ def of_table(name: str, request: Request) -> Subject:
         design=own.file.design or declared_design(own, runs),
         notes=own.file.notes,
         provenance=own.file.provenance,
+        best_step=own.file.best_step,
         # A table may come from anyone, so it can call on installed studies alone.
         study=study if study in registry.studies() else None,
     )

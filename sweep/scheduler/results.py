@@ -5,13 +5,16 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from analysis.errors import did_you_mean
+from analysis.spec import Objective
 from analysis.validation import Complaint
 from sweep.config.schema import SweepFile
+from sweep.store.best_step import PREFIX
 from sweep.store.state import Event, Record
 from sweep.values import brief
 from sweep.worker.failure import failed
 
 _MAX_NAMES = 12
+NEEDS_BEST_STEP = "For values at the best step, add `best_step: {metric: CURVE, goal: minimize}`."
 
 
 def divergence(results: dict[str, Any], record: Record) -> Event:
@@ -47,7 +50,9 @@ def missing_objective(
         problem = f"`{metric}` must be a number, and a trial gave {shown}."
     else:
         problem = f"a trial ended without `{metric}`. {_listed('results', metric, results)}"
-    if file.command:
+    if metric.startswith(PREFIX) and metric not in results:
+        fix = "Name another." if file.best_step else NEEDS_BEST_STEP
+    elif file.command:
         fix = f'Name another, or have the program print a JSON line: {{"{metric}": 0.5}}.'
     elif metric in curves:
         fix = f'Logging it makes only a curve. Return it as well: {{"{metric}": …}}.'
@@ -61,6 +66,14 @@ def missing_curve(curve: str, curves: Iterable[str]) -> Complaint:
         ("pruning",),
         f"a trial ended with no curve `{curve}`. {_listed('curves', curve, curves)} Log it as "
         "training goes, name another as in `pruning: {curve: NAME}`, or remove `pruning`.",
+    )
+
+
+def missing_best_step(rule: Objective, curves: Iterable[str]) -> Complaint:
+    return Complaint(
+        ("best_step", "metric"),
+        f"a trial ended with no curve `{rule.metric}`. {_listed('curves', rule.metric, curves)} "
+        "Log it as training goes, name another, or remove `best_step`.",
     )
 
 

@@ -65,7 +65,9 @@ class Sampler:
         return Tried(
             record.suggestion,
             has_ended=record.status not in ("pending", "running"),
-            score=self._objective.score(record.results) if record.status == "finished" else None,
+            score=self._objective.score(record.all_results)
+            if record.status == "finished"
+            else None,
             pruned_at=self._pruner.latest(key)
             if self._pruner and record.status == "pruned"
             else None,

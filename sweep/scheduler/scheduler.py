@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from analysis.spec import Objective
 from sweep.config.blocks import Params
 from sweep.config.schema import RANDOM_DRAWS, SweepFile
 from sweep.config.trials import group_of
 from sweep.scheduler import results
 from sweep.scheduler.pruner import Pruner
+from sweep.store.best_step import at_best_step, derive
+from sweep.store.curves import Curves
 from sweep.store.plan import PlannedTrial
 from sweep.store.state import Event, State
 from sweep.worker import failure
@@ -45,7 +48,7 @@ class Scheduler:
     accept: Callable[[str, Params], Params] = lambda _, params: params
     """Gives a suggestion as the study resolves it, or raises."""
     past: Iterable[Event] = ()
-    """The journal, which only pruning reads."""
+    """The journal, which only pruning and `best_step` read."""
     only_measures: bool = False
     clock: Callable[[], float] = time.time
 
@@ -79,8 +82,15 @@ class Scheduler:
         are_known = any(state[key].status == "failed" for key in keys[: self._several])
         may_give_up = not self.only_measures and (len(keys) == len(self.trials) or not are_known)
         self._early_keys = keys if may_give_up else []
-        self._has_objective = any(results.reports(file, state[k].results) for k in self._planned)
-        self._pruner = self._replayed_pruner() if keys else None
+        self._pruner = self._new_pruner() if keys else None
+        self._points = Curves()
+        """Empty without `best_step`."""
+        self._replay()
+        records = [state[key] for key in self._planned]
+        self._has_objective = any(results.reports(file, each.all_results) for each in records)
+        self._has_best_step = any(each.best for each in records)
+        if file.best_step and not (keys or self._has_best_step):
+            self.stop(results.missing_best_step(file.best_step, self._curves))
         self._sampler = None
         if file.is_adaptive and keys:
             from sweep.scheduler.sampler import Sampler  # Optuna loads slowly
@@ -176,32 +186,49 @@ class Scheduler:
         event = event | {"time": round(self.clock(), 3)}
         self.state.apply([event])
         self._decisions.append(event)
+        if self.file.best_step:
+            self._points.apply(event)
         return event
 
     def _observe(self, event: Event) -> None:
-        for _, _, values in event.get("points", ()) if self.file.objective else ():
+        are_needed = self.file.objective or self.file.best_step
+        for _, _, values in event.get("points", ()) if are_needed else ():
             self._curves |= dict.fromkeys(values)
         if self._pruner:
             self._pruner.observe(event)
 
-    def _replayed_pruner(self) -> Pruner | None:
-        if not (self.file.pruning and self.file.objective):
+    def _new_pruner(self) -> Pruner | None:
+        file = self.file
+        if not (file.pruning and file.objective):
             return None
-        groups = {trial.key: group_of(self.file, trial.params) for trial in self.trials}
-        self._pruner = pruner = Pruner(self.file.pruning, self.file.objective, groups)
-        for event in self.past:
-            if event["event"] in ("started", "points") and event["trial"] in groups:
+        groups = {trial.key: group_of(file, trial.params) for trial in self.trials}
+        followed = Objective(metric=file.curve_of(file.objective.metric), goal=file.objective.goal)
+        return Pruner(file.pruning, followed, groups)
+
+    def _replay(self) -> None:
+        for event in self.past if self._pruner or self.file.best_step else ():
+            if event.get("trial") in self._planned:
                 self._observe(event)
-        for key in groups:
+                if self.file.best_step:
+                    self._points.apply(event)
+        for key in self._planned:
             if self.state[key].status == "finished":
-                pruner.finish(key)
-        return pruner
+                self._finish(key)
+
+    def _finish(self, key: str) -> None:
+        derive(self.state[key], self._points.of(key), self.file.best_step)
+        if self._pruner:
+            self._pruner.finish(key)
 
     def _end(self, key: str, ending: Event) -> None:
         if ending["event"] == "finished" and not self.only_measures:
             ending |= results.divergence(ending["results"], self.state[key])
+        best: dict[str, Any] = {}
+        if ending["event"] == "finished" and (rule := self.file.best_step):
+            best = at_best_step(self._points.of(key), rule)
+            ending |= self._check_best_step(rule, best)
         if ending["event"] == "finished" and self.file.objective:
-            ending |= self._check_objective(ending["results"])
+            ending |= self._check_objective(best | ending["results"])
         if warning := ending.pop("warning", None):
             self.warnings.append(f"{self._planned[key].label}: {warning}")
         kind = ending["event"]
@@ -219,10 +246,18 @@ class Scheduler:
             self._early_keys = []
         elif kind == "failed":
             self._consider_giving_up()
-        if kind == "finished" and self._pruner:
-            self._pruner.finish(key)
-            if self._pruner.curve not in self._curves:
+        if kind == "finished":
+            self._finish(key)
+            if self._pruner and self._pruner.curve not in self._curves:
                 self.stop(results.missing_curve(self._pruner.curve, self._curves))
+
+    def _check_best_step(self, rule: Objective, best: dict[str, Any]) -> Event:
+        """As for the objective, only the first trial must have the curve."""
+        self._has_best_step = self._has_best_step or bool(best)
+        if self._has_best_step:
+            return {}
+        self.stop(results.missing_best_step(rule, self._curves))
+        return failure.failed("It logged no curve for `best_step`.", "", "objective")
 
     def _check_objective(self, found: dict[str, Any]) -> Event:
         """The first results must have it. Later ones without it just count as the worst."""

@@ -1,4 +1,4 @@
-"""The journal: a sweep's events, one JSON object a line, only ever appended to.
+"""The journal: a sweep's events, one JSON object a line. Only `forget_trials` takes any out.
 
 state.py gives the events their meaning.
 """
@@ -9,12 +9,13 @@ import os
 import socket
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from analysis.io.atomic import replacing
 from sweep.store.curves import Curves
 from sweep.store.folder import FORMAT, SweepFolder, check_format
 from sweep.store.state import Event, State
@@ -141,7 +142,7 @@ class Journal(JournalWriter):
 
 
 @contextmanager
-def holding(folder: SweepFolder) -> Iterator[Journal]:
+def locked(folder: SweepFolder) -> Iterator[None]:
     """Take the sweep's lock, which the system releases with its holder."""
     try:
         folder.path.mkdir(parents=True, exist_ok=True)
@@ -156,13 +157,33 @@ def holding(folder: SweepFolder) -> Iterator[Journal]:
         raise InputError(
             f"{folder.path}: {error.strerror}. Set SWEEP_HOME to a folder that you can write to."
         ) from None
-    with lock, closing(Journal(folder)) as journal:
+    with lock:
+        yield
+
+
+@contextmanager
+def holding(folder: SweepFolder) -> Iterator[Journal]:
+    with locked(folder), closing(Journal(folder)) as journal:
         journal.record({"event": "opened", "pid": os.getpid(), "host": socket.gethostname()})
         try:
             yield journal
         finally:
             with suppress(OSError):  # on a full disk; the free lock means the same
                 journal.record({"event": "closed"})
+
+
+def forget_trials(folder: SweepFolder, trials: Container[str]) -> None:
+    """Write the journal anew as if they had never run. For the holder of the lock."""
+    header = {"format": FORMAT, "id": journal_id(folder.journal)}
+    used = read_state(folder).used  # said once for all trials, so one that stays must say it
+    with replacing(folder.journal) as file:
+        file.write(f"{_COMPACT.encode(header)}\n".encode())
+        for event in JournalReader(folder.journal).new_events():
+            if event.get("trial", "") not in trials:
+                event.pop("used", None)
+                if used and event["event"] == "started":
+                    event["used"], used = used, {}
+                file.write(f"{_COMPACT.encode(event)}\n".encode())
 
 
 def read_state(folder: SweepFolder, curves: Curves | None = None) -> State:

@@ -67,6 +67,12 @@ class Plan:
             return moved
         return Path(self.folder) if Path(self.folder).is_dir() else Path.cwd()
 
+    def params_of(self, trial: PlannedTrial, record: Record) -> dict[str, Any]:
+        """Those given, then the defaults that it ran with, or would."""
+        defaults = self.defaults if record.defaults is None else record.defaults
+        given = trial.as_run(record).params
+        return given | {name: value for name, value in defaults.items() if name not in given}
+
     def to_json(self) -> str:
         trials = [vars(trial) for trial in self.trials]
         return json.dumps({"format": FORMAT, **vars(self), "trials": trials})

@@ -19,7 +19,8 @@ Every event has `event` and `time`. Those of a trial also have its key in `trial
     pruned       the search stopped the trial early
     finished     `results`, `has_checkpoint`, `measured_by`, the `code` and `defaults` that it ran
                  with, and which files it may have read as `edited` since its command started,
-                 or as a `stale` copy of what it wrote itself
+                 or as a `stale` copy of what it wrote itself; its `device`, and the `sources`
+                 where each metric was read
     measured     a backfill `by` this version of a function gave further `results`
     recomputing  a backfill began to replace the results of `measure`, or with null, ended
     remeasured   as `measured`, within that
@@ -57,7 +58,13 @@ class Record:
     stale: list[str] = field(default_factory=list)
     """Frozen files that it may have written, and then read as they were before."""
     storage: str | None = None
+    device: str | None = None
     results: dict[str, Any] = field(default_factory=dict)
+    sources: dict[str, str] = field(default_factory=dict)
+    """Where each metric was read, such as TensorBoard."""
+    best: dict[str, float | None] = field(default_factory=dict)
+    """What best_step.py derives from its curves, by the rule in `best_step`."""
+    best_step: dict[str, str] = field(default_factory=dict)
     measured_by: list[str] = field(default_factory=list)
     """Each version of a measuring function that was applied, in order."""
     measured_at: dict[str, float] = field(default_factory=dict)
@@ -81,6 +88,11 @@ class Record:
     furthest_step: float = float("-inf")
     displacements: int = 0
     """Workers lost since the trial last got further than ever before."""
+
+    @property
+    def all_results(self) -> dict[str, Any]:
+        """Its own, then those at the best step. Where a name clashes, its own stands."""
+        return self.results | self.best | self.results if self.best else self.results
 
     @property
     def seconds(self) -> float:
@@ -188,5 +200,6 @@ class State:
                 record.defaults, record.has_checkpoint = event["defaults"], event["has_checkpoint"]
                 record.measured_by, record.edited = event["measured_by"], event.get("edited", [])
                 record.stale = event.get("stale", [])
+                record.device, record.sources = event.get("device"), event.get("sources", {})
         record.updated = self.last_active = event["time"]
         (self.running.add if record.status == "running" else self.running.discard)(key)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sweep.store.curves import Point
-from sweep.store.plan import Plan, PlannedTrial
+from sweep.store.plan import Plan
 from sweep.store.state import Record
 
 _OWN_COLUMNS = ("trial", "draw", "seed", "status")
@@ -18,19 +18,23 @@ def run_table(plan: Plan, records: Mapping[str, Record]) -> pd.DataFrame:
     rows = [(trial, records.get(trial.key) or Record()) for trial in plan.trials]
     own = [(trial.key, trial.draw, trial.seed, record.status) for trial, record in rows]
     columns = dict(zip(_OWN_COLUMNS, map(list, zip(*own, strict=True)), strict=True))
-    params = _by_name([_params(plan, trial, record) for trial, record in rows])
-    results = _by_name([record.results for _, record in rows])
+    params = _by_name([plan.params_of(trial, record) for trial, record in rows])
+    results = _by_name([record.all_results for _, record in rows])
+    last: dict[str, list[Any]] = {
+        "run.seconds": [_seconds(record) for _, record in rows],
+        "run.device": [record.device for _, record in rows],
+    }
     for name in params.keys() & results.keys():
         pairs = zip(params[name], results[name], strict=True)
         if all(result is None or result == param for param, result in pairs):
             del results[name]  # an echo, as of `return {**params, "loss": loss}`
     for prefix, group, other in (("params.", params, results), ("results.", results, params)):
         for name, values in group.items():
-            column = name
+            column = prefix + name if name in last else name
             while column in columns or column in other or (column != name and column in group):
                 column = prefix + column
             columns[column] = values
-    return pd.DataFrame({name: _column(values) for name, values in columns.items()})
+    return pd.DataFrame({name: _column(values) for name, values in (columns | last).items()})
 
 
 def curve_table(curves: Mapping[str, list[Point]]) -> pd.DataFrame:
@@ -47,10 +51,9 @@ def curve_table(curves: Mapping[str, list[Point]]) -> pd.DataFrame:
     return pd.DataFrame({"trial": trials, "name": names, **numbers}, copy=False)
 
 
-def _params(plan: Plan, trial: PlannedTrial, record: Record) -> dict[str, Any]:
-    defaults = plan.defaults if record.defaults is None else record.defaults
-    given = trial.as_run(record).params
-    return given | {name: value for name, value in defaults.items() if name not in given}
+def _seconds(record: Record) -> float | None:
+    has_ended = record.status not in ("pending", "running")
+    return round(max(record.seconds, 0.0), 3) if has_ended else None
 
 
 def _by_name(rows: list[dict[str, Any]]) -> dict[str, list[Any]]:

@@ -14,8 +14,9 @@ class TrialFiles:
 
     def __init__(self, root: str, key: str, copies: Path) -> None:
         self.is_remote = storage.is_bucket(root)
-        self._place = f"{root}/trials/{key}"
-        self.folder = TrialFolder(copies / key if self.is_remote else Path(self._place))
+        self.place = f"{root}/trials/{key}"
+        self.folder = TrialFolder(copies / key if self.is_remote else Path(self.place))
+        self.files_place = f"{self.place}/{self.folder.files.name}"
         self._kept: dict[str, storage.Stamp] = {}
 
     @classmethod
@@ -25,23 +26,30 @@ class TrialFiles:
 
     def has_checkpoint(self) -> bool:
         if self.is_remote:
-            return storage.exists(f"{self._place}/{self.folder.checkpoint.name}")
+            return storage.exists(f"{self.place}/{self.folder.checkpoint.name}")
         return self.folder.checkpoint.exists()
 
     def fetch(self, *, checkpoint: bool = False) -> TrialFolder:
         """Make the local folder equal to what is kept."""
         if self.is_remote:
-            wanted, here = storage.listing(self._place), storage.local_listing(self.folder.path)
+            wanted, here = storage.listing(self.place), storage.local_listing(self.folder.path)
             if not checkpoint:
                 wanted.pop(self.folder.checkpoint.name, None)
             for name in here.keys() - wanted.keys():
                 (self.folder.path / name).unlink()
             for name, stamp in wanted.items():
                 if here.get(name) != stamp and ".." not in name.split("/"):
-                    storage.download(f"{self._place}/{name}", self.folder.path / name)
+                    storage.download(f"{self.place}/{name}", self.folder.path / name)
                     os.utime(self.folder.path / name, ns=(stamp.modified, stamp.modified))
             self._kept = storage.local_listing(self.folder.path)
         return self.folder
+
+    def fetch_output(self) -> Path:
+        """The log alone, which may not exist."""
+        output = self.folder.output
+        if self.is_remote and storage.exists(kept := f"{self.place}/{output.name}"):
+            storage.download(kept, output)
+        return output
 
     def keep(self) -> None:
         """Send what has changed. The checkpoint goes last, since it may rely on the files."""
@@ -52,10 +60,10 @@ class TrialFiles:
             is_partial = name.startswith(".") and name.endswith(".partial")
             if self._kept.get(name) != here[name] and not is_partial:
                 with suppress(FileNotFoundError):  # the trial has removed it since
-                    storage.upload(self.folder.path / name, f"{self._place}/{name}")
+                    storage.upload(self.folder.path / name, f"{self.place}/{name}")
                     self._kept[name] = here[name]
         for name in self._kept.keys() - here.keys():
-            storage.delete(f"{self._place}/{name}")
+            storage.delete(f"{self.place}/{name}")
             del self._kept[name]
 
     def discard(self) -> None:

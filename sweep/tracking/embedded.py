@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,12 @@ def make_ready() -> None:
         else:
             _upgrade(database)
         _follow_move(database)
+
+
+def shrink() -> None:
+    """Give the disk back what deleted runs took. If that cannot be done now, new runs reuse it."""
+    with suppress(sqlite3.Error), closing(_connect(location.embedded_database())) as connection:
+        connection.execute("VACUUM")
 
 
 def _check_format(database: Path) -> None:

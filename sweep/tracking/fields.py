@@ -5,10 +5,12 @@ import math
 import posixpath
 import re
 import sys
+import time
 from typing import Any
 
 from mlflow.entities import Metric, Param, RunTag
 
+from sweep.store.best_step import PREFIX, STEP
 from sweep.store.curves import Point
 from sweep.store.plan import PlannedTrial
 from sweep.store.state import Record, Status
@@ -37,7 +39,7 @@ RECORD_FIELDS = (
     "is_mixed",
     "measured_by",
 )
-RARE_FIELDS = ("edited", "stale")
+RARE_FIELDS = ("edited", "stale", "device", "sources", "best", "best_step")
 """In the record only where they are not empty."""
 RECORD_FILE = "sweep-record.json"
 SYNCED_TAG = "sweep.synced"
@@ -82,7 +84,10 @@ def storable(text: str) -> str:
 
 def exact_record(record: Record) -> str:
     names = (*RECORD_FIELDS, *(name for name in RARE_FIELDS if getattr(record, name)))
-    return json.dumps({name: getattr(record, name) for name in names})
+    exact = {name: getattr(record, name) for name in names}
+    if record.first_started != record.last_started:  # the run's own times then span the pauses
+        exact["seconds"] = round(record.seconds, 3)
+    return json.dumps(exact)
 
 
 def tags(record: Record, exact: str) -> list[RunTag]:
@@ -110,8 +115,8 @@ def params(trial: PlannedTrial, record: Record) -> list[Param]:
 def curve_metrics(points: list[Point]) -> list[Metric]:
     # With the journal's own times, so that MLflow stores a point sent twice only once.
     return [
-        Metric(key_for(name, CURVE_PREFIX), value, milliseconds(time), step)
-        for name, step, value, time in points
+        Metric(key_for(name, CURVE_PREFIX), value, milliseconds(at), step)
+        for name, step, value, at in points
     ]
 
 
@@ -126,6 +131,23 @@ def result_metrics(record: Record) -> list[Metric]:
         for name, value in record.results.items()
         # MLflow cannot delete a metric, so NaN stands for a number that was taken back.
         if _is_number(value) or name in record.replaced
+    ]
+
+
+def best_metrics(record: Record, points: list[Point], held: set[str]) -> list[Metric]:
+    """With NaN for each of the `held` keys that only an earlier `best_step` gave a value.
+
+    They carry the present time, since MLflow shows the latest value of a metric.
+    """
+    if record.status != "finished":
+        return []
+    now = milliseconds(time.time())
+    names = {STEP, *(PREFIX + name for name in {point[0] for point in points})}
+    values = {key_for(name): record.best.get(name) for name in names - record.results.keys()}
+    return [
+        Metric(key, math.nan if value is None else float(value), now, step=0)
+        for key, value in values.items()
+        if value is not None or key in held
     ]
 
 

@@ -29,3 +29,13 @@ def delete_artifact(client: MlflowClient, run_id: str, path: str) -> None:
     """The client has no call for it."""
     place = client.get_run(run_id).info.artifact_uri
     get_artifact_repository(place, client.tracking_uri).delete_artifacts(path)  # type: ignore[no-untyped-call]
+
+
+def purge_run(client: MlflowClient, run_id: str) -> None:
+    """What `mlflow gc` does to the database. The client only marks a run as deleted."""
+    client._tracking_client.store._hard_delete_run(run_id)  # noqa: SLF001
+
+
+def purge_experiment(client: MlflowClient, experiment_id: str) -> None:
+    """The same for a deleted experiment, with any runs that it still has."""
+    client._tracking_client.store._hard_delete_experiment(experiment_id)  # noqa: SLF001

@@ -14,6 +14,7 @@ from mlflow.exceptions import MlflowException
 
 from sweep.config.schema import AnalysisFile
 from sweep.config.source import Source
+from sweep.store.best_step import PREFIX
 from sweep.store.curves import Point
 from sweep.store.folder import COMPANION_SUFFIX
 from sweep.store.plan import Plan
@@ -96,6 +97,8 @@ class TrackedSweeps:
         self._client = connect()
         self._downloads = tempfile.TemporaryDirectory(prefix="sweep-artifacts-")
         self._runs: dict[str, Run] = {}
+        self._names: dict[str, str] = {}
+        """Of curves by their keys in MLflow, as far as the results tell."""
 
     def names(self) -> list[str]:
         return list(tracked_sweeps(self._client))
@@ -136,7 +139,10 @@ class TrackedSweeps:
             if {fields.TRIAL_TAG, fields.RECORD_TAG} <= run.data.tags.keys()
         }
         self._runs |= runs
-        return {key: self._record(run) for key, run in runs.items()}
+        records = {key: self._record(run) for key, run in runs.items()}
+        names = {n.removeprefix(PREFIX) for record in records.values() for n in record.all_results}
+        self._names |= {fields.key_for(name, fields.CURVE_PREFIX): name for name in names}
+        return records
 
     def files(self, trial: str) -> Path:
         """A local copy of the files of a trial whose record was read."""
@@ -152,10 +158,11 @@ class TrackedSweeps:
         return companion_run(self._client, experiment.experiment_id, name) if experiment else None
 
     def _points(self, run: Run) -> list[Point]:
+        keys = [key for key in run.data.metrics if key.startswith(fields.CURVE_PREFIX)]
+        names = {key: key.removeprefix(fields.CURVE_PREFIX) for key in keys} | self._names
         return [
-            (key.removeprefix(fields.CURVE_PREFIX), point.step, point.value, point.timestamp / 1000)
-            for key in run.data.metrics
-            if key.startswith(fields.CURVE_PREFIX)
+            (names[key], point.step, point.value, point.timestamp / 1000)
+            for key in keys
             for point in self._client.get_metric_history(run.info.run_id, key)
         ]
 
@@ -165,12 +172,13 @@ class TrackedSweeps:
         if text == fields.RECORD_FILE:
             text = self._download(run.info.run_id, text).read_text()
         exact = json.loads(text)
+        start, end = run.info.start_time / 1000, (run.info.end_time or run.info.start_time) / 1000
         return Record(
             **{name: exact[name] for name in fields.RECORD_FIELDS},
-            **{name: exact.get(name, []) for name in fields.RARE_FIELDS},
+            **{name: exact[name] for name in fields.RARE_FIELDS if name in exact},
             error=tags.get(fields.ERROR_TAG) or None,
-            last_started=run.info.start_time / 1000,
-            updated=(run.info.end_time or run.info.start_time) / 1000,
+            last_started=end - exact["seconds"] if "seconds" in exact else start,
+            updated=end,
         )
 
     def _download(self, run_id: str, path: str) -> Path:

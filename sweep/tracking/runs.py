@@ -7,7 +7,9 @@ from pathlib import Path
 from mlflow import MlflowClient
 from mlflow.entities import Run, RunTag
 
+from sweep.config.source import best_step_of
 from sweep.screen import warn
+from sweep.store.best_step import derive
 from sweep.store.curves import Curves, Point
 from sweep.store.folder import SweepFolder, TrialFolder
 from sweep.store.journal import JournalReader, journal_id
@@ -36,6 +38,7 @@ class ExperimentCopy:
         self._journal = JournalReader(folder.journal)
         self._state = State()
         self._curves = Curves()
+        self._best_step = best_step_of(plan)
 
     def catch_up(self) -> None:
         """Raises the first error, once every other trial has had its turn."""
@@ -48,6 +51,10 @@ class ExperimentCopy:
                 changed[event["trial"]] = None
             self._curves.apply(event)
             self._results |= dict.fromkeys(event.get("results", ()))
+        for key in changed if self._best_step else ():
+            if (record := self._state[key]).status == "finished":
+                derive(record, self._curves.of(key), self._best_step)
+                self._results |= dict.fromkeys(record.best)
         self._update_view()
         had_set_aside = self._runs.set_aside
         errors: list[Exception] = []
@@ -86,8 +93,10 @@ class _Copy:
 
     run_id: str
     status: str
+    started: int
     synced: str | None = None
     params: set[str] = field(default_factory=set)
+    metrics: set[str] = field(default_factory=set)
     points: int = 0
     is_deleted: bool = False
     revision: int = 0
@@ -115,7 +124,8 @@ class TrialRuns:
         """A request to create a run that MLflow's client repeated leaves an empty twin."""
         if twin := self._copies.get(key):
             twin, copy = sorted(
-                [twin, copy], key=lambda c: (c.revision, bool(c.synced), not c.is_deleted)
+                [twin, copy],
+                key=lambda c: (c.started, c.revision, bool(c.synced), not c.is_deleted),
             )
             if not twin.is_deleted:
                 self._client.delete_run(twin.run_id)
@@ -126,7 +136,9 @@ class TrialRuns:
             self._client.delete_run(run_id)
             self.set_aside += 1
         copy = self._copies.get(trial.key)
-        if copy is None or copy.revision < revision:
+        # A run that began earlier is that of a trial which `sweep delete --stale` has taken.
+        started = fields.milliseconds(record.first_started)
+        if copy is None or copy.revision < revision or copy.started < started:
             if copy and not copy.is_deleted:  # MLflow cannot delete a point
                 self._client.delete_run(copy.run_id)
             copy = self._create(trial, record, revision)
@@ -135,7 +147,8 @@ class TrialRuns:
             copy.is_deleted = False
         status = fields.RUN_STATUS[record.status]
         times = [record.last_started, record.updated, record.measured_at]
-        state = digest([status, times, record.measured_by, len(points)])[:12]
+        rule = [record.best_step] if record.best_step else []
+        state = digest([status, times, record.measured_by, len(points), *rule])[:12]
         if (copy.status, copy.synced) == (status, state):
             return
 
@@ -151,6 +164,7 @@ class TrialRuns:
         all_params = fields.params(trial, record)
         params = [param for param in all_params if param.key not in copy.params]
         metrics = fields.curve_metrics(points[copy.points :]) + fields.result_metrics(record)
+        metrics += fields.best_metrics(record, points, copy.metrics)
         tags = [*self._tags(copy.run_id, record), RunTag(fields.SYNCED_TAG, state)]
         # The client splits a long batch, so the tag that vouches for the rest may need its own.
         if len(metrics) > 500 or len(params) + len(tags) > 100:
@@ -204,8 +218,10 @@ def _copy_of(run: Run) -> _Copy:
     return _Copy(
         run.info.run_id,
         run.info.status,
+        run.info.start_time,
         run.data.tags.get(fields.SYNCED_TAG),
         set(run.data.params),
+        set(run.data.metrics),
         is_deleted=run.info.lifecycle_stage == "deleted",
         revision=int(run.data.tags.get(fields.REVISION_TAG, 0)),
     )

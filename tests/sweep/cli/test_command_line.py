@@ -34,6 +34,14 @@ def test_show_alone_lists_the_bundled_sweeps(lab):
     assert lab.call("show").stdout.split() == bundled
 
 
+def test_on_a_terminal_show_describes_each_in_a_line(monkeypatch, capsys):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    app(["show"], standalone_mode=False)
+    lines = dict(line.split(maxsplit=1) for line in capsys.readouterr().out.splitlines())
+    assert lines["blm-paper"] == "The paper's models, sizes and loss."
+    assert len(lines) == len(list(ROOT.glob("*/sweeps/*.yaml")))
+
+
 @pytest.mark.parametrize("line", OFFERS)
 def test_completion_offers_commands_sweeps_and_files(lab, line):
     for name in ("deep.yaml", "deep.csv", "data/x.yaml", "store/sweeps/depth/plan.json"):

@@ -52,3 +52,12 @@ def test_set_replaces_one_axis_or_the_whole_file(nested):
 def test_a_bad_grid_file_is_refused(nested, text, cause):
     nested.write("grids/g.json", text)
     assert cause in nested.refusal("plan", "s.yaml")
+
+
+def test_a_nest_file_under_random_draws_as_its_lists_written_out(nested):
+    nested.sweep("samples: 4\nrandom: grids/g.json")
+    from_file = nested.json("plan", "s.yaml")
+    pinned = nested.json("plan", "s.yaml", "--set", "random.lr=[5]")
+    nested.sweep("samples: 4\nrandom: {lr: [0.001, 0.01], mode: [gs], tied: [true, false]}")
+    assert from_file == nested.json("plan", "s.yaml")
+    assert [trial["params"]["lr"] for trial in pinned] == [5] * 4

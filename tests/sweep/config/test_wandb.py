@@ -2,6 +2,7 @@
 
 import textwrap
 
+import numpy as np
 import pytest
 
 from analysis.io import yaml12
@@ -100,9 +101,16 @@ def test_a_grid_lists_integer_and_quantised_ranges(lab):
     text = with_parameter("{min: 1, max: 3}", "grid")
     text += "  y: {distribution: q_uniform, min: 0, max: 0.3, q: 0.1}\n  z: {values: [a, a, b]}\n"
     file, notes = imported(lab, text + "run_cap: 5\n")
-    assert file["grid"] == {"x": [1, 2, 3], "y": [0, 0.1, 0.2, 0.3], "z": ["a", "b"]}
+    assert file["grid"] == {"x": [1, 2, 3], "y": [0, 0.1, 0.2], "z": ["a", "b"]}
     assert "samples" not in file
-    assert "all 24 cells run" in notes
+    assert "all 18 cells run" in notes
+
+
+@pytest.mark.parametrize("ends", [(16, 100, 32), (16, 112, 32), (1, 1.3, 0.1), (0.5, 1, 2)])
+def test_a_grid_s_q_uniform_has_numpy_s_arange_as_in_wandb(lab, ends):
+    spec = "{{distribution: q_uniform, min: {}, max: {}, q: {}}}".format(*ends)
+    file, notes = imported(lab, with_parameter(spec, "grid"))
+    assert (file["grid"]["x"], notes) == (pytest.approx(np.arange(*ends).tolist()), "")
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ def table(params, records, defaults=None):
 
 
 def test_clashing_names_get_a_prefix_and_lose_no_value():
-    results = {"status": "ok", "lr": 2, "results.status": 3}
-    runs = table([{"seed": 5, "lr": 1}], [Record("finished", results=results)])
+    results = {"status": "ok", "lr": 2, "results.status": 3, "run.device": "tpu"}
+    runs = table([{"seed": 5, "lr": 1}], [Record("finished", results=results, device="cpu")])
     assert runs.iloc[0].to_dict() == {
         "trial": "k0",
         "draw": 0,
@@ -26,12 +26,15 @@ def test_clashing_names_get_a_prefix_and_lose_no_value():
         "results.lr": 2,
         "results.status": 3,
         "results.results.status": "ok",
+        "results.run.device": "tpu",
+        "run.seconds": 0,
+        "run.device": "cpu",
     }
 
 
 def test_a_result_that_only_echoes_its_parameter_is_no_clash():
     runs = table([{"arch": "OC"}, {"arch": "FA"}], [Record("finished", results={"arch": "OC"})])
-    assert runs.iloc[:, 4:].to_dict("list") == {"arch": ["OC", "FA"]}
+    assert runs.iloc[:, 4:-2].to_dict("list") == {"arch": ["OC", "FA"]}
 
 
 def test_values_keep_their_types_beside_a_trial_that_has_none():

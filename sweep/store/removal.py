@@ -1,0 +1,44 @@
+"""Measuring and removing folders, without following a link."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from sweep.store import storage
+
+
+@dataclass(frozen=True)
+class Removal:
+    place: str
+    root: str
+    """The store or the storage, which the removal must not leave."""
+
+    @property
+    def exists(self) -> bool:
+        if storage.is_bucket(self.place):
+            return bool(storage.listing(self.place))
+        return os.path.lexists(self.place)
+
+    @property
+    def is_within_root(self) -> bool:
+        """A link at the place itself is, since only the link goes."""
+        path = Path(self.place)
+        if ".." in path.parts:
+            return False
+        return storage.is_bucket(self.place) or path.parent.resolve().is_relative_to(self.root)
+
+    def size(self) -> int:
+        if storage.is_bucket(self.place):
+            return sum(stamp.size for stamp in storage.listing(self.place).values())
+        walk = () if Path(self.place).is_symlink() else os.walk(self.place)
+        return sum(Path(top, name).lstat().st_size for top, _, names in walk for name in names)
+
+    def remove(self) -> None:
+        path = Path(self.place)
+        if storage.is_bucket(self.place):
+            storage.clear(self.place)
+        elif path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
