@@ -135,6 +135,8 @@ class Source:
 
 
 def best_step_of(plan: Plan) -> Objective | None:
+    if "best_step" not in plan.sweep_file:  # which saves parsing it
+        return None
     return Source(plan.sweep_file, plan.name, plan.start).parse(AnalysisFile).best_step
 
 

@@ -50,11 +50,14 @@ def _main_results(stored: StoredSweep, asked: str) -> list[str]:
 
 def _order(stored: StoredSweep, sort: str) -> list[int]:
     """The best first if the column has a goal, or else the least. Gaps come last either way."""
-    from analysis.runs import find_column, require_column  # pandas loads slowly
+    import pandas as pd  # which loads slowly
+
+    from analysis.runs import find_column, require_column
     from sweep.store.table import run_table
 
     runs, name = run_table(stored.plan, stored.records), sort.removeprefix("-")
-    headings = {"name": [t.label for t in stored.plan.trials], "time": runs["run.seconds"]}
+    labels = pd.Series([trial.label for trial in stored.plan.trials])
+    headings = {"name": labels, "time": runs["run.seconds"]}
     runs = runs.assign(**{own: column for own, column in headings.items() if own not in runs})
     require_column(runs, name, "--sort")
     column = runs.iloc[:, find_column(runs, name) or 0].dropna()

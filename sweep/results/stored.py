@@ -78,7 +78,7 @@ class StoredSweep:
 
     def trial_files(self, key: str) -> TrialFiles | None:
         """None for a sweep that is only in MLflow."""
-        return self.folder and TrialFiles.of(self.folder, self.state[key].storage, key)
+        return TrialFiles.of(self.folder, self.state[key].storage, key) if self.folder else None
 
     def provenance(self) -> dict[str, str]:
         return provenance(self.state[trial.key] for trial in self.plan.trials)

@@ -12,7 +12,7 @@ TPE = "search: tpe\nobjective: {metric: loss, goal: minimize}\n"
 BAD_FILES = {
     "sampels: 3": ["s.yaml, line 2", "Did you mean `samples`?"],
     "trials: 5": ["Did you mean `samples`"],
-    "max_epochs: 5": ["as in `fixed.max_epochs`", "The keys are: analysis, command"],
+    "max_epochs: 5": ["as in `fixed.max_epochs`", "The keys are: analysis, best_step"],
     "fixed: {steps:20}": ["`steps:20` is a key with no value", "a colon and a space"],
     "fixed: {steps=20}": ["a colon and a space"],
     "random: {a: {min: 0, max: 1}}": ["random.a", "{low: 1e-4, high"],
