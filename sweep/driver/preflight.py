@@ -22,8 +22,9 @@ from sweep.study import InputError
 from sweep.values import digest, texts_in
 
 NO_RESULTS = (
-    "the program printed no line of JSON, so there is no result. "
-    'In Python: print(json.dumps({"loss": loss})), with no `indent`.'
+    "the program reported no result. From printed text such as `loss=0.5`, only the names in "
+    "`objective`, `analysis` or `metrics` are read. `sweep debug` tries one trial. To run finished "
+    "ones again, raise `version`."
 )
 _LOOKALIKES = {
     r"(?i)yes|no|on|off": "a boolean, write true or false",

@@ -53,7 +53,7 @@ def missing_objective(
     if metric.startswith(PREFIX) and metric not in results:
         fix = "Name another." if file.best_step else NEEDS_BEST_STEP
     elif file.command:
-        fix = f'Name another, or have the program print a JSON line: {{"{metric}": 0.5}}.'
+        fix = f"Name another, have the program print `{metric}=0.5`, or add a pattern to `metrics`."
     elif metric in curves:
         fix = f'Logging it makes only a curve. Return it as well: {{"{metric}": …}}.'
     else:

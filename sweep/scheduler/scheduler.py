@@ -67,6 +67,7 @@ class Scheduler:
         self.unsettled = set(keys)
         self._planned = {trial.key: trial for trial in self.trials}
         self._waiting = deque(keys)
+        self._warned: set[str] = set()
         self._reserved: set[str] = set()
         self._open: dict[str, str] = {}
         self._decisions: list[Event] = []
@@ -229,8 +230,10 @@ class Scheduler:
             ending |= self._check_best_step(rule, best)
         if ending["event"] == "finished" and self.file.objective:
             ending |= self._check_objective(best | ending["results"])
-        if warning := ending.pop("warning", None):
-            self.warnings.append(f"{self._planned[key].label}: {warning}")
+        for warning in ending.pop("warnings", ()):
+            if (topic := warning.partition(":")[0]) not in self._warned:  # the rest is an example
+                self._warned.add(topic)
+                self.warnings.append(f"in trial {self._planned[key].label}, {warning}")
         kind = ending["event"]
         if kind == "blocked":
             self.stop(Blocked(ending["error"]))

@@ -11,7 +11,8 @@ Every event has `event` and `time`. Those of a trial also have its key in `trial
     started      an attempt began on a `node`, with this `code`, `data`, `defaults` and `versions`,
                  its folder in `storage` or with null in the store, whether it `resumes`, and the
                  `git` commit if there is one
-    points       `points`, each [step, time, {name: value}]
+    points       `points`, each [step, time, {name: value}]. First, for each name in `withdrawn`,
+                 those since that time go, because a better source has taken the name.
     retrying     an attempt ended in `error`, with `traceback`, and another will follow
     displaced    an attempt lost its worker through no fault of its own, and another will follow
     failed       as `retrying`, for the last attempt, with `results` if `train` returned any,
@@ -19,14 +20,14 @@ Every event has `event` and `time`. Those of a trial also have its key in `trial
     pruned       the search stopped the trial early
     finished     `results`, `has_checkpoint`, `measured_by`, the `code` and `defaults` that it ran
                  with, and which files it may have read as `edited` since its command started,
-                 or as a `stale` copy of what it wrote itself; its `device`, and the `sources`
-                 where each metric was read
+                 or as a `stale` copy of what it wrote itself; and its `device`
     measured     a backfill `by` this version of a function gave further `results`
     recomputing  a backfill began to replace the results of `measure`, or with null, ended
     remeasured   as `measured`, within that
     halted       Ray was stopped, and with it any attempt in progress
     closed       the driver let the sweep go
 
+An attempt's last event has the `sources` where each metric was read, and any `logged_params`.
 Any event of a trial may have `used`: the hashes of files of code that no trial had used before,
 with null for one that the trials write. driver/code.py makes code versions of them.
 """
@@ -62,6 +63,8 @@ class Record:
     results: dict[str, Any] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)
     """Where each metric was read, such as TensorBoard."""
+    logged_params: dict[str, str] = field(default_factory=dict)
+    """What a script gave to MLflow as its parameters."""
     best: dict[str, float | None] = field(default_factory=dict)
     """What best_step.py derives from its curves, by the rule in `best_step`."""
     best_step: dict[str, str] = field(default_factory=dict)
@@ -177,7 +180,7 @@ class State:
                 record.earlier_seconds = record.seconds
                 record.first_started = record.first_started or event["time"]
                 record.last_started = event["time"]
-            case "points":
+            case "points" if event["points"]:
                 step, _, values = event["points"][-1]
                 record.latest_point = step, values
                 if step > record.furthest_step:
@@ -200,6 +203,8 @@ class State:
                 record.defaults, record.has_checkpoint = event["defaults"], event["has_checkpoint"]
                 record.measured_by, record.edited = event["measured_by"], event.get("edited", [])
                 record.stale = event.get("stale", [])
-                record.device, record.sources = event.get("device"), event.get("sources", {})
+                record.device = event.get("device")
+        if "sources" in event:
+            record.sources, record.logged_params = event["sources"], event.get("logged_params", {})
         record.updated = self.last_active = event["time"]
         (self.running.add if record.status == "running" else self.running.discard)(key)

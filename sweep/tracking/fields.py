@@ -108,7 +108,7 @@ def tags(record: Record, exact: str) -> list[RunTag]:
 
 
 def params(trial: PlannedTrial, record: Record) -> list[Param]:
-    values = (record.defaults or {}) | trial.as_run(record).params
+    values = record.logged_params | (record.defaults or {}) | trial.as_run(record).params
     return [Param(key_for(name), storable(as_text(v))) for name, v in values.items()]
 
 

@@ -273,6 +273,7 @@ class Attempt:
         if ending["event"] == "finished":
             parameters = {*self._job.trial.params, *ending["defaults"]}
             ending["results"] = self._capture.results(given, parameters)
+            self._capture.check_names(site, {*ending["results"], *parameters})
         ending |= self._capture.notes(given, "a line of JSON" if site.is_program else "the study")
         is_measure_to_blame = ending["event"] == "failed" and self._trained
         return ending | (self._trained or {}) if is_measure_to_blame else ending

@@ -9,16 +9,18 @@ import re
 import shutil
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from analysis.errors import did_you_mean
 from sweep.config.command import hydra_overrides
 from sweep.startup.sweep_capture import CHILD_RUN, FACTS, MLRUNS, RECORDS
 from sweep.store.folder import TrialFolder
 from sweep.store.state import Event
 from sweep.worker import printed
-from sweep.worker.job import Job
+from sweep.worker.job import Job, Site
 from sweep.worker.metrics import MAX_NAMES, TOO_MANY, Stream, is_number, is_step
 
 _OWN = "the trial's own"
@@ -46,6 +48,7 @@ class Capture:
         self._results: dict[str, tuple[str, Any]] = {}
         self._params: dict[str, str] = {}
         self.warnings: dict[str, None] = {}
+        self._printed: list[str] = []
         self._points: list[Any] = []
         self._withdrawn: dict[str, float] = {}
         self._offset = 0
@@ -97,7 +100,7 @@ class Capture:
 
     def batch(self, is_last: bool = False) -> list[Event]:
         self._release(float("inf") if is_last else time.monotonic())
-        event = {"event": "points", "points": self._points}
+        event: Event = {"event": "points", "points": self._points}
         event |= {"withdrawn": self._withdrawn} if self._withdrawn else {}
         self._points, self._withdrawn = [], {}
         return [event] if event["points"] or "withdrawn" in event else []
@@ -115,7 +118,20 @@ class Capture:
         sources = {
             n: own if s == _OWN else s for n, s in (sources | dict.fromkeys(given, own)).items()
         }
-        return {"sources": sources, "logged_params": self._params, "warnings": [*self.warnings]}
+        logged = {"logged_params": self._params} if self._params else {}
+        return {"sources": sources, "warnings": [*self.warnings], **logged}
+
+    def check_names(self, site: Site, results: Iterable[str]) -> None:
+        """Text gives only the names that were asked for, so only this can tell of the others."""
+        found = {*results, *self._metrics}
+        for name in site.patterns.keys() - found:
+            self.warnings[f"no line fits the pattern of `metrics.{name}`."] = None
+        unread = [name for name in self._printed if name not in found]
+        for name in sorted(set(site.names) - found - site.patterns.keys()) if unread else ():
+            self.warnings[
+                f"`{name}` was not found. These were printed, and are read if the sweep file "
+                f"names them: {', '.join(unread)}.{did_you_mean(name, unread)}"
+            ] = None
 
     def keep_artifacts(self, files: Path) -> None:
         """From the scratch MLflow, where a logged model has a folder beside the runs."""
@@ -130,6 +146,8 @@ class Capture:
     def _take_in(self, kind: str, *content: Any) -> None:
         if kind == "warning":
             self.warnings[content[0]] = None
+        elif kind == "printed":
+            self._printed += content
         elif kind == "params":
             self._params |= content[0]
         else:
@@ -159,6 +177,7 @@ class Capture:
             self._withdrawn.setdefault(name, metric.sent_since)
             for _, _, values in self._points:
                 values.pop(name, None)
+            self._points = [point for point in self._points if point[2]]
         self._best[name] = min(rank, self._best.get(name, rank))
         patience = _PATIENCE_SECONDS if rank == self._best[name] else 1e9
         self._metrics[name] = _Metric(source, time.monotonic() + patience)

@@ -16,13 +16,14 @@ SOURCES = DICT, TEXT, QUALIFIED, BAR = (
 )
 """The best first. So `loss` is not taken from `val loss: 0.5` if it also stands alone."""
 
-_MAX_LINE = 10_000
+_MAX_LINE, _MOST_LISTED = 10_000, 100
 _NUMBER = r"[-+]?(?:(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan\b|inf\b)"
 # Not the start of a fraction, a time, a decimal comma or 1.2k, which would all be misread.
 _VALUE = (
     rf"""["']?(?:\s*[=:]\s*|\s+)(?:tensor\(\[?|np\.\w+\()?({_NUMBER})(?![\d/]|[.,:]\d|[kmbe]\b)"""
 )
 _STEPS = [re.compile(rf"(?i)(?<![a-z_]){key}[\s:=#\[(]{{0,3}}(\d+)(?!\.?\d)") for key in STEP_KEYS]
+_ANY_NAME = re.compile(r"(?<![\w/.-])([^\W\d][\w/@-]{0,40}) ?[=:] ?-?\.?\d")
 _WRAPPED = re.compile(r"\b(?:np\.\w+|tensor|array)\(\[?([^(),\]]+)\]?(?:,[^()]*)?\)")
 _BARE = re.compile(r"(?<=[\s:])-?(?:nan|inf)(?=[,}])")
 _AFTER_PART = re.compile(rf"(?i)\b(?:{PART}|best|avg|average|mean|final) $")
@@ -45,6 +46,7 @@ class Text:
         either = "|".join(f"({form})" for form in forms)
         self._named = re.compile(rf"(?i)(?<![\w/.-])(?:{either}){_VALUE}") if either else None
         self._shapes: dict[tuple[str, str], tuple[str, str]] = {}
+        self._printed = {*STEP_KEYS, *self._parameters}
         self._warned: set[str] = set()
 
     def read_patterns(self, line: str) -> None:
@@ -62,6 +64,10 @@ class Text:
         self.read_patterns(line)
         if len(line) > _MAX_LINE or self._read_dict(line) or not self._named:
             return
+        for name in _ANY_NAME.findall(line) if len(self._printed) < _MOST_LISTED else ():
+            if name not in self._printed:
+                self._printed.add(name)
+                self._send("printed", name)
         for match in self._named.finditer(line):
             name = next(n for n, group in zip(self._names, match.groups(), strict=False) if group)
             before = line[: match.start()]

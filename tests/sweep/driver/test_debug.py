@@ -40,7 +40,11 @@ def test_it_says_where_each_metric_was_found_and_which_is_missing(lab):
     lab.write("s.yaml", "command: python a.py\nobjective: {metric: loss, goal: minimize}")
     said = " ".join(lab.expect("debug", "s.yaml").stderr.split())
     assert ("a a line of JSON" in said, "loss printed text" in said) == (True, True)
-    assert "ended without `acc`" in lab.refusal("debug", "s.yaml", "--set=objective.metric=acc")
+    misspelt = ("--set=objective.metric=los", "--set=metrics.f1=F1 (.*)")
+    said = " ".join(lab.refusal("debug", "s.yaml", *misspelt).split())
+    assert "names them: loss. Did you mean `loss`?" in said
+    assert "no line fits the pattern of `metrics.f1`" in said
+    assert "has no groups" in lab.refusal("debug", "s.yaml", "--set=metrics.f1=F1")
 
 
 def test_a_failure_is_shown_with_exit_code_1(lab):

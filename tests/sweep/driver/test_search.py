@@ -112,7 +112,7 @@ def test_what_the_analysis_will_not_find_is_named_once_after_the_first_trial(
 def test_a_program_that_prints_no_json_is_named_after_the_first_trial(lab, capsys):
     lab.write("s.yaml", "command: [echo]\nsamples: 30\nretries: 0")
     (warning,) = warnings_by_the_third_start(capsys)
-    assert "no line of JSON" in warning
+    assert "reported no result" in warning
 
 
 def test_once_reported_a_missing_objective_stops_nothing_even_in_a_later_run(lab):

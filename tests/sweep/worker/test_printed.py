@@ -12,7 +12,7 @@ def read(output, names=(), patterns=None, parameters=()):
     text = Text(names, patterns or {}, parameters, lambda *record: records.append(record))
     for line in output.split("\n"):
         text.read(line)
-    return records
+    return [record for record in records if record[0] != "printed"]
 
 
 def values_in(*arguments, **options):
