@@ -210,7 +210,7 @@ def _lightning_version(module: Any) -> None:
 def _trainer(module: Any) -> None:
     @_watch(module.Trainer, "log")
     def _(self: Any, logs: Any, *_: Any, **__: Any) -> None:
-        _report("Trainer", logs, self.state.global_step)
+        _report("Trainer", {"epoch": self.state.epoch, **logs}, self.state.global_step)
 
 
 @_hook("transformers.training_args")

@@ -24,7 +24,7 @@ class UsedFiles:
         log.with_name("began").touch()
         shutil.rmtree(log.with_name("written"), ignore_errors=True)
         self._offset = 0
-        own = (request.own.path, request.prepared, snapshot.folder)
+        own = (request.own.path, request.prepared, snapshot.folder, log.parent)
         self._not_code = (*_PRODUCT, *(f"{folder.resolve()}/" for folder in own))
         self._named = request.job.named
         self._before = {name: self._now(name) for each in self._named.values() for name in each}
