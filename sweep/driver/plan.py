@@ -2,7 +2,11 @@
 
 import os
 import shlex
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from analysis.validation import Complaint, unknown
@@ -52,7 +56,8 @@ def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSw
     file, environment = check_file(source), dict(os.environ)
     forget_users_modules()
     try:
-        study = load_study(file.target, source.folder)
+        with _scratch_mlflow(source.folder):
+            study = load_study(file.target, source.folder)
         check_hooks(study)
     except InputError as error:
         key = "command" if file.command else "study"
@@ -68,6 +73,23 @@ def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSw
     except Complaint as complaint:
         raise source.refusal(complaint) from None
     return CheckedSweep(source, file, study, trials, arguments, defaults, params_type, environment)
+
+
+@contextmanager
+def _scratch_mlflow(folder: Path) -> Iterator[None]:
+    """A study that uses MLflow on import must neither make an mlflow.db nor move the sweep's."""
+    before = {
+        name: os.environ.get(name) for name in ("MLFLOW_TRACKING_URI", "MLFLOW_ALLOW_FILE_STORE")
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        if not (before["MLFLOW_TRACKING_URI"] or (folder / "mlflow.db").exists()):
+            os.environ.update(zip(before, (f"file://{scratch}/mlruns", "true"), strict=True))
+        try:
+            yield
+        finally:
+            for name in before:
+                os.environ.pop(name, None)
+            os.environ.update({name: value for name, value in before.items() if value is not None})
 
 
 def _check_placeholders(file: SweepFile) -> None:

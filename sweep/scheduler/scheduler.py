@@ -225,12 +225,14 @@ class Scheduler:
         if ending["event"] == "finished" and not self.only_measures:
             ending |= results.divergence(ending["results"], self.state[key])
         best: dict[str, Any] = {}
+        warnings = ending.pop("warnings", [])
         if ending["event"] == "finished" and (rule := self.file.best_step):
             best = at_best_step(self._points.of(key), rule)
             ending |= self._check_best_step(rule, best)
+            warnings += results.misaligned(self._points.of(key), rule)
         if ending["event"] == "finished" and self.file.objective:
             ending |= self._check_objective(best | ending["results"])
-        for warning in ending.pop("warnings", ()):
+        for warning in warnings:
             if (topic := warning.partition(":")[0]) not in self._warned:  # the rest is an example
                 self._warned.add(topic)
                 self.warnings.append(f"in trial {self._planned[key].label}, {warning}")

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-FOLDER, PIPES = "SWEEP_CAPTURE", "SWEEP_PIPES"
-FACTS, RECORDS, MLRUNS = "trial.json", "records.jsonl", "mlruns"
+FOLDER = "SWEEP_CAPTURE"
+FACTS, RECORDS, MLRUNS, PIPES = "trial.json", "records.jsonl", "mlruns", "pipes"
 CHILD_RUN = "a nested MLflow run"
 STEP_KEYS = ("step", "global_step", "_step", "iteration", "iter", "epoch")
 
@@ -27,14 +27,16 @@ _within: set[int] = set()
 
 
 def send(kind: str, *content: Any) -> None:
+    records, encode = _channel()
+    # One write in append mode, so that the lines of several processes do not mix.
+    os.write(records, f"{encode([kind, *content])}\n".encode())
+
+
+@functools.lru_cache(None)
+def _channel() -> tuple[int, Callable[[Any], str]]:
     import json
 
-    # One write in append mode, so that the lines of several processes do not mix.
-    records = os.open(_path(RECORDS), os.O_WRONLY | os.O_APPEND)
-    try:
-        os.write(records, f"{json.dumps([kind, *content], default=str)}\n".encode())
-    finally:
-        os.close(records)
+    return os.open(_path(RECORDS), os.O_WRONLY | os.O_APPEND), json.JSONEncoder(default=str).encode
 
 
 @functools.lru_cache(None)
@@ -53,7 +55,8 @@ def _is_other_rank() -> bool:
     distributed = sys.modules.get("torch.distributed")
     if hasattr(distributed, "get_rank") and distributed and distributed.is_initialized():
         return bool(distributed.get_rank())
-    return "LOCAL_RANK" in os.environ and os.environ.get("RANK", os.environ["LOCAL_RANK"]) != "0"
+    local = os.environ.get("LOCAL_RANK", "-1")  # -1 stands for a run that is not distributed
+    return local != "-1" and os.environ.get("RANK", local) not in ("", "0")
 
 
 def _scalar(value: Any) -> Any:
@@ -85,13 +88,13 @@ def _safely(action: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     try:
         return action(*arguments, **options)
     except Exception as error:
-        _complain(f"{action.__qualname__.partition('.')[0].strip('_')}: {error!r}")
+        problem = f"{action.__qualname__.partition('.')[0].strip('_')}: {error!r}"
+        _warn(f"capturing failed, so some values may be missing ({problem[:300]}).")
         return None
 
 
 @functools.lru_cache(None)
-def _complain(problem: str) -> None:
-    warning = f"capturing failed, so some values may be missing ({problem[:300]})."
+def _warn(warning: str) -> None:
     print(f"sweep: {warning}", file=sys.stderr)
     try:  # noqa: SIM105 (contextlib is slow to import)
         send("warning", warning)
@@ -114,7 +117,7 @@ def _watch(owner: Any, name: str) -> Callable[[Any], None]:
 
     def replace(function: Callable[..., None]) -> None:
         @_around(owner, name)
-        def _(usual: Any, /, *arguments: Any, **options: Any) -> Any:
+        def watched(usual: Any, /, *arguments: Any, **options: Any) -> Any:
             _safely(function, *arguments, **options)
             if (thread := _thread.get_ident()) in _within:
                 return usual(*arguments, **options)
@@ -131,7 +134,13 @@ def _hook(*modules: str) -> Callable[[Any], None]:
     return lambda function: _HOOKS.update(dict.fromkeys(modules, function))
 
 
-def _lightning_s(*modules: str) -> list[str]:
+def _own_folder(name: str) -> Any:
+    """None, which leaves a library its default, if the trial's folder is not known."""
+    return _safely(lambda: os.path.join(facts()["dir"], name))
+
+
+def _in_lightning(*modules: str) -> list[str]:
+    """Each module comes in two packages."""
     forms = {"pytorch": "pytorch_lightning", "fabric": "lightning_fabric"}
     parts = [module.split(".", 1) for module in modules]
     return [f"{top}.{rest}" for own, rest in parts for top in (f"lightning.{own}", forms[own])]
@@ -139,59 +148,66 @@ def _lightning_s(*modules: str) -> list[str]:
 
 @_hook("torch.utils.tensorboard.writer", "tensorboardX.writer")
 def _tensorboard(module: Any) -> None:
+    folders: dict[str, str] = {}
+
     @_watch(module.SummaryWriter, "add_scalar")
-    def _(
+    def add_scalar(
         self: Any, tag: str, scalar_value: Any, global_step: Any = None, *_: Any, **__: Any
     ) -> None:
         if tag != "hp_metric" or scalar_value != -1:  # Lightning's placeholder
+            folder = str(getattr(self, "log_dir", None) or self.logdir).rstrip("/")
+            if folders.setdefault(tag, folder) != folder:  # as with a writer for each split
+                usual, tag = tag, f"{os.path.basename(folder)}/{tag}"
+                _warn(f"two SummaryWriters log `{usual}`: the second one's is read as `{tag}`.")
             _report("TensorBoard", {tag: scalar_value}, global_step)
 
     @_watch(module.SummaryWriter, "add_scalars")
-    def _(
+    def add_scalars(
         _: Any, main_tag: str, tag_scalar_dict: Any, global_step: Any = None, *a: Any, **k: Any
     ) -> None:
         values = {f"{main_tag}/{tag}": value for tag, value in tag_scalar_dict.items()}
         _report("TensorBoard", values, global_step)
 
     @_watch(module.SummaryWriter, "add_hparams")
-    def _(self: Any, hparam_dict: Any, metric_dict: Any, *_: Any, **__: Any) -> None:
+    def add_hparams(self: Any, hparam_dict: Any, metric_dict: Any, *_: Any, **__: Any) -> None:
         _report("TensorBoard", metric_dict, kind="result")
 
     @_around(module.SummaryWriter, "__init__")
-    def _(usual: Any, self: Any, log_dir: Any = None, *rest: Any, **options: Any) -> None:
-        log_dir = log_dir or options.pop("logdir", None) or os.path.join(facts()["dir"], "runs")
+    def init(usual: Any, self: Any, log_dir: Any = None, *rest: Any, **options: Any) -> None:
+        comment = (rest[0] if rest else options.get("comment")) or ""
+        log_dir = log_dir or options.pop("logdir", None) or _own_folder(f"runs{comment}")
         usual(self, log_dir, *rest, **options)
 
 
-@_hook(*_lightning_s("pytorch.trainer.connectors.logger_connector.logger_connector"))
+@_hook(*_in_lightning("pytorch.trainer.connectors.logger_connector.logger_connector"))
 def _lightning(module: Any) -> None:
     @_watch(getattr(module, "_LoggerConnector", None) or module.LoggerConnector, "log_metrics")
-    def _(self: Any, metrics: Any, step: Any = None) -> None:
+    def log_metrics(self: Any, metrics: Any, step: Any = None) -> None:
         metrics = dict(metrics)
         usual = metrics.pop("step", self.trainer.fit_loop.epoch_loop._batches_that_stepped)
         _report("Lightning", metrics, usual if step is None else step)
 
 
-@_hook(*_lightning_s("fabric.fabric"))
+@_hook(*_in_lightning("fabric.fabric"))
 def _fabric(module: Any) -> None:
     @_watch(module.Fabric, "log_dict")
-    def _(self: Any, metrics: Any, step: Any = None) -> None:
+    def log_dict(self: Any, metrics: Any, step: Any = None) -> None:
         _report("Lightning", metrics, step)
 
 
-@_hook(*_lightning_s("pytorch.trainer.trainer"))
+@_hook(*_in_lightning("pytorch.trainer.trainer"))
 def _lightning_folder(module: Any) -> None:
     @_around(module.Trainer, "__init__")
-    def _(usual: Any, *arguments: Any, default_root_dir: Any = None, **options: Any) -> None:
-        usual(*arguments, default_root_dir=default_root_dir or facts()["dir"], **options)
+    def init(usual: Any, *arguments: Any, default_root_dir: Any = None, **options: Any) -> None:
+        usual(*arguments, default_root_dir=default_root_dir or _own_folder(""), **options)
 
 
-@_hook(*_lightning_s("pytorch.loggers.tensorboard", "fabric.loggers.csv_logs"))
+@_hook(*_in_lightning("pytorch.loggers.tensorboard", "fabric.loggers.csv_logs"))
 def _lightning_version(module: Any) -> None:
     """A logger takes the first free number, and makes its folder only later."""
 
     @_around(getattr(module, "CSVLogger", None) or module.TensorBoardLogger, "_get_next_version")
-    def _(usual: Any, self: Any) -> int:
+    def get_next_version(usual: Any, self: Any) -> int:
         version: int = usual(self)
         while "://" not in str(self.root_dir) and not _is_other_rank():
             try:
@@ -206,33 +222,66 @@ def _lightning_version(module: Any) -> None:
         return version
 
 
+@_hook(*_in_lightning("pytorch.loggers.mlflow"))
+def _lightning_mlflow(module: Any) -> None:
+    @_around(module.MLFlowLogger, "__init__")
+    def init(usual: Any, *arguments: Any, **options: Any) -> None:
+        if len(arguments) < 4 and not (options.get("tracking_uri") or "save_dir" in options):
+            options["tracking_uri"] = __import__("mlflow").get_tracking_uri()
+        usual(*arguments, **options)
+
+
 @_hook("transformers.trainer")
 def _trainer(module: Any) -> None:
     @_watch(module.Trainer, "log")
-    def _(self: Any, logs: Any, *_: Any, **__: Any) -> None:
+    def log(self: Any, logs: Any, *_: Any, **__: Any) -> None:
         _report("Trainer", {"epoch": self.state.epoch, **logs}, self.state.global_step)
 
 
 @_hook("transformers.training_args")
 def _trainer_folder(module: Any) -> None:
     @_watch(module.TrainingArguments, "__post_init__")
-    def _(self: Any) -> None:
-        self.output_dir = self.output_dir or os.path.join(facts()["dir"], "trainer_output")
+    def post_init(self: Any) -> None:
+        self.output_dir = self.output_dir or _own_folder("trainer_output")
 
 
 @_hook("wandb.sdk.wandb_run", "wandb.sdk.lib.noop_run")
 def _wandb_log(module: Any) -> None:
-    @_watch(getattr(module, "NoopRun", None) or module.Run, "log")
-    def _(self: Any, data: Any, step: Any = None, *_: Any, **__: Any) -> None:
-        named = [step, *map(data.get, STEP_KEYS), vars(self).get("_local_step")]
+    from fnmatch import fnmatchcase
+
+    run = getattr(module, "NoopRun", None) or module.Run
+    summaries: dict[str, list[str]] = {}
+    totals: dict[str, Any] = {}
+    step_key: list[str | None] = []
+
+    @_watch(run, "define_metric")
+    def define_metric(self: Any, name: str, *_: Any, summary: Any = None, **__: Any) -> None:
+        summaries[name] = (summary or "").split(",")
+
+    def summarise(name: str, value: float) -> dict[str, float]:
+        low, high, mean, count = totals.get(name, (value, value, 0, 0))
+        low, high, mean = min(low, value), max(high, value), mean + (value - mean) / (count + 1)
+        totals[name] = low, high, mean, count + 1
+        asked = [how for form in summaries if fnmatchcase(name, form) for how in summaries[form]]
+        ways = {"min": low, "max": high, "mean": mean}
+        return {f"{name}.{how}": x for how, x in ways.items() if how in asked}
+
+    @_watch(run, "log")
+    def log(self: Any, data: Any, step: Any = None, *_: Any, **__: Any) -> None:
+        # The first call decides whether the script counts steps itself, so that curves agree.
+        step_key[:] = step_key or [next((key for key in STEP_KEYS if key in data), None)]
+        named = [step, data.get(step_key[0]), vars(self).get("_local_step")]
         whole = [n for n in map(_scalar, named) if isinstance(n, (int, float)) and n % 1 == 0]
         _report("W&B", data, whole[0] if whole else None)
+        for name, value in _flat(data).items() if summaries else ():
+            if not isinstance(value, str) and value == value:
+                _report("W&B", summarise(name, value), kind="result")
 
 
 @_hook("wandb.sdk.wandb_summary")
 def _wandb_summary(module: Any) -> None:
     @_watch(module.Summary, "update")
-    def _(self: Any, d: Any) -> None:
+    def update(self: Any, d: Any) -> None:
         _report("W&B", d, kind="result")
 
 
@@ -248,17 +297,19 @@ def _wandb(wandb: Any) -> None:
         terminal, sys.stdin = sys.stdin, io.StringIO()
         try:
             return usual(*arguments, **options)
-        except wandb.errors.UsageError:
+        except wandb.errors.UsageError as error:
+            if "key" not in str(error).lower():
+                raise
             return offline()
         finally:
             sys.stdin = terminal
 
     @_around(wandb, "login")
-    def _(usual: Any, *arguments: Any, **options: Any) -> Any:
+    def login(usual: Any, *arguments: Any, **options: Any) -> Any:
         return or_offline(usual, lambda: False, *arguments, **options)
 
     @_around(wandb, "init")
-    def _(usual: Any, *arguments: Any, **options: Any) -> Any:
+    def init(usual: Any, *arguments: Any, **options: Any) -> Any:
         _safely(_wandb_config, options.get("config"))
         offline = functools.partial(usual, *arguments, **{**options, "mode": "offline"})
         return or_offline(usual, offline, *arguments, **options)
@@ -267,14 +318,15 @@ def _wandb(wandb: Any) -> None:
 
 
 def _wandb_config(defaults: Any) -> None:
-    """A dotted name stands for a nested value too, unless the script's defaults have it whole."""
+    """A dotted name is given both whole and nested, unless the script's defaults show which."""
     import json
 
     import yaml
 
     config, defaults = {}, defaults if isinstance(defaults, dict) else {}
     for name, value in facts()["params"].items():
-        config[name] = value
+        if name in defaults or name.partition(".")[0] not in defaults:
+            config[name] = value
         if "." in name and name not in defaults:
             *above, last = name.split(".")
             config.setdefault(above[0], json.loads(json.dumps(defaults.get(above[0], {}))))
@@ -289,7 +341,10 @@ def _mlflow(mlflow: Any) -> None:
     """The sweep's own MLflow gets one run for the trial, so the script writes to a scratch one."""
     client, scratch = mlflow.tracking._tracking_service.client.TrackingServiceClient, _path(MLRUNS)
     ours, children = facts()["tracker"], set()
-    if os.environ.get("MLFLOW_TRACKING_URI", "") in ("", ours):
+    is_unnamed = os.environ.get("MLFLOW_TRACKING_URI", "") in ("", ours)
+    if not ours and os.path.isfile("mlflow.db"):  # which the script may want to read
+        ours = f"sqlite:///{os.path.abspath('mlflow.db')}"
+    if is_unnamed:
         os.environ["MLFLOW_ALLOW_FILE_STORE"] = "true"  # a new database would take seconds
         mlflow.set_tracking_uri(f"file://{scratch}")
         if ours and not os.environ.get("MLFLOW_REGISTRY_URI"):
@@ -306,12 +361,16 @@ def _mlflow(mlflow: Any) -> None:
     for name in {"get_run", "get_logged_model"} & set(dir(client)):  # as for runs:/ID/model
         _around(client, name)(earlier)
 
+    first_runs: dict[str, str] = {}
+
     def report(run_id: str, name: str, value: Any, step: Any) -> None:
+        if run_id not in children and first_runs.setdefault(name, run_id) != run_id:
+            _warn(f"several MLflow runs log the same name, and the last is the result: `{name}`.")
         if not name.startswith("system/"):
             _report(CHILD_RUN if run_id in children else "MLflow", {name: value}, step)
 
     @_watch(client, "log_metric")
-    def _(
+    def log_metric(
         self: Any,
         run_id: str,
         key: str,
@@ -328,17 +387,19 @@ def _mlflow(mlflow: Any) -> None:
             send("params", {name: str(value) for name, value in values.items()})
 
     @_watch(client, "log_param")
-    def _(self: Any, run_id: str, key: str, value: Any, *_: Any, **__: Any) -> None:
+    def log_param(self: Any, run_id: str, key: str, value: Any, *_: Any, **__: Any) -> None:
         report_params(run_id, {key: value})
 
     @_watch(client, "log_batch")
-    def _(self: Any, run_id: str, metrics: Any = (), params: Any = (), *_: Any, **__: Any) -> None:
+    def log_batch(
+        self: Any, run_id: str, metrics: Any = (), params: Any = (), *_: Any, **__: Any
+    ) -> None:
         for metric in metrics:
             report(run_id, metric.key, metric.value, metric.step)
         report_params(run_id, {param.key: param.value for param in params})
 
     @_around(client, "create_run")
-    def _(usual: Any, self: Any, *arguments: Any, **options: Any) -> Any:
+    def create_run(usual: Any, self: Any, *arguments: Any, **options: Any) -> Any:
         run = usual(self, *arguments, **options)
         if "mlflow.parentRunId" in run.data.tags:
             children.add(run.info.run_id)
@@ -369,11 +430,17 @@ def _end_when_stopped(client: Any, run_id: str) -> None:
 @_hook("hydra.core.override_parser.overrides_parser")
 def _hydra_syntax(module: Any) -> None:
     @_around(module.OverridesParser, "parse_overrides")
-    def _(usual: Any, self: Any, overrides: list[str]) -> Any:
+    def parse_overrides(usual: Any, self: Any, overrides: list[str]) -> Any:
         parts = [
             (each[: len(each) - len(each.lstrip("+"))], each.lstrip("+")) for each in overrides
         ]
-        return usual(self, [plus + facts()["hydra"].get(rest, rest) for plus, rest in parts])
+        return usual(
+            self,
+            [
+                plus + (_safely(facts) or {}).get("hydra", {}).get(rest, rest)
+                for plus, rest in parts
+            ],
+        )
 
 
 @_hook("hydra._internal.hydra")
@@ -386,13 +453,13 @@ def _hydra(module: Any) -> None:
             config.hydra.run.dir = f"{written.rstrip('/')}-{facts()['key'][:8]}"
 
     @_around(module.Hydra, "compose_config")
-    def _(usual: Any, *arguments: Any, **options: Any) -> Any:
+    def compose_config(usual: Any, *arguments: Any, **options: Any) -> Any:
         config = usual(*arguments, **options)
         _safely(move_folder, config)
         return config
 
     @_around(module.Hydra, "run")
-    def _(usual: Any, *arguments: Any, **options: Any) -> Any:
+    def run(usual: Any, *arguments: Any, **options: Any) -> Any:
         job = usual(*arguments, **options)
         value = job.return_value
         value = dict(enumerate(value)) if isinstance(value, (list, tuple)) else value
@@ -404,13 +471,16 @@ class _Finder:
     def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
         if name not in _HOOKS:
             return None
-        others = (f.find_spec(name, path, target) for f in sys.meta_path if f is not self)
+        finders = [
+            each for each in sys.meta_path if each is not self and hasattr(each, "find_spec")
+        ]
+        others = (finder.find_spec(name, path, target) for finder in finders)
         spec: Any = next(filter(None, others), None)
         # A module of the user's may only share a library's name.
         if spec and spec.origin and ("." in name or _is_library(name, spec.origin)):
 
             @_around(spec.loader, "exec_module")
-            def _(usual: Any, module: Any) -> None:
+            def exec_module(usual: Any, module: Any) -> None:
                 usual(module)
                 _safely(_HOOKS[name], module)
 
@@ -429,8 +499,10 @@ def install() -> None:
 
 
 def _bypass_reader() -> None:
+    with open(_path(PIPES)) as file:
+        pipes = file.read().split()
     for stream in (1, 2):
-        if str(os.fstat(stream).st_ino) in os.environ.get(PIPES, "").split():
+        if str(os.fstat(stream).st_ino) in pipes:
             os.dup2(log := os.open(facts()["output"], os.O_WRONLY | os.O_APPEND), stream)
             os.close(log)
 

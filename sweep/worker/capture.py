@@ -16,7 +16,7 @@ from typing import Any
 
 from analysis.errors import did_you_mean
 from sweep.config.command import hydra_overrides
-from sweep.startup.sweep_capture import CHILD_RUN, FACTS, MLRUNS, RECORDS
+from sweep.startup.sweep_capture import CHILD_RUN, FACTS, MLRUNS, PIPES, RECORDS
 from sweep.store.folder import TrialFolder
 from sweep.store.state import Event
 from sweep.worker import printed
@@ -67,7 +67,8 @@ class Capture:
         facts |= {"tracker": site.variables.get("MLFLOW_TRACKING_URI", "")}
         facts |= {"names": site.names, "patterns": site.patterns}
         (self._folder / FACTS).write_text(json.dumps(facts))
-        (self._folder / RECORDS).write_bytes(b"")
+        for name in (RECORDS, PIPES):
+            (self._folder / name).write_bytes(b"")
         if site.patterns and not site.is_program:
             text = printed.Text(site.names, site.patterns, trial.params, self._take_in)
             self._output = own.output, Stream(None, text.read)
@@ -126,7 +127,8 @@ class Capture:
         found = {*results, *self._metrics}
         for name in site.patterns.keys() - found:
             self.warnings[f"no line fits the pattern of `metrics.{name}`."] = None
-        unread = [name for name in self._printed if name not in found]
+        known = {name.casefold() for name in found}
+        unread = [name for name in self._printed if name.casefold() not in known]
         for name in sorted(set(site.names) - found - site.patterns.keys()) if unread else ():
             self.warnings[
                 f"`{name}` was not found. These were printed, and are read if the sweep file "
@@ -134,14 +136,20 @@ class Capture:
             ] = None
 
     def keep_artifacts(self, files: Path) -> None:
-        """From the scratch MLflow, where a logged model has a folder beside the runs."""
-        for artifacts in sorted((self._folder / MLRUNS).glob("*/*/artifacts")):
-            shutil.copytree(artifacts, files, copy_function=shutil.move, dirs_exist_ok=True)
-        for model in sorted((self._folder / MLRUNS).glob("*/models/*/artifacts")):
-            name = re.search(r"(?m)^name: '?([\w-]+)", model.with_name("meta.yaml").read_text())
-            place = files / (name[1] if name else "model")
-            shutil.copytree(model, place, copy_function=shutil.move, dirs_exist_ok=True)
-        shutil.rmtree(self._folder / MLRUNS, ignore_errors=True)
+        """From the scratch MLflow. Those of any run but the first go under its id."""
+        store = self._folder / MLRUNS
+        runs = [run.parent for run in store.glob("*/*/meta.yaml")]
+        runs.sort(key=lambda run: _field(run, "start_time"))
+        places = {run: files if run is runs[0] else files / run.name for run in runs}
+        moves = {run / "artifacts": place for run, place in places.items()}
+        moves |= {run / "checkpoints": place / "checkpoints" for run, place in places.items()}
+        for model in store.glob("*/models/*/artifacts"):
+            place = files / (_field(model.parent, "name") or "model")
+            moves[model] = files / model.parent.name if place in moves.values() else place
+        for folder, place in moves.items():
+            if any(folder.glob("*")):
+                shutil.copytree(folder, place, copy_function=shutil.move, dirs_exist_ok=True)
+        shutil.rmtree(store, ignore_errors=True)
 
     def _take_in(self, kind: str, *content: Any) -> None:
         if kind == "warning":
@@ -191,4 +199,11 @@ class Capture:
                 for step, moment, value in metric.waiting:
                     together[step, moment][name] = value
                 metric.waiting = []
-        self._points += [(step, moment, values) for (step, moment), values in together.items()]
+        self._points += [
+            (step, moment, values) for (step, moment), values in sorted(together.items())
+        ]
+
+
+def _field(folder: Path, name: str) -> str:
+    found = re.search(rf"(?m)^{name}: '?([\w-]+)", (folder / "meta.yaml").read_text())
+    return found[1] if found else ""

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from sweep.config.command import JSON_FILE, Setting, command_line, placeholders
-from sweep.startup.sweep_capture import PIPES, facts, send
+from sweep.startup.sweep_capture import FOLDER, PIPES, facts, send
 from sweep.study import Trial
 from sweep.worker import metrics
 from sweep.worker.executable import Checker, source_files
@@ -55,7 +55,10 @@ class Program:
         text = Text(facts()["names"], facts()["patterns"], params, send)
 
         def read(line: str) -> None:
-            text.read_patterns(line) if readings.read(line) else text.read(line)
+            if readings.read(line):
+                text.read_patterns(line)
+            else:
+                text.read(line)
 
         with open(1, "wb", closefd=False) as log:  # the trial's output.log
             log.write(f"$ {shlex.join(line)}\n".encode(errors="replace"))
@@ -74,7 +77,8 @@ def _run(line: list[str], out: Stream, err: Stream) -> int:
     # The program gets its own SIGTERM, and must find its pipes open for as long as it saves.
     signal.signal(signal.SIGTERM, lambda number, _: stops.append(number))
     (from_out, to_out), (from_err, to_err) = os.pipe(), os.pipe()
-    os.environ[PIPES] = " ".join(str(os.fstat(pipe).st_ino) for pipe in (to_out, to_err))
+    inodes = " ".join(str(os.fstat(pipe).st_ino) for pipe in (to_out, to_err))
+    Path(os.environ[FOLDER], PIPES).write_text(inodes)  # for torchrun's other ranks to avoid
     try:  # in a group of its own, so that a script's `kill 0` spares this process
         program = subprocess.Popen(line, stdout=to_out, stderr=to_err, process_group=0)
     except OSError as error:

@@ -61,3 +61,15 @@ def test_a_breakpoint_takes_commands(lab, target):
     done = subprocess.run(line, input="p x * 7\nc\n", capture_output=True, text=True, check=True)
     assert "(Pdb) 42" in done.stderr
     assert not {"ray", "mlflow"} & set(done.stderr.split())
+
+
+@pytest.mark.parametrize(("step", "warns"), [("e", False), ("e + 1", True), ("10 * e", True)])
+def test_best_step_warns_of_a_curve_that_counts_steps_otherwise(lab, step, warns):
+    study = f"""
+        def train(params, trial):
+            for e in range(3):
+                trial.log(e, {{"loss": 1}})
+                trial.log({step}, {{"acc": 1}})
+    """
+    lab.sweep("best_step: {metric: loss, goal: minimize}", study)
+    assert ("`acc` seems to count steps" in lab.expect("debug", "s.yaml").stderr) == warns

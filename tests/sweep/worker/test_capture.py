@@ -70,6 +70,19 @@ def test_tensorboard_s_scalars_are_read_and_its_folder_is_the_trial_s(bench, mod
     assert not (bench.lab.folder / "runs").exists()
 
 
+def test_two_writers_with_one_tag_give_two_curves_also_where_rank_is_minus_1(bench, monkeypatch):
+    study = """
+        from tensorboardX import SummaryWriter
+        def train(params, trial):
+            SummaryWriter().add_scalar("loss", 1)
+            SummaryWriter(comment="_val").add_scalar("loss", 2)
+    """
+    monkeypatch.setenv("LOCAL_RANK", "-1")
+    ending = bench.call(study)
+    assert ending["results"] == {"loss": 1, "runs_val/loss": 2}
+    assert "two SummaryWriters" in ending["warnings"][0]
+
+
 def test_a_python_without_sweeplab_is_read_and_imports_no_library_unasked(bench):
     venv.create(theirs := bench.lab.folder / "theirs", symlinks=True)
     (packages,) = theirs.glob("lib/*/site-packages")
@@ -88,7 +101,7 @@ def test_a_python_without_sweeplab_is_read_and_imports_no_library_unasked(bench)
 
 LIGHTNING = """
     import json, torch, lightning as L
-    from lightning.pytorch.loggers import CSVLogger
+    from lightning.pytorch.loggers import CSVLogger, MLFlowLogger
     losses = []
     class Model(L.LightningModule):
         def __init__(self):
@@ -103,7 +116,7 @@ LIGHTNING = """
             return torch.optim.SGD(self.parameters(), 0.1)
     def train(params, trial):
         data = torch.utils.data.DataLoader(torch.ones(2, 1), 2, num_workers=1)
-        logger = {"csv": CSVLogger("logs"), "default": True, "none": False}[params["logger"]]
+        logger = eval(params["logger"])
         first_free = CSVLogger("logs").version
         L.Trainer(max_epochs=2, logger=logger).fit(Model(), data, data)
         json.dump(losses[1:], open("own", "w"))  # the first was a sanity check
@@ -112,13 +125,13 @@ LIGHTNING = """
 
 
 def test_lightning_is_read_inside_a_function_with_any_logger(bench):
-    for logger in ("default", "csv", "none"):
+    for logger in ("True", "CSVLogger('logs')", "False", "MLFlowLogger('e')"):
         ending = bench.call(LIGHTNING, params={"logger": logger}, libraries=("lightning",))
         assert curves(bench) == {"val_loss": list(enumerate(own(bench)))}, bench.output
         assert ending["results"]["val_loss"] == own(bench)[-1]
         assert len(set(ending["results"]["versions"])) == 2
     assert (bench.own / "files/lightning_logs").is_dir()
-    assert not {"lightning_logs", "checkpoints"} & {p.name for p in bench.lab.folder.iterdir()}
+    assert not {"lightning_logs", "mlruns"} & {p.name for p in bench.lab.folder.iterdir()}
 
 
 def test_trainer_s_values_count_once_and_in_full(bench):
@@ -151,15 +164,17 @@ def test_wandb_gets_the_parameters_and_needs_no_login(bench, mode):
         import json, wandb
         wandb.login() if not {mode!r} else None
         run = wandb.init(config={{"lr": 1, "seed": 0, "opt": {{"a": 1, "b": 2}}}}, mode={mode!r})
-        json.dump([run.config.lr, wandb.config["opt"], run.config.seed], open("own", "w"))
+        json.dump(dict(wandb.config), open("own", "w"))
+        run.define_metric("lo*", summary="max,mean")
         {LOOP} wandb.log({{"loss": loss, "val": {{"acc": 1 - loss}}, "plot": wandb.Histogram([1])}})
         run.summary["loss"] = 7
         wandb.finish()
     """
     ending = run(bench, script, params={"lr": 1e-5, "opt.a": "no"})
-    assert own(bench) == [1e-5, {"a": "no", "b": 2}, 0]
+    assert own(bench) == {"lr": 1e-5, "opt": {"a": "no", "b": 2}, "seed": 0}
     assert curves(bench)["loss"] == LOSSES
-    assert ending["results"] == {"loss": 0.125 if mode else 7, "val.acc": 0.875}
+    summaries = {"loss.max": 0.5, "loss.mean": pytest.approx(0.875 / 3)}
+    assert ending["results"] == {"loss": 0.125 if mode else 7, "val.acc": 0.875} | summaries
     assert len(list(bench.lab.folder.glob("wandb/offline-run-*"))) == (not mode)
 
 
@@ -174,6 +189,7 @@ def test_an_mlflow_script_lands_in_the_trial_s_one_run(lab):
         {LOOP} mlflow.log_metric("loss", loss, step=step)
         with mlflow.start_run(nested=True):
             mlflow.log_metrics({{"loss": 9}})
+            mlflow.log_text("the child's", "notes/a.txt")
         LinearRegression().fit([[0], [1], [2]], [0, 2, 1])
         mlflow.log_text("kept", "notes/a.txt")
     """
@@ -186,6 +202,12 @@ def test_an_mlflow_script_lands_in_the_trial_s_one_run(lab):
     assert only.data.params.items() >= {"width": "8", "lr": "0.1", "fit_intercept": "True"}.items()
     assert lab.artifact(only, "notes/a.txt").read_text() == "kept"
     assert {path.name for path in lab.folder.iterdir()} <= {"a.py", "s.yaml", "store", "home"}
+
+
+def test_a_study_that_uses_mlflow_on_import_leaves_no_database(lab):
+    lab.sweep("", "import mlflow\nmlflow.set_experiment('mine')\ndef train(params, trial): ...")
+    lab.run("plan", "s.yaml")
+    assert not {"mlflow.db", "mlruns"} & {path.name for path in lab.folder.iterdir()}
 
 
 def test_a_script_s_own_tracker_is_reached_and_its_run_ends_when_it_is_stopped(bench, monkeypatch):

@@ -59,7 +59,12 @@ def test_a_dict_gives_all_its_numbers(line):
 
 
 def test_a_dict_s_nan_is_kept():
-    assert math.isnan(values_in("{'loss': nan}")["loss"])
+    assert math.isnan(values_in("{'loss': nan}", ["loss"])["loss"])
+
+
+def test_a_heading_gives_its_step_to_the_lines_below_and_a_dict_hides_no_text():
+    records = read("Epoch 3/4\nloss 0.5 {'lr': 1}\nComputing loss 5 times", ["loss"])
+    assert [record for record in records if record[2]] == [("point", TEXT, {"loss": 0.5}, 3)]
 
 
 def test_a_script_s_settings_are_no_results():
@@ -68,8 +73,8 @@ def test_a_script_s_settings_are_no_results():
 
 
 def test_a_name_alone_outranks_one_after_another_word_or_in_a_progress_bar():
-    output = "loss 1 val loss 2\n 50%|# | 1/2 [00:01<00:01, 1.0it/s, loss=3]"
-    assert [record[1] for record in read(output, ["loss"])] == [TEXT, QUALIFIED, BAR]
+    output = "loss 1.0 val loss 2\n 50%|# | 1/2 [00:01<00:01, 1.0it/s, loss=3]"
+    assert [r[1] for r in read(output, ["loss"]) if r[0] == "point"] == [TEXT, QUALIFIED, BAR]
 
 
 def test_a_name_in_two_kinds_of_line_is_warned_of_once():
