@@ -23,7 +23,7 @@ from analysis.spec import Design, Objective, Spec, named_columns
 from analysis.validation import Complaint
 from sweep.config.blocks import Also, Block, Condition, Number, Whole
 from sweep.config.distributions import Axis, Distribution
-from sweep.store.best_step import PREFIX
+from sweep.store.best_step import PREFIX, STEP
 from sweep.store.folder import check_name
 from sweep.store.storage import check_storage
 from sweep.values import as_text
@@ -275,8 +275,8 @@ class SweepFile(AnalysisFile, Block):
         names = [goal.metric for goal in (self.objective, self.best_step) if goal]
         names += [self.pruning.curve] if self.pruning and self.pruning.curve else []
         names += [name for _, name in named_columns(self.analysis)] if self.analysis else []
-        names = [name for name in names if not self.sections_of(name) and name != "best/step"]
-        return sorted({name.removeprefix("results.").removeprefix("best/") for name in names})
+        names = [name for name in names if not self.sections_of(name) and name != STEP]
+        return sorted({name.removeprefix("results.").removeprefix(PREFIX) for name in names})
 
     def sections_of(self, parameter: str) -> list[str]:
         return [name for name in SECTIONS if parameter in getattr(self, name)]

@@ -1,6 +1,5 @@
 """`sweep inspect`: all that is stored of one trial."""
 
-import re
 import shlex
 from contextlib import suppress
 from pathlib import Path
@@ -13,11 +12,11 @@ from sweep.screen import aligned, duration, printable
 from sweep.store import storage
 from sweep.store.plan import find_trial
 from sweep.values import as_text
+from sweep.worker.metrics import readable
 from sweep.worker.node import last_output
 
 _MOST_LINES = _MOST_FILES = 20
 _LONGEST_COMMAND = 1 << 20
-_STYLE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 def inspection(stored: StoredSweep, text: str) -> dict[str, Any]:
@@ -59,7 +58,7 @@ def _command(log: Path) -> str | None:
 
 def _last_lines(log: Path) -> str:
     """As a terminal would have left them, where a progress bar redrew its line."""
-    lines = _STYLE.sub("", last_output(log)).rstrip().split("\n")[-_MOST_LINES:]
+    lines = readable(last_output(log).encode()).rstrip().split("\n")[-_MOST_LINES:]
     return "\n".join(line.rstrip().rpartition("\r")[2] for line in lines)
 
 

@@ -227,9 +227,9 @@ class Scheduler:
         best: dict[str, Any] = {}
         warnings = ending.pop("warnings", [])
         if ending["event"] == "finished" and (rule := self.file.best_step):
-            best = at_best_step(self._points.of(key), rule)
+            best = at_best_step(points := self._points.of(key), rule)
             ending |= self._check_best_step(rule, best)
-            warnings += results.misaligned(self._points.of(key), rule)
+            warnings += results.misaligned(points, rule)
         if ending["event"] == "finished" and self.file.objective:
             ending |= self._check_objective(best | ending["results"])
         for warning in warnings:

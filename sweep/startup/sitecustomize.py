@@ -280,7 +280,9 @@ def _start() -> None:
         if is_script and (copy := redirect.read(os.path.realpath(script))):
             sys.path_hooks.insert(0, _MainScript(copy))
     if os.environ.get("SWEEP_CAPTURE"):
-        __import__("sweep_capture").install()
+        package = sys.modules["_sweep_startup"] = type(sys)("_sweep_startup")
+        package.__path__ = [STARTUP]  # this folder under a name that needs no sweeplab
+        __import__("_sweep_startup.sweep_capture").sweep_capture.install()
     # This file hides any other of its name, such as Debian's or the user's.
     own = sys.modules.pop(__name__)
     sys.path[:] = [folder for folder in sys.path if folder != STARTUP]

@@ -21,7 +21,7 @@ from sweep.store.folder import TrialFolder
 from sweep.store.state import Event
 from sweep.worker import printed
 from sweep.worker.job import Job, Site
-from sweep.worker.metrics import MAX_NAMES, TOO_MANY, Stream, is_number, is_step
+from sweep.worker.metrics import MAX_NAMES, TOO_MANY, GrowingFile, Stream, is_number, is_step
 
 _OWN = "the trial's own"
 """`trial.log`, or a program's lines of JSON."""
@@ -51,21 +51,23 @@ class Capture:
         self._printed: list[str] = []
         self._points: list[Any] = []
         self._withdrawn: dict[str, float] = {}
-        self._offset = 0
+        self._records = GrowingFile(folder / RECORDS)
         self._output: tuple[Any, Stream] | None = None
         self.has_own = False
 
     def begin(self, job: Job, own: TrialFolder) -> None:
         trial, site = job.trial, job.site
         shutil.rmtree(self._folder / MLRUNS, ignore_errors=True)
-        facts: dict[str, Any] = {
+        facts = {
             "key": trial.key,
             "params": trial.params,
             "hydra": hydra_overrides(trial.params),
+            "dir": str(own.files),
+            "output": str(own.output),
+            "tracker": site.variables.get("MLFLOW_TRACKING_URI", ""),
+            "names": site.names,
+            "patterns": site.patterns,
         }
-        facts |= {"dir": str(own.files), "output": str(own.output)}
-        facts |= {"tracker": site.variables.get("MLFLOW_TRACKING_URI", "")}
-        facts |= {"names": site.names, "patterns": site.patterns}
         (self._folder / FACTS).write_text(json.dumps(facts))
         for name in (RECORDS, PIPES):
             (self._folder / name).write_bytes(b"")
@@ -75,11 +77,7 @@ class Capture:
             self._output_offset = own.output.stat().st_size
 
     def read(self) -> None:
-        with (self._folder / RECORDS).open("rb") as records:
-            records.seek(self._offset)
-            lines = records.read().rpartition(b"\n")[0]
-        self._offset += len(lines) + bool(lines)
-        for line in lines.splitlines():
+        for line in self._records.new_lines().splitlines():
             self._take_in(*json.loads(line))
         if self._output:
             with self._output[0].open("rb") as output:

@@ -5,6 +5,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from sweep.startup.sweep_capture import STEP_KEYS
@@ -47,6 +48,21 @@ class Stream:
         """As a terminal would show them, with only the last state of a progress bar."""
         shown = [line.rstrip().rpartition("\r")[2] for line in readable(self._tail).split("\n")]
         return [line for line in shown if line][-_TAIL_LINES:]
+
+
+class GrowingFile:
+    """Follows a file that a trial's processes append lines to."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._offset = path, 0
+
+    def new_lines(self) -> bytes:
+        """Only whole ones, without the last line break."""
+        with self._path.open("rb") as file:
+            file.seek(self._offset)
+            lines = file.read().rpartition(b"\n")[0]
+        self._offset += len(lines) + bool(lines)
+        return lines
 
 
 def readable(output: bytes) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from sweep.startup.sitecustomize import FROZEN, REWRITTEN
 from sweep.store.snapshot import Snapshot, file_hash
 from sweep.store.state import Event
+from sweep.worker.metrics import GrowingFile
 from sweep.worker.trial import Request
 
 _PRODUCT = tuple(f"{Path(__file__).resolve().parents[2]}/{name}/" for name in ("sweep", "analysis"))
@@ -19,11 +20,10 @@ class UsedFiles:
     def __init__(self, request: Request, snapshot: Snapshot, log: Path) -> None:
         self._folder = request.folder.resolve()
         self._snapshot = snapshot
-        self._log = log
-        self._log.write_bytes(b"")
+        self._log = GrowingFile(log)
+        log.write_bytes(b"")
         log.with_name("began").touch()
         shutil.rmtree(log.with_name("written"), ignore_errors=True)
-        self._offset = 0
         own = (request.own.path, request.prepared, snapshot.folder, log.parent)
         self._not_code = (*_PRODUCT, *(f"{folder.resolve()}/" for folder in own))
         self._named = request.job.named
@@ -45,10 +45,7 @@ class UsedFiles:
         return {"used": self._used | dict.fromkeys(written), "rewritten": self._rewritten}
 
     def _read(self) -> bool:
-        with self._log.open("rb") as log:
-            log.seek(self._offset)
-            text = log.read().rpartition(b"\n")[0]
-        self._offset += len(text) + bool(text)
+        text = self._log.new_lines()
         for found, _, path in (line.partition(" ") for line in os.fsdecode(text).splitlines()):
             if path.startswith("/") and not path.startswith(self._not_code):
                 name = os.path.relpath(path, self._folder)

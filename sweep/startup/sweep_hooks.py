@@ -1,0 +1,362 @@
+"""What is wrapped in TensorBoard, Lightning, Trainer, W&B, MLflow and Hydra."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+
+from .sweep_capture import (
+    CHILD_RUN,
+    MLRUNS,
+    STEP_KEYS,
+    around,
+    facts,
+    flat,
+    hook,
+    is_other_rank,
+    own_file,
+    report_values,
+    safely,
+    scalar,
+    send,
+    warn,
+    watch,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def _own_folder(name: str) -> Any:
+    """None, which leaves a library its default, if the trial's folder is not known."""
+    return safely(lambda: os.path.join(facts()["dir"], name))
+
+
+def _in_lightning(*modules: str) -> list[str]:
+    """Each module comes in two packages."""
+    forms = {"pytorch": "pytorch_lightning", "fabric": "lightning_fabric"}
+    parts = [module.split(".", 1) for module in modules]
+    return [f"{top}.{rest}" for own, rest in parts for top in (f"lightning.{own}", forms[own])]
+
+
+@hook("torch.utils.tensorboard.writer", "tensorboardX.writer")
+def _tensorboard(module: Any) -> None:
+    folders: dict[str, str] = {}
+
+    @watch(module.SummaryWriter, "add_scalar")
+    def add_scalar(
+        self: Any, tag: str, scalar_value: Any, global_step: Any = None, *_: Any, **__: Any
+    ) -> None:
+        if tag != "hp_metric" or scalar_value != -1:  # Lightning's placeholder
+            folder = str(getattr(self, "log_dir", None) or self.logdir).rstrip("/")
+            if folders.setdefault(tag, folder) != folder:  # as with a writer for each split
+                usual, tag = tag, f"{os.path.basename(folder)}/{tag}"
+                warn(f"two SummaryWriters log `{usual}`: the second one's is read as `{tag}`.")
+            report_values("TensorBoard", {tag: scalar_value}, global_step)
+
+    @watch(module.SummaryWriter, "add_scalars")
+    def add_scalars(
+        _: Any, main_tag: str, tag_scalar_dict: Any, global_step: Any = None, *a: Any, **k: Any
+    ) -> None:
+        values = {f"{main_tag}/{tag}": value for tag, value in tag_scalar_dict.items()}
+        report_values("TensorBoard", values, global_step)
+
+    @watch(module.SummaryWriter, "add_hparams")
+    def add_hparams(self: Any, hparam_dict: Any, metric_dict: Any, *_: Any, **__: Any) -> None:
+        report_values("TensorBoard", metric_dict, kind="result")
+
+    @around(module.SummaryWriter, "__init__")
+    def init(usual: Any, self: Any, log_dir: Any = None, *rest: Any, **options: Any) -> None:
+        comment = (rest[0] if rest else options.get("comment")) or ""
+        log_dir = log_dir or options.pop("logdir", None) or _own_folder(f"runs{comment}")
+        usual(self, log_dir, *rest, **options)
+
+
+@hook(*_in_lightning("pytorch.trainer.connectors.logger_connector.logger_connector"))
+def _lightning(module: Any) -> None:
+    @watch(getattr(module, "_LoggerConnector", None) or module.LoggerConnector, "log_metrics")
+    def log_metrics(self: Any, metrics: Any, step: Any = None) -> None:
+        metrics = dict(metrics)
+        usual = metrics.pop("step", self.trainer.fit_loop.epoch_loop._batches_that_stepped)
+        report_values("Lightning", metrics, usual if step is None else step)
+
+
+@hook(*_in_lightning("fabric.fabric"))
+def _fabric(module: Any) -> None:
+    @watch(module.Fabric, "log_dict")
+    def log_dict(self: Any, metrics: Any, step: Any = None) -> None:
+        report_values("Lightning", metrics, step)
+
+
+@hook(*_in_lightning("pytorch.trainer.trainer"))
+def _lightning_folder(module: Any) -> None:
+    @around(module.Trainer, "__init__")
+    def init(usual: Any, *arguments: Any, default_root_dir: Any = None, **options: Any) -> None:
+        usual(*arguments, default_root_dir=default_root_dir or _own_folder(""), **options)
+
+
+@hook(*_in_lightning("pytorch.loggers.tensorboard", "fabric.loggers.csv_logs"))
+def _lightning_version(module: Any) -> None:
+    """A logger takes the first free number, and makes its folder only later."""
+
+    @around(getattr(module, "CSVLogger", None) or module.TensorBoardLogger, "_get_next_version")
+    def get_next_version(usual: Any, self: Any) -> int:
+        version: int = usual(self)
+        while "://" not in str(self.root_dir) and not is_other_rank():
+            try:
+                self._version = version
+                os.makedirs(self.log_dir)
+            except FileExistsError:
+                version += 1
+            except OSError:
+                break
+            else:
+                break
+        return version
+
+
+@hook(*_in_lightning("pytorch.loggers.mlflow"))
+def _lightning_mlflow(module: Any) -> None:
+    @around(module.MLFlowLogger, "__init__")
+    def init(usual: Any, *arguments: Any, **options: Any) -> None:
+        if len(arguments) < 4 and not (options.get("tracking_uri") or "save_dir" in options):
+            options["tracking_uri"] = __import__("mlflow").get_tracking_uri()
+        usual(*arguments, **options)
+
+
+@hook("transformers.trainer")
+def _trainer(module: Any) -> None:
+    @watch(module.Trainer, "log")
+    def log(self: Any, logs: Any, *_: Any, **__: Any) -> None:
+        report_values("Trainer", {"epoch": self.state.epoch, **logs}, self.state.global_step)
+
+
+@hook("transformers.training_args")
+def _trainer_folder(module: Any) -> None:
+    @watch(module.TrainingArguments, "__post_init__")
+    def post_init(self: Any) -> None:
+        self.output_dir = self.output_dir or _own_folder("trainer_output")
+
+
+@hook("wandb.sdk.wandb_run", "wandb.sdk.lib.noop_run")
+def _wandb_log(module: Any) -> None:
+    from fnmatch import fnmatchcase
+
+    run = getattr(module, "NoopRun", None) or module.Run
+    summaries: dict[str, list[str]] = {}
+    totals: dict[str, Any] = {}
+    step_key: list[str | None] = []
+
+    @watch(run, "define_metric")
+    def define_metric(self: Any, name: str, *_: Any, summary: Any = None, **__: Any) -> None:
+        summaries[name] = (summary or "").split(",")
+
+    def summarise(name: str, value: float) -> dict[str, float]:
+        low, high, mean, count = totals.get(name, (value, value, 0, 0))
+        low, high, mean = min(low, value), max(high, value), mean + (value - mean) / (count + 1)
+        totals[name] = low, high, mean, count + 1
+        asked = [how for form in summaries if fnmatchcase(name, form) for how in summaries[form]]
+        ways = {"min": low, "max": high, "mean": mean}
+        return {f"{name}.{how}": x for how, x in ways.items() if how in asked}
+
+    @watch(run, "log")
+    def log(self: Any, data: Any, step: Any = None, *_: Any, **__: Any) -> None:
+        # The first call decides whether the script counts steps itself, so that curves agree.
+        step_key[:] = step_key or [next((key for key in STEP_KEYS if key in data), None)]
+        named = [step, data.get(step_key[0]), vars(self).get("_local_step")]
+        whole = [n for n in map(scalar, named) if isinstance(n, (int, float)) and n % 1 == 0]
+        report_values("W&B", data, whole[0] if whole else None)
+        for name, value in flat(data).items() if summaries else ():
+            if not isinstance(value, str) and value == value:
+                report_values("W&B", summarise(name, value), kind="result")
+
+
+@hook("wandb.sdk.wandb_summary")
+def _wandb_summary(module: Any) -> None:
+    @watch(module.Summary, "update")
+    def update(self: Any, d: Any) -> None:
+        report_values("W&B", d, kind="result")
+
+
+@hook("wandb")
+def _wandb(wandb: Any) -> None:
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    os.environ["WANDB_SWEEP_PARAM_PATH"] = own_file("wandb.yaml")  # as W&B's own agent does
+
+    def or_offline(usual: Any, offline: Any, *arguments: Any, **options: Any) -> Any:
+        """With no key and no terminal to ask at, W&B raises."""
+        import io
+
+        terminal, sys.stdin = sys.stdin, io.StringIO()
+        try:
+            return usual(*arguments, **options)
+        except wandb.errors.UsageError as error:
+            if "key" not in str(error).lower():
+                raise
+            return offline()
+        finally:
+            sys.stdin = terminal
+
+    @around(wandb, "login")
+    def login(usual: Any, *arguments: Any, **options: Any) -> Any:
+        return or_offline(usual, lambda: False, *arguments, **options)
+
+    @around(wandb, "init")
+    def init(usual: Any, *arguments: Any, **options: Any) -> Any:
+        safely(_wandb_config, options.get("config"))
+        offline = functools.partial(usual, *arguments, **{**options, "mode": "offline"})
+        return or_offline(usual, offline, *arguments, **options)
+
+    _wandb_config(None)
+
+
+def _wandb_config(defaults: Any) -> None:
+    """A dotted name is given both whole and nested, unless the script's defaults show which."""
+    import json
+
+    import yaml
+
+    config, defaults = {}, defaults if isinstance(defaults, dict) else {}
+    for name, value in facts()["params"].items():
+        if name in defaults or name.partition(".")[0] not in defaults:
+            config[name] = value
+        if "." in name and name not in defaults:
+            *above, last = name.split(".")
+            config.setdefault(above[0], json.loads(json.dumps(defaults.get(above[0], {}))))
+            functools.reduce(lambda at, key: at.setdefault(key, {}), above, config)[last] = value
+    with open(partial := own_file(f"wandb.{os.getpid()}"), "w") as file:
+        yaml.safe_dump({name: {"value": value} for name, value in config.items()}, file)
+    os.replace(partial, own_file("wandb.yaml"))
+
+
+@hook("mlflow")
+def _mlflow(mlflow: Any) -> None:
+    """The sweep's own MLflow gets one run for the trial, so the script writes to a scratch one."""
+    client, scratch = (
+        mlflow.tracking._tracking_service.client.TrackingServiceClient,
+        own_file(MLRUNS),
+    )
+    ours, children = facts()["tracker"], set()
+    is_unnamed = os.environ.get("MLFLOW_TRACKING_URI", "") in ("", ours)
+    if not ours and os.path.isfile("mlflow.db"):  # which the script may want to read
+        ours = f"sqlite:///{os.path.abspath('mlflow.db')}"
+    if is_unnamed:
+        os.environ["MLFLOW_ALLOW_FILE_STORE"] = "true"  # a new database would take seconds
+        mlflow.set_tracking_uri(f"file://{scratch}")
+        if ours and not os.environ.get("MLFLOW_REGISTRY_URI"):
+            mlflow.set_registry_uri(ours)
+
+    def earlier(usual: Any, self: Any, *arguments: Any, **options: Any) -> Any:
+        try:
+            return usual(self, *arguments, **options)
+        except mlflow.MlflowException:
+            if not ours or self.tracking_uri != f"file://{scratch}":
+                raise
+            return usual(client(ours), *arguments, **options)
+
+    for name in {"get_run", "get_logged_model"} & set(dir(client)):  # as for runs:/ID/model
+        around(client, name)(earlier)
+
+    first_runs: dict[str, str] = {}
+
+    def report(run_id: str, name: str, value: Any, step: Any) -> None:
+        if run_id not in children and first_runs.setdefault(name, run_id) != run_id:
+            warn(f"several MLflow runs log the same name, and the last is the result: `{name}`.")
+        if not name.startswith("system/"):
+            report_values(CHILD_RUN if run_id in children else "MLflow", {name: value}, step)
+
+    @watch(client, "log_metric")
+    def log_metric(
+        self: Any,
+        run_id: str,
+        key: str,
+        value: Any,
+        timestamp: Any = None,
+        step: Any = None,
+        *_: Any,
+        **__: Any,
+    ) -> None:
+        report(run_id, key, value, step)
+
+    def report_params(run_id: str, values: dict[str, Any]) -> None:
+        if values and run_id not in children and not is_other_rank():
+            send("params", {name: str(value) for name, value in values.items()})
+
+    @watch(client, "log_param")
+    def log_param(self: Any, run_id: str, key: str, value: Any, *_: Any, **__: Any) -> None:
+        report_params(run_id, {key: value})
+
+    @watch(client, "log_batch")
+    def log_batch(
+        self: Any, run_id: str, metrics: Any = (), params: Any = (), *_: Any, **__: Any
+    ) -> None:
+        for metric in metrics:
+            report(run_id, metric.key, metric.value, metric.step)
+        report_params(run_id, {param.key: param.value for param in params})
+
+    @around(client, "create_run")
+    def create_run(usual: Any, self: Any, *arguments: Any, **options: Any) -> Any:
+        run = usual(self, *arguments, **options)
+        if "mlflow.parentRunId" in run.data.tags:
+            children.add(run.info.run_id)
+        if self.tracking_uri != f"file://{scratch}":
+            safely(_end_when_stopped, self, run.info.run_id)
+        return run
+
+
+def _end_when_stopped(client: Any, run_id: str) -> None:
+    """SIGTERM skips the handler by which MLflow ends a run, which would then stay RUNNING."""
+    import signal
+    import threading
+
+    def stop(number: int, frame: Any) -> None:
+        try:
+            if client.get_run(run_id).info.status == "RUNNING":
+                client.set_terminated(run_id, "KILLED")
+        finally:
+            signal.signal(number, earlier)
+            signal.raise_signal(number)
+
+    earlier: Any = signal.getsignal(signal.SIGTERM)
+    is_unhandled = earlier == signal.SIG_DFL or getattr(earlier, "__module__", "") == __name__
+    if is_unhandled and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, stop)
+
+
+@hook("hydra.core.override_parser.overrides_parser")
+def _hydra_syntax(module: Any) -> None:
+    @around(module.OverridesParser, "parse_overrides")
+    def parse_overrides(usual: Any, self: Any, overrides: list[str]) -> Any:
+        spelt = (safely(facts) or {}).get("hydra", {})
+
+        def respelt(override: str) -> str:
+            rest = override.lstrip("+")
+            return override.replace(rest, spelt.get(rest, rest), 1)
+
+        return usual(self, list(map(respelt, overrides)))
+
+
+@hook("hydra._internal.hydra")
+def _hydra(module: Any) -> None:
+    def move_folder(config: Any) -> None:
+        written = sys.modules["omegaconf"].OmegaConf.to_container(config.hydra.run)["dir"]
+        if written == "outputs/${now:%Y-%m-%d}/${now:%H-%M-%S}":
+            config.hydra.run.dir = facts()["dir"]
+        elif "${now:" in written:  # which trials that start in the same second would share
+            config.hydra.run.dir = f"{written.rstrip('/')}-{facts()['key'][:8]}"
+
+    @around(module.Hydra, "compose_config")
+    def compose_config(usual: Any, *arguments: Any, **options: Any) -> Any:
+        config = usual(*arguments, **options)
+        safely(move_folder, config)
+        return config
+
+    @around(module.Hydra, "run")
+    def run(usual: Any, *arguments: Any, **options: Any) -> Any:
+        job = usual(*arguments, **options)
+        value = job.return_value
+        value = dict(enumerate(value)) if isinstance(value, (list, tuple)) else value
+        safely(report_values, "Hydra", {"value": value}, kind="result")
+        return job
