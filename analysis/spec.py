@@ -237,6 +237,23 @@ class Objective(Block):
         return value if self.goal == "minimize" else -value
 
 
+class Searched(Block):
+    """What a search could choose for one parameter: a range, or else listed values."""
+
+    parameter: str
+    """Its column."""
+    where: dict[str, Any] = Field(default={})
+    """The value of another column in the runs that this holds for. By default it holds for all."""
+    low: float | None = None
+    """The least value of a range."""
+    high: float | None = None
+    """The greatest value of a range."""
+    log: bool = False
+    """Whether the range was drawn evenly in the logarithm."""
+    values: list[Any] = Field(default=[])
+    """The listed values."""
+
+
 class Design(Block):
     """How the runs were made, which a table alone does not say. Names are those of its columns."""
 
@@ -244,6 +261,12 @@ class Design(Block):
     """The columns that were set before training."""
     grid: Names = Field(default=[])
     """The parameters whose every value ran with every `draw`."""
+    space: list[Searched] = Field(default=[])
+    """What the search could choose from."""
+    tuned_for: Names = Field(default=[])
+    """The columns for each of whose combinations a best setting was chosen, to be confirmed."""
+    sobol: bool = False
+    """Whether the draws were spread evenly, so that they are not independent."""
     adaptive: bool = False
     """Whether parameters were chosen in the light of earlier results."""
     pruning: bool = False
