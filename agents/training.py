@@ -60,12 +60,17 @@ def train_agents(params: Params, trial: Trial) -> dict[str, float]:
         game.train()
         objectives = [step(batch) for batch in shuffled_batches(splits.train, params.batch_size)]
         curves = {"train_objective": torch.stack(objectives).mean().item()}
-        if progress.epoch % params.validate_every == 0 or progress.epoch == params.max_epochs:
+        if progress.epoch % params.validate_every == 0:
             curves |= _validate(game, splits)
             progress.record(curves["validation_objective"], game)
         trial.log(progress.epoch, curves)
         _save(trial, game, optimiser, progress)
 
+    if progress.epoch % params.validate_every:
+        # After the last checkpoint, so that it leaves no trace in a run that is extended.
+        curves = _validate(game, splits)
+        progress.record(curves["validation_objective"], game)
+        trial.log(progress.epoch, curves)
     if not progress.best_weights:
         raise FloatingPointError(f"The validation loss was never finite. Lower lr ({params.lr}).")
     torch.save(progress.best_weights, trial.dir / WEIGHTS)

@@ -62,7 +62,7 @@ def train_vib(params: Params, trial: Trial) -> dict[str, float]:
         progress.consider(accuracy, validation.loss, model)
         curves = {"validation_accuracy": accuracy, "validation_kl": sum(validation.kl)}
         trial.log(epoch, curves | {"train_objective": train_objective})
-        if epoch % params.save_every == 0 and epoch < params.epochs:
+        if epoch % params.save_every == 0 or epoch == params.epochs:
             weights, adam = model.state_dict(), optimiser.state_dict()
             trial.save({"weights": weights, "adam": adam, "progress": vars(progress)})
 

@@ -107,6 +107,22 @@ def test_training_stops_when_patience_runs_out_and_keeps_the_best(new_trial, mon
     torch.testing.assert_close(best_game(params, trial).state_dict(), seen[2], rtol=0, atol=0)
 
 
+def test_an_extended_run_forgets_the_validation_that_only_its_last_epoch_had(
+    new_trial, monkeypatch
+):
+    script_validation(monkeypatch, [9.0, 1.0, 8.0])
+    trial = new_trial()
+    assert study.train(dataclasses.replace(SHORT, max_epochs=3), trial)["best_epoch"] == 3
+    assert study.train(SHORT, trial) == {"epochs": 4, "best_epoch": 4, "validation_objective": 8}
+
+
+def test_a_run_that_stopped_by_itself_is_not_extended(new_trial, monkeypatch):
+    script_validation(monkeypatch, [1.0, 2.0])
+    params, trial = dataclasses.replace(SHORT, max_epochs=5, patience=1), new_trial()
+    stopped = study.train(params, trial)
+    assert study.train(dataclasses.replace(params, max_epochs=9), trial) == stopped
+
+
 def test_the_last_epoch_is_always_validated(new_trial):
     trial = new_trial()
     study.train(dataclasses.replace(SHORT, max_epochs=3), trial)

@@ -94,11 +94,13 @@ def test_damaged_weights_are_refused_by_name(small, tmp_path):
         study.measure(small, trial)
 
 
-def test_a_resumed_trial_ends_as_an_unbroken_one(small, tmp_path):
-    params = small.model_copy(update={"epochs": 3, "save_every": 2})
+def test_an_extended_trial_ends_as_an_unbroken_one(small, tmp_path):
+    params = small.model_copy(update={"epochs": 3})
     whole = trial_for(params, tmp_path)
     expected = results_of(params, whole)
-    resumed = LocalTrial(tmp_path, whole.prepared, whole.seed, state=whole.state)
+    short = LocalTrial(tmp_path, whole.prepared, whole.seed)
+    study.train(params.model_copy(update={"epochs": 2}), short)
+    resumed = LocalTrial(tmp_path, whole.prepared, whole.seed, state=short.state)
     assert results_of(params, resumed) == expected
     assert resumed.curves["train_objective"] == {3: whole.curves["train_objective"][3]}
 
