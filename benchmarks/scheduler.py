@@ -21,6 +21,7 @@ from sweep.backend.resources import Node
 from sweep.config.source import Source
 from sweep.driver import execution
 from sweep.driver.run import run_sweep
+from sweep.store.plan import Plan
 from sweep.tracking.sync import Sync
 
 SECONDS = 10
@@ -73,9 +74,9 @@ def _drive(folder: str, workers: int, saves: bool, tracks: bool, rate: Any) -> N
     class Unfinished(Sync):
         """It takes its share of the driver's time, but the benchmark does not wait for it."""
 
-        def start(self) -> None:
+        def follow(self, plan: Plan) -> None:
             if tracks:
-                super().start()
+                super().follow(plan)
 
         def __exit__(self, *_: object) -> None:
             pass

@@ -58,7 +58,10 @@ def invent_sweep() -> None:
     trials = [PlannedTrial(f"{at:016x}", at, at, {"lr": 1 / (at + 1)}, "") for at in range(TRIALS)]
     folder = SweepFolder.named("large")
     folder.path.mkdir(parents=True)
-    save_plan(Plan("large", "random: {lr: [1]}", ".", "", "", "", False, {}, [], trials), folder)
+    save_plan(
+        Plan("large", "{study: s, random: {lr: [1]}}", ".", "", "", "", False, {}, [], trials),
+        folder,
+    )
     started = {"event": "started", "data": None, "versions": "", "resumes": False}
     finished = {"event": "finished", "has_checkpoint": False, "measured_by": []}
     journal = JournalWriter(folder.journal, 0)

@@ -143,10 +143,10 @@ def best(name: Name, metric: Metric = None, goal: Goal = None, as_json: AsJson =
         for note in (note for each in found for note in each.notes()):
             screen.say(screen.printable(note))
         if found[0].candidates > 1 and not as_json:
-            screen.say(
-                "The best of many was partly lucky. For a value to report, run it again under "
-                "another `seed`, since the same one repeats these trials' seeds."
-            )
+            fix = "add `confirm: {samples: 10}`, which runs it on fresh seeds"
+            if stored.plan.trials[0].stage:
+                fix = "see the confirming runs in the report"
+            screen.say(f"The best of many was partly lucky. For a value to report, {fix}.")
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""What a parameter's values may be: a list, a list with weights, or a range."""
+"""What a parameter's values may be: a list, a list with weights, a range, or one for each arm."""
 
 import bisect
 import functools
@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
-from sweep.config.blocks import Block, Flag, Number
+from sweep.config.blocks import Block, Flag, Number, Params
 from sweep.values import as_text, digest
 
 # Decimal's `ln` and `exp` are correctly rounded, so no platform or library version moves a value.
@@ -158,6 +158,8 @@ def _form(value: Any) -> "Form":
             "this needs a list of values, as in [a, b], or a range, as in {low: 1e-4, high: 0.1, "
             "log: true}. One value goes under `fixed`."
         )
+    if "per" in value:
+        raise ValueError("a case cannot have cases of its own. List such settings under `cells`.")
     if "when" in value:
         raise ValueError("conditions have a block of their own, as in `when: {NAME: {arch: FA}}`.")
     if value.keys() == {"values"}:
@@ -166,6 +168,8 @@ def _form(value: Any) -> "Form":
 
 
 def _axis(value: Any) -> list[Any]:
+    if isinstance(value, dict) and "per" in value:
+        raise ValueError("`per` is for `random`. For a grid, list the settings under `cells`.")
     if not (isinstance(value, dict) and value.keys() & {"values", "low", "high"}):
         return _distinct(_choices(value))
     if isinstance(form := _form(value), list):
@@ -182,7 +186,32 @@ def _axis(value: Any) -> list[Any]:
 
 
 Form = list[Any] | Weighted | Range
-Distribution = Annotated[Form, PlainValidator(_form, json_schema_input_type=Form | Listed)]
+
+
+class Per(Block):
+    per: str
+    """The parameter whose value picks the case."""
+    cases: dict[str, Annotated[Form, PlainValidator(_form, json_schema_input_type=Form | Listed)]]
+    """For each of its values, a list or a range. A draw takes the same quantile of each."""
+
+    def case(self, params: Params) -> str | None:
+        """None where the parameter does not apply."""
+        name = as_text(params[self.per]) if self.per in params else None
+        return name if name in self.cases else None
+
+
+def _distribution(value: Any) -> Form | Per:
+    has_cases = isinstance(value, dict) and value.keys() & {"per", "cases"}
+    return Per.model_validate(value) if has_cases else _form(value)
+
+
+def cases_of(form: Form | Per) -> dict[str | None, Form]:
+    return dict(form.cases.items()) if isinstance(form, Per) else {None: form}
+
+
+Distribution = Annotated[
+    Form | Per, PlainValidator(_distribution, json_schema_input_type=Form | Listed | Per)
+]
 Axis = Annotated[
     list[Any], PlainValidator(_axis, json_schema_input_type=list[Any] | Range | Listed)
 ]
@@ -193,9 +222,14 @@ def quantile(form: Form, bits: int) -> Any:
     return form[bits * len(form) >> 64] if isinstance(form, list) else form.at(bits)
 
 
-def listed(form: list[Any] | Weighted) -> list[Any]:
-    """Each value that can be drawn, once."""
-    if isinstance(form, Weighted):
+def listed(form: Form | Per) -> list[Any]:
+    """Each value that can be drawn, once. Empty where there is a range."""
+    if isinstance(form, Range):
+        return []
+    if isinstance(form, Per):
+        lists = [listed(case) for case in form.cases.values()]
+        form = [value for values in lists for value in values] if all(lists) else []
+    elif isinstance(form, Weighted):
         form = [value for value, weight in zip(form.values, form.weights, strict=True) if weight]
     return list({digest(value): value for value in form}.values())
 

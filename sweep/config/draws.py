@@ -10,13 +10,17 @@ from typing import Any
 
 from analysis.validation import Complaint
 from sweep.config import sobol
-from sweep.config.distributions import quantile
+from sweep.config.distributions import Per, quantile
 from sweep.config.schema import SweepFile
 
 
 def trial_seed(seed: int, draw: int) -> int:
     # An odd multiplier is a bijection modulo 2**31, so no two draws of a sweep share a seed.
     return (bits("seed", seed) + draw * 0x9E3779B1) % 2**31
+
+
+class Undecided(dict[str, Any]):
+    """What a draw gives a `per` parameter in each case."""
 
 
 class Draws:
@@ -39,7 +43,9 @@ class Draws:
             share = self._sequences[name](draw)
         else:
             share = bits("value", self._file.seed, draw, name)
-        return quantile(self._file.random[name], share)
+        if isinstance(form := self._file.random[name], Per):
+            return Undecided({case: quantile(own, share) for case, own in form.cases.items()})
+        return quantile(form, share)
 
 
 def bits(*parts: int | str) -> int:

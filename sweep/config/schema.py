@@ -4,6 +4,7 @@ import math
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from math import inf
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -22,11 +23,11 @@ from analysis.errors import did_you_mean
 from analysis.spec import Design, Objective, Spec, named_columns
 from analysis.validation import Complaint
 from sweep.config.blocks import Also, Block, Condition, Number, Whole
-from sweep.config.distributions import Axis, Distribution
+from sweep.config.distributions import Axis, Distribution, listed
 from sweep.store.best_step import PREFIX, STEP
 from sweep.store.folder import check_name
 from sweep.store.storage import check_storage
-from sweep.values import as_text
+from sweep.values import as_text, digest
 
 RANDOM_DRAWS = 10
 """How many trials of a cell must have ended before its search adapts."""
@@ -43,18 +44,23 @@ class Pruning(Block):
     """A trial must stay within this best share of them."""
 
 
-def _on_or_off(value: Any) -> Any:
-    if value is None or isinstance(value, bool):
-        return {} if value else None
-    if not isinstance(value, dict):
-        raise ValueError("this must be true, false, or settings as in {warmup: 10}.")
-    return value
+class Confirm(Block):
+    samples: Whole = Field(default=10, ge=1)
+    """How many fresh seeds each cell's best setting runs on."""
 
 
-OptionalPruning = Annotated[Pruning | None, BeforeValidator(_on_or_off), Also("boolean")]
+def _on_or_off(example: str) -> BeforeValidator:
+    def settings(value: Any) -> Any:
+        if value is None or isinstance(value, bool):
+            return {} if value else None
+        if not isinstance(value, dict):
+            raise ValueError(f"this must be true, false, or settings as in {example}.")
+        return value
+
+    return BeforeValidator(settings)
 
 
-SECTIONS = ("fixed", "grid", "random")
+SECTIONS = ("fixed", "grid", "cells", "random")
 
 _COUNTS = ("trials", "n_trials", "num_trials", "num_samples", "runs", "run_cap", "seeds", "repeats")
 _SPACES = ("parameters", "params", "param_space", "search_space", "hyperparameters", "config")
@@ -134,6 +140,12 @@ def _rules(value: Any) -> Any:
     return [] if value is None else [value] if isinstance(value, dict) else value
 
 
+def _cells(value: Any) -> Any:
+    if value is not None and not isinstance(value, list):
+        raise ValueError("this needs a list of settings, as in [{width: 64, depth: 2}, …].")
+    return value or []
+
+
 class Resources(Block):
     cpu: Number = Field(default=1, ge=0.001)
     """Cores, or a fraction of one."""
@@ -154,7 +166,7 @@ class AnalysisFile(BaseModel):
     """The result to minimize or maximize."""
     best_step: Objective | None = None
     """Adds each curve's value at the best step of this one to the results, as best/NAME."""
-    pruning: OptionalPruning = None
+    pruning: Annotated[Pruning | None, _on_or_off("{warmup: 10}"), Also("boolean")] = None
     """Stop trials that fall behind: true, or settings."""
     notes: list[str] = []
     """Caveats for the top of the report."""
@@ -203,12 +215,16 @@ class SweepFile(AnalysisFile, Block):
     """One value for each parameter."""
     grid: Annotated[_OrEmpty[dict[str, Axis]], Also("string")] = {}
     """A list for each parameter, or a nest file's path. Every combination runs with every draw."""
+    cells: Annotated[list[_OrEmpty[dict[str, Any]]], BeforeValidator(_cells), Also("null")] = []
+    """Settings listed outright. Each runs with every combination of `grid`."""
     random: Annotated[_OrEmpty[dict[str, Distribution]], Also("string")] = {}
     """For each parameter, a list or a range to draw from. Or a nest file's path."""
     when: _OrEmpty[dict[str, Condition]] = {}
     """For a parameter, the values that others must have for it to apply."""
     exclude: Annotated[list[Condition], BeforeValidator(_rules), Also("object", "null")] = []
     """Combinations of values that must not run."""
+    confirm: Annotated[Confirm | None, _on_or_off("{samples: 20}"), Also("boolean")] = None
+    """After the search, run each cell's best setting on fresh seeds."""
     resources: _OrEmpty[Resources] = Resources()
     """What one trial takes."""
     retries: Whole = Field(default=2, ge=0)
@@ -236,15 +252,21 @@ class SweepFile(AnalysisFile, Block):
             raise Complaint(("study",), f"nothing says what to run. {fix}")
         if self.study is not None and self.command is not None:
             raise Complaint(("command",), "a sweep runs a `study` or a `command`. Keep one.")
-        for name in (*self.grid, *self.random):
+        for name in (*self.axes, *self.random):
             first, *others = self.sections_of(name)
             if others:
                 problem = f"`{name}` is given twice, under `{first}` and `{others[0]}`. Keep one."
-                if first == "fixed":
+                if first == "fixed" and others[0] != "cells":
                     pinned = shlex.quote(f"{others[0]}.{name}=[{as_text(self.fixed[name])}]")
                     problem += f" To pin it for a run: --set {pinned}"
                 raise Complaint((others[0], name), problem)
-        for key, is_used in (("search", self.is_adaptive), ("pruning", self.is_pruned)):
+        firsts: dict[str, int] = {}
+        for number, cell in enumerate(self.cells):
+            if firsts.setdefault(digest(cell), number) != number:
+                problem = "this setting is listed twice. To repeat runs, raise `samples`."
+                raise Complaint(("cells", number), problem)
+        uses = {"search": self.is_adaptive, "pruning": self.pruning, "confirm": self.confirm}
+        for key, is_used in uses.items():
             if is_used and self.objective is None:
                 fix = "Add it, as in `objective: {metric: loss, goal: minimize}`."
                 raise Complaint((key,), f"this needs an objective to judge trials by. {fix}")
@@ -257,7 +279,41 @@ class SweepFile(AnalysisFile, Block):
                 "tpe would favour one of the compared arms. Move this to `grid`, where each "
                 "value gets a search of its own with an equal budget.",
             )
+        for name in filter(None, [self.compared, *self.by]) if self.confirm else ():
+            if name in self.random and not (name == self.compared and listed(self.random[name])):
+                problem = f"`confirm` needs a best setting for each `{name}`. Move it to `grid`."
+                raise Complaint(("random", name), problem)
         return self
+
+    @cached_property
+    def axes(self) -> dict[str, list[Any]]:
+        """The values of each parameter of `grid` and of `cells`."""
+        names = dict.fromkeys(name for cell in self.cells for name in cell)
+        return {n: listed([c[n] for c in self.cells if n in c]) for n in names} | self.grid
+
+    @cached_property
+    def varied_axes(self) -> list[str]:
+        shared = {*self.grid, *(n for n in self.axes if all(n in cell for cell in self.cells))}
+        return [name for name, axis in self.axes.items() if len(axis) > 1 or name not in shared]
+
+    @cached_property
+    def group_names(self) -> list[str]:
+        """Trials compete, to be pruned or to be the best, only if they agree in these.
+
+        Arms never compete. Nor do grid cells, unless the grid is all that is searched.
+        """
+        axes = [n for n in self.varied_axes if self.random or (self.confirm and n in self.by)]
+        return list(dict.fromkeys(filter(None, [self.compared, *axes])))
+
+    @property
+    def by(self) -> list[str]:
+        return [name.removeprefix("params.") for name in self.analysis.by] if self.analysis else []
+
+    def values_of(self, parameter: str) -> list[Any]:
+        """All that it may be, or none if they are not listed."""
+        if parameter in self.fixed:
+            return [self.fixed[parameter]]
+        return listed(self.axes.get(parameter) or self.random.get(parameter, []))
 
     @property
     def target(self) -> str | tuple[str, ...]:
@@ -279,7 +335,9 @@ class SweepFile(AnalysisFile, Block):
         return sorted({name.removeprefix("results.").removeprefix(PREFIX) for name in names})
 
     def sections_of(self, parameter: str) -> list[str]:
-        return [name for name in SECTIONS if parameter in getattr(self, name)]
+        blocks = ([self.fixed], [self.grid], self.cells, [self.random])
+        named = zip(SECTIONS, blocks, strict=True)
+        return [name for name, each in named if any(parameter in block for block in each)]
 
 
 class _ForEditors(GenerateJsonSchema):

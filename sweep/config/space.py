@@ -3,11 +3,12 @@
 import graphlib
 import itertools
 from collections.abc import Iterable
+from typing import Any
 
 from analysis.validation import Complaint, KeyPath, unknown
 from sweep.config.blocks import Condition, Interval, OneOf, Params, holds
-from sweep.config.distributions import Range, listed
-from sweep.config.draws import Draws
+from sweep.config.distributions import Form, Per, Range, cases_of, listed
+from sweep.config.draws import Draws, Undecided
 from sweep.config.schema import SweepFile
 from sweep.values import as_text, digest
 
@@ -18,34 +19,47 @@ class Space:
     def __init__(self, file: SweepFile) -> None:
         self.file = file
         self.draws = Draws(file)
+        self._per = {name: form for name, form in file.random.items() if isinstance(form, Per)}
         _check_conditions(file)
+        for name, form in self._per.items():
+            _check_cases(file, name, form)
         self.order = _in_order(file)
         """Every parameter, after those that decide whether it applies."""
         self._basis: dict[str, set[str]] = {}
         for name in self.order:
-            self._basis[name] = {name} | self.basis(file.when.get(name, ()))
+            self._basis[name] = {name} | self.basis(_deciders(file, name))
 
     def basis(self, names: Iterable[str]) -> set[str]:
-        """These parameters, and all that decide whether they apply."""
+        """These parameters, and all that decide whether they apply, or in which case."""
         return {other for name in names for other in self._basis[name]}
 
     def params(self, cell: Params, values: Params) -> Params:
         """A trial's parameters: those that apply, out of its cell, its draw and `fixed`."""
         params = cell | values | self.file.fixed
-        for name in self.order if self.file.when else ():
-            if name in self.file.when and not holds(self.file.when[name], params):
+        for name in self.order if self.file.when or self._per else ():
+            if not self.applies(name, params):
                 params.pop(name, None)
+            elif isinstance(params.get(name), Undecided):
+                params[name] = params[name][self.case(name, params)]
         return params
+
+    def applies(self, name: str, params: Params) -> bool:
+        has_case = name not in self._per or self.case(name, params) is not None
+        return has_case and holds(self.file.when.get(name, {}), params)
+
+    def case(self, name: str, params: Params) -> str | None:
+        """Which of its `cases_of` a random parameter is drawn from."""
+        return self._per[name].case(params) if name in self._per else None
 
     def allows(self, params: Params) -> bool:
         return not any(holds(rule, params) for rule in self.file.exclude)
 
     def cells(self) -> list[Params]:
-        """The grid's combinations, less those that are ruled out or alike whatever is drawn."""
-        grid, cells = self.file.grid, {}
-        undecided = {name for name in grid if self.basis([name]) & self.file.random.keys()}
-        for combination in itertools.product(*grid.values()):
-            cell = dict(zip(grid, combination, strict=True))
+        """`grid` crossed with `cells`, less those ruled out or alike whatever is drawn."""
+        file, cells = self.file, {}
+        undecided = {name for name in file.axes if self.basis([name]) & file.random.keys()}
+        for *combination, given in itertools.product(*file.grid.values(), file.cells or [{}]):
+            cell = dict(zip(file.grid, combination, strict=True)) | given
             if self.allows(params := self.params(cell, {})):
                 cell = {name: v for name, v in cell.items() if name in params or name in undecided}
                 cells[digest(cell)] = cell
@@ -56,7 +70,7 @@ class Space:
 
         Without `cell`, only the rules that are the same in every cell count.
         """
-        grid, random = self.file.grid.keys(), self.file.random.keys()
+        grid, random = self.file.axes.keys(), self.file.random.keys()
         rules = [r for r in self.file.exclude if cell is not None or not self.basis(r) & grid]
         at_stake = self.basis(name for rule in rules for name in rule) & random
         values = {name: self.draws.value(name, number) for name in random}
@@ -72,20 +86,44 @@ class Space:
         )
 
 
+def _deciders(file: SweepFile, name: str) -> list[str]:
+    form = file.random.get(name)
+    return sorted([*file.when.get(name, ()), *([form.per] if isinstance(form, Per) else [])])
+
+
 def _in_order(file: SweepFile) -> list[str]:
-    names = sorted([*file.fixed, *file.grid, *file.random])
-    needs = {name: sorted(file.when.get(name, ())) for name in names}
+    needs = {n: _deciders(file, n) for n in sorted([*file.fixed, *file.axes, *file.random])}
     try:
         return list(graphlib.TopologicalSorter(needs).static_order())
     except graphlib.CycleError as error:
         cycle = error.args[1][::-1]
         chain = ", which depends on ".join(f"`{name}`" for name in cycle[1:])
         problem = f"the conditions form a cycle: `{cycle[0]}` depends on {chain}. Remove one."
-        raise Complaint(("when", cycle[0]), problem) from None
+        block = "when" if cycle[0] in file.when else "random"
+        raise Complaint((block, cycle[0]), problem) from None
+
+
+def _check_cases(file: SweepFile, name: str, form: Per) -> None:
+    """Spare cases are let be, since `--set` may have taken their values out."""
+    if not file.sections_of(form.per):
+        problem = unknown("parameter", form.per, [*file.axes, *file.random, *file.fixed])
+        raise Complaint(("random", name, "per"), problem)
+    if not (values := file.values_of(form.per)):
+        problem = f"`{form.per}` is drawn from a range, which has no cases. List its values."
+        raise Complaint(("random", name, "per"), problem)
+    test = file.when.get(name, {}).get(form.per)
+    for value in values:
+        runs = not any(holds(rule, {form.per: value}) for rule in file.exclude)
+        if runs and (not test or test.admits(value)) and as_text(value) not in form.cases:
+            raise Complaint(
+                ("random", name, "cases"),
+                f"there is no case for the {form.per} `{as_text(value)}`. Add one, or leave "
+                f"`{name}` out there with `when`.",
+            )
 
 
 def _check_conditions(file: SweepFile) -> None:
-    known = [*file.grid, *file.random, *file.fixed]
+    known = [*file.axes, *file.random, *file.fixed]
     conditions: dict[KeyPath, Condition] = {("when", name): c for name, c in file.when.items()}
     conditions |= {("exclude", number): rule for number, rule in enumerate(file.exclude)}
     for name in file.when:
@@ -101,22 +139,35 @@ def _check_conditions(file: SweepFile) -> None:
 
 def _never_passed(file: SweepFile, name: str, test: Interval | OneOf) -> str | None:
     """A misspelt value would silently change the design. One pinned value is no sign of that."""
-    form = file.grid.get(name) or file.random.get(name) or []
-    if isinstance(form, Range):
-        if isinstance(test, Interval):
-            overlaps = test.low <= form.high and test.high >= form.low
-            return None if overlaps else f"`{name}` is never in this range. Correct its ends."
-        for value in test.values:
-            if not (form.spacing and form.holds(value)):
-                return (
-                    f"`{name}` is never drawn as exactly {as_text(value)}. "
-                    "Give one of its values, or a range, as in {low: 0.5}."
-                )
-    elif len(choices := form if isinstance(form, list) else listed(form)) > 1:
-        if isinstance(test, Interval):
-            is_met = any(map(test.admits, choices))
-            return None if is_met else f"no value of `{name}` is in this range. Correct its ends."
-        for value in test.values:
-            if not OneOf(choices).admits(value):
-                return unknown(f"{name} value", as_text(value), [as_text(c) for c in choices])
+    forms = cases_of(file.random.get(name) or file.axes.get(name, [])).values()
+    choices = file.values_of(name)
+    if len(choices) == 1:
+        return None
+    if isinstance(test, Interval):
+        if any(_overlaps(form, test) for form in forms):
+            return None
+        if choices:
+            return f"no value of `{name}` is in this range. Correct its ends."
+        return f"`{name}` is never in this range. Correct its ends."
+    for value in test.values:
+        if any(_can_give(form, value) for form in forms):
+            continue
+        if choices:
+            return unknown(f"{name} value", as_text(value), [as_text(c) for c in choices])
+        return (
+            f"`{name}` is never drawn as exactly {as_text(value)}. "
+            "Give one of its values, or a range, as in {low: 0.5}."
+        )
     return None
+
+
+def _overlaps(form: Form, test: Interval) -> bool:
+    if isinstance(form, Range):
+        return test.low <= form.high and test.high >= form.low
+    return any(map(test.admits, listed(form)))
+
+
+def _can_give(form: Form, value: Any) -> bool:
+    if isinstance(form, Range):
+        return bool(form.spacing) and form.holds(value)
+    return OneOf(listed(form)).admits(value)

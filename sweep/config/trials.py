@@ -10,8 +10,8 @@ from pydantic import BaseModel
 
 from analysis.validation import Complaint
 from sweep.config.blocks import Params
-from sweep.config.distributions import Range, listed
-from sweep.config.draws import trial_seed
+from sweep.config.distributions import Form, Per, listed, quantile
+from sweep.config.draws import Undecided, trial_seed
 from sweep.config.schema import SweepFile
 from sweep.config.space import Space
 from sweep.store.plan import PlannedTrial
@@ -28,56 +28,73 @@ def expand(file: SweepFile, resolve: Callable[[Params], Params] = dict) -> list[
     """
     _check_size(file)
     space = Space(file)
-    compared = [file.compared] if file.compared else []
-    axes = [name for name, axis in file.grid.items() if len(axis) > 1]
-    telling = list(dict.fromkeys([*compared, *axes]))
-    search = [_search_identity(file)] if file.is_adaptive else []
+    telling = list(dict.fromkeys(filter(None, [file.compared, *file.varied_axes])))
+    stage = "search" if file.confirm else None
     trials: dict[str, PlannedTrial] = {}
-    for draw, given in _slots(space) if file.is_adaptive else _combinations(space):
+    for draw, given, search in _slots(space) if file.is_adaptive else _combinations(space):
         params, seed = resolve(given), trial_seed(file.seed, draw)
-        key = digest([file.target, params, seed, file.version, *search])[:16]
-        if key in trials:
+        if (key := trial_key(file, params, seed, *search)) in trials:
             raise Complaint(
                 ("grid",), "two cells are the same once the study resolves them. Remove one."
             )
-        words = [f"{name}={brief(params[name])}" for name in telling if name in params]
-        trials[key] = PlannedTrial(key, draw, seed, params, " ".join([*words, f"#{draw}"]))
+        trials[key] = PlannedTrial(key, draw, seed, params, label(telling, params, draw), stage)
     if not trials:
         raise Complaint(("exclude",), "this rules out every trial. Remove a rule.")
     return list(trials.values())
 
 
-def _combinations(space: Space) -> Iterator[tuple[int, Params]]:
+def trial_key(file: SweepFile, params: Params, seed: int, *search: str) -> str:
+    return digest([file.target, params, seed, file.version, *search])[:16]
+
+
+def label(names: Iterable[str], params: Params, draw: int, *stage: str) -> str:
+    words = [f"{name}={brief(params[name])}" for name in names if name in params]
+    return " ".join([*words, *stage, f"#{draw}"])
+
+
+def _combinations(space: Space) -> Iterator[tuple[int, Params, list[str]]]:
     cells = space.cells()
     for draw in range(space.file.samples if cells else 0):
         values = space.draw(draw)
         combinations = [space.params(cell, values) for cell in cells]
         if space.file.when:  # cells are one where what tells them apart does not apply
             combinations = list({digest(params): params for params in combinations}.values())
-        yield from ((draw, params) for params in combinations if space.allows(params))
+        yield from ((draw, params, []) for params in combinations if space.allows(params))
 
 
-def _slots(space: Space) -> Iterator[tuple[int, Params]]:
+def _slots(space: Space) -> Iterator[tuple[int, Params, list[str]]]:
     file, cells = space.file, space.cells()
-    for name in file.grid:
+    for name in file.axes:
         if searched := sorted(space.basis([name]) & file.random.keys()):
             raise Complaint(
                 ("when", name),
                 f"each grid cell has its own search, so `{name}` cannot depend on the searched "
                 f"`{searched[0]}`. Move `{name}` to `random`, or `{searched[0]}` to `grid`.",
             )
-    for draw in range(file.samples):
-        yield from ((draw, space.params(cell, space.draw(draw, cell))) for cell in cells)
+    searches = [(cell, _search_identity(file, cell | file.fixed)) for cell in cells]
+    for draw, (cell, search) in itertools.product(range(file.samples), searches):
+        yield draw, space.params(cell, space.draw(draw, cell)), [search]
 
 
-def _search_identity(file: SweepFile) -> str:
-    """Trials that were suggested for another space or objective are not this search's."""
+def _search_identity(file: SweepFile, cell: Params) -> str:
+    """Trials that were suggested for another space or objective are not this search's.
+
+    Another cell's case is no part of the space, so widening one arm's range keeps the others.
+    """
+    random = {
+        name: form.cases.get(form.case(cell) or "")
+        if isinstance(form, Per) and form.per in cell
+        else form
+        for name, form in file.random.items()
+    }
     rules = sorted(digest(_as_written(rule)) for rule in file.exclude)
-    return digest([file.search, *map(_as_written, (file.random, file.when, file.objective)), rules])
+    return digest([file.search, *map(_as_written, (random, file.when, file.objective)), rules])
 
 
 def _as_written(value: Any) -> Any:
     """Without defaults, so that the schema can gain a key and move no trial's."""
+    if isinstance(value, Per):
+        return [value.per, _as_written(value.cases)]
     if isinstance(value, BaseModel):
         return value.model_dump(exclude_defaults=True)
     if isinstance(value, dict):
@@ -86,7 +103,10 @@ def _as_written(value: Any) -> Any:
 
 
 def _check_size(file: SweepFile) -> None:
-    count = file.samples * math.prod(len(axis) for axis in file.grid.values())
+    count = file.samples * math.prod(map(len, [*file.grid.values(), file.cells or [{}]]))
+    if file.confirm:
+        arms = [file.values_of(name) or [None] for name in file.group_names]
+        count += file.confirm.samples * min(math.prod(map(len, arms)), count)
     if count > MAX_TRIALS:
         raise Complaint(
             (),
@@ -107,7 +127,7 @@ def with_cells(
 def emptied(space: Space, trials: list[PlannedTrial]) -> list[PlannedTrial]:
     """Each trial with only the parameters that no suggestion decides."""
     file = space.file
-    known = {n for n in (*file.grid, *file.fixed) if not space.basis([n]) & file.random.keys()}
+    known = {n for n in (*file.axes, *file.fixed) if not space.basis([n]) & file.random.keys()}
     return [replace(t, params={n: v for n, v in t.params.items() if n in known}) for t in trials]
 
 
@@ -118,9 +138,7 @@ def possibilities(space: Space) -> list[Params]:
     listed value. A range has some drawn value.
     """
     cells = space.cells()
-    lists = {
-        n: listed(form) for n, form in space.file.random.items() if not isinstance(form, Range)
-    }
+    lists = {name: each for name, form in space.file.random.items() if (each := _choices(form))}
     if len(cells) * math.prod(map(len, lists.values())) <= _MAX_COMBINATIONS:
         choices = [dict(zip(lists, c, strict=True)) for c in itertools.product(*lists.values())]
     else:
@@ -134,11 +152,14 @@ def possibilities(space: Space) -> list[Params]:
     return found
 
 
-def group_of(file: SweepFile, params: Params) -> str:
-    """A name such as `arch=OC`, which is empty if all trials compete.
+def _choices(form: Form | Per) -> list[Any]:
+    if not isinstance(form, Per):
+        return listed(form)
+    lists = {case: listed(own) or [quantile(own, 0)] for case, own in form.cases.items()}
+    places = range(max(map(len, lists.values()), default=0))
+    return [Undecided({case: own[at % len(own)] for case, own in lists.items()}) for at in places]
 
-    Arms never compete. Nor do grid cells, unless the grid is all that is searched.
-    """
-    axes = [name for name, axis in file.grid.items() if len(axis) > 1] if file.random else []
-    names = dict.fromkeys([*([file.compared] if file.compared else []), *axes])
-    return " ".join(f"{name}={as_text(params[name])}" for name in names if name in params)
+
+def group_of(file: SweepFile, params: Params) -> str:
+    """A name such as `arch=OC` for the trials that compete, which is empty if all do."""
+    return " ".join(f"{n}={as_text(params[n])}" for n in file.group_names if n in params)

@@ -34,14 +34,14 @@ def backfill(
         plan = load_plan(folder)
         source = Source(plan.sweep_file, str(plan.start / plan.filename), plan.start)
         with frozen(source, function or "") as snapshot:
-            sweep = check(source, plan.trials)
+            sweep = check(source, plan.in_stage("search"))
             measure = load_measure(sweep.study, function, Path.cwd())
             due = replace(plan, trials=_due(plan, journal, measure.version(), recompute))
             count = screen.count(len(due.trials), "finished trial")
             screen.say(f"{name}: {count} to measure with {measure.home.module.__file__}.")
             found = _Measurements(journal, measure.version(), recompute)
             work = _work(sweep, due, Code(snapshot, sweep.study, journal), journal, function, found)
-            sync = execute(sweep, plan, journal, work, address)
+            sync = execute(sweep, journal, [replace(work, plan=plan)], address)
         if recompute:
             journal.record({"event": "recomputing", "measure": None})
 
@@ -94,7 +94,7 @@ def _work(
         return Job(trial, staging.site, root, measuring=Measuring(function, upload(staging)))
 
     prepare = functools.partial(prepare_as_trained, sweep, code.version, journal)
-    return Work(scheduler, code, prepare, job, found.record)
+    return Work(due, scheduler, code, prepare, job, found.record)
 
 
 def _report(folder: SweepFolder) -> bool:

@@ -1,7 +1,7 @@
 """Putting a scheduler's trials through Ray and into MLflow, for `run` and `backfill` alike."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -29,8 +29,9 @@ _LOOK_SECONDS = 2
 
 @dataclass(frozen=True)
 class Work:
-    """What a command wants done."""
+    """What a command wants done in one stage."""
 
+    plan: Plan
     scheduler: Scheduler
     code: Code
     prepare: Callable[[], object]
@@ -40,31 +41,43 @@ class Work:
 
 
 def execute(
-    sweep: CheckedSweep, plan: Plan, journal: Journal, work: Work, address: str | None
+    sweep: CheckedSweep, journal: Journal, stages: Iterable[Work], address: str | None
 ) -> Sync:
     """Every refusal comes before `prepare`, which may be long, and before the plan is replaced."""
-    has_work, on_cluster = bool(work.scheduler.unsettled), address is not None
+    service = None
     try:
-        with Sync(plan, journal.folder) as sync, ExitStack() as stack:
-            if has_work:
-                ray = stack.enter_context(_ray(sweep, journal, work.code, address))
-            sync.check_access()
-            if has_work:
-                staging = Staging(sweep, work.code, journal.folder, on_cluster)
-                nodes = ray.nodes() + ray.launchable()
-                share = allot(sweep.file.resources, sweep.study.gpu_share, nodes)
-                if on_cluster and staging.access:
-                    ray.check([node for node in ray.nodes() if share.slots([node])], staging.access)
-                work.prepare()
-                stack.enter_context(staging.staged(share.most_slots))
-            save_plan(plan, journal.folder)
-            sync.start()
-            if has_work:
-                with Progress(work.scheduler) as progress:
-                    Service(work, journal, staging, share, progress).serve(ray)
+        with Sync(journal.folder) as sync, ExitStack() as stack:
+            for work in stages:
+                if work.scheduler.unsettled and not service:
+                    service = _start(sweep, journal, work, sync, address, stack)
+                sync.check_access()
+                save_plan(work.plan, journal.folder)
+                sync.follow(work.plan)
+                if service and work.scheduler.unsettled:
+                    with Progress(work.scheduler) as progress:
+                        service.serve(work, progress)
     except Complaint as complaint:
         raise sweep.source.refusal(complaint) from None
     return sync
+
+
+def _start(
+    sweep: CheckedSweep,
+    journal: Journal,
+    work: Work,
+    sync: Sync,
+    address: str | None,
+    stack: ExitStack,
+) -> "Service":
+    ray = stack.enter_context(_ray(sweep, journal, work.code, address))
+    sync.check_access()
+    staging = Staging(sweep, work.code, journal.folder, address is not None)
+    share = allot(sweep.file.resources, sweep.study.gpu_share, ray.nodes() + ray.launchable())
+    if staging.on_cluster and staging.access:
+        ray.check([node for node in ray.nodes() if share.slots([node])], staging.access)
+    work.prepare()
+    stack.enter_context(staging.staged(share.most_slots))
+    return Service(ray, journal, staging, share)
 
 
 @contextmanager
@@ -81,19 +94,20 @@ def _ray(sweep: CheckedSweep, journal: Journal, code: Code, address: str | None)
 class Service:
     """Answers Tune's requests from the scheduler, each once its decisions are in the journal."""
 
-    def __init__(
-        self, work: Work, journal: Journal, staging: Staging, share: Allotment, progress: Progress
-    ) -> None:
-        self._work, self._scheduler, self._journal = work, work.scheduler, journal
-        self._staging, self._share, self._progress = staging, share, progress
+    def __init__(self, ray: Ray, journal: Journal, staging: Staging, share: Allotment) -> None:
+        self._ray, self._journal, self._staging, self._share = ray, journal, staging, share
         self._keys: dict[str, str] = {}
         self._looked = 0.0
+        self._has_started = False
 
-    def serve(self, ray: Ray) -> None:
+    def serve(self, work: Work, progress: Progress) -> None:
         """Until the scheduler is done. The first Ctrl-C lets trials save, and a second does not."""
-        scheduler, deadline = self._scheduler, None
-        self._answer("nodes", ray.nodes())
-        ray.start_tune(self._share)
+        self._work, self._scheduler, self._progress = work, work.scheduler, progress
+        ray, scheduler, deadline = self._ray, work.scheduler, None
+        if not self._has_started:
+            self._has_started = True
+            self._answer("nodes", ray.nodes())
+            ray.start_tune(self._share)
         try:
             with interruptible(self._interrupt):
                 while not scheduler.is_over and (not deadline or time.monotonic() < deadline):

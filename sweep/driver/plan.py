@@ -12,12 +12,11 @@ from typing import Any
 from analysis.validation import Complaint, unknown
 from sweep.config.blocks import Params
 from sweep.config.command import placeholders
-from sweep.config.distributions import Range, listed
 from sweep.config.schema import SweepFile
 from sweep.config.source import Source
 from sweep.config.space import Space
-from sweep.config.trials import emptied, expand, possibilities, with_cells
-from sweep.screen import aligned
+from sweep.config.trials import emptied, expand, group_of, possibilities, with_cells
+from sweep.screen import aligned, count
 from sweep.store.plan import PlannedTrial
 from sweep.study import InputError
 from sweep.values import as_text, brief, strict_json
@@ -133,6 +132,9 @@ def _built(file: SweepFile, params_type: ParamsType, params: Params) -> Any:
             problem = f"the study needs `{name}` in every trial. Give it a default there."
             raise Complaint(("when", name), problem) from None
         section = file.sections_of(name) or ["fixed"]
+        if section == ["cells"]:
+            fits = (at for at, cell in enumerate(file.cells) if cell.get(name) == params.get(name))
+            raise Complaint(("cells", next(fits, 0), *complaint.path), complaint.problem) from None
         raise Complaint((section[0], *complaint.path), complaint.problem) from None
 
 
@@ -143,8 +145,7 @@ def _check_comparison(file: SweepFile, parameters: list[str]) -> None:
     if factor not in parameters:
         known = list(dict.fromkeys(parameters))
         raise Complaint(("analysis", "compare"), unknown("parameter", factor, known))
-    form, baseline = file.grid.get(factor) or file.random.get(factor) or [], file.analysis.baseline
-    levels = [] if isinstance(form, Range) else listed(form)
+    levels, baseline = file.values_of(factor), file.analysis.baseline
     if baseline is not None and len(levels) > 1:
         names = [as_text(level) for level in levels]
         if baseline not in levels and as_text(baseline) not in names:
@@ -161,8 +162,7 @@ def plan_as_json(trials: list[PlannedTrial]) -> str:
 def plan_as_text(sweep: CheckedSweep) -> str:
     """What all trials share, then a row for each with what varies."""
     file, trials = sweep.file, sweep.trials
-    axes = [name for name, axis in file.grid.items() if len(axis) > 1]
-    varying = list(dict.fromkeys([*axes, *file.random, *file.when]))
+    varying = list(dict.fromkeys([*file.varied_axes, *file.random, *file.when]))
     shared = {name: value for name, value in trials[0].params.items() if name not in varying}
     lines = [
         f"{title}: {', '.join(f'{name}={brief(value)}' for name, value in values.items())}"
@@ -173,7 +173,11 @@ def plan_as_text(sweep: CheckedSweep) -> str:
     for trial in trials:
         values = [_shown(file, trial.params, name) for name in varying]
         rows.append([trial.key, str(trial.draw), str(trial.seed), *values])
-    return "\n".join([*lines, aligned(rows)])
+    lines.append(aligned(rows))
+    if file.confirm:
+        cells = count(len({group_of(file, trial.params) for trial in trials}), "best setting")
+        lines.append(f"Then {cells} will run on {count(file.confirm.samples, 'fresh seed')}.")
+    return "\n".join(lines)
 
 
 def _shown(file: SweepFile, params: Params, name: str) -> str:

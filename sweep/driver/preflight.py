@@ -12,6 +12,7 @@ from sweep.config import registry
 from sweep.config.blocks import Params
 from sweep.config.command import placeholders
 from sweep.config.schema import RANDOM_DRAWS, SECTIONS, SweepFile
+from sweep.config.trials import group_of
 from sweep.driver.inputs import Inputs
 from sweep.driver.plan import CheckedSweep
 from sweep.screen import count
@@ -35,13 +36,15 @@ _LOOKALIKES = {
 }
 
 
-def introduce(sweep: CheckedSweep, inputs: Inputs, code: str, journal: Journal, left: int) -> None:
-    screen.say(f"{sweep.file.name}: {count(len(sweep.trials), 'trial')}, {left or 'none'} to run.")
+def introduce(sweep: CheckedSweep, plan: Plan, inputs: Inputs, code: str, journal: Journal) -> None:
+    records = {trial.key: journal.state[trial.key] for trial in plan.trials}
+    left = sum(record.status not in sweep.file.settled for record in records.values())
+    screen.say(f"{plan.name}: {count(len(records), 'trial')}, {left or 'none'} to run.")
     for note in inputs.notes:
         screen.say(f"Note: {note}", "yellow")
-    for warning in (*file_warnings(sweep), *_changes(sweep, inputs, code, journal)):
+    for warning in (*file_warnings(sweep), *_changes(sweep, records, inputs, code, journal)):
         screen.warn(warning)
-    if gone := _left_out(sweep, journal):
+    if gone := _left_out(plan, journal):
         screen.say(
             f"This plan leaves out {count(gone, 'finished trial')} of the last one. "
             "Nothing is deleted: running the earlier file or overrides brings it all back."
@@ -62,10 +65,14 @@ def file_warnings(sweep: CheckedSweep) -> Iterator[str]:
                 f"`study: {file.study}` trains the installed package, and not the copy in this "
                 f"folder. For the copy, write `study: {copy}:{function}`."
             )
-    if file.is_adaptive:
-        if file.samples <= RANDOM_DRAWS:
-            yield f"tpe adapts only after {RANDOM_DRAWS} random draws. Raise `samples` beyond that."
-    elif file.command and (repeats := _repeats(sweep)):
+    if file.is_adaptive and file.samples <= RANDOM_DRAWS:
+        yield f"tpe adapts only after {RANDOM_DRAWS} random draws. Raise `samples` beyond that."
+    if file.confirm and not file.command and file.sections_of("seed"):
+        yield (
+            "confirming runs all get the winner's parameter `seed`. If the study seeds itself "
+            "with that, they are copies. Remove it, and use `trial.seed`."
+        )
+    if file.command and (repeats := _repeats(sweep)):
         if file.sections_of("seed"):
             fix = "Remove the parameter `seed`, and pass `{seed}` in `command`."
         elif "seed" not in placeholders(file.command):
@@ -95,12 +102,16 @@ def _accidental_text(sweep: CheckedSweep) -> Iterator[str]:
 
 
 def _repeats(sweep: CheckedSweep) -> int:
-    return len(sweep.trials) - len({digest(trial.params) for trial in sweep.trials})
+    file, params = sweep.file, [trial.params for trial in sweep.trials]
+    repeats = 0 if file.is_adaptive else len(params) - len(set(map(digest, params)))
+    cells = {group_of(file, each) for each in params}
+    return repeats + (len(cells) * file.confirm.samples if file.confirm else 0)
 
 
-def _changes(sweep: CheckedSweep, inputs: Inputs, code: str, journal: Journal) -> list[str]:
+def _changes(
+    sweep: CheckedSweep, records: Mapping[str, Record], inputs: Inputs, code: str, journal: Journal
+) -> list[str]:
     """For a run that would mix new code, defaults or data with old."""
-    records = {trial.key: journal.state[trial.key] for trial in sweep.trials}
     finished = {key: record for key, record in records.items() if record.status == "finished"}
     resuming = {
         key: record
@@ -123,10 +134,10 @@ def _changes(sweep: CheckedSweep, inputs: Inputs, code: str, journal: Journal) -
     ]
 
 
-def _left_out(sweep: CheckedSweep, journal: Journal) -> int:
+def _left_out(plan: Plan, journal: Journal) -> int:
     """How many finished trials of the stored plan the new one lacks."""
     with suppress(FileNotFoundError, InputError):
-        gone = {t.key for t in load_plan(journal.folder).trials} - {t.key for t in sweep.trials}
+        gone = {t.key for t in load_plan(journal.folder).trials} - {t.key for t in plan.trials}
         return sum(journal.state[key].status == "finished" for key in gone)
     return 0
 
@@ -163,7 +174,7 @@ def check_first_results(file: SweepFile, plan: Plan, state: State, results: Para
 
 
 def _absent_columns(file: SweepFile, plan: Plan, state: State, results: Params) -> Iterator[str]:
-    parameters = {*file.fixed, *file.grid, *file.random, *plan.defaults}
+    parameters = {*file.fixed, *file.axes, *file.random, *plan.defaults}
     named = named_columns(file.analysis) if file.analysis else ()
     doubtful = {name: place for place, name in named if name not in results.keys() ^ parameters}
     if not doubtful:

@@ -1,7 +1,6 @@
 """The story of one `sweep run`."""
 
 import shlex
-from functools import partial
 from pathlib import Path
 
 from analysis.spec import Objective
@@ -10,27 +9,21 @@ from sweep import screen
 from sweep.config.source import Source
 from sweep.driver import preflight
 from sweep.driver.code import Code, frozen, git_facts
-from sweep.driver.execution import Work, execute
+from sweep.driver.execution import execute
 from sweep.driver.inputs import (
-    Inputs,
-    accept_suggestion,
     describe_inputs,
     describe_suggested,
-    prepare,
 )
 from sweep.driver.plan import CheckedSweep, check
-from sweep.driver.staging import Staging, storage_of
+from sweep.driver.stages import Stages
 from sweep.results.ranking import best_of_each_group
 from sweep.results.stored import StoredSweep
 from sweep.scheduler.scheduler import Scheduler
-from sweep.store.folder import SweepFolder, home
-from sweep.store.journal import Journal, JournalReader, holding
-from sweep.store.plan import Plan
-from sweep.store.state import Event
+from sweep.store.folder import SweepFolder
+from sweep.store.journal import holding
 from sweep.store.status import SweepStatus, status_of
 from sweep.study import InputError
 from sweep.tracking import location
-from sweep.worker.job import Assignment, Job
 from sweep.worker.processes import interruptible
 
 
@@ -40,76 +33,22 @@ def run_sweep(source: Source, address: str | None) -> SweepStatus:
         git = git_facts(source.folder)
         sweep = check(source)
         inputs = describe_inputs(sweep)
-        plan = _plan(sweep, inputs)
-        folder = SweepFolder.named(plan.name)
+        folder = SweepFolder.named(sweep.file.name)
         with holding(folder) as journal:
             describe_suggested(sweep, inputs, journal.state)
             code = Code(snapshot, sweep.study, journal)
-            work = _work(sweep, plan, inputs, code, git, journal)
-            if isinstance(work.scheduler.problem, Complaint):  # about trials that are stored
-                raise source.refusal(work.scheduler.problem)
-            preflight.introduce(sweep, inputs, code.version, journal, len(work.scheduler.unsettled))
-            sync = execute(sweep, plan, journal, work, address)
+            stages = Stages(sweep, inputs, code, git, journal)
+            if isinstance(stages.scheduler.problem, Complaint):  # about trials that are stored
+                raise source.refusal(stages.scheduler.problem)
+            preflight.introduce(sweep, stages.plan, inputs, code.version, journal)
+            sync = execute(sweep, journal, stages, address)
 
-            status = status_of(plan, journal.state)
-            _conclude(status, work.scheduler)
+            status = status_of(stages.plan, journal.state)
+            _conclude(status, stages.scheduler)
             if status.counts["finished"]:
                 _report(sweep, StoredSweep.in_folder(folder, with_curves=True), folder.report)
                 sync.publish_report(folder.report)
     return status
-
-
-def _plan(sweep: CheckedSweep, inputs: Inputs) -> Plan:
-    return Plan(
-        name=sweep.file.name,
-        sweep_file=sweep.source.text,
-        folder=str(sweep.source.folder),
-        filename=Path(sweep.source.label).name,
-        home=str(home()),
-        study=sweep.file.study or shlex.join(sweep.file.target),
-        study_reports=sweep.study.defines("report"),
-        defaults=sweep.defaults,
-        notes=inputs.notes,
-        trials=sweep.trials,
-    )
-
-
-def _work(
-    sweep: CheckedSweep,
-    plan: Plan,
-    inputs: Inputs,
-    code: Code,
-    git: dict[str, str],
-    journal: Journal,
-) -> Work:
-    shared = {"code": code.version, "git": git, "storage": storage_of(sweep, journal.folder)}
-    scheduler = Scheduler(
-        sweep.file,
-        sweep.trials,
-        journal.state,
-        inputs=lambda key: inputs.of(key) | shared,
-        accept=partial(accept_suggestion, sweep, inputs),
-        past=JournalReader(journal.folder.journal).new_events(),
-    )
-    has_looked = False
-
-    def get_ready() -> None:
-        prepare(sweep, inputs, code.version, journal)
-        code.keep()
-
-    def job(trial: Assignment, staging: Staging) -> Job:
-        named = code.named(sweep.file.command or (), trial.params)
-        return Job(trial, staging.site, staging.root, named)
-
-    def store(events: list[Event]) -> None:
-        nonlocal has_looked
-        journal.append(events)
-        if events[-1]["event"] == "finished" and scheduler.unsettled and not has_looked:
-            has_looked = True
-            results = journal.state[events[-1]["trial"]].all_results
-            preflight.check_first_results(sweep.file, plan, journal.state, results)
-
-    return Work(scheduler, code, get_ready, job, store)
 
 
 def _conclude(status: SweepStatus, scheduler: Scheduler) -> None:
@@ -127,7 +66,7 @@ def _conclude(status: SweepStatus, scheduler: Scheduler) -> None:
 def _report(sweep: CheckedSweep, stored: StoredSweep, out: Path) -> None:
     from sweep.results.report import report_sweep  # pandas and SciPy load slowly
 
-    if sweep.file.objective:
+    if sweep.file.objective and not sweep.file.confirm:
         _name_the_best(stored, sweep.file.objective)
     if sweep.file.command and not any(stored.state[trial.key].results for trial in sweep.trials):
         screen.warn(preflight.NO_RESULTS)

@@ -1,14 +1,18 @@
 """What the analysis is told about how a sweep's runs were made."""
 
 import statistics
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import pandas as pd
 
 from analysis import Design
 from analysis.runs import ENDED
+from analysis.spec import Searched
+from sweep.config.distributions import Per, Range, cases_of, listed
+from sweep.config.schema import SweepFile
 from sweep.config.source import Source
+from sweep.results.ranking import file_of
 from sweep.results.request import Instructions
 from sweep.results.stored import StoredSweep
 from sweep.store.state import Record
@@ -31,7 +35,10 @@ def designed_runs(
         if len({getattr(record, what) for record in finished}) > 1 and f"run.{what}" not in runs
     }
     seconds = [max(record.seconds, 0) for record in records if record.status in ENDED]
+    file = file_of(stored)
     measured = {
+        "space": list(_space(file, runs)),
+        "tuned_for": _columns(file.group_names, runs) if file.confirm else [],
         "versions": list(versions),
         "seconds_per_run": float(f"{statistics.fmean(seconds):.6g}") if seconds else None,
         "extended_from": stored.extended_from(),
@@ -43,7 +50,9 @@ def designed_runs(
 def declared_design(instructions: Instructions, runs: pd.DataFrame) -> Design:
     """What the keys of a sweep file say, in the names that `runs` has."""
     source, file = instructions.source, instructions.file
-    grid, drawn = (_columns(source.data.get(key), runs) for key in ("grid", "random"))
+    cells = source.data.get("cells")
+    blocks = [source.data.get("grid"), *(cells if isinstance(cells, list) else [])]
+    grid, drawn = _columns(_keys(blocks), runs), _columns(_keys([source.data.get("random")]), runs)
     objective = None
     if file.objective:
         metric = _column(file.objective.metric, "results.", runs)
@@ -52,6 +61,7 @@ def declared_design(instructions: Instructions, runs: pd.DataFrame) -> Design:
         {
             "parameters": list(dict.fromkeys([*grid, *drawn])),
             "grid": grid if "draw" in runs else [],
+            "sobol": file.search == "sobol",
             "adaptive": file.is_adaptive,
             "pruning": file.is_pruned,
             "objective": objective,
@@ -64,8 +74,21 @@ def as_written(design: Design) -> dict[str, Any]:
     return {"design": design.model_dump(exclude_defaults=True)}
 
 
-def _columns(block: Any, runs: pd.DataFrame) -> list[str]:
-    names = block if isinstance(block, Mapping) else {}
+def _space(file: SweepFile, runs: pd.DataFrame) -> Iterator[Searched]:
+    axes = {name: file.axes[name] for name in file.varied_axes if name not in file.group_names}
+    for name, form in (axes | file.random).items() if file.objective else ():
+        for case, own in cases_of(form).items() if name != file.compared else ():
+            where = {_column(form.per, "params.", runs): case} if isinstance(form, Per) else {}
+            span = own.model_dump(include={"low", "high", "log"}) if isinstance(own, Range) else {}
+            for column in _columns([name], runs):
+                yield Searched(parameter=column, where=where, values=listed(own), **span)
+
+
+def _keys(blocks: list[Any]) -> Iterable[str]:
+    return dict.fromkeys(name for block in blocks if isinstance(block, Mapping) for name in block)
+
+
+def _columns(names: Iterable[str], runs: pd.DataFrame) -> list[str]:
     return [column for name in names if (column := _column(name, "params.", runs)) in runs]
 
 

@@ -16,6 +16,7 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from analysis.io.atomic import write_atomically
 from analysis.spec import Objective
+from sweep.config.distributions import cases_of
 from sweep.config.schema import SweepFile
 from sweep.config.trials import group_of
 from sweep.results.ranking import file_of
@@ -61,32 +62,34 @@ def _connect(database: Path) -> sqlite3.Connection:
 
 def _fill(storage: RDBStorage, stored: StoredSweep, objective: Objective) -> None:
     file, records = file_of(stored), stored.records
-    planned = (trial.as_run(records[trial.key]) for trial in stored.plan.trials)
+    planned = (trial.as_run(records[trial.key]) for trial in stored.plan.in_stage("search"))
     ended = [t for t in planned if records[t.key].status not in ("pending", "running")]
-    dimensions, curves = _dimensions(file, ended), stored.curves(trial.key for trial in ended)
+    curves = stored.curves(trial.key for trial in ended)
     is_own = file.objective is not None and file.objective.metric == objective.metric
     followed = file.pruning.curve if file.pruning and is_own else None
     followed = followed or file.curve_of(objective.metric)
     groups = defaultdict(list)
     for trial in ended:
-        curve = _thinned([point for point in curves.get(trial.key, []) if point[0] == followed])
-        frozen = _frozen(trial, records[trial.key], objective, dimensions, curve)
-        groups[group_of(file, trial.params)].append(frozen)
+        groups[group_of(file, trial.params)].append(trial)
     for group, trials in groups.items():
         name = f"{stored.plan.name} {group}".strip()
         study = new_study(storage=storage, study_name=name, direction=objective.goal)
         with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
             study.set_metric_names([objective.metric])
-        study.add_trials(trials)
+        dimensions = _dimensions(file, trials)
+        for trial in trials:
+            curve = _thinned([point for point in curves.get(trial.key, []) if point[0] == followed])
+            study.add_trial(_frozen(trial, records[trial.key], objective, dimensions, curve))
 
 
 def _dimensions(file: SweepFile, trials: list[PlannedTrial]) -> dict[str, Dimension]:
     """Those of the file, or of the values seen if the study's `resolve` changed them."""
     dimensions = {}
-    for name, form in (file.grid | file.random).items():
+    for name, form in (file.axes | file.random).items():
         seen = [trial.params[name] for trial in trials if name in trial.params]
-        written = Dimension(form)
-        dimensions[name] = written if all(map(written.holds, seen)) else Dimension(seen)
+        written = map(Dimension, cases_of(form).values())
+        fitting = (dimension for dimension in written if all(map(dimension.holds, seen)))
+        dimensions[name] = next(fitting, None) or Dimension(seen)
     return dimensions
 
 

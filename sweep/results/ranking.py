@@ -1,7 +1,5 @@
 """A stored sweep as a search: its objective, and the best parameters that it found."""
 
-import statistics
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,12 +10,11 @@ from analysis.validation import unknown
 from sweep.config.blocks import Params
 from sweep.config.schema import SweepFile
 from sweep.config.source import Source
-from sweep.config.trials import group_of
 from sweep.results.stored import StoredSweep
+from sweep.scheduler.winners import ranked_settings
 from sweep.screen import count
 from sweep.store.best_step import PREFIX
 from sweep.study import InputError
-from sweep.values import digest
 
 _MOST_TIED = 4
 
@@ -106,27 +103,11 @@ def chosen_objective(stored: StoredSweep, metric: str | None, goal: Goal | None)
 
 def best_of_each_group(stored: StoredSweep, objective: Objective) -> list[Best]:
     """The best of all comes first."""
-    file = file_of(stored)
-    params: dict[str, Params] = {}
-    scores: defaultdict[str, dict[str, float]] = defaultdict(dict)
-    unscored: Counter[str] = Counter()
-    for trial in stored.plan.trials:
-        record = stored.records[trial.key]
-        given = trial.as_run(record).params
-        params[setting := digest(given)] = given
-        score = objective.score(record.all_results)
-        if record.status == "finished" and score is not None:
-            scores[setting][trial.key] = score
-        elif record.status not in ("pending", "running"):
-            unscored[setting] += 1
-    if not scores:
+    search = stored.plan.in_stage("search")
+    if not (groups := ranked_settings(file_of(stored), search, stored.records, objective)):
         raise InputError(
             f"no finished trial of `{stored.plan.name}` has a finite `{objective.metric}`."
         )
-    means = {setting: statistics.mean(each.values()) for setting, each in scores.items()}
-    groups = defaultdict(list)
-    for setting in sorted(means, key=lambda setting: objective.loss(means[setting])):
-        groups[group_of(file, params[setting])].append(setting)
 
     def folder(seeds: dict[str, float]) -> str | None:
         files = stored.trial_files(min(seeds, key=lambda key: objective.loss(seeds[key])))
@@ -136,13 +117,13 @@ def best_of_each_group(stored: StoredSweep, objective: Objective) -> list[Best]:
         Best(
             group,
             objective.metric,
-            means[top],
-            list(scores[top]),
-            unscored[top],
-            params[top],
+            top.mean,
+            list(top.scores),
+            top.unscored,
+            top.params,
             1 + len(others),
-            [next(iter(scores[other])) for other in others if means[other] == means[top]],
-            folder(scores[top]),
+            [next(iter(other.scores)) for other in others if other.mean == top.mean],
+            folder(top.scores),
         )
         for group, (top, *others) in groups.items()
     ]

@@ -75,8 +75,7 @@ class Scheduler:
         self._trained: dict[str, Trained] = {}
         self._curves: dict[str, None] = {}
         self._false_starts = self._most_at_once = 0
-        self._slots: int | None = None
-        self._slots_changed = 0.0
+        self._slots_changed = self.clock()
         # A search may fail in much of its space, and gets as many draws as it needs to learn that.
         self._several = RANDOM_DRAWS if file.is_adaptive else _FIRST_SEVERAL
         # Known failures beside finished trials say nothing new about the sweep as a whole.
@@ -175,8 +174,8 @@ class Scheduler:
     def see_slots(self, slots: int, each: str, are_shared: bool) -> None:
         """How many trials the nodes have room for, `each` with these resources."""
         state, now = self.state, self.clock()
-        if slots != self._slots:
-            self._slots, self._slots_changed = slots, now
+        if slots != state.room:
+            self._slots_changed = now
             self._decide({"event": "scheduled", "slots": slots, "each": each})
         idle = 0 if state.running else now - max(self._slots_changed, state.last_active)
         if not state.waiting and (not slots or (are_shared and idle > _IDLE_SECONDS)):

@@ -18,8 +18,8 @@ from optuna.samplers import TPESampler
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from analysis.spec import Objective
-from sweep.config.blocks import Params, holds
-from sweep.config.distributions import Form, Range, listed
+from sweep.config.blocks import Params
+from sweep.config.distributions import Form, Range, cases_of, listed
 from sweep.config.draws import bits
 from sweep.config.schema import RANDOM_DRAWS
 from sweep.config.space import Space
@@ -95,7 +95,11 @@ class Tpe:
         self._space = space
         self._objective = objective
         random = space.file.random
-        self._dimensions = {name: Dimension(random[name]) for name in space.order if name in random}
+        self._dimensions = {
+            name: {case: Dimension(form) for case, form in cases_of(random[name]).items()}
+            for name in space.order
+            if name in random
+        }
 
     def candidates(self, cell: Params, draw: int, past: Sequence[Tried]) -> Iterator[Params]:
         """Allowed values for the random parameters that apply, the most promising first.
@@ -126,35 +130,46 @@ class Tpe:
         names = list(self._dimensions)
         for attempt in range(1, _ALTERNATIVES):
             changed = [names[(draw + attempt) % len(names)]] if attempt < 50 else names
+            # A value that was suggested for one case may not be in another's range.
+            cased = [name for name in names if None not in self._dimensions[name]]
+            changed += [name for name in cased if changed[0] in self._space.basis([name])]
             yield values | {name: self._space.draws.value(name, draw, attempt) for name in changed}
 
     def _ask(self, cell: Params, draw: int, past: Sequence[Tried]) -> Params:
         file = self._space.file
         sampler = TPESampler(n_startup_trials=0, seed=bits("tpe", file.seed, draw) % 2**32)
         study = new_study(direction=self._objective.goal, sampler=sampler)
-        study.add_trials(map(self._frozen, self._remembered(past)))
-        trial, given = study.ask(), cell | file.fixed
+        given = cell | file.fixed
+        study.add_trials(self._frozen(tried, given) for tried in self._remembered(past))
+        trial = study.ask()
         params: Params = {}
         for name in self._space.order:
-            if holds(file.when.get(name, {}), params):
+            if self._space.applies(name, params):
                 if name in self._dimensions:
-                    params[name] = self._dimensions[name].suggest(trial, name)
+                    theirs, dimension = self._dimension(name, params)
+                    params[name] = dimension.suggest(trial, theirs)
                 elif name in given:
                     params[name] = given[name]
         return self._searched(params)
+
+    def _dimension(self, name: str, params: Params) -> tuple[str, Dimension]:
+        """To Optuna, each case is a parameter with a name of its own."""
+        case = self._space.case(name, params)
+        return name if case is None else f"{name} ({case})", self._dimensions[name][case]
 
     def _remembered(self, past: Sequence[Tried]) -> list[Tried]:
         scores = {n: each.score for n, each in enumerate(past) if each.score is not None}
         best = sorted(scores, key=lambda n: self._objective.loss(scores[n]))[:_BEST]
         return [each for n, each in enumerate(past) if n in best or n >= len(past) - _LATEST]
 
-    def _frozen(self, tried: Tried) -> FrozenTrial:
+    def _frozen(self, tried: Tried, given: Params) -> FrozenTrial:
+        used = [(*self._dimension(n, given | tried.values), v) for n, v in tried.values.items()]
         # Optuna ignores a failed trial, but ranks a pruned one that reported nothing last.
         ended = TrialState.PRUNED if tried.score is None else TrialState.COMPLETE
         return create_trial(
             state=ended if tried.has_ended else TrialState.RUNNING,
             value=tried.score,
-            params={name: self._dimensions[name].theirs(v) for name, v in tried.values.items()},
-            distributions={name: self._dimensions[name].distribution for name in tried.values},
+            params={name: dimension.theirs(value) for name, dimension, value in used},
+            distributions={name: dimension.distribution for name, dimension, _ in used},
             intermediate_values=dict([tried.pruned_at] if tried.pruned_at else []),
         )

@@ -1,7 +1,7 @@
 """When a sweep's results were looked at, so that a report can say that it grew afterwards.
 
 An analysis holds no lock, so each adds a line: how many trials were `planned`, and the journal's
-time when the last of them had finished.
+time when the last of them had finished. With `confirm`, only the confirming trials count.
 """
 
 import json
@@ -14,7 +14,7 @@ from sweep.store.state import State
 
 def record_analysis(folder: SweepFolder, plan: Plan, state: State) -> None:
     ends = _ends(plan, state)
-    planned = len(plan.trials)
+    planned = len(plan.in_stage("confirm"))
     if ends and not any(size == planned and min(ends) <= at for size, at in _analyses(folder)):
         entry = {"format": FORMAT, "planned": planned, "finished_by": max(ends)}
         # A store may be read-only, and the report matters more than this record.
@@ -25,18 +25,19 @@ def record_analysis(folder: SweepFolder, plan: Plan, state: State) -> None:
 def extended_from(folder: SweepFolder, plan: Plan, state: State) -> int | None:
     """The size of the smallest plan whose results were seen before the rest of this one ran."""
     ends = _ends(plan, state)
-    unstarted = any(not state[trial.key].last_started for trial in plan.trials)
+    trials = plan.in_stage("confirm")
+    unstarted = any(not state[trial.key].last_started for trial in trials)
     sizes = [
         size
         for size, at in _analyses(folder)
         # Not if an edit replaced every trial that was seen, or only brought old ones back.
-        if ends and size < len(plan.trials) and min(ends) <= at and (at < max(ends) or unstarted)
+        if ends and size < len(trials) and min(ends) <= at and (at < max(ends) or unstarted)
     ]
     return min(sizes, default=None)
 
 
 def _ends(plan: Plan, state: State) -> list[float]:
-    records = (state[trial.key] for trial in plan.trials)
+    records = (state[trial.key] for trial in plan.in_stage("confirm"))
     return [record.updated for record in records if record.status == "finished"]
 
 

@@ -23,6 +23,8 @@ class PlannedTrial:
     seed: int
     params: dict[str, Any]
     label: str
+    stage: str | None = None
+    """`search` or `confirm`, in a sweep that has both."""
 
     def as_run(self, record: Record) -> Self:
         """With the parameters that an adaptive search gave it, if any did."""
@@ -67,6 +69,10 @@ class Plan:
             return moved
         return Path(self.folder) if Path(self.folder).is_dir() else Path.cwd()
 
+    def in_stage(self, stage: str) -> list[PlannedTrial]:
+        """Without `confirm`, one stage both searches and gives the answer."""
+        return [trial for trial in self.trials if trial.stage in (stage, None)]
+
     def params_of(self, trial: PlannedTrial, record: Record) -> dict[str, Any]:
         """Those given, then the defaults that it ran with, or would."""
         defaults = self.defaults if record.defaults is None else record.defaults
@@ -74,7 +80,7 @@ class Plan:
         return given | {name: value for name, value in defaults.items() if name not in given}
 
     def to_json(self) -> str:
-        trials = [vars(trial) for trial in self.trials]
+        trials = [{n: v for n, v in vars(trial).items() if v is not None} for trial in self.trials]
         return json.dumps({"format": FORMAT, **vars(self), "trials": trials})
 
     @classmethod

@@ -8,6 +8,8 @@ Every event has `event` and `time`. Those of a trial also have its key in `trial
     scheduled    the nodes now have room for `slots` trials at a time, `each` with these resources
     waiting      no trial can start, `for` want of a node
     suggested    an adaptive search chose these `values`, which give the trial these `params`
+    chosen       the trial is the best of its `cell`, and `runs` are to confirm it. It `was_seen` if
+                 another of that cell has been confirmed before.
     started      an attempt began on a `node`, with this `code`, `data`, `defaults` and `versions`,
                  its folder in `storage` or with null in the store, whether it `resumes`, and the
                  `git` commit if there is one
@@ -109,7 +111,10 @@ class State:
         self.driver: Event | None = None
         self.prepared: Event | None = None
         self.used: dict[str, str | None] = {}
+        self.winners: dict[str, Event] = {}
         self.slots = 1
+        self.room: int | None = None
+        """The `slots` that the present driver last saw, which may be 0."""
         self.waiting: str | None = None
         self.last_active = 0.0
         self.recomputing: str | None = None
@@ -133,6 +138,7 @@ class State:
                     self.prepared = event
                 case "scheduled":
                     self.slots, self.waiting = max(event["slots"], 1), None
+                    self.room = event["slots"]
                 case "waiting":
                     self.waiting = event["for"]
                 case "recomputing":
@@ -140,6 +146,8 @@ class State:
                 case "suggested":
                     record = self.records.setdefault(event["trial"], Record())
                     record.suggestion, record.params = event["values"], event["params"]
+                case "chosen":
+                    self.winners[event["cell"]] = event
                 case "measured" | "remeasured":
                     self._add_measures(event["trial"], event)
                 case "points" if event["trial"] not in self.running:
@@ -148,7 +156,7 @@ class State:
                     self._apply_to_trial(event["trial"], event)
 
     def change_driver(self, driver: Event | None) -> None:
-        self.driver, self.waiting = driver, None
+        self.driver, self.waiting, self.room = driver, None, None
         while self.running:
             self.records[self.running.pop()].status = "pending"
 

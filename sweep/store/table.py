@@ -18,6 +18,8 @@ def run_table(plan: Plan, records: Mapping[str, Record]) -> pd.DataFrame:
     rows = [(trial, records.get(trial.key) or Record()) for trial in plan.trials]
     own = [(trial.key, trial.draw, trial.seed, record.status) for trial, record in rows]
     columns = dict(zip(_OWN_COLUMNS, map(list, zip(*own, strict=True)), strict=True))
+    if plan.trials[0].stage:
+        columns["stage"] = [trial.stage for trial in plan.trials]
     params = _by_name([plan.params_of(trial, record) for trial, record in rows])
     results = _by_name([record.all_results for _, record in rows])
     last: dict[str, list[Any]] = {

@@ -20,6 +20,7 @@ TRIAL_TAG = "sweep.trial"
 STATUS_TAG = "sweep.status"
 """As in the run table, since MLflow's own status has no `pruned`."""
 DRAW_TAG, SEED_TAG = "sweep.draw", "sweep.seed"
+STAGE_TAG = "sweep.stage"
 CODE_TAG, DATA_TAG = "sweep.code", "sweep.data"
 ERROR_TAG = "sweep.error"
 GIT_PREFIX = "mlflow.source.git."
@@ -90,13 +91,14 @@ def exact_record(record: Record) -> str:
     return json.dumps(exact)
 
 
-def tags(record: Record, exact: str) -> list[RunTag]:
+def tags(trial: PlannedTrial, record: Record, exact: str) -> list[RunTag]:
     """`exact` is the whole record, or the name of the file that holds it."""
     values = {
         RECORD_TAG: exact,
         CODE_TAG: record.code,
         DATA_TAG: record.data,
         STATUS_TAG: record.status,
+        STAGE_TAG: trial.stage,
         **{GIT_PREFIX + name: value for name, value in record.git.items()},
     }
     if record.error or record.has_failed_before:

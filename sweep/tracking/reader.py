@@ -125,7 +125,8 @@ class TrackedSweeps:
             if run:
                 described = Source.read(self._download(run.info.run_id, "report/runs.sweep.yaml"))
                 design = described.parse(AnalysisFile).design
-                if design and design.extended_from and design.extended_from < len(plan.trials):
+                size = len(plan.in_stage("confirm"))
+                if design and design.extended_from and design.extended_from < size:
                     return design.extended_from
         return None
 

@@ -27,6 +27,7 @@ class ExperimentCopy:
     """Starts from what MLflow holds. After an error, which leaves that unsure, make a new one."""
 
     def __init__(self, plan: Plan, folder: SweepFolder) -> None:
+        self.plan = plan
         self._client = connect()
         self._companion = publish_plan(self._client, plan)
         self._experiment = open_experiment(self._client, plan.name)
@@ -75,7 +76,7 @@ class ExperimentCopy:
             raise errors[0]
 
     def _update_view(self) -> None:
-        if (view := saved_view(self._parameters, self._results)) != self._view:
+        if (view := saved_view(self.plan, self._parameters, self._results)) != self._view:
             self._client.set_experiment_tag(self._experiment, VIEW_TAG, view)
             self._view = view
 
@@ -147,8 +148,8 @@ class TrialRuns:
             copy.is_deleted = False
         status = fields.RUN_STATUS[record.status]
         times = [record.last_started, record.updated, record.measured_at]
-        rule = [record.best_step] if record.best_step else []
-        state = digest([status, times, record.measured_by, len(points), *rule])[:12]
+        rare = filter(None, [record.best_step, trial.stage])
+        state = digest([status, times, record.measured_by, len(points), *rare])[:12]
         if (copy.status, copy.synced) == (status, state):
             return
 
@@ -165,7 +166,7 @@ class TrialRuns:
         params = [param for param in all_params if param.key not in copy.params]
         metrics = fields.curve_metrics(points[copy.points :]) + fields.result_metrics(record)
         metrics += fields.best_metrics(record, points, copy.metrics)
-        tags = [*self._tags(copy.run_id, record), RunTag(fields.SYNCED_TAG, state)]
+        tags = [*self._tags(copy.run_id, trial, record), RunTag(fields.SYNCED_TAG, state)]
         # The client splits a long batch, so the tag that vouches for the rest may need its own.
         if len(metrics) > 500 or len(params) + len(tags) > 100:
             self._client.log_batch(copy.run_id, metrics, params, tags[:-1])
@@ -194,12 +195,12 @@ class TrialRuns:
         self._copies[trial.key] = _copy_of(run)
         return self._copies[trial.key]
 
-    def _tags(self, run_id: str, record: Record) -> list[RunTag]:
+    def _tags(self, run_id: str, trial: PlannedTrial, record: Record) -> list[RunTag]:
         exact = fields.exact_record(record)
         if len(exact) > fields.MAX_VALUE:
             self._client.log_text(run_id, exact, fields.RECORD_FILE)
             exact = fields.RECORD_FILE
-        return fields.tags(record, exact)
+        return fields.tags(trial, record, exact)
 
     def _try_upload(self, run_id: str, trial: PlannedTrial, record: Record) -> bool:
         """Whether it worked. A file that the server refuses must not keep the results out."""

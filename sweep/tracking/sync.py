@@ -18,9 +18,9 @@ _GOING_ON = "The trials go on, and MLflow will be caught up."
 
 
 class Sync:
-    def __init__(self, plan: Plan, folder: SweepFolder) -> None:
-        self._plan = plan
+    def __init__(self, folder: SweepFolder) -> None:
         self._folder = folder
+        self._has_checked = False
         self._experiment: ExperimentCopy | None = None
         self._error: str | None = None
         self._closing = threading.Event()
@@ -30,8 +30,9 @@ class Sync:
         return self
 
     def check_access(self) -> None:
-        if not location.tracking_uri().startswith("http"):
+        if self._has_checked or not location.tracking_uri().startswith("http"):
             return
+        self._has_checked = True
         from sweep.tracking.client import answers
 
         if not answers():
@@ -39,8 +40,11 @@ class Sync:
             self._error = f"No MLflow answers at {uri}. Check MLFLOW_TRACKING_URI."
             warn(f"{self._error}\n{_GOING_ON}")
 
-    def start(self) -> None:
-        self._thread.start()
+    def follow(self, plan: Plan) -> None:
+        """Start copying, or go on under a later plan."""
+        self._plan = plan
+        if not self._thread.is_alive():
+            self._thread.start()
 
     def __exit__(self, *_: object) -> None:
         if not self._thread.is_alive():
@@ -77,7 +81,8 @@ class Sync:
         try:
             from sweep.tracking.runs import ExperimentCopy  # MLflow takes seconds to import
 
-            self._experiment = self._experiment or ExperimentCopy(self._plan, self._folder)
+            if not self._experiment or self._experiment.plan is not self._plan:
+                self._experiment = ExperimentCopy(self._plan, self._folder)
             self._experiment.catch_up()
             self._error = None
         except Exception as error:

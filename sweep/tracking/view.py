@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from sweep.store.plan import Plan
-from sweep.tracking.fields import MAX_VALUE, key_for
+from sweep.tracking.fields import MAX_VALUE, STAGE_TAG, key_for
 
 KIND_TAG = {"mlflow.experimentKind": "custom_model_development"}  # as opposed to GenAI tracing
 _VIEW = "sweep"
@@ -16,9 +16,10 @@ def varying_parameters(plan: Plan) -> list[str]:
     return [name for name in first if any(t.params.get(name) != first[name] for t in plan.trials)]
 
 
-def saved_view(parameters: Iterable[str], results: Iterable[str]) -> str:
+def saved_view(plan: Plan, parameters: Iterable[str], results: Iterable[str]) -> str:
     """The tag's value, with as many columns as it has room for."""
-    columns = [f"params.`{key_for(name)}`" for name in parameters]
+    columns = [f"tags.`{STAGE_TAG}`"] if plan.trials[0].stage else []
+    columns += [f"params.`{key_for(name)}`" for name in parameters]
     columns += [f"metrics.`{key_for(name)}`" for name in results]
     while True:
         state = {"selectedColumns": columns, "columnOrder": columns, "runsHiddenMode": "SHOW_ALL"}

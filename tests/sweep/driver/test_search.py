@@ -9,6 +9,7 @@ from sweep.driver import run
 from sweep.driver.code import Code, frozen
 from sweep.driver.inputs import describe_inputs
 from sweep.driver.plan import check
+from sweep.driver.stages import Stages
 from sweep.results.stored import find_sweep
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import holding
@@ -23,10 +24,19 @@ FINISHED = {"event": "finished", "code": "", "defaults": {}, "has_checkpoint": F
 class Bench:
     def __init__(self, sweep, snapshot, journal):
         inputs, self.state = describe_inputs(sweep), journal.state
-        plan, code = run._plan(sweep, inputs), Code(snapshot, sweep.study, journal)
-        save_plan(plan, journal.folder)
-        self.source, self.work = sweep.source, run._work(sweep, plan, inputs, code, {}, journal)
-        self.scheduler = self.work.scheduler
+        stages = Stages(sweep, inputs, Code(snapshot, sweep.study, journal), {}, journal)
+        self.source, self._folder, self._stages = sweep.source, journal.folder, iter(stages)
+        self._next_stage()
+
+    def _next_stage(self):
+        if work := next(self._stages, None):
+            self.work, self.scheduler = work, work.scheduler
+            save_plan(work.plan, self._folder)
+
+    def has_work(self):
+        if self.scheduler.is_over:
+            self._next_stage()
+        return not self.scheduler.is_over
 
     def start(self):
         assert self.scheduler.reserve("ticket")
