@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # One sweep on a Slurm allocation, with sweeplab's environment active. See docs/cluster.md.
 #   sbatch [--nodes=4 ...] sweep.sbatch SWEEP [--set path=value ...]
-# After the time limit, the same command goes on. After a pre-emption, Slurm repeats it for you.
+# It ends before the time limit, and the same command goes on. Slurm repeats it after a pre-emption.
 #SBATCH --job-name=sweep
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=1
@@ -52,4 +52,11 @@ done
 
 # Ray's folders go too, now that its start needs no explaining.
 trap 'end_ray; srun --overlap rm -rf "$RAY_TMPDIR" || true' EXIT
+
+# Ending a tenth of the time early, and at most 10 minutes, leaves room to save and to report.
+end=$(SLURM_TIME_FORMAT=%s squeue --noheader --jobs="$SLURM_JOB_ID" --format=%e || true)
+if [[ $end =~ ^[0-9]+$ ]] && ! grep -q '^time_budget:' <(sweep show "$@"); then
+  left=$((end - $(date +%s)))
+  set -- "$@" --set "time_budget=$((left - (left < 6000 ? left / 10 : 600)))"
+fi
 sweep run "$@" --address "$address"

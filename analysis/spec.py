@@ -254,6 +254,32 @@ class Searched(Block):
     """The listed values."""
 
 
+class StoppingRule(Block):
+    """A sweep's `stop`, and what has come of it."""
+
+    outcome: str
+    """The result that it tests."""
+    margin: float | None = Field(default=None, gt=0)
+    """A difference within ± this is as good as none."""
+    planned: list[Annotated[int, Field(ge=1)]] = Field(min_length=1)
+    """How many draws each look was to take."""
+    taken: list[int] = Field(default=[])
+    """The same, of the looks so far."""
+    reason: Literal["better", "worse", "equivalent", "inconclusive"] | None = None
+    """What the last of them decided."""
+
+    @model_validator(mode="after")
+    def _is_in_order(self) -> Self:
+        in_order = [draws for draws in sorted(set(self.planned)) if draws in self.taken]
+        if self.taken != in_order or (self.reason and not self.taken):
+            raise ValueError("`taken` must list some of the `planned` looks, in order.")
+        return self
+
+    @property
+    def shares(self) -> list[float]:
+        return [draws / max(self.planned) for draws in self.taken]
+
+
 class Design(Block):
     """How the runs were made, which a table alone does not say. Names are those of its columns."""
 
@@ -279,3 +305,5 @@ class Design(Block):
     """The mean time of a run that ended, whether or not it finished."""
     extended_from: int | None = Field(default=None, ge=1)
     """How many runs were planned at an earlier analysis, if fewer than now."""
+    stop: StoppingRule | None = None
+    """The rule by which the sweep could end early."""

@@ -24,6 +24,7 @@ from analysis.spec import Design, Objective, Spec, named_columns
 from analysis.validation import Complaint
 from sweep.config.blocks import Also, Block, Condition, Number, Whole
 from sweep.config.distributions import Axis, Distribution, listed
+from sweep.config.policies import Duration, OptionalConfirm, OptionalPruning, OptionalStop
 from sweep.store.best_step import PREFIX, STEP
 from sweep.store.folder import check_name
 from sweep.store.storage import check_storage
@@ -31,33 +32,6 @@ from sweep.values import as_text, digest
 
 RANDOM_DRAWS = 10
 """How many trials of a cell must have ended before its search adapts."""
-
-
-class Pruning(Block):
-    curve: str | None = None
-    """The curve to follow. By default, the objective's metric."""
-    warmup: Whole = Field(default=0, ge=0)
-    """No trial is stopped before this step."""
-    after: Whole = Field(default=5, ge=1)
-    """How many finished trials there must be to compare with."""
-    keep: Number = Field(default=0.5, gt=0, le=1)
-    """A trial must stay within this best share of them."""
-
-
-class Confirm(Block):
-    samples: Whole = Field(default=10, ge=1)
-    """How many fresh seeds each cell's best setting runs on."""
-
-
-def _on_or_off(example: str) -> BeforeValidator:
-    def settings(value: Any) -> Any:
-        if value is None or isinstance(value, bool):
-            return {} if value else None
-        if not isinstance(value, dict):
-            raise ValueError(f"this must be true, false, or settings as in {example}.")
-        return value
-
-    return BeforeValidator(settings)
 
 
 SECTIONS = ("fixed", "grid", "cells", "random")
@@ -166,7 +140,7 @@ class AnalysisFile(BaseModel):
     """The result to minimize or maximize."""
     best_step: Objective | None = None
     """Adds each curve's value at the best step of this one to the results, as best/NAME."""
-    pruning: Annotated[Pruning | None, _on_or_off("{warmup: 10}"), Also("boolean")] = None
+    pruning: OptionalPruning = None
     """Stop trials that fall behind: true, or settings."""
     notes: list[str] = []
     """Caveats for the top of the report."""
@@ -223,8 +197,14 @@ class SweepFile(AnalysisFile, Block):
     """For a parameter, the values that others must have for it to apply."""
     exclude: Annotated[list[Condition], BeforeValidator(_rules), Also("object", "null")] = []
     """Combinations of values that must not run."""
-    confirm: Annotated[Confirm | None, _on_or_off("{samples: 20}"), Also("boolean")] = None
+    confirm: OptionalConfirm = None
     """After the search, run each cell's best setting on fresh seeds."""
+    stop: OptionalStop = None
+    """End the sweep once the answer for one outcome is known."""
+    extend_on: str | None = None
+    """The parameter that says how long to train. Raising it continues the finished trials."""
+    time_budget: Duration = None
+    """How long one `sweep run` may take, as in 2h, 90m, or in seconds."""
     resources: _OrEmpty[Resources] = Resources()
     """What one trial takes."""
     retries: Whole = Field(default=2, ge=0)
@@ -283,6 +263,31 @@ class SweepFile(AnalysisFile, Block):
             if name in self.random and not (name == self.compared and listed(self.random[name])):
                 problem = f"`confirm` needs a best setting for each `{name}`. Move it to `grid`."
                 raise Complaint(("random", name), problem)
+        return self
+
+    @model_validator(mode="after")
+    def _can_stop(self) -> Self:
+        if not self.stop:
+            return self
+        outcomes = list(self.analysis.outcomes) if self.analysis else []
+        outcomes = outcomes or ([self.objective.metric] if self.objective else [])
+        if not self.compared or len(self.values_of(self.compared)) < 2:
+            fix = "Name a parameter with two or more listed values under `analysis.compare`."
+            raise Complaint(("stop",), f"this tests arms against each other. {fix}")
+        if (name := self.stop.outcome) not in outcomes:
+            fix = did_you_mean(name, outcomes) or " Add it to `analysis.outcomes`."
+            raise Complaint(("stop", "outcome"), f"`{name}` is not compared.{fix}")
+        if (self.is_adaptive or self.pruning) and not self.confirm:
+            kind = "tpe's trials depend on each other" if self.is_adaptive else "pruning drops runs"
+            fix = "Add `confirm`, whose runs it then tests."
+            raise Complaint(("stop",), f"{kind}, so a test of them would not hold. {fix}")
+        if (samples := (self.confirm or self).samples) < 2 * self.stop.looks:
+            raise Complaint(
+                ("stop", "looks"),
+                f"each look needs 2 more draws, so {self.stop.looks} need {2 * self.stop.looks}, "
+                f"and there are {samples}. Lower `looks`, or raise "
+                f"`{'confirm.' * bool(self.confirm)}samples`.",
+            )
         return self
 
     @cached_property

@@ -47,6 +47,14 @@ def trial_key(file: SweepFile, params: Params, seed: int, *search: str) -> str:
     return digest([file.target, params, seed, file.version, *search])[:16]
 
 
+def key_with(file: SweepFile, params: Params, seed: int) -> str:
+    """That of a trial with these parameters, which in an adaptive sweep are `expand`'s."""
+    cell = {name: value for name, value in params.items() if name not in file.random}
+    return trial_key(
+        file, params, seed, *([_search_identity(file, cell)] if file.is_adaptive else [])
+    )
+
+
 def label(names: Iterable[str], params: Params, draw: int, *stage: str) -> str:
     words = [f"{name}={brief(params[name])}" for name in names if name in params]
     return " ".join([*words, *stage, f"#{draw}"])

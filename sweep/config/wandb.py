@@ -100,11 +100,17 @@ def _pruning(config: dict[str, Any], has_objective: bool, notes: Notes) -> Any:
     if not has_objective:
         notes.add(path, "this needs a `metric`, and is left out.")
         return None
-    warmup = given.get("min_iter")
-    has_warmup = type(warmup) is int and warmup > 0
-    notes.add(path, "`pruning`, which stops trials below the median, stands in for Hyperband.")
-    notes.add_unused(path, given, ["type", "min_iter"] if has_warmup else ["type"])
-    return {"warmup": warmup} if has_warmup else True
+    counts = {key: n for key, n in given.items() if type(n) is int and n > (key == "eta")}
+    rule: dict[str, Any] = {"method": "halving", "factor": counts.get("eta", 3)}
+    used = ["min_iter"]
+    if "min_iter" in counts:
+        rule["warmup"] = counts["min_iter"]
+    elif {"max_iter", "s"} <= counts.keys():
+        used = ["max_iter", "s"]
+        rule["warmup"] = max(counts["max_iter"] // rule["factor"] ** min(counts["s"], 64), 1)
+    notes.add(path, "Hyperband counts a metric's points, and `pruning.warmup` the logged steps.")
+    notes.add_unused(path, given, ["type", *counts.keys() & {"eta", *used}])
+    return rule
 
 
 def _cap(config: dict[str, Any]) -> int | None:

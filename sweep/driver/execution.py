@@ -48,12 +48,12 @@ def execute(
     try:
         with Sync(journal.folder) as sync, ExitStack() as stack:
             for work in stages:
-                if work.scheduler.unsettled and not service:
+                if not (work.scheduler.is_over or service):
                     service = _start(sweep, journal, work, sync, address, stack)
                 sync.check_access()
                 save_plan(work.plan, journal.folder)
                 sync.follow(work.plan)
-                if service and work.scheduler.unsettled:
+                if service and not work.scheduler.is_over:
                     with Progress(work.scheduler) as progress:
                         service.serve(work, progress)
     except Complaint as complaint:

@@ -69,6 +69,7 @@ def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSw
             arguments = [_built(file, params_type, params) for params in all_params]
         defaults = params_type.defaults(set.intersection(*map(set, all_params)))
         _check_comparison(file, [*defaults, *(name for params in all_params for name in params)])
+        _check_length(file, [defaults | params for params in all_params])
     except Complaint as complaint:
         raise source.refusal(complaint) from None
     return CheckedSweep(source, file, study, trials, arguments, defaults, params_type, environment)
@@ -153,6 +154,20 @@ def _check_comparison(file: SweepFile, parameters: list[str]) -> None:
             raise Complaint(("analysis", "baseline"), problem)
 
 
+def _check_length(file: SweepFile, all_params: list[Params]) -> None:
+    if (name := file.extend_on) is None:
+        return
+    if name in file.random:
+        problem = f"`{name}` is drawn, so it cannot be raised. Move it to `fixed` or `grid`."
+    elif not (values := [params[name] for params in all_params if name in params]):
+        problem = unknown("parameter", name, list(all_params[0]))
+    elif others := [value for value in values if type(value) not in (int, float)]:
+        problem = f"a length is a number, and `{name}` is {brief(others[0])}. Name another."
+    else:
+        return
+    raise Complaint(("extend_on",), problem)
+
+
 def plan_as_json(trials: list[PlannedTrial]) -> str:
     return strict_json(
         [{"trial": t.key, "draw": t.draw, "seed": t.seed, "params": t.params} for t in trials]
@@ -177,6 +192,9 @@ def plan_as_text(sweep: CheckedSweep) -> str:
     if file.confirm:
         cells = count(len({group_of(file, trial.params) for trial in trials}), "best setting")
         lines.append(f"Then {cells} will run on {count(file.confirm.samples, 'fresh seed')}.")
+    if file.stop:
+        draws = ", ".join(map(str, file.stop.draws((file.confirm or file).samples)))
+        lines.append(f"It looks at {file.stop.outcome} after {draws} draws, and may stop there.")
     return "\n".join(lines)
 
 

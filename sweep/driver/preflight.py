@@ -19,6 +19,7 @@ from sweep.screen import count
 from sweep.store.journal import Journal
 from sweep.store.plan import Plan, load_plan
 from sweep.store.state import Record, State
+from sweep.store.stopping import decision
 from sweep.study import InputError
 from sweep.values import digest, texts_in
 
@@ -39,6 +40,7 @@ _LOOKALIKES = {
 def introduce(sweep: CheckedSweep, plan: Plan, inputs: Inputs, code: str, journal: Journal) -> None:
     records = {trial.key: journal.state[trial.key] for trial in plan.trials}
     left = sum(record.status not in sweep.file.settled for record in records.values())
+    left = 0 if decision(plan, journal.state) else left
     screen.say(f"{plan.name}: {count(len(records), 'trial')}, {left or 'none'} to run.")
     for note in inputs.notes:
         screen.say(f"Note: {note}", "yellow")

@@ -46,6 +46,8 @@ class Progress:
             say(f"Running {event['slots']} at a time, each on {event['each']}.")
         elif kind == "waiting":
             say(f"Waiting for {event['for']}.", "yellow")
+        elif kind == "looked":
+            say(f"After {event['draws']} draws, the answer is {event['reason'] or 'still open'}.")
         elif kind == "finished":
             self._tell(key, f"finished in {duration(self._state[key].seconds)}")
         elif kind == "pruned":
@@ -101,6 +103,8 @@ class Progress:
             parts.append(f"{failed} failed")
         if self._scheduler.unsettled:
             parts.append(f"{len(self._state.running)} running")
+            if (stopping := self._scheduler.stopping) and stopping.to_come and not stopping.reason:
+                parts.append(f"next look after {stopping.to_come[0]} draws")
             if self._state.waiting:
                 parts.append(f"waiting for {self._state.waiting}")
             elif (left := self._time_left()) and left >= 1:

@@ -1,6 +1,7 @@
 """The story of one `sweep run`."""
 
 import shlex
+import time
 from pathlib import Path
 
 from analysis.spec import Objective
@@ -29,6 +30,7 @@ from sweep.worker.processes import interruptible
 
 def run_sweep(source: Source, address: str | None) -> SweepStatus:
     """Run what has not finished, bring MLflow up to date, and analyse."""
+    began = time.time()
     with interruptible(), location.pinned(), frozen(source) as snapshot:
         git = git_facts(source.folder)
         sweep = check(source)
@@ -37,11 +39,13 @@ def run_sweep(source: Source, address: str | None) -> SweepStatus:
         with holding(folder) as journal:
             describe_suggested(sweep, inputs, journal.state)
             code = Code(snapshot, sweep.study, journal)
-            stages = Stages(sweep, inputs, code, git, journal)
+            stages = Stages(sweep, inputs, code, git, journal, began)
             if isinstance(stages.scheduler.problem, Complaint):  # about trials that are stored
                 raise source.refusal(stages.scheduler.problem)
             preflight.introduce(sweep, stages.plan, inputs, code.version, journal)
             sync = execute(sweep, journal, stages, address)
+            if stages.scheduler.is_out_of_time and stages.scheduler.unsettled:
+                journal.record({"event": "halted", "is_out_of_time": True})
 
             status = status_of(stages.plan, journal.state)
             _conclude(status, stages.scheduler)
@@ -54,13 +58,17 @@ def run_sweep(source: Source, address: str | None) -> SweepStatus:
 def _conclude(status: SweepStatus, scheduler: Scheduler) -> None:
     if status.failures:
         screen.say(f"\n{status.explain_failures()}\n")
-    if scheduler.unsettled:
+    for warning in scheduler.warnings:
+        screen.warn(warning)
+    if scheduler.gave_up_after:
         screen.say(
             f"Stopped early: the first {scheduler.gave_up_after} trials all failed in the same "
             "way. Run the sweep again to go on, starting with the other trials.",
             "red",
         )
     screen.say(status.headline)
+    if status.stopped and status.stopped.reason == "time_budget":
+        screen.say("The same command goes on from here.")
 
 
 def _report(sweep: CheckedSweep, stored: StoredSweep, out: Path) -> None:

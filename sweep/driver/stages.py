@@ -1,24 +1,29 @@
 """What one `sweep run` has to do: the search, and then the runs that confirm its winners."""
 
+import math
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from sweep import screen
 from sweep.config.schema import SweepFile
+from sweep.config.trials import expand
 from sweep.driver import preflight
 from sweep.driver.code import Code
 from sweep.driver.execution import Work
 from sweep.driver.inputs import Inputs, accept_suggestion, prepare
 from sweep.driver.plan import CheckedSweep
 from sweep.driver.staging import Staging, storage_of
+from sweep.scheduler.extension import shorter_trials
 from sweep.scheduler.scheduler import Scheduler
+from sweep.scheduler.stopping import Stopping, with_rule
 from sweep.scheduler.winners import Confirmation
 from sweep.store.folder import home
 from sweep.store.journal import Journal, JournalReader
-from sweep.store.plan import Plan, PlannedTrial
-from sweep.store.state import Event
+from sweep.store.plan import Plan, PlannedTrial, known_trials
+from sweep.store.state import Event, State
 from sweep.values import brief
 from sweep.worker.job import Assignment, Job
 
@@ -27,8 +32,15 @@ class Stages:
     """`plan` and `scheduler` are those of the stage that it last gave."""
 
     def __init__(
-        self, sweep: CheckedSweep, inputs: Inputs, code: Code, git: dict[str, str], journal: Journal
+        self,
+        sweep: CheckedSweep,
+        inputs: Inputs,
+        code: Code,
+        git: dict[str, str],
+        journal: Journal,
+        began: float,
     ) -> None:
+        self._deadline = began + (sweep.file.time_budget or math.inf)
         self._sweep, self._inputs, self._code, self._journal = sweep, inputs, code, journal
         storage = storage_of(sweep, journal.folder)
         self._shared = {"code": code.version, "git": git, "storage": storage}
@@ -77,6 +89,8 @@ class Stages:
             notes=[*self._inputs.notes, *self._confirmation.notes()],
             trials=[*sweep.trials, *(trial for trial, _ in trials)],
         )
+        if sweep.file.stop:
+            self.plan = with_rule(self.plan, sweep.file, self._journal.state)
 
     def _name_winners(self, new: set[str]) -> None:
         file = self._sweep.file
@@ -90,16 +104,33 @@ class Stages:
                 screen.say(f"Confirming the best{whose}: {', '.join(values) or 'its one setting'}.")
 
     def _scheduler(self, file: SweepFile, trials: list[PlannedTrial]) -> Scheduler:
+        state, is_tested = self._journal.state, file.stop and trials and trials[0].stage != "search"
         return Scheduler(
             file,
             trials,
-            self._journal.state,
+            state,
             inputs=lambda key: self._inputs.of(key) | self._shared,
             accept=partial(accept_suggestion, self._sweep, self._inputs),
             past=JournalReader(self._journal.folder.journal).new_events(),
+            shorter=self._shorter(file, trials) if file.extend_on else {},
+            stopping=Stopping(self.plan, trials, state, _test) if is_tested else None,
+            deadline=self._deadline,
         )
 
+    def _shorter(self, file: SweepFile, trials: list[PlannedTrial]) -> dict[str, list[str]]:
+        study, journal = self._sweep.study, self._journal
+        if file.is_adaptive:  # whose keys rest on stand-ins that the plan leaves out
+            with study.surroundings():
+                trials = expand(file, study.resolve)
+        earlier, default = (
+            known_trials(journal.folder),
+            self._sweep.defaults.get(str(file.extend_on)),
+        )
+        return shorter_trials(file, trials, earlier.values(), journal.state, default)
+
     def _work(self) -> Work:
+        self.scheduler.look()  # one may be due from before a kill
+        self._store(self.scheduler.decisions())
         return Work(self.plan, self.scheduler, self._code, self._prepare, self._job, self._store)
 
     def _prepare(self) -> None:
@@ -108,6 +139,8 @@ class Stages:
 
     def _job(self, trial: Assignment, staging: Staging) -> Job:
         named = self._code.named(self._sweep.file.command or (), trial.params)
+        if (parent := trial.parent) and not parent.root:
+            trial = replace(trial, parent=replace(parent, root=str(self._journal.folder.path)))
         return Job(trial, staging.site, staging.root, named)
 
     def _store(self, events: list[Event]) -> None:
@@ -117,3 +150,9 @@ class Stages:
             self._has_looked, state = True, self._journal.state
             results = state[finished[0]].all_results
             preflight.check_first_results(self._sweep.file, self.plan, state, results)
+
+
+def _test(plan: Plan, state: State, looks: list[int]) -> str | None:
+    from sweep.results.looks import reason_to_stop  # pandas and SciPy load slowly
+
+    return reason_to_stop(plan, state, looks)

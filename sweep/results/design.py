@@ -8,14 +8,16 @@ import pandas as pd
 
 from analysis import Design
 from analysis.runs import ENDED
-from analysis.spec import Searched
+from analysis.spec import Searched, StoppingRule
 from sweep.config.distributions import Per, Range, cases_of, listed
 from sweep.config.schema import SweepFile
 from sweep.config.source import Source
 from sweep.results.ranking import file_of
 from sweep.results.request import Instructions
 from sweep.results.stored import StoredSweep
+from sweep.store.plan import Plan
 from sweep.store.state import Record
+from sweep.store.stopping import looks_taken
 from sweep.store.table import run_table
 
 
@@ -37,6 +39,7 @@ def designed_runs(
     seconds = [max(record.seconds, 0) for record in records if record.status in ENDED]
     file = file_of(stored)
     measured = {
+        "stop": _stopping_rule(file, stored.plan, by_key),
         "space": list(_space(file, runs)),
         "tuned_for": _columns(file.group_names, runs) if file.confirm else [],
         "versions": list(versions),
@@ -45,6 +48,21 @@ def designed_runs(
     }
     design = declared_design(own, runs)
     return runs.assign(**versions), design.model_copy(update=measured)
+
+
+def _stopping_rule(
+    file: SweepFile, plan: Plan, records: Mapping[str, Record]
+) -> StoppingRule | None:
+    if not file.stop:
+        return None
+    looks = looks_taken(plan, records)
+    return StoppingRule(
+        outcome=file.stop.outcome,
+        margin=file.stop.margin,
+        planned=list(plan.looks),
+        taken=[look["draws"] for look in looks],
+        reason=looks[-1]["reason"] if looks else None,
+    )
 
 
 def declared_design(instructions: Instructions, runs: pd.DataFrame) -> Design:

@@ -31,6 +31,7 @@ def inspection(stored: StoredSweep, text: str) -> dict[str, Any]:
     derived = dict.fromkeys(record.best.keys() - record.results.keys(), "best_step")
     return as_json(trial) | {
         "sources": record.sources | derived,
+        "parent": record.parent,
         "error": record.error,
         "traceback": record.traceback,
         "command": _command(log) if file_of(stored).command else None,
@@ -69,6 +70,7 @@ def as_page(facts: dict[str, Any]) -> str:
         "Status": facts["status"],
         "Time": facts["seconds"] and duration(facts["seconds"]),
         "Seed": str(facts["seed"]),
+        "Continues": facts["parent"],
         "Device": facts["device"],
         "Command": facts["command"],
         "Code": facts["code_dir"] or facts["code"],

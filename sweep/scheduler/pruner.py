@@ -1,15 +1,18 @@
-"""The median rule: stop a trial whose best so far is behind that of most finished trials."""
+"""Stopping a trial whose best so far is behind: by the median rule, or by successive halving."""
 
 import bisect
 import itertools
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from analysis.spec import Objective
-from sweep.config.schema import Pruning
+from sweep.config.policies import Pruning
 from sweep.store.state import Event
+
+if TYPE_CHECKING:
+    import optuna
 
 
 class _Benchmark(NamedTuple):
@@ -19,6 +22,8 @@ class _Benchmark(NamedTuple):
 
 
 class Pruner:
+    """The median rule."""
+
     def __init__(self, rule: Pruning, objective: Objective, groups: Mapping[str, str]) -> None:
         """A trial competes only within its group. `groups` names that for each trial's key."""
         self.curve = rule.curve or objective.metric
@@ -26,16 +31,24 @@ class Pruner:
         self._objective = objective
         self._groups = groups
         self._points: defaultdict[str, dict[int, float]] = defaultdict(dict)
+        self._last: dict[str, tuple[int, float]] = {}
+        """Each trial's highest step, and its lowest loss."""
         self._finished: defaultdict[str, list[_Benchmark]] = defaultdict(list)
 
     def add(self, key: str, step: int, value: float) -> None:
-        self._points[key].setdefault(step, value)
+        loss = self._loss(self._points[key].setdefault(step, value))
+        highest, lowest = self._last.get(key, (step, loss))
+        self._last[key] = max(highest, step), min(lowest, loss)
+
+    def forget(self, key: str) -> None:
+        self._points.pop(key, None)
+        self._last.pop(key, None)
 
     def observe(self, event: Event) -> None:
         """A `started` or `points` event."""
         is_afresh = event["event"] == "started" and not event["resumes"]
         if is_afresh or self.curve in event.get("withdrawn", ()):
-            self._points.pop(event["trial"], None)  # or else its old points might condemn it
+            self.forget(event["trial"])  # or else its old points might condemn it
         for step, _, values in event.get("points", ()):
             if self.curve in values:
                 self.add(event["trial"], step, values[self.curve])
@@ -55,19 +68,72 @@ class Pruner:
         return (self.curve, self._rule.warmup) if has_rivals else None
 
     def should_stop(self, key: str) -> bool:
-        points, finished = self._points[key], self._finished[self._groups[key]]
-        if not points or (step := max(points)) < self._rule.warmup:
+        finished = self._finished[self._groups[key]]
+        if key not in self._last or (step := self._last[key][0]) < self._rule.warmup:
             return False
-        if all(other.steps[-1] <= step for other in finished):
+        if finished and all(other.steps[-1] <= step for other in finished):
             return False  # it is as good as done, so stopping it would save nothing
+        return self._is_behind(key, *self._last[key])
+
+    def _is_behind(self, key: str, step: int, loss: float) -> bool:
+        finished = self._finished[self._groups[key]]
         reached = ((other, bisect.bisect_right(other.steps, step)) for other in finished)
         rivals = sorted(other.best[count - 1] for other, count in reached if count)
-        if len(rivals) < self._rule.after:
-            return False
-        return min(map(self._loss, points.values())) > _quantile(rivals, self._rule.keep)
+        return len(rivals) >= self._rule.after and loss > _quantile(rivals, self._rule.keep)
 
     def _loss(self, value: float) -> float:
         return math.inf if math.isnan(value) else self._objective.loss(value)
+
+
+class Halving(Pruner):
+    """Optuna's asynchronous successive halving. Rung n is at `factor`ⁿ times the first's step."""
+
+    def __init__(self, rule: Pruning, objective: Objective, groups: Mapping[str, str]) -> None:
+        super().__init__(rule, objective, groups)
+        self._first = rule.warmup
+        self._losses: defaultdict[str, dict[str, list[float]]] = defaultdict(dict)
+        """By group and trial, at each rung that it has reached."""
+        self._studies: dict[str, tuple[optuna.Study, dict[str, optuna.Trial]]] = {}
+        self._behind: set[str] = set()
+
+    def add(self, key: str, step: int, value: float) -> None:
+        super().add(key, step, value)
+        self._first = self._first or max(step, 0)
+        others = self._losses[group := self._groups[key]]
+        losses, factor = others.setdefault(key, []), self._rule.factor
+        while 0 < self._first * factor ** (rung := len(losses)) <= step and key not in self._behind:
+            rivals = sum(len(other) > rung for other in others.values())
+            if self._report(group, key, rung, self._last[key][1]) and rivals >= self._rule.after:
+                self._behind.add(key)
+            losses.append(self._last[key][1])
+
+    def forget(self, key: str) -> None:
+        super().forget(key)
+        self._behind.discard(key)
+        if self._losses[self._groups[key]].pop(key, None):
+            del self._studies[self._groups[key]]  # Optuna cannot take a value back
+
+    def watched(self, key: str) -> tuple[str, int] | None:
+        return self.curve, max(self._first, 1)
+
+    def _is_behind(self, key: str, step: int, loss: float) -> bool:
+        return key in self._behind
+
+    def _report(self, group: str, key: str, rung: int, loss: float) -> bool:
+        from optuna.pruners import SuccessiveHalvingPruner  # Optuna loads slowly
+
+        from sweep.scheduler.tpe import new_study
+
+        if group not in self._studies:
+            pruner = SuccessiveHalvingPruner(min_resource=1, reduction_factor=self._rule.factor)
+            self._studies[group] = new_study(pruner=pruner), {}
+            for other, losses in self._losses[group].items():
+                for earlier in enumerate(losses):
+                    self._report(group, other, *earlier)
+        study, trials = self._studies[group]
+        trial = trials[key] = trials.get(key) or study.ask()
+        trial.report(loss, self._rule.factor**rung)
+        return trial.should_prune()
 
 
 def _quantile(ordered: list[float], share: float) -> float:

@@ -1,5 +1,6 @@
 """Filling the slots of an adaptive sweep with values that its study accepts."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
@@ -39,11 +40,12 @@ class Sampler:
             self._cells[digest(cell)].append(trial.key)
         self._has_warned = False
 
-    def suggest(self, key: str) -> tuple[Event, str | None]:
+    def suggest(self, key: str, parent: str | None) -> tuple[Event, str | None]:
         """The `suggested` event, and a warning the first time that the study refuses any values."""
         (draw, cell), reason, warning = self._slots[key], "", None
         past = [tried for other in self._cells[digest(cell)] if (tried := self._tried(other))]
-        for values in self._search.candidates(cell, draw, past):
+        inherited = [self._state[parent].suggestion or {}] if parent else []
+        for values in itertools.chain(inherited, self._search.candidates(cell, draw, past)):
             try:
                 params = self._accept(key, self._space.params(cell, values))
             except (Complaint, InputError) as error:

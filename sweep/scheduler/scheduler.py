@@ -1,8 +1,9 @@
 """The scheduler: which trial runs next, what each event means, and when to stop."""
 
+import math
 import time
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,14 +11,15 @@ from analysis.spec import Objective
 from sweep.config.blocks import Params
 from sweep.config.schema import RANDOM_DRAWS, SweepFile
 from sweep.config.trials import group_of
-from sweep.scheduler import results
-from sweep.scheduler.pruner import Pruner
+from sweep.scheduler import extension, results
+from sweep.scheduler.pruner import Halving, Pruner
+from sweep.scheduler.stopping import Stopping
 from sweep.store.best_step import at_best_step, derive
 from sweep.store.curves import Curves
 from sweep.store.plan import PlannedTrial
 from sweep.store.state import Event, State
 from sweep.worker import failure
-from sweep.worker.job import Assignment, Trained, Verdict
+from sweep.worker.job import Assignment, Parent, Trained, Verdict
 
 _FIRST_SEVERAL = 5
 _MAX_DISPLACEMENTS = 10
@@ -48,7 +50,11 @@ class Scheduler:
     accept: Callable[[str, Params], Params] = lambda _, params: params
     """Gives a suggestion as the study resolves it, or raises."""
     past: Iterable[Event] = ()
-    """The journal, which only pruning and `best_step` read."""
+    """The journal, which only pruning, `best_step` and `extend_on` read."""
+    shorter: Mapping[str, list[str]] = field(default_factory=dict)
+    """For a trial, those that it could continue, the longest first."""
+    stopping: Stopping | None = None
+    deadline: float = math.inf
     only_measures: bool = False
     clock: Callable[[], float] = time.time
 
@@ -66,7 +72,11 @@ class Scheduler:
         keys.sort(key=lambda key: state[key].status == "failed")
         self.unsettled = set(keys)
         self._planned = {trial.key: trial for trial in self.trials}
-        self._waiting = deque(keys)
+        self._waiting: deque[str] = deque()
+        self._awaiting: defaultdict[str, list[str]] = defaultdict(list)
+        """By its key, the trials that will continue one that has not ended."""
+        self._enqueue(keys)
+        self._is_in_order = False
         self._warned: set[str] = set()
         self._reserved: set[str] = set()
         self._open: dict[str, str] = {}
@@ -84,7 +94,9 @@ class Scheduler:
         self._early_keys = keys if may_give_up else []
         self._pruner = self._new_pruner() if keys else None
         self._points = Curves()
-        """Empty without `best_step`."""
+        self._keeps_points = bool(file.best_step or self.shorter)
+        self._first_steps: dict[str, dict[str, int]] = {}
+        """Of the curves that each trial has inherited."""
         self._replay()
         records = [state[key] for key in self._planned]
         self._has_objective = any(results.reports(file, each.all_results) for each in records)
@@ -99,7 +111,12 @@ class Scheduler:
 
     @property
     def is_stopping(self) -> bool:
-        return bool(self.problem or self.gave_up_after)
+        is_decided = self.stopping and self.stopping.reason
+        return bool(self.problem or self.gave_up_after or is_decided or self.is_out_of_time)
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return self.clock() >= self.deadline
 
     @property
     def is_over(self) -> bool:
@@ -114,6 +131,11 @@ class Scheduler:
         """Start no more attempts, and tell those in progress to end."""
         self.problem = self.problem or problem
 
+    def look(self) -> None:
+        """Take any look that is due."""
+        for found in self.stopping.looks(self.unsettled) if self.stopping else ():
+            self.warnings.append(found) if isinstance(found, str) else self._decide(found)
+
     def reserve(self, ticket: str) -> bool:
         """Whether there is work for one more worker."""
         if len(self._waiting) > len(self._reserved) and not self.is_stopping:
@@ -126,8 +148,9 @@ class Scheduler:
         if self.is_stopping:
             return None
         key = self._waiting[0]
+        parent = None if self.state[key].last_started else self._parent(key)
         if self._sampler and self.state[key].params is None:
-            suggestion, refusal = self._sampler.suggest(key)
+            suggestion, refusal = self._sampler.suggest(key, parent)
             self._decide(suggestion)
             self.warnings += [refusal] if refusal else []
         self._open[ticket] = self._waiting.popleft()
@@ -138,7 +161,12 @@ class Scheduler:
         is_afresh = any(getattr(record, name) != self.inputs(key)[name] for name in names)
         watched = self._pruner.watched(key) if self._pruner else None
         params = trial.as_run(record).params
-        return Assignment(key, trial.seed, params, self._trained.get(key), watched, is_afresh)
+        theirs = self.state[parent or ""]
+        # An adaptive search may have chosen its values before there was a trial to continue.
+        is_alike = parent is not None and theirs.suggestion == record.suggestion
+        source = Parent(str(parent), theirs.storage, theirs.has_checkpoint) if is_alike else None
+        trained = self._trained.get(key)
+        return Assignment(key, trial.seed, params, trained, watched, is_afresh, source)
 
     def receive(self, ticket: str, events: Iterable[Event]) -> Verdict:
         """Take in a batch of the attempt's events."""
@@ -147,9 +175,10 @@ class Scheduler:
             event = event | {"trial": key}
             if event["event"] == "started":
                 self._false_starts = 0
-                self._observe(self._decide(event | self.inputs(key)))
+                self._start(key, event | self.inputs(key))
             elif event["event"] == "points":
                 self._observe(self._decide(event))
+                self._check_continuity(key, event["points"])
                 is_behind = self._pruner is not None and self._pruner.should_stop(key)
             else:
                 self._end(self._open.pop(ticket), event)
@@ -186,9 +215,46 @@ class Scheduler:
         event = event | {"time": round(self.clock(), 3)}
         self.state.apply([event])
         self._decisions.append(event)
-        if self.file.best_step:
+        if self._keeps_points:
             self._points.apply(event)
         return event
+
+    def _parent(self, key: str) -> str | None:
+        """The trial that this one is to continue, once that has finished."""
+        others = self.shorter.get(key, ())
+        able = (k for k in others if k in self.unsettled or self.state[k].status == "finished")
+        return next(able, None)
+
+    def _enqueue(self, keys: Sequence[str]) -> None:
+        for key in reversed(keys):
+            if (parent := self._parent(key)) in self.unsettled:
+                self._awaiting[parent].append(key)
+            else:
+                self._waiting.appendleft(key)
+
+    def _start(self, key: str, event: Event) -> None:
+        self._warn(key, event.pop("warnings", []))
+        if parent := event.get("parent"):
+            theirs = self.state[parent]
+            points = extension.inherited_points(theirs, self._points.of(parent))
+            inherited = [[step, at, {name: value}] for name, step, value, at in points]
+            self._observe(self._decide({"event": "points", "trial": key, "points": inherited}))
+            self._first_steps[key] = extension.first_steps(points)
+            differs = extension.has_changed(theirs, event, self.file.extend_on or "")
+            self._warn(key, [extension.CHANGED] * differs)
+            event["is_mixed"] = theirs.is_mixed or differs
+        self._observe(self._decide(event))
+
+    def _check_continuity(self, key: str, points: list[Any]) -> None:
+        if firsts := self._first_steps.get(key):
+            is_anew = any(step <= firsts.get(n, -math.inf) for step, _, of in points for n in of)
+            self._warn(key, [extension.BEGAN_AGAIN] * is_anew)
+
+    def _warn(self, key: str, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            if (topic := warning.partition(":")[0]) not in self._warned:  # the rest is an example
+                self._warned.add(topic)
+                self.warnings.append(f"in trial {self._planned[key].label}, {warning}")
 
     def _observe(self, event: Event) -> None:
         are_needed = self.file.objective or self.file.best_step
@@ -203,14 +269,16 @@ class Scheduler:
             return None
         groups = {trial.key: group_of(file, trial.params) for trial in self.trials}
         followed = Objective(metric=file.curve_of(file.objective.metric), goal=file.objective.goal)
-        return Pruner(file.pruning, followed, groups)
+        kind = Halving if file.pruning.method == "halving" else Pruner
+        return kind(file.pruning, followed, groups)
 
     def _replay(self) -> None:
-        for event in self.past if self._pruner or self.file.best_step else ():
+        kept = {*self._planned, *(key for keys in self.shorter.values() for key in keys)}
+        for event in self.past if self._pruner or self._keeps_points else ():
             if event.get("trial") in self._planned:
                 self._observe(event)
-                if self.file.best_step:
-                    self._points.apply(event)
+            if self._keeps_points and event.get("trial") in kept:
+                self._points.apply(event)
         for key in self._planned:
             if self.state[key].status == "finished":
                 self._finish(key)
@@ -231,10 +299,7 @@ class Scheduler:
             warnings += results.misaligned(points, rule)
         if ending["event"] == "finished" and self.file.objective:
             ending |= self._check_objective(best | ending["results"])
-        for warning in warnings:
-            if (topic := warning.partition(":")[0]) not in self._warned:  # the rest is an example
-                self._warned.add(topic)
-                self.warnings.append(f"in trial {self._planned[key].label}, {warning}")
+        self._warn(key, warnings)
         kind = ending["event"]
         if kind == "blocked":
             self.stop(Blocked(ending["error"]))
@@ -248,12 +313,18 @@ class Scheduler:
             self._decide(ending)
         if kind in ("finished", "pruned"):
             self._early_keys = []
+            if self.stopping and not self._is_in_order:  # earlier failures hold up every look
+                self._waiting = deque(sorted(self._waiting, key=lambda k: self._planned[k].draw))
+                self._is_in_order = True
         elif kind == "failed":
             self._consider_giving_up()
         if kind == "finished":
             self._finish(key)
             if self._pruner and self._pruner.curve not in self._curves:
                 self.stop(results.missing_curve(self._pruner.curve, self._curves))
+        if key not in self.unsettled:
+            self._enqueue(self._awaiting.pop(key, []))
+            self.look()
 
     def _check_best_step(self, rule: Objective, best: dict[str, Any]) -> Event:
         """As for the objective, only the first trial must have the curve."""

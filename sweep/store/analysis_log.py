@@ -1,20 +1,22 @@
 """When a sweep's results were looked at, so that a report can say that it grew afterwards.
 
 An analysis holds no lock, so each adds a line: how many trials were `planned`, and the journal's
-time when the last of them had finished. With `confirm`, only the confirming trials count.
+time when the last of them had finished. With `confirm`, only the confirming trials count,
+and with `stop` only those up to its decision.
 """
 
 import json
 from contextlib import suppress
 
 from sweep.store.folder import FORMAT, SweepFolder, check_format
-from sweep.store.plan import Plan
+from sweep.store.plan import Plan, PlannedTrial
 from sweep.store.state import State
+from sweep.store.stopping import decision
 
 
 def record_analysis(folder: SweepFolder, plan: Plan, state: State) -> None:
     ends = _ends(plan, state)
-    planned = len(plan.in_stage("confirm"))
+    planned = len(_needed(plan, state))
     if ends and not any(size == planned and min(ends) <= at for size, at in _analyses(folder)):
         entry = {"format": FORMAT, "planned": planned, "finished_by": max(ends)}
         # A store may be read-only, and the report matters more than this record.
@@ -24,8 +26,7 @@ def record_analysis(folder: SweepFolder, plan: Plan, state: State) -> None:
 
 def extended_from(folder: SweepFolder, plan: Plan, state: State) -> int | None:
     """The size of the smallest plan whose results were seen before the rest of this one ran."""
-    ends = _ends(plan, state)
-    trials = plan.in_stage("confirm")
+    ends, trials = _ends(plan, state), _needed(plan, state)
     unstarted = any(not state[trial.key].last_started for trial in trials)
     sizes = [
         size
@@ -36,8 +37,13 @@ def extended_from(folder: SweepFolder, plan: Plan, state: State) -> int | None:
     return min(sizes, default=None)
 
 
+def _needed(plan: Plan, state: State) -> list[PlannedTrial]:
+    decided = decision(plan, state)
+    return [t for t in plan.in_stage("confirm") if not decided or t.draw < decided.draws]
+
+
 def _ends(plan: Plan, state: State) -> list[float]:
-    records = (state[trial.key] for trial in plan.in_stage("confirm"))
+    records = (state[trial.key] for trial in _needed(plan, state))
     return [record.updated for record in records if record.status == "finished"]
 
 

@@ -49,6 +49,15 @@ def load(path: Path) -> Any:
         raise DamagedCheckpoint(f"{path} is damaged: {error}") from None
 
 
+def is_whole(path: Path) -> bool:
+    """By its checksums, which takes none of the libraries that loading it would."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "state.json" in archive.namelist() and archive.testzip() is None
+    except (zipfile.BadZipFile, EOFError, FileNotFoundError):
+        return False
+
+
 class _Writer:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive

@@ -1,7 +1,8 @@
 """The curves in a journal. The first value for a trial, name and step wins.
 
 But a trial that starts from the beginning with other code, defaults or data is another training.
-From the first point at which it disagrees with the old curves, it replaces them.
+From the first point at which it disagrees with the old curves, it replaces them. And a trial
+that logs another value for a point of its parent's replaces the rest of that curve.
 """
 
 import sys
@@ -36,6 +37,7 @@ class Curves:
         self._inputs: dict[str, list[Any]] = {}
         self._outdated: dict[str, dict[_Place, None]] = {}
         """Points of other inputs that the trial has not yet logged again, in their order."""
+        self._inherited: dict[str, set[_Place]] = {}
         self.revisions: Counter[str] = Counter()
         """How often some of a trial's points were dropped."""
 
@@ -50,8 +52,11 @@ class Curves:
                 if not event["resumes"] and self._inputs.get(trial, inputs) != inputs:
                     self._outdated[trial] = dict.fromkeys(self._opened(trial))
                 self._inputs[trial] = inputs
+                if "parent" in event:
+                    self._inherited[trial] = set(self._opened(trial))
             case "finished":
                 self._outdated.pop(event["trial"], None)
+                self._inherited.pop(event["trial"], None)
                 self._pack(event["trial"])
             case "failed" | "pruned" | "measured" | "remeasured":
                 self._pack(event["trial"])
@@ -72,6 +77,7 @@ class Curves:
 
     def _add(self, trial: str, points: list[Any]) -> None:
         known, outdated = self._opened(trial), self._outdated.get(trial, {})
+        inherited = self._inherited.get(trial, set())
         for step, time, values in points:
             for name, value in values.items():
                 if (place := (name, step)) in outdated:
@@ -81,6 +87,12 @@ class Curves:
                         self.revisions[trial] += 1
                         while place in outdated:
                             del known[outdated.popitem()[0]]
+                if place in inherited and place in known and repr(known[place][2]) != repr(value):
+                    self.revisions[trial] += 1
+                    for later in [p for p in inherited if p[0] == name and p[1] >= step]:
+                        inherited.remove(later)
+                        known.pop(later, None)
+                        outdated.pop(later, None)
                 known.setdefault(place, (name, step, value, time))
 
     def _opened(self, trial: str) -> dict[_Place, Point]:

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -60,6 +61,10 @@ class Plan:
     defaults: dict[str, Any]
     notes: list[str]
     trials: list[PlannedTrial]
+    stop_rule: str | None = None
+    """Tells the looks that were taken under its `stop` from those under another."""
+    looks: Sequence[int] = ()
+    """How many draws each of them is to take."""
 
     @property
     def start(self) -> Path:
@@ -81,7 +86,8 @@ class Plan:
 
     def to_json(self) -> str:
         trials = [{n: v for n, v in vars(trial).items() if v is not None} for trial in self.trials]
-        return json.dumps({"format": FORMAT, **vars(self), "trials": trials})
+        own = {n: v for n, v in vars(self).items() if v or n not in ("stop_rule", "looks")}
+        return json.dumps({"format": FORMAT, **own, "trials": trials})
 
     @classmethod
     def from_json(cls, text: str | bytes, source: Path | str) -> Self:
@@ -118,7 +124,7 @@ def save_plan(plan: Plan, folder: SweepFolder) -> None:
 def known_trials(folder: SweepFolder) -> dict[str, PlannedTrial]:
     """Every trial that the sweep has ever planned."""
     trials: dict[str, PlannedTrial] = {}
-    for path in folder.earlier_plans.glob("*.json"):
-        with contextlib.suppress(InputError):  # a damaged plan is set aside here too
+    for path in (*folder.earlier_plans.glob("*.json"), folder.plan):
+        with contextlib.suppress(InputError, FileNotFoundError):  # a damaged one is set aside too
             trials |= {t.key: t for t in Plan.from_json(path.read_bytes(), path).trials}
-    return trials | {trial.key: trial for trial in load_plan(folder).trials}
+    return trials

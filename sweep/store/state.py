@@ -12,7 +12,8 @@ Every event has `event` and `time`. Those of a trial also have its key in `trial
                  another of that cell has been confirmed before.
     started      an attempt began on a `node`, with this `code`, `data`, `defaults` and `versions`,
                  its folder in `storage` or with null in the store, whether it `resumes`, and the
-                 `git` commit if there is one
+                 `git` commit if there is one. If it continues a shorter `parent`, whose points
+                 come just before it, it says whether that `is_mixed` with other code or data.
     points       `points`, each [step, time, {name: value}]. First, for each name in `withdrawn`,
                  those since that time go, because a better source has taken the name.
     retrying     an attempt ended in `error`, with `traceback`, and another will follow
@@ -22,11 +23,14 @@ Every event has `event` and `time`. Those of a trial also have its key in `trial
     pruned       the search stopped the trial early
     finished     `results`, `has_checkpoint`, `measured_by`, the `code` and `defaults` that it ran
                  with, and which files it may have read as `edited` since its command started,
-                 or as a `stale` copy of what it wrote itself; and its `device`
+                 or as a `stale` copy of what it wrote itself; its `device`; and the `closing`
+                 points, as [name, step], that no checkpoint of it accounts for
+    looked       the stopping `rule` tested these `draws`, which end with the trial, and found this
+                 `reason` to stop, or null
     measured     a backfill `by` this version of a function gave further `results`
     recomputing  a backfill began to replace the results of `measure`, or with null, ended
     remeasured   as `measured`, within that
-    halted       Ray was stopped, and with it any attempt in progress
+    halted       Ray was stopped, and with it any attempt in progress; it `is_out_of_time` if so
     closed       the driver let the sweep go
 
 An attempt's last event has the `sources` where each metric was read, and any `logged_params`.
@@ -77,6 +81,9 @@ class Record:
     replaced: set[str] = field(default_factory=set)
     """Results whose earlier value a backfill replaced."""
     has_checkpoint: bool = False
+    parent: str | None = None
+    closing: list[tuple[str, int]] = field(default_factory=list)
+    looks: list[Event] = field(default_factory=list)
     error: str | None = None
     traceback: str | None = None
     has_failed_before: bool = False
@@ -116,6 +123,7 @@ class State:
         self.room: int | None = None
         """The `slots` that the present driver last saw, which may be 0."""
         self.waiting: str | None = None
+        self.is_out_of_time = False
         self.last_active = 0.0
         self.recomputing: str | None = None
         self.recomputed: set[str] = set()
@@ -132,6 +140,7 @@ class State:
                     self.change_driver(None)
                 case "halted":
                     self.change_driver(self.driver)
+                    self.is_out_of_time |= event.get("is_out_of_time", False)
                 case "preparing":
                     self.prepared = None
                 case "prepared":
@@ -146,6 +155,9 @@ class State:
                 case "suggested":
                     record = self.records.setdefault(event["trial"], Record())
                     record.suggestion, record.params = event["values"], event["params"]
+                case "looked":
+                    look = {name: event[name] for name in ("rule", "draws", "reason")}
+                    self.records[event["trial"]].looks.append(look)
                 case "chosen":
                     self.winners[event["cell"]] = event
                 case "measured" | "remeasured":
@@ -176,7 +188,9 @@ class State:
             case "started":
                 before = record.code, record.defaults, record.data
                 differs = before != (event["code"], event["defaults"], event["data"])
-                record.is_mixed = event["resumes"] and (record.is_mixed or differs)
+                is_mixed = bool(event["resumes"] and (record.is_mixed or differs))
+                record.is_mixed, self.is_out_of_time = event.get("is_mixed", is_mixed), False
+                record.parent = event.get("parent", record.parent)
                 record.has_failed_before |= record.status == "failed"
                 record.status, record.error, record.traceback = "running", None, None
                 record.results, record.storage, self.waiting = {}, event.get("storage"), None
@@ -211,7 +225,7 @@ class State:
                 record.defaults, record.has_checkpoint = event["defaults"], event["has_checkpoint"]
                 record.measured_by, record.edited = event["measured_by"], event.get("edited", [])
                 record.stale = event.get("stale", [])
-                record.device = event.get("device")
+                record.device, record.closing = event.get("device"), event.get("closing", [])
         if "sources" in event:
             record.sources, record.logged_params = event["sources"], event.get("logged_params", {})
         record.updated = self.last_active = event["time"]

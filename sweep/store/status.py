@@ -13,6 +13,7 @@ from importlib import metadata
 from sweep.screen import count, duration
 from sweep.store.plan import Plan
 from sweep.store.state import STATUSES, Record, State
+from sweep.store.stopping import Stopped, decision, next_look, stopped
 
 _MAX_REASONS = 5
 _MAX_LABELS = 4
@@ -37,6 +38,9 @@ class SweepStatus:
     """The node that no trial can start without."""
     seconds_left: float | None
     failures: list[Failure]
+    stopped: Stopped | None
+    next_look: int | None
+    """After how many draws `stop` will next test."""
 
     @property
     def headline(self) -> str:
@@ -47,7 +51,11 @@ class SweepStatus:
             line += f" Waiting for {self.waiting}."
         elif self.seconds_left:
             line += f" About {duration(self.seconds_left)} left."
-        if self.counts["pending"] and not self.active:
+        if self.next_look:
+            line += f" The next look is after {self.next_look:,} draws."
+        if self.stopped:
+            line += f" {self.stopped}"
+        elif self.counts["pending"] and not self.active:
             line += " Not running now."
         return line
 
@@ -77,7 +85,9 @@ def status_of(plan: Plan, state: State) -> SweepStatus:
         counts={status: tally[status] for status in STATUSES},
         active=state.driver is not None,
         waiting=state.waiting,
-        seconds_left=seconds_left(state, records, to_come),
+        seconds_left=seconds_left(state, records, [] if decision(plan, state) else to_come),
+        stopped=stopped(plan, state),
+        next_look=next_look(plan, state),
         failures=[
             Failure(trial.key, trial.label, record.error or "", record.traceback or "")
             for trial in plan.trials

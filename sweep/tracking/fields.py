@@ -20,7 +20,7 @@ TRIAL_TAG = "sweep.trial"
 STATUS_TAG = "sweep.status"
 """As in the run table, since MLflow's own status has no `pruned`."""
 DRAW_TAG, SEED_TAG = "sweep.draw", "sweep.seed"
-STAGE_TAG = "sweep.stage"
+STAGE_TAG, PARENT_TAG = "sweep.stage", "sweep.parent"
 CODE_TAG, DATA_TAG = "sweep.code", "sweep.data"
 ERROR_TAG = "sweep.error"
 GIT_PREFIX = "mlflow.source.git."
@@ -40,7 +40,7 @@ RECORD_FIELDS = (
     "is_mixed",
     "measured_by",
 )
-RARE_FIELDS = ("edited", "stale", "device", "sources", "best", "best_step")
+RARE_FIELDS = ("edited", "stale", "device", "sources", "best", "best_step", "parent", "looks")
 """In the record only where they are not empty."""
 RECORD_FILE = "sweep-record.json"
 SYNCED_TAG = "sweep.synced"
@@ -99,6 +99,7 @@ def tags(trial: PlannedTrial, record: Record, exact: str) -> list[RunTag]:
         DATA_TAG: record.data,
         STATUS_TAG: record.status,
         STAGE_TAG: trial.stage,
+        PARENT_TAG: record.parent,
         **{GIT_PREFIX + name: value for name, value in record.git.items()},
     }
     if record.error or record.has_failed_before:

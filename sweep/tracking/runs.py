@@ -148,7 +148,7 @@ class TrialRuns:
             copy.is_deleted = False
         status = fields.RUN_STATUS[record.status]
         times = [record.last_started, record.updated, record.measured_at]
-        rare = filter(None, [record.best_step, trial.stage])
+        rare = filter(None, [record.best_step, trial.stage, record.looks])
         state = digest([status, times, record.measured_by, len(points), *rare])[:12]
         if (copy.status, copy.synced) == (status, state):
             return

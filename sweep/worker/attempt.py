@@ -22,6 +22,7 @@ from sweep.worker import failure, node
 from sweep.worker.capture import Capture
 from sweep.worker.environment import trial_environment
 from sweep.worker.job import Job, Site, Verdict
+from sweep.worker.parent import inherit
 from sweep.worker.template import GRACE_SECONDS, Template
 from sweep.worker.trial import ANSWER, PRUNED, Request
 from sweep.worker.used_files import UsedFiles
@@ -116,7 +117,13 @@ class Attempt:
                 with ExitStack() as stack:
                     request, output = self._open(stack)
                     resumes = self._files.folder.checkpoint.exists()
-                    yield [{"event": "started", "node": name, "resumes": resumes}]
+                    started = {"event": "started", "node": name, "resumes": resumes}
+                    if parent := self._job.trial.parent:
+                        started |= {"resumes": False} | inherit(
+                            parent, request.own, self._worker.own
+                        )
+                        patiently(self._files.keep)
+                    yield [started]
                     ending = yield from self._follow(request, output, stack)
                 self._capture.keep_artifacts(self._files.folder.files)
                 patiently(self._files.keep)  # a trial ends only once its files are safe

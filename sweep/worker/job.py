@@ -74,6 +74,16 @@ class Trained:
 
 
 @dataclass(frozen=True)
+class Parent:
+    """The shorter trial that one continues."""
+
+    key: str
+    root: str | None
+    """Its `storage`, until the driver has put the store's place for None."""
+    has_checkpoint: bool
+
+
+@dataclass(frozen=True)
 class Assignment:
     """The scheduler's part of a job."""
 
@@ -86,6 +96,7 @@ class Assignment:
     """The curve by which the trial may be pruned, and from which step."""
     is_afresh: bool = False
     """Whether the trial's checkpoint is to be set aside."""
+    parent: Parent | None = None
 
 
 @dataclass(frozen=True)

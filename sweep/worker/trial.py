@@ -117,7 +117,7 @@ def _work(request: Request, trial: "LiveTrial") -> Event:
         "defaults": params_type.defaults(given.params),
         "has_checkpoint": trained.has_checkpoint,
         "measured_by": [measure.name] if measure else [],
-    }
+    } | ({"closing": closing} if (closing := trial.closing()) else {})
 
 
 def _results(function: str, returned: Any) -> dict[str, Any]:
@@ -151,6 +151,11 @@ class LiveTrial:
         self._asked = self._answered = 0
         self._is_pruned = False
         self._pid = os.getpid()
+        self._step: int | None = None
+        self._saved_at: int | None = None
+        self._late: list[tuple[str, int]] = []
+        """The points since the last checkpoint that were logged for its own step."""
+        self._often_late: set[str] = set()
         self._expects_checkpoint: bool | None = None  # None until training is over
 
     @functools.cached_property
@@ -170,6 +175,9 @@ class LiveTrial:
         numbers = {str(name): _number(name, v) for name, v in values.items() if v is not None}
         if numbers:
             self.tell("point", (operator.index(step), round(time.time(), 3), numbers))
+            self._step = operator.index(step)
+            if step == self._saved_at:
+                self._late += [(name, self._step) for name in numbers]
         with suppress(ConnectionError):  # the trial is being stopped, and may still be saving
             if self._watched and self._watched[0] in numbers and step >= self._watched[1]:
                 # A quick trial would end before its verdict came, so it waits at each power of two.
@@ -187,6 +195,12 @@ class LiveTrial:
         self._ask("flush")  # a trial that resumes from here will not log these points again
         checkpoint.save(state, self._checkpoint)
         self._ask("keep")
+        self._often_late |= {name for name, _ in self._late}
+        self._saved_at, self._late = self._step, []
+
+    def closing(self) -> list[tuple[str, int]]:
+        """The points of a last evaluation, which a longer run would not have at that step."""
+        return [point for point in self._late if point[0] not in self._often_late]
 
     def restore(self) -> Any:
         if not self._checkpoint.exists():

@@ -1,5 +1,6 @@
 """The driver's part in a search, with the test in the place of Ray's workers."""
 
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -24,7 +25,9 @@ FINISHED = {"event": "finished", "code": "", "defaults": {}, "has_checkpoint": F
 class Bench:
     def __init__(self, sweep, snapshot, journal):
         inputs, self.state = describe_inputs(sweep), journal.state
-        stages = Stages(sweep, inputs, Code(snapshot, sweep.study, journal), {}, journal)
+        stages = Stages(
+            sweep, inputs, Code(snapshot, sweep.study, journal), {}, journal, time.time()
+        )
         self.source, self._folder, self._stages = sweep.source, journal.folder, iter(stages)
         self._next_stage()
 

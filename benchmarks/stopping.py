@@ -1,0 +1,68 @@
+"""How often `stop` is wrong, and what it saves, with 50 pairs and 5 looks."""
+
+import argparse
+import math
+import random
+import statistics
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from benchmarks.simulation import FAILED, finished, simulate
+from sweep.store.state import Event
+from sweep.store.stopping import decision
+from sweep.worker.job import Assignment
+
+PAIRS = 50
+_FAILING = 0.02
+
+
+class Rates(NamedTuple):
+    different: float
+    equivalent: float
+    pairs: float
+
+
+def rates(
+    effect: float, sweeps: int, looks: int = 5, margin: float | None = None, noise: str = "normal"
+) -> Rates:
+    """The differences within pairs have the mean `effect` and an sd of 1."""
+
+    def trial(job: Assignment) -> Iterator[tuple[float, Event]]:
+        shared, own = random.Random(job.seed), random.Random(f"{job.seed} {job.params['arm']}")
+        error = own.gauss() if noise == "normal" else own.expovariate(1) - 1
+        score = shared.gauss(0, 0.5) + (job.params["arm"] == "b") * (effect + error)
+        # A run that scores well ends sooner, which would mislead a look at all that have ended.
+        seconds = own.expovariate(1) * math.exp(-score)
+        yield seconds, FAILED if own.random() < _FAILING else finished(score=score)
+
+    file = {
+        "samples": PAIRS,
+        "grid": {"arm": ["a", "b"]},
+        "stop": {"outcome": "score", "looks": looks, "margin": margin},
+        "analysis": {"compare": "arm", "outcomes": ["score"]},
+    }
+    stored = (simulate(file | {"seed": seed}, trial) for seed in range(sweeps))
+    ends = [end for each in stored if (end := decision(each.plan, each.state))]
+    reasons = Counter(end.reason for end in ends)
+    different, pairs = reasons["better"] + reasons["worse"], [end.draws for end in ends]
+    return Rates(different / sweeps, reasons["equivalent"] / sweeps, statistics.fmean(pairs))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sweeps", type=int, default=2000)
+    sweeps = parser.parse_args().sweeps
+    print("| Differences | Effect, in sd | Found with 50 pairs | Found with `stop` | Mean pairs |")
+    print("|---" * 5 + "|")
+    for noise, effect in [("normal", 0), ("normal", 0.4), ("normal", 0.8), ("exponential", 0)]:
+        fixed, early = (rates(effect, sweeps, looks, noise=noise) for looks in (1, 5))
+        found = f"{fixed.different:.1%} | {early.different:.1%}"
+        print(f"| {noise} | {effect} | {found} | {early.pairs:.1f} |", flush=True)
+    for noise in ("normal", "exponential"):
+        wrong = rates(0.5, sweeps, margin=0.5, noise=noise).equivalent
+        print(f"With {noise} differences, an effect at the margin is equivalent in {wrong:.1%}.")
+
+
+if __name__ == "__main__":
+    main()

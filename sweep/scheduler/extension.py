@@ -1,0 +1,64 @@
+"""`extend_on`: the shorter trial that each one continues, and what it takes over from that."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from sweep.config.schema import SweepFile
+from sweep.config.trials import key_with
+from sweep.store.curves import Point
+from sweep.store.plan import PlannedTrial
+from sweep.store.state import Event, Record, State
+
+CHANGED = (
+    "the shorter trial that it continues ran with other code, defaults or data. If the change "
+    "affects results, raise `version` to run everything afresh."
+)
+BEGAN_AGAIN = (
+    "the curves begin again, and replace those of the shorter trial. So it does not resume from "
+    "that trial's checkpoint or files, or does not log its step."
+)
+
+
+def shorter_trials(
+    file: SweepFile,
+    trials: Sequence[PlannedTrial],
+    earlier: Iterable[PlannedTrial],
+    state: State,
+    default: float | None,
+) -> dict[str, list[str]]:
+    """For each trial that is yet to start, the keys of those that differ only in a lower length.
+
+    The longest comes first. `earlier` are the trials of other plans, and `default` the study's.
+    """
+    name, planned = file.extend_on or "", {trial.key for trial in trials}
+    lengths = [trial.params.get(name) for trial in (*earlier, *trials)]
+    numbers = {length for length in lengths if isinstance(length, int | float)}
+    found = {}
+    for trial in trials:
+        if state[trial.key].last_started or (own := trial.params.get(name, default)) is None:
+            continue
+        keys = {n: key_with(file, trial.params | {name: n}, trial.seed) for n in numbers if n < own}
+        unset = key_with(file, {n: v for n, v in trial.params.items() if n != name}, trial.seed)
+        if isinstance(then := (state[unset].defaults or {}).get(name), int | float) and then < own:
+            keys[then] = unset
+        longest_first = (keys[length] for length in sorted(keys, reverse=True))
+        found[trial.key] = [k for k in longest_first if k in planned or k in state.records]
+    return {key: others for key, others in found.items() if others}
+
+
+def inherited_points(parent: Record, points: list[Point]) -> list[Point]:
+    closing = {(name, step) for name, step in parent.closing}
+    return [point for point in points if point[:2] not in closing]
+
+
+def first_steps(points: list[Point]) -> dict[str, int]:
+    """Of each curve that has several points. A single one may be logged at any start."""
+    counts = Counter(point[0] for point in points)
+    return {name: step for name, step, _, _ in reversed(points) if counts[name] > 1}
+
+
+def has_changed(parent: Record, inputs: Event, length: str) -> bool:
+    """Whether it ran with other code, defaults or data than these."""
+    defaults = (parent.defaults or {}).items()
+    others = any(inputs["defaults"].get(n, value) != value for n, value in defaults if n != length)
+    return others or (parent.code, parent.data) != (inputs["code"], inputs["data"])

@@ -1,0 +1,69 @@
+"""`stop`: looking at the answer whenever a further share of the draws is complete."""
+
+from collections.abc import Callable, Iterator, Sequence, Set
+from dataclasses import dataclass, replace
+
+from sweep.config.schema import SweepFile
+from sweep.store.plan import Plan, PlannedTrial
+from sweep.store.state import Event, State
+from sweep.store.stopping import looks_taken
+from sweep.values import digest
+
+_CHANGED = (
+    "Some of these runs were also tested under another stopping rule, analysis or plan. If those "
+    "results led to the change, a false answer is likelier than the rule says."
+)
+
+
+class NoEstimate(Exception):
+    """The runs so far give nothing to test. The message says why."""
+
+
+def with_rule(plan: Plan, file: SweepFile, state: State) -> Plan:
+    """The rule is named by all that its looks depend on. Under another, they start afresh."""
+    assert file.stop
+    spec = file.analysis.model_dump(exclude_defaults=True) if file.analysis else {}
+    outcome = spec.get("outcomes", {}).get(file.stop.outcome, {})
+    test = [spec.get(key) for key in ("compare", "baseline", "keep", "pair_by")]
+    test += [outcome.get(key) for key in ("controls", "above_median", "goal")]
+    steps = file.best_step and file.best_step.model_dump()
+    keys = sorted(trial.key for trial in plan.in_stage("confirm"))
+    rule = digest([file.stop.model_dump(), test, steps, keys])[:16]
+    has_changed = any(look["rule"] != rule for key in keys for look in state[key].looks)
+    looks = file.stop.draws((file.confirm or file).samples)
+    return replace(plan, stop_rule=rule, looks=looks, notes=plan.notes + [_CHANGED] * has_changed)
+
+
+@dataclass
+class Stopping:
+    plan: Plan
+    trials: Sequence[PlannedTrial]
+    """In the order of their draws."""
+    state: State
+    test: Callable[[Plan, State, list[int]], str | None]
+    """Gives any reason to stop, from the draws of each look up to this one."""
+
+    def __post_init__(self) -> None:
+        looks = looks_taken(self.plan, self.state)
+        self.reason: str | None = looks[-1]["reason"] if looks else None
+        self._taken = [look["draws"] for look in looks]
+        self.to_come = [draws for draws in self.plan.looks if draws > max(self._taken, default=0)]
+        self._ended = 0
+
+    def looks(self, unsettled: Set[str]) -> Iterator[Event | str]:
+        """An event for each that is due, or a warning where one can tell nothing."""
+        # Only whole draws from the first on, since the order of finishing may depend on results.
+        while self._ended < len(self.trials) and self.trials[self._ended].key not in unsettled:
+            self._ended += 1
+        rest = self.trials[self._ended : self._ended + 1]
+        while self.to_come and not self.reason and all(t.draw >= self.to_come[0] for t in rest):
+            draws = self.to_come.pop(0)
+            try:
+                self.reason = self.test(self.plan, self.state, [*self._taken, draws])
+            except NoEstimate as error:
+                yield f"`stop` cannot look after {draws} draws: {error}"
+                continue
+            self._taken.append(draws)
+            look = {"rule": self.plan.stop_rule, "draws": draws, "reason": self.reason}
+            last = next(trial for trial in reversed(self.trials) if trial.draw < draws)
+            yield {"event": "looked", "trial": last.key, **look}

@@ -1,0 +1,45 @@
+"""Where a sweep stands with its stopping rule and its time budget."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sweep.store.plan import Plan
+from sweep.store.state import Event, Record, State
+
+
+@dataclass(frozen=True)
+class Stopped:
+    reason: str
+    draws: int
+
+    def __str__(self) -> str:
+        why = "the time budget ran out" if self.reason == "time_budget" else self.reason
+        return f"Stopped after {self.draws:,} draw{'s' * (self.draws != 1)}: {why}."
+
+
+def looks_taken(plan: Plan, records: State | Mapping[str, Record]) -> list[Event]:
+    """Under the plan's own rule, in order."""
+    trials = plan.trials if plan.stop_rule else ()
+    return [look for t in trials for look in records[t.key].looks if look["rule"] == plan.stop_rule]
+
+
+def decision(plan: Plan, records: State | Mapping[str, Record]) -> Stopped | None:
+    last = [look for look in looks_taken(plan, records) if look["reason"]]
+    return Stopped(last[0]["reason"], last[0]["draws"]) if last else None
+
+
+def stopped(plan: Plan, state: State) -> Stopped | None:
+    if (decided := decision(plan, state)) or not state.is_out_of_time:
+        return decided
+    draws = (trial.draw for trial in plan.trials if state[trial.key].status == "pending")
+    return None if (whole := next(draws, None)) is None else Stopped("time_budget", whole)
+
+
+def next_look(plan: Plan, state: State) -> int | None:
+    """After how many draws."""
+    if not plan.stop_rule or decision(plan, state):
+        return None
+    trials = plan.in_stage("confirm")
+    draws = (trial.draw for trial in trials if state[trial.key].status in ("pending", "running"))
+    whole = max([next(draws, plan.looks[-1]), *(x["draws"] for x in looks_taken(plan, state))])
+    return next((look for look in plan.looks if look > whole), None)
