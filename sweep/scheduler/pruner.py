@@ -111,7 +111,7 @@ class Halving(Pruner):
         super().forget(key)
         self._behind.discard(key)
         if self._losses[self._groups[key]].pop(key, None):
-            del self._studies[self._groups[key]]  # Optuna cannot take a value back
+            self._studies.pop(self._groups[key], None)  # Optuna cannot take a value back
 
     def watched(self, key: str) -> tuple[str, int] | None:
         return self.curve, max(self._first, 1)

@@ -46,7 +46,7 @@ def test_a_bayes_sweep_becomes_a_tpe_sweep_that_plans(lab):
         "command": ["python", "train.py", "--{name=value}"],
         "search": "tpe",
         "objective": {"metric": "val_loss", "goal": "minimize"},
-        "pruning": {"warmup": 3},
+        "pruning": {"method": "halving", "factor": 2, "warmup": 3},
         "samples": 12,
         "fixed": {"epochs": 5},
         "random": {
@@ -55,12 +55,25 @@ def test_a_bayes_sweep_becomes_a_tpe_sweep_that_plans(lab):
         },
     }
     printed = lab.call("import", "w.yaml").stdout
-    for named in ("project:", "metric.target:", "early_terminate.eta:", "TPE", "Hyperband"):
+    for named in ("project:", "metric.target:", "TPE", "Hyperband"):
         assert named in notes
         assert named in printed
     lab.write("ours.yaml", printed)
     lab.write("train.py", "")
     assert len(lab.json("plan", "ours.yaml")) == 12
+
+
+def test_hyperbands_brackets_may_count_down_from_the_longest_run(lab):
+    text = """
+        program: train.py
+        method: random
+        metric: {name: loss}
+        early_terminate: {type: hyperband, max_iter: 27, s: 2, strict: true}
+        parameters: {x: {values: [1, 2]}}
+    """
+    file, notes = imported(lab, text)
+    assert file["pruning"] == {"method": "halving", "factor": 3, "warmup": 3}
+    assert "early_terminate.strict:" in notes
 
 
 LOG = {"log": True}

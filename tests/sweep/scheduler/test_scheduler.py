@@ -67,6 +67,7 @@ MOVES = "reserve take start log finish fail crash displace interrupt obey kill".
 POLICIES = {
     "plain": {},
     "pruning": OBJECTIVE | {"pruning": {"after": 1}},
+    "halving": OBJECTIVE | {"pruning": {"method": "halving", "after": 1}},
     "tpe": OBJECTIVE | {"search": "tpe", "random": {"x": {"low": 0, "high": 1}}, "pruning": True},
 }
 

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from analysis.spec import Objective
 from benchmarks import search as benchmark
-from sweep.config.schema import Pruning, SweepFile
+from sweep.config.policies import Pruning
+from sweep.config.schema import SweepFile
 from sweep.config.space import Space
 from sweep.config.trials import group_of
 from sweep.scheduler.pruner import Pruner

@@ -1,0 +1,105 @@
+"""`extend_on`, with real workers: a longer trial goes on from where the shorter one ended."""
+
+import pytest
+
+import sweep
+from sweep.results.stored import find_sweep
+
+FILE = "extend_on: epochs\nrandom: {x: {low: 1, high: 2}}\n"
+STUDY = """
+    from dataclasses import dataclass
+
+    @dataclass
+    class Params:
+        x: float
+        epochs: int = 2
+
+    def train(params: Params, trial):
+        first = (trial.restore() or 0) + 1
+        for epoch in range(first, params.epochs + 1):
+            trial.log(epoch, {"y": params.x * epoch})
+            with (trial.dir / "diary").open("a") as diary:
+                diary.write(str(epoch))
+            trial.save(epoch)
+            trial.log(epoch, {"after": epoch})
+        trial.log(params.epochs, {"closing": 0})
+        return {"first": first, "y": params.x * params.epochs}
+"""
+PROGRAM = """
+    import json, pathlib, sys
+    epochs, folder = int(sys.argv[1]), pathlib.Path(sys.argv[2])
+    last, link = folder / "last", folder / "link"
+    first = int(last.read_text()) + 1 if last.exists() and "--resume" in sys.argv else 1
+    link.is_symlink() or link.symlink_to(last)
+    for epoch in range(first, epochs + 1):
+        print(json.dumps({"epoch": epoch, "first": first, "of": epochs}))
+        link.write_text(str(epoch))
+"""
+
+
+@pytest.fixture(autouse=True)
+def without_report(monkeypatch):
+    monkeypatch.setattr("sweep.driver.run._report", lambda *_: None)
+    monkeypatch.setattr("sweep.tracking.sync.Sync.publish_report", lambda *_: None)
+
+
+def steps():
+    return sweep.curves("s").groupby("name")["step"].apply(list).to_dict()
+
+
+def only_trial():
+    return sweep.trial("s", "#0")
+
+
+@pytest.mark.parametrize("search", ["random", "tpe"])
+def test_the_longer_trial_has_whole_curves_and_the_shorter_stays_as_it_was(lab, search):
+    lab.sweep(FILE + f"search: {search}\nobjective: {{metric: y, goal: maximize}}", STUDY)
+    lab.expect("run", "s.yaml", "--set", "extend_on=null")
+    short = only_trial()
+    said = lab.expect("run", "s.yaml", "--set", "fixed.epochs=4").stderr
+    long = only_trial()
+    assert "in trial" not in said
+    assert (long.results["first"], long.params["x"]) == (3, short.params["x"])
+    assert [(each.dir / "diary").read_text() for each in (short, long)] == ["12", "1234"]
+    assert (short.restore(), long.restore()) == (2, 4)
+    runs = {run.data.tags.get("sweep.parent"): run for run in lab.mlflow_runs()}
+    assert [len(lab.curve(runs[parent], "y")) for parent in (None, short.key)] == [2, 4]
+    lab.expect("delete", "s", "--stale", "--yes")
+    assert steps() == {"y": [1, 2, 3, 4], "after": [1, 2, 3, 4], "closing": [4]}
+
+
+def test_lengths_in_one_grid_wait_for_each_other(lab):
+    lab.sweep(FILE + "grid: {epochs: [5, 1, 3]}", STUDY)
+    assert sweep.run("s.yaml")["first"].tolist() == [4, 1, 2]
+
+
+@pytest.mark.parametrize("damage", [lambda p: p.unlink(), lambda p: p.write_bytes(b"PK")])
+def test_without_a_sound_checkpoint_it_starts_from_the_beginning_and_says_so(lab, damage):
+    lab.sweep(FILE, STUDY)
+    lab.expect("run", "s.yaml")
+    damage(only_trial().dir.parent / "checkpoint.zip")
+    said = lab.expect("run", "s.yaml", "--set", "fixed.epochs=3").stderr
+    assert "missing or damaged, so it trains from the beginning" in said
+    assert (only_trial().dir / "diary").read_text() == "123"
+
+
+def test_a_change_of_code_between_the_two_is_told(lab):
+    lab.sweep(FILE, STUDY)
+    lab.expect("run", "s.yaml")
+    lab.sweep(FILE + "fixed: {epochs: 3}", STUDY.replace("x * epoch", "x + epoch"))
+    assert "that it continues ran with other code" in lab.expect("run", "s.yaml").stderr
+    assert "Resumed after a change of code, defaults or data" in find_sweep("s").provenance()
+
+
+@pytest.mark.parametrize(("flag", "lengths"), [("--resume", [2, 2, 3]), ("", [3, 3, 3])])
+def test_a_program_finds_its_files_and_one_that_ignores_them_gets_its_own_curves(
+    lab, flag, lengths
+):
+    lab.write("p.py", PROGRAM)
+    lab.write("s.yaml", f"command: python p.py {{epochs}} {{dir}} {flag}\nextend_on: epochs")
+    lab.expect("run", "s.yaml", "--set", "fixed.epochs=2")
+    short = only_trial()
+    said = lab.expect("run", "s.yaml", "--set", "fixed.epochs=3").stderr
+    assert sweep.curves("s").query("name == 'of'")["value"].tolist() == lengths
+    assert ("the curves begin again" in said) == (not flag)
+    assert [(each.dir / "last").read_text() for each in (short, only_trial())] == ["2", "3"]
