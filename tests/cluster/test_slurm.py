@@ -61,6 +61,7 @@ def test_the_batch_script_runs_a_sweep_on_every_node_and_leaves_nothing(slurm):
         (host.disk / "hold").write_text("0")
     job = hosts[0].start(
         *("sbatch", "--wait", f"--chdir={project}", "--cpus-per-task=2", "--output=job.log"),
+        "--time=20",
         *(ROOT / "sweep.sbatch", "walk.yaml", "--set", "storage=null"),
         **setting,
         SWEEP_DATA=str(ROOT / "tests/cluster/data"),
@@ -77,6 +78,8 @@ def test_the_batch_script_runs_a_sweep_on_every_node_and_leaves_nothing(slurm):
     store = {"SWEEP_HOME": str(project / "sweep-runs")}
     status = json.loads(hosts[1].run(BIN / "sweep", "status", "walk", "--json", **store).stdout)
     assert status["counts"]["finished"] == 6
+    plan = json.loads((project / "sweep-runs/sweeps/walk/plan.json").read_text())
+    assert 0 < int(plan["sweep_file"].partition("time_budget:")[2]) <= 18 * 60
     wait_until(
         lambda: not any("ray" in command for host in hosts for _, command in host.processes()),
         "Ray's processes to end",

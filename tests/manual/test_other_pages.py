@@ -38,6 +38,15 @@ def test_sweep_files_plan(reader):
     assert [trial["params"]["n"] for trial in reader.lab.json("plan", "mine.yaml")] == [1, 2]
 
 
+@pytest.mark.slow
+def test_two_optimizers_are_tuned_and_confirmed(reader):
+    reader.shrunk["run examples/tuning"] = ["samples=3", "confirm.samples=3", "fixed.epochs=5"]
+    reader.follow("tuning.md")
+    report = reader.lab.home / "sweeps/optimizers/report"
+    assert pd.read_csv(report / "effects.csv")[["n", "pairs"]].to_numpy().tolist() == [[18, 9]]
+    assert pd.read_csv(report / "tables/tuning.csv")["dataset"].nunique() == 3
+
+
 def test_anyone_s_runs_are_analysed(reader, store):  # noqa: F811
     from sweep.tracking.client import MlflowClient
 

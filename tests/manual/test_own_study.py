@@ -72,6 +72,7 @@ def register(lab, block):
         ("study/descent.py", "own-study.md"),
         ("study/descent.yaml", "own-study.md"),
         ("program/fit.yaml", "own-study.md"),
+        ("tuning/optimizers.yaml", "tuning.md"),
         ("egg/languages.yaml", "egg.md"),
     ],
 )

@@ -86,3 +86,73 @@ def test_a_trial_edited_out_after_a_kill_is_not_left_running(lab):
     statuses = {run.data.params["n"]: run.info.status for run in lab.mlflow_runs()}
     assert statuses == {"0": "FINISHED", "2": "KILLED", "3": "KILLED"}
     assert sweep.runs("s")["n"].tolist() == [0]
+
+
+EVERY_POLICY = """
+    samples: 6
+    fixed: {epochs: 3}
+    grid: {arm: [a, b]}
+    random: {x: {low: 0, high: 1}}
+    objective: {metric: y, goal: maximize}
+    pruning: {method: halving, after: 1}
+    confirm: {samples: 16}
+    stop: {outcome: y, looks: 4}
+    extend_on: epochs
+    analysis: {compare: arm}
+"""
+HELD = """
+    import random, time
+    from pathlib import Path
+
+    def train(params, trial):
+        y = params["x"] + (params["arm"] == "b") * (2 + random.Random(trial.seed).random())
+        for epoch in range((trial.restore() or 0) + 1, params["epochs"] + 1):
+            trial.log(epoch, {"y": y})
+            trial.save(epoch)
+            with open("epochs", "a") as epochs:
+                print(epoch, file=epochs)
+            while Path(f"hold-{epoch}").exists() or Path(f"hold-{trial.seed}").exists():
+                Path("held").touch()
+                time.sleep(0.05)
+        return {"y": y}
+"""
+
+
+def test_every_policy_survives_a_kill(lab):
+    def killed(hold, *more):
+        lab.write(hold, "")
+        driver = lab.start("run", "s.yaml", *more)
+        lab.wait_until((lab.folder / "held").exists)
+        family = psutil.Process(driver.pid).children(recursive=True)
+        driver.kill()
+        lab.wait_until(lambda: not any(is_alive(process.pid) for process in family))
+        for name in (hold, "held"):
+            (lab.folder / name).unlink()
+
+    lab.sweep(EVERY_POLICY, HELD)
+    killed("hold-2")
+    seed = sweep.runs("s").query("stage == 'confirm' and draw == 2")["seed"].iloc[0]
+    killed(f"hold-{seed}")
+    chosen = sweep.runs("s")["trial"].tolist()
+    lab.run("run", "s.yaml")
+    runs = sweep.runs("s")
+    assert runs["trial"].tolist() == chosen
+    assert set(runs.query("status == 'pruned'")["stage"]) == {"search"}
+    assert lab.json("status", "s")["stopped"] == {"reason": "better", "draws": 4}
+
+    longer = [
+        "--set=fixed.epochs=5",
+        "--set=pruning=false",
+        "--set=confirm=false",
+        "--set=stop=null",
+    ]
+    lab.write("epochs", "")
+    killed("hold-4", *longer)
+    lab.write("hold-5", "")
+    lab.run("run", "s.yaml", *longer, "--set=time_budget=20s")
+    assert lab.json("status", "s")["stopped"] == {"reason": "time_budget", "draws": 0}
+    (lab.folder / "hold-5").unlink()
+    lab.run("run", "s.yaml", *longer)
+    epochs = Counter((lab.folder / "epochs").read_text().split())
+    assert epochs["1"] == (runs["status"] == "pruned").sum()
+    assert sweep.curves("s")["step"].tolist() == [1, 2, 3, 4, 5] * 12
