@@ -86,7 +86,8 @@ def _drive(folder: str, workers: int, saves: bool, tracks: bool, rate: Any) -> N
     Path("study.py").write_text("def train(params, trial): ...")
     Path("s.yaml").write_text(f"study: study.py:train\nsamples: {workers}")
     with (
-        patch.multiple(execution, Ray=Simulated, Sync=Unfinished),
+        patch.object(execution, "Ray", Simulated),
+        patch("sweep.driver.run.Sync", Unfinished),
         Path("output").open("w") as output,
         redirect_stderr(output),
     ):

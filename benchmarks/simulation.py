@@ -14,6 +14,7 @@ from sweep.results.stored import StoredSweep
 from sweep.scheduler.scheduler import Scheduler
 from sweep.scheduler.stopping import Stopping, with_rule
 from sweep.scheduler.winners import Confirmation
+from sweep.store.curves import Curves
 from sweep.store.plan import Plan
 from sweep.store.state import Event, State
 from sweep.worker.job import Assignment
@@ -45,7 +46,7 @@ def simulate(keys: dict[str, Any], trial: Trial, workers: int = 4) -> StoredSwee
     plan = with_rule(plan, file, state) if file.stop else plan
     stopping = Stopping(plan, tested, state, reason_to_stop) if file.stop else None
     _run(Scheduler(file, tested, state, lambda _: _INPUTS, stopping=stopping), trial, workers)
-    return StoredSweep(plan, state, Path, lambda _: {})
+    return StoredSweep(plan, state, Path, lambda _: Curves())
 
 
 def _run(scheduler: Scheduler, trial: Trial, workers: int) -> None:

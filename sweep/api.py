@@ -47,7 +47,7 @@ def curves(name: str) -> "pd.DataFrame":
         from sweep.store.table import curve_table
 
         stored = find_sweep(name)
-        return curve_table(stored.curves(each.key for each in stored.plan.trials))
+        return curve_table((each.key, stored.curves(each.key)) for each in stored.plan.trials)
 
 
 def trial(name: str, trial: str) -> "StoredTrial":

@@ -13,13 +13,8 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from rich.filesize import decimal
 
 from sweep.study import InputError
+from sweep.tracking.location import PREFIX_VARIABLE, login_variables
 
-_MLFLOW = (
-    "MLFLOW_TRACKING_URI",
-    "MLFLOW_TRACKING_USERNAME",
-    "MLFLOW_TRACKING_PASSWORD",
-    "MLFLOW_TRACKING_TOKEN",
-)
 _S3 = (
     "AWS_ACCESS_KEY_ID",
     "AWS_SECRET_ACCESS_KEY",
@@ -35,9 +30,12 @@ Logins = dict[str, str | None]
 
 def logins(environment: Mapping[str, str], storage: str | None) -> Logins:
     names: list[str] = []
-    scheme, is_uri, _ = environment.get("MLFLOW_TRACKING_URI", "").partition("://")
-    if is_uri and scheme not in ("sqlite", "file"):  # those are on this machine's disk
-        names += _MLFLOW
+    uri = environment.get("MLFLOW_TRACKING_URI", "")
+    login = login_variables(uri)
+    if login or ("://" in uri and not uri.startswith(("sqlite:", "file:"))):  # not on this disk
+        names += ["MLFLOW_TRACKING_URI", PREFIX_VARIABLE]
+    if uri.startswith("http") or any(map(environment.get, login)):  # or else the head's own role
+        names += login
     if (storage or "").startswith("s3://") and environment.get("AWS_ACCESS_KEY_ID"):
         names += [*_S3, *(name for name in _REGION if environment.get(name))]
     return {name: environment.get(name) or None for name in names}

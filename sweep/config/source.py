@@ -135,9 +135,11 @@ class Source:
 
 
 def best_step_of(plan: Plan) -> Objective | None:
-    if "best_step" not in plan.sweep_file:  # which saves parsing it
-        return None
-    return Source(plan.sweep_file, plan.name, plan.start).parse(AnalysisFile).best_step
+    return analysis_file_of(plan).best_step if "best_step" in plan.sweep_file else None
+
+
+def analysis_file_of(plan: Plan) -> AnalysisFile:
+    return Source(plan.sweep_file, plan.name, plan.start).parse(AnalysisFile)
 
 
 def _parsed(text: str, label: str) -> yaml12.Document:

@@ -20,6 +20,7 @@ from sweep.store.state import Event, State
 from sweep.store.status import Failure, status_of
 from sweep.study import InputError
 from sweep.tracking import location
+from sweep.tracking.sync import Sync
 from sweep.worker.job import Assignment, Job, Measuring, Trained
 from sweep.worker.loading import load_measure
 from sweep.worker.processes import interruptible
@@ -30,7 +31,7 @@ def backfill(
 ) -> list[Failure]:
     """Apply `function`, or else the study's `measure`. Returns the trials on which it failed."""
     folder = find_folder(name)
-    with interruptible(), location.pinned(), holding(folder) as journal:
+    with interruptible(), location.pinned(), holding(folder) as journal, Sync(folder) as sync:
         plan = load_plan(folder)
         source = Source(plan.sweep_file, str(plan.start / plan.filename), plan.start)
         with frozen(source, function or "") as snapshot:
@@ -41,7 +42,7 @@ def backfill(
             screen.say(f"{name}: {count} to measure with {measure.home.module.__file__}.")
             found = _Measurements(journal, measure.version(), recompute)
             work = _work(sweep, due, Code(snapshot, sweep.study, journal), journal, function, found)
-            sync = execute(sweep, journal, [replace(work, plan=plan)], address)
+            execute(sweep, journal, [replace(work, plan=plan)], sync, address)
         if recompute:
             journal.record({"event": "recomputing", "measure": None})
 
@@ -50,7 +51,7 @@ def backfill(
             screen.say(f"\n{status.explain_failures()}\n")
         screen.say(found.summary())
         if found.written and _report(folder):
-            sync.publish_report(folder.report)
+            sync.report = folder.report
     return status.failures
 
 
@@ -101,7 +102,7 @@ def _report(folder: SweepFolder) -> bool:
     from sweep.results.report import report_sweep  # pandas and SciPy load slowly
 
     try:
-        report_sweep(StoredSweep.in_folder(folder, with_curves=True), folder.report)
+        report_sweep(StoredSweep.in_folder(folder), folder.report)
     except InputError as error:
         screen.warn(f"the measures are stored, but the report is not renewed: {error}")
         return False

@@ -18,7 +18,7 @@ from sweep.driver.plan import CheckedSweep, check
 from sweep.driver.staging import Staging
 from sweep.scheduler.scheduler import Scheduler
 from sweep.store.folder import SweepFolder
-from sweep.store.journal import holding, read_state
+from sweep.store.journal import Journal, holding, read_state
 from sweep.store.plan import PlannedTrial, find_trial
 from sweep.store.state import Record, State
 from sweep.store.trial_files import TrialFiles
@@ -47,10 +47,11 @@ def debug(source: Source, name: str | None) -> Record:
                 _with_stored_suggestion(sweep, trial),
                 inputs=lambda key: inputs.of(key) | {"code": code.version},
                 accept=partial(accept_suggestion, sweep, inputs),
+                curves=journal.curves,
             )
             staging = Staging(sweep, code, scratch, on_cluster=False)
             with staging.staged(1):
-                _attempt(sweep, scheduler, staging, code, scratch, trial)
+                _attempt(sweep, scheduler, staging, code, journal, trial)
     record = scheduler.state[trial.key]
     _explain(sweep, scheduler, record)
     return record
@@ -69,9 +70,10 @@ def _attempt(
     scheduler: Scheduler,
     staging: Staging,
     code: Code,
-    scratch: SweepFolder,
+    journal: Journal,
     trial: PlannedTrial,
 ) -> None:
+    scratch = journal.folder
     scheduler.reserve("")
     assignment = scheduler.take("")
     assert assignment
@@ -84,7 +86,7 @@ def _attempt(
         attempt = Attempt(Job(assignment, staging.site, staging.root), worker)
         while not attempt.is_over:
             scheduler.receive("", code.account(attempt.next_batch()))
-            scheduler.decisions()
+            journal.append(scheduler.decisions())
 
 
 @contextmanager

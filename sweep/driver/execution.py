@@ -41,12 +41,12 @@ class Work:
 
 
 def execute(
-    sweep: CheckedSweep, journal: Journal, stages: Iterable[Work], address: str | None
-) -> Sync:
+    sweep: CheckedSweep, journal: Journal, stages: Iterable[Work], sync: Sync, address: str | None
+) -> None:
     """Every refusal comes before `prepare`, which may be long, and before the plan is replaced."""
     service = None
     try:
-        with Sync(journal.folder) as sync, ExitStack() as stack:
+        with ExitStack() as stack:
             for work in stages:
                 if not (work.scheduler.is_over or service):
                     service = _start(sweep, journal, work, sync, address, stack)
@@ -58,7 +58,6 @@ def execute(
                         service.serve(work, progress)
     except Complaint as complaint:
         raise sweep.source.refusal(complaint) from None
-    return sync
 
 
 def _start(

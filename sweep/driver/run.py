@@ -25,6 +25,7 @@ from sweep.store.journal import holding
 from sweep.store.status import SweepStatus, status_of
 from sweep.study import InputError
 from sweep.tracking import location
+from sweep.tracking.sync import Sync
 from sweep.worker.processes import interruptible
 
 
@@ -36,22 +37,23 @@ def run_sweep(source: Source, address: str | None) -> SweepStatus:
         sweep = check(source)
         inputs = describe_inputs(sweep)
         folder = SweepFolder.named(sweep.file.name)
-        with holding(folder) as journal:
+        with holding(folder) as journal, Sync(folder) as sync:
             describe_suggested(sweep, inputs, journal.state)
             code = Code(snapshot, sweep.study, journal)
             stages = Stages(sweep, inputs, code, git, journal, began)
             if isinstance(stages.scheduler.problem, Complaint):  # about trials that are stored
                 raise source.refusal(stages.scheduler.problem)
             preflight.introduce(sweep, stages.plan, inputs, code.version, journal)
-            sync = execute(sweep, journal, stages, address)
+            execute(sweep, journal, stages, sync, address)
+            sync.is_hurried = stages.scheduler.is_out_of_time
             if stages.scheduler.is_out_of_time and stages.scheduler.unsettled:
                 journal.record({"event": "halted", "is_out_of_time": True})
 
             status = status_of(stages.plan, journal.state)
             _conclude(status, stages.scheduler)
             if status.counts["finished"]:
-                _report(sweep, StoredSweep.in_folder(folder, with_curves=True), folder.report)
-                sync.publish_report(folder.report)
+                _report(sweep, StoredSweep.in_folder(folder), folder.report)
+                sync.report = folder.report
     return status
 
 

@@ -111,7 +111,8 @@ class Stages:
             state,
             inputs=lambda key: self._inputs.of(key) | self._shared,
             accept=partial(accept_suggestion, self._sweep, self._inputs),
-            past=JournalReader(self._journal.folder.journal).new_events(),
+            past=JournalReader(self._journal.folder.journal).new_events({t.key for t in trials}),
+            curves=self._journal.curves,
             shorter=self._shorter(file, trials) if file.extend_on else {},
             stopping=Stopping(self.plan, trials, state, _test) if is_tested else None,
             deadline=self._deadline,
@@ -123,7 +124,7 @@ class Stages:
             with study.surroundings():
                 trials = expand(file, study.resolve)
         earlier, default = (
-            known_trials(journal.folder),
+            known_trials(journal.folder, journal.state.records),
             self._sweep.defaults.get(str(file.extend_on)),
         )
         return shorter_trials(file, trials, earlier.values(), journal.state, default)

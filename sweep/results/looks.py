@@ -8,13 +8,14 @@ from analysis.comparison.stopping import decide
 from sweep.results.design import designed_runs, own_instructions
 from sweep.results.stored import StoredSweep
 from sweep.scheduler.stopping import NoEstimate
+from sweep.store.curves import Curves
 from sweep.store.plan import Plan
 from sweep.store.state import Record, State
 
 
 def reason_to_stop(plan: Plan, state: State, looks: list[int]) -> str | None:
     """`looks` are the draws of each look, up to this one."""
-    stored = StoredSweep(plan, state, Path, lambda _: {})
+    stored = StoredSweep(plan, state, Path, lambda _: Curves())
     seen = {t.key for t in plan.trials if t.stage == "search" or t.draw < looks[-1]}
     records = {t.key: state[t.key] if t.key in seen else Record() for t in plan.trials}
     runs, design = designed_runs(stored, own := own_instructions(stored), records)

@@ -1,6 +1,5 @@
 """A sweep as an Optuna storage in SQLite, with a study for each group of competing trials."""
 
-import math
 import sqlite3
 import tempfile
 import warnings
@@ -22,7 +21,7 @@ from sweep.config.trials import group_of
 from sweep.results.ranking import file_of
 from sweep.results.stored import StoredSweep
 from sweep.scheduler.tpe import Dimension, new_study
-from sweep.store.curves import Point
+from sweep.store.curves import Curve
 from sweep.store.plan import PlannedTrial
 from sweep.store.state import Record
 from sweep.study import InputError
@@ -30,7 +29,7 @@ from sweep.values import strict_plain
 
 _MARK = b"SWPL"
 """In the SQLite header's field for an application's ID. It tells an export from a user's file."""
-_MAX_POINTS = 100
+_MAX_POINTS = 100  # Optuna takes a query to store each
 
 
 def export_storage(stored: StoredSweep, objective: Objective, out: Path) -> None:
@@ -64,7 +63,6 @@ def _fill(storage: RDBStorage, stored: StoredSweep, objective: Objective) -> Non
     file, records = file_of(stored), stored.records
     planned = (trial.as_run(records[trial.key]) for trial in stored.plan.in_stage("search"))
     ended = [t for t in planned if records[t.key].status not in ("pending", "running")]
-    curves = stored.curves(trial.key for trial in ended)
     is_own = file.objective is not None and file.objective.metric == objective.metric
     followed = file.pruning.curve if file.pruning and is_own else None
     followed = followed or file.curve_of(objective.metric)
@@ -78,7 +76,8 @@ def _fill(storage: RDBStorage, stored: StoredSweep, objective: Objective) -> Non
             study.set_metric_names([objective.metric])
         dimensions = _dimensions(file, trials)
         for trial in trials:
-            curve = _thinned([point for point in curves.get(trial.key, []) if point[0] == followed])
+            thinned = stored.curves(trial.key).get(followed, Curve.empty()).thinned(_MAX_POINTS)
+            curve = dict(zip(thinned.steps, thinned.values, strict=True))
             study.add_trial(_frozen(trial, records[trial.key], objective, dimensions, curve))
 
 
@@ -116,9 +115,3 @@ def _frozen(
     frozen.datetime_start = datetime.fromtimestamp(record.last_started)
     frozen.datetime_complete = datetime.fromtimestamp(record.updated)
     return frozen
-
-
-def _thinned(points: list[Point]) -> dict[int, float]:
-    """Evenly, and with the last. Optuna takes a query to store each."""
-    ordered = sorted((step, value) for _, step, value, _ in points)
-    return dict(ordered[:: -math.ceil(len(ordered) / _MAX_POINTS) or 1])

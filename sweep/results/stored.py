@@ -1,9 +1,9 @@
 """A stored sweep by its name: from the journal if it is here, or else from MLflow."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -13,9 +13,9 @@ from analysis.validation import unknown
 from sweep.screen import count, warn
 from sweep.store.analysis_log import extended_from
 from sweep.store.best_step import derive, is_derived
-from sweep.store.curves import Curves, Point
+from sweep.store.curves import Curve, Curves
 from sweep.store.folder import SweepFolder, home
-from sweep.store.journal import read_state
+from sweep.store.journal import JournalReader, read_state
 from sweep.store.plan import Plan, load_plan
 from sweep.store.state import Record, State
 from sweep.store.status import provenance
@@ -26,6 +26,8 @@ from sweep.tracking import location
 if TYPE_CHECKING:
     from sweep.tracking.reader import ForeignExperiment, TrackedSweeps
 
+_MOST_POINTS = 500
+
 
 @dataclass(frozen=True)
 class StoredSweep:
@@ -33,29 +35,22 @@ class StoredSweep:
     state: State
     files: Callable[[str], Path]
     """The folder of a trial's files, by its key."""
-    curves: Callable[[Iterable[str]], Mapping[str, list[Point]]]
-
+    curves: Callable[[str], Curves]
+    """Reads a trial's afresh at each call, since those of all may not fit in memory."""
     extended_from: Callable[[], int | None] = lambda: None
     """How many trials were planned at an earlier analysis, if the sweep has grown since."""
     folder: SweepFolder | None = None
+    _thinned: dict[str, dict[str, Curve]] = field(default_factory=dict)
 
     @classmethod
-    def in_folder(cls, folder: SweepFolder, with_curves: bool = False) -> Self:
-        """`with_curves` keeps the points in memory, which saves reading the journal again."""
-        plan = load_plan(folder)
-        kept = Curves() if with_curves else None
-        state = read_state(folder, kept)
-
-        def curves(keys: Iterable[str]) -> Mapping[str, list[Point]]:
-            if not (found := kept):
-                read_state(folder, found := Curves())
-            return found.by_trial(keys)
-
+    def in_folder(cls, folder: SweepFolder) -> Self:
+        plan, reader = load_plan(folder), JournalReader(folder.journal)
+        state = read_state(folder, reader)
         return cls(
             plan,
             state,
             lambda key: TrialFiles.of(folder, state[key].storage, key).fetch().files,
-            curves,
+            reader.curves,
             lambda: extended_from(folder, plan, state),
             folder,
         )
@@ -70,11 +65,22 @@ class StoredSweep:
     def records_at(self, best_step: Objective | None) -> dict[str, Record]:
         records = {trial.key: self.state[trial.key] for trial in self.plan.trials}
         due = [key for key, record in records.items() if not is_derived(record, best_step)]
-        curves = self.curves(due) if due and best_step else {}
         for key in due:
             records[key] = replace(records[key])
-            derive(records[key], curves.get(key, []), best_step)
+            derive(records[key], self._read(key) if best_step else Curves(), best_step)
         return records
+
+    def thinned_curves(self) -> Iterator[tuple[str, dict[str, Curve]]]:
+        """With as many points as a figure can show."""
+        for trial in self.plan.trials:
+            if trial.key not in self._thinned:
+                self._read(trial.key)
+            yield trial.key, self._thinned[trial.key]
+
+    def _read(self, key: str) -> Curves:
+        curves = self.curves(key)
+        self._thinned[key] = {name: curve.thinned(_MOST_POINTS) for name, curve in curves.items()}
+        return curves
 
     def trial_files(self, key: str) -> TrialFiles | None:
         """None for a sweep that is only in MLflow."""
@@ -130,7 +136,7 @@ def find_folder(name: str) -> SweepFolder:
 
 def find_sweep(name: str) -> StoredSweep:
     with _lookup(name) as (here, tracked):
-        if found := _sweep(name, here, tracked, with_curves=False):
+        if found := _sweep(name, here, tracked):
             return found
         _refuse_sweep_file(name)
         raise _unknown("sweep", name, [*here, *(tracked.names() if tracked else [])])
@@ -139,7 +145,7 @@ def find_sweep(name: str) -> StoredSweep:
 def find_runs(name: str) -> "StoredSweep | ForeignExperiment":
     """For analysis, which takes any MLflow experiment too."""
     with _lookup(name) as (here, tracked):
-        if found := _sweep(name, here, tracked, with_curves=True):
+        if found := _sweep(name, here, tracked):
             return found
         if tracked and (experiment := tracked.foreign(name)):
             return experiment
@@ -167,10 +173,10 @@ def _lookup(name: str) -> Iterator[tuple[dict[str, SweepFolder], "TrackedSweeps 
 
 
 def _sweep(
-    name: str, here: dict[str, SweepFolder], tracked: "TrackedSweeps | None", with_curves: bool
+    name: str, here: dict[str, SweepFolder], tracked: "TrackedSweeps | None"
 ) -> StoredSweep | None:
     if name in here:
-        return StoredSweep.in_folder(here[name], with_curves)
+        return StoredSweep.in_folder(here[name])
     if not tracked or not (plan := tracked.plan(name)):
         return None
     state = State()

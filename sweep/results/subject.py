@@ -106,7 +106,7 @@ def of_sweep(stored: StoredSweep, request: Request) -> Subject:
     records = stored.records_at(best_step := request.best_step(own.source))
     finished = [key for key, record in records.items() if record.status == "finished"]
     if best_step and finished and not any(record.best for record in records.values()):
-        names = dict.fromkeys(p[0] for points in stored.curves(finished).values() for p in points)
+        names = dict.fromkeys(name for _, curves in stored.thinned_curves() for name in curves)
         raise InputError(f"{plan.name}: best_step.metric: {missing_best_step(best_step, names)}")
     runs, design = designed_runs(stored, own, records)
     return Subject(
@@ -117,7 +117,7 @@ def of_sweep(stored: StoredSweep, request: Request) -> Subject:
         design=design,
         notes=[*stored.notes(), *own.file.notes],
         provenance=stored.provenance(),
-        curves=lambda _: curve_table(stored.curves(trial.key for trial in plan.trials)),
+        curves=lambda _: curve_table(stored.thinned_curves()),
         study=plan.study if plan.study_reports or plan.study in registry.studies() else None,
         files=stored.files,
         record_analysis=lambda: record_analysis(folder, plan, stored.state) if folder else None,
@@ -160,7 +160,7 @@ def _of_experiment(experiment: "ForeignExperiment") -> Subject:
         places = [find_column(runs, name) for name in spec.outcomes]
         headers = [runs.columns[at] for at in places if at is not None] or list(runs.columns)
         metrics = [h.removeprefix("metrics.") for h in headers if h.startswith("metrics.")]
-        return curve_table(experiment.curves(metrics))
+        return curve_table(experiment.curves(metrics).items())
 
     return Subject(
         title=experiment.name,

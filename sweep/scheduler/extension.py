@@ -1,14 +1,16 @@
 """`extend_on`: the shorter trial that each one continues, and what it takes over from that."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from sweep.config.schema import SweepFile
 from sweep.config.trials import key_with
-from sweep.store.curves import Point
+from sweep.store.curves import Curves
 from sweep.store.plan import PlannedTrial
 from sweep.store.state import Event, Record, State
 
+_BATCH = 50_000
 CHANGED = (
     "the shorter trial that it continues ran with other code, defaults or data. If the change "
     "affects results, raise `version` to run everything afresh."
@@ -46,15 +48,18 @@ def shorter_trials(
     return {key: others for key, others in found.items() if others}
 
 
-def inherited_points(parent: Record, points: list[Point]) -> list[Point]:
+def inherited_points(parent: Record, curves: Curves) -> Iterator[list[Any]]:
+    """In batches, as a `points` event has them."""
     closing = {(name, step) for name, step in parent.closing}
-    return [point for point in points if point[:2] not in closing]
+    points = (point for _, point in curves.points() if point[:2] not in closing)
+    while batch := list(itertools.islice(points, _BATCH)):
+        together = itertools.groupby(batch, key=lambda point: (point[1], point[3]))
+        yield [[*moment, {name: v for name, _, v, _ in each}] for moment, each in together]
 
 
-def first_steps(points: list[Point]) -> dict[str, int]:
+def first_steps(curves: Curves) -> dict[str, int]:
     """Of each curve that has several points. A single one may be logged at any start."""
-    counts = Counter(point[0] for point in points)
-    return {name: step for name, step, _, _ in reversed(points) if counts[name] > 1}
+    return {name: curve.steps[0] for name, curve in curves.items() if len(curve.steps) > 1}
 
 
 def has_changed(parent: Record, inputs: Event, length: str) -> bool:

@@ -3,8 +3,9 @@
 import bisect
 import itertools
 import math
+from array import array
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from analysis.spec import Objective
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
 
 
 class _Benchmark(NamedTuple):
-    steps: list[int]
-    best: list[float]
+    steps: Sequence[int]
+    best: Sequence[float]
     """The lowest loss up to each step."""
 
 
@@ -58,9 +59,9 @@ class Pruner:
 
     def finish(self, key: str) -> None:
         if points := self._points.pop(key, None):
-            steps = sorted(points)
+            steps = array("q", sorted(points))
             best = itertools.accumulate((self._loss(points[step]) for step in steps), min)
-            self._finished[self._groups[key]].append(_Benchmark(steps, list(best)))
+            self._finished[self._groups[key]].append(_Benchmark(steps, array("d", best)))
 
     def watched(self, key: str) -> tuple[str, int] | None:
         """The curve and the first step at which this trial can be pruned, if it can be by now."""

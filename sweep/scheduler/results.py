@@ -1,7 +1,6 @@
 """Judging a trial's results: whether it diverged, and whether it has what the search needs."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ from analysis.spec import Objective
 from analysis.validation import Complaint
 from sweep.config.schema import SweepFile
 from sweep.store.best_step import PREFIX
-from sweep.store.curves import Point
+from sweep.store.curves import Curves
 from sweep.store.state import Event, Record
 from sweep.values import brief
 from sweep.worker.failure import failed
@@ -79,15 +78,12 @@ def missing_best_step(rule: Objective, curves: Iterable[str]) -> Complaint:
     )
 
 
-def misaligned(points: Iterable[Point], rule: Objective) -> Iterator[str]:
+def misaligned(curves: Curves, rule: Objective) -> Iterator[str]:
     """Warnings of curves that seem to count steps otherwise than the one that `rule` follows."""
-    steps = defaultdict(list)
-    for name, step, _, _ in points:
-        steps[name].append(step)
-    followed = sorted(steps.get(rule.metric, ()))
-    for name, own in steps.items() if len(followed) > 1 else ():
-        is_behind = [step - 1 for step in sorted(own)] == followed
-        if is_behind or max(own) > 2 * followed[-1] + 1:
+    followed = list(curves[rule.metric].steps) if rule.metric in curves else []
+    for name, curve in curves.items() if len(followed) > 1 else ():
+        is_behind = [step - 1 for step in curve.steps] == followed
+        if is_behind or curve.steps[-1] > 2 * followed[-1] + 1:
             yield (
                 f"`{name}` seems to count steps otherwise than `{rule.metric}`, so its "
                 "`best/` result may be from the wrong moment. Log both with the same `step`."

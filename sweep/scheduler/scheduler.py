@@ -50,7 +50,9 @@ class Scheduler:
     accept: Callable[[str, Params], Params] = lambda _, params: params
     """Gives a suggestion as the study resolves it, or raises."""
     past: Iterable[Event] = ()
-    """The journal, which only pruning, `best_step` and `extend_on` read."""
+    """The journal with the points of these trials, which only pruning reads."""
+    curves: Callable[[str], Curves] = lambda _: Curves()
+    """A trial's, as the journal has them."""
     shorter: Mapping[str, list[str]] = field(default_factory=dict)
     """For a trial, those that it could continue, the longest first."""
     stopping: Stopping | None = None
@@ -83,7 +85,8 @@ class Scheduler:
         self._decisions: list[Event] = []
         self._failures: Counter[str] = Counter()
         self._trained: dict[str, Trained] = {}
-        self._curves: dict[str, None] = {}
+        self._names: dict[str, None] = {}
+        """Of the curves that any trial has logged."""
         self._false_starts = self._most_at_once = 0
         self._slots_changed = self.clock()
         # A search may fail in much of its space, and gets as many draws as it needs to learn that.
@@ -93,8 +96,6 @@ class Scheduler:
         may_give_up = not self.only_measures and (len(keys) == len(self.trials) or not are_known)
         self._early_keys = keys if may_give_up else []
         self._pruner = self._new_pruner() if keys else None
-        self._points = Curves()
-        self._keeps_points = bool(file.best_step or self.shorter)
         self._first_steps: dict[str, dict[str, int]] = {}
         """Of the curves that each trial has inherited."""
         self._replay()
@@ -102,7 +103,7 @@ class Scheduler:
         self._has_objective = any(results.reports(file, each.all_results) for each in records)
         self._has_best_step = any(each.best for each in records)
         if file.best_step and not (keys or self._has_best_step):
-            self.stop(results.missing_best_step(file.best_step, self._curves))
+            self.stop(results.missing_best_step(file.best_step, self._names))
         self._sampler = None
         if file.is_adaptive and keys:
             from sweep.scheduler.sampler import Sampler  # Optuna loads slowly
@@ -215,9 +216,15 @@ class Scheduler:
         event = event | {"time": round(self.clock(), 3)}
         self.state.apply([event])
         self._decisions.append(event)
-        if self._keeps_points:
-            self._points.apply(event)
         return event
+
+    def _curves_of(self, key: str) -> Curves:
+        curves = self.curves(key)
+        for event in self._decisions:  # which the journal does not have yet
+            if event.get("trial") == key:
+                curves.apply(event)
+        self._names |= dict.fromkeys(curves)
+        return curves
 
     def _parent(self, key: str) -> str | None:
         """The trial that this one is to continue, once that has finished."""
@@ -235,11 +242,10 @@ class Scheduler:
     def _start(self, key: str, event: Event) -> None:
         self._warn(key, event.pop("warnings", []))
         if parent := event.get("parent"):
-            theirs = self.state[parent]
-            points = extension.inherited_points(theirs, self._points.of(parent))
-            inherited = [[step, at, {name: value}] for name, step, value, at in points]
-            self._observe(self._decide({"event": "points", "trial": key, "points": inherited}))
-            self._first_steps[key] = extension.first_steps(points)
+            theirs, curves = self.state[parent], self._curves_of(parent)
+            for points in extension.inherited_points(theirs, curves):
+                self._observe(self._decide({"event": "points", "points": points, "trial": key}))
+            self._first_steps[key] = extension.first_steps(curves)
             differs = extension.has_changed(theirs, event, self.file.extend_on or "")
             self._warn(key, [extension.CHANGED] * differs)
             event["is_mixed"] = theirs.is_mixed or differs
@@ -259,7 +265,7 @@ class Scheduler:
     def _observe(self, event: Event) -> None:
         are_needed = self.file.objective or self.file.best_step
         for _, _, values in event.get("points", ()) if are_needed else ():
-            self._curves |= dict.fromkeys(values)
+            self._names |= dict.fromkeys(values)
         if self._pruner:
             self._pruner.observe(event)
 
@@ -273,18 +279,15 @@ class Scheduler:
         return kind(file.pruning, followed, groups)
 
     def _replay(self) -> None:
-        kept = {*self._planned, *(key for keys in self.shorter.values() for key in keys)}
-        for event in self.past if self._pruner or self._keeps_points else ():
+        for event in self.past if self._pruner else ():
             if event.get("trial") in self._planned:
                 self._observe(event)
-            if self._keeps_points and event.get("trial") in kept:
-                self._points.apply(event)
         for key in self._planned:
             if self.state[key].status == "finished":
-                self._finish(key)
+                self._finish(key, self._curves_of(key) if self.file.best_step else Curves())
 
-    def _finish(self, key: str) -> None:
-        derive(self.state[key], self._points.of(key), self.file.best_step)
+    def _finish(self, key: str, curves: Curves) -> None:
+        derive(self.state[key], curves, self.file.best_step)
         if self._pruner:
             self._pruner.finish(key)
 
@@ -292,11 +295,12 @@ class Scheduler:
         if ending["event"] == "finished" and not self.only_measures:
             ending |= results.divergence(ending["results"], self.state[key])
         best: dict[str, Any] = {}
+        curves = Curves()
         warnings = ending.pop("warnings", [])
         if ending["event"] == "finished" and (rule := self.file.best_step):
-            best = at_best_step(points := self._points.of(key), rule)
+            best = at_best_step(curves := self._curves_of(key), rule)
             ending |= self._check_best_step(rule, best)
-            warnings += results.misaligned(points, rule)
+            warnings += results.misaligned(curves, rule)
         if ending["event"] == "finished" and self.file.objective:
             ending |= self._check_objective(best | ending["results"])
         self._warn(key, warnings)
@@ -319,9 +323,9 @@ class Scheduler:
         elif kind == "failed":
             self._consider_giving_up()
         if kind == "finished":
-            self._finish(key)
-            if self._pruner and self._pruner.curve not in self._curves:
-                self.stop(results.missing_curve(self._pruner.curve, self._curves))
+            self._finish(key, curves)
+            if self._pruner and self._pruner.curve not in self._names:
+                self.stop(results.missing_curve(self._pruner.curve, self._names))
         if key not in self.unsettled:
             self._enqueue(self._awaiting.pop(key, []))
             self.look()
@@ -331,7 +335,7 @@ class Scheduler:
         self._has_best_step = self._has_best_step or bool(best)
         if self._has_best_step:
             return {}
-        self.stop(results.missing_best_step(rule, self._curves))
+        self.stop(results.missing_best_step(rule, self._names))
         return failure.failed("It logged no curve for `best_step`.", "", "objective")
 
     def _check_objective(self, found: dict[str, Any]) -> Event:
@@ -339,7 +343,7 @@ class Scheduler:
         self._has_objective = self._has_objective or results.reports(self.file, found)
         if self._has_objective:
             return {}
-        self.stop(results.missing_objective(self.file, found, self._curves))
+        self.stop(results.missing_objective(self.file, found, self._names))
         # As failed, so that it runs again once the study reports the objective.
         return failure.failed("Its results lack the objective.", "", "objective")
 

@@ -1,124 +1,127 @@
-"""The curves in a journal. The first value for a trial, name and step wins.
+"""A trial's curves, from its events. The first value for a name and step wins.
 
 But a trial that starts from the beginning with other code, defaults or data is another training.
 From the first point at which it disagrees with the old curves, it replaces them. And a trial
 that logs another value for a point of its parent's replaces the rest of that curve.
 """
 
-import sys
+import bisect
+import heapq
+import itertools
+import operator
 from array import array
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from sweep.store.state import Event
 
 Point = tuple[str, int, float, float]
 """Name, step, value and time."""
-_Place = tuple[str, int]
+
+Column: TypeAlias = "array[Any]"
+_SURE, _OUTDATED, _INHERITED = range(3)
 
 
-class _Packed:
-    """The points of a trial that has ended, in 32 bytes each. Those of an open one take 250."""
+class Curve(NamedTuple):
+    """By column and in the order of the steps, since a tuple for each point takes 7 times more."""
 
-    def __init__(self, points: Iterable[Point]) -> None:
-        names, steps, values, times = list(zip(*points, strict=True)) or ((), (), (), ())
-        self._names = tuple(map(sys.intern, names))
-        self._numbers = array("q", steps), array("d", values), array("d", times)
+    steps: Column
+    values: Column
+    times: Column
+    numbers: Column
+    """They rise in the order in which the trial's points came."""
+    doubts: Column
+    """Why a new value would replace each point, if it would."""
 
-    def __iter__(self) -> Iterator[Point]:
-        return zip(self._names, *self._numbers, strict=True)
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(array("q"), array("d"), array("d"), array("q"), array("b"))
+
+    def drop(self, unwanted: Iterable[bool]) -> None:
+        kept = [not is_unwanted for is_unwanted in unwanted]
+        for column in self:
+            column[:] = array(column.typecode, itertools.compress(column, kept))
+
+    def thinned(self, most: int) -> "Curve":
+        """Its last point, and others at a stride that is a power of two, so that runs align."""
+        stride = 1 << (len(self.steps) // most).bit_length()
+        return Curve._make(column[:-1:stride] + column[-1:] for column in self)
 
 
-class Curves:
-    def __init__(self) -> None:
-        self._open: dict[str, dict[_Place, Point]] = {}
-        self._packed: dict[str, _Packed] = {}
-        self._inputs: dict[str, list[Any]] = {}
-        self._outdated: dict[str, dict[_Place, None]] = {}
-        """Points of other inputs that the trial has not yet logged again, in their order."""
-        self._inherited: dict[str, set[_Place]] = {}
-        self.revisions: Counter[str] = Counter()
-        """How often some of a trial's points were dropped."""
+class Curves(dict[str, Curve]):
+    def __init__(self, points: Iterable[Point] = ()) -> None:
+        self.revision = 0
+        """How often some points were dropped. Within a revision, they are only added to."""
+        self.lines = 0
+        """How many of the trial's lines in the journal they account for."""
+        self._count = 0
+        self._inputs: list[Any] | None = None
+        self._add([step, time, {name: value}] for name, step, value, time in points)
 
     def apply(self, event: Event) -> None:
         match event["event"]:
             case "points":
                 for name, since in event.get("withdrawn", {}).items():
-                    self._withdraw(event["trial"], name, since)
-                self._add(event["trial"], event["points"])
+                    self.revision += 1
+                    if name in self:
+                        self[name].drop(time >= since for time in self[name].times)
+                self._add(event["points"])
             case "started":
-                trial, inputs = event["trial"], [event[n] for n in ("code", "defaults", "data")]
-                if not event["resumes"] and self._inputs.get(trial, inputs) != inputs:
-                    self._outdated[trial] = dict.fromkeys(self._opened(trial))
-                self._inputs[trial] = inputs
+                inputs = [event[name] for name in ("code", "defaults", "data")]
                 if "parent" in event:
-                    self._inherited[trial] = set(self._opened(trial))
+                    self._doubt(_INHERITED)
+                elif not event["resumes"] and self._inputs not in (None, inputs):
+                    self._doubt(_OUTDATED)
+                self._inputs = inputs
             case "finished":
-                self._outdated.pop(event["trial"], None)
-                self._inherited.pop(event["trial"], None)
-                self._pack(event["trial"])
-            case "failed" | "pruned" | "measured" | "remeasured":
-                self._pack(event["trial"])
+                self._doubt(_SURE)
 
-    def of(self, trial: str) -> list[Point]:
-        """In the order of the journal, so within a revision a longer list extends a shorter one."""
-        return list(self._packed.get(trial) or self._open.get(trial, {}).values())
+    def points(self, start: int = 0) -> Iterator[tuple[int, Point]]:
+        """With their numbers, from `start` on and in that order."""
 
-    def by_trial(self, trials: Iterable[str]) -> Mapping[str, list[Point]]:
-        return _Selection(self, trials)
+        def of(name: str, curve: Curve) -> Iterator[tuple[int, Point]]:
+            numbers, places = curve.numbers, range(len(curve.steps))
+            is_sorted = all(map(operator.lt, numbers, numbers[1:]))
+            order = places if is_sorted else sorted(places, key=numbers.__getitem__)
+            for at in order[bisect.bisect_left(order, start, key=numbers.__getitem__) :]:
+                yield numbers[at], (name, curve.steps[at], curve.values[at], curve.times[at])
 
-    def _withdraw(self, trial: str, name: str, since: float) -> None:
-        known = self._opened(trial)
-        for place in [p for p, point in known.items() if p[0] == name and point[3] >= since]:
-            del known[place]
-            self._outdated.get(trial, {}).pop(place, None)
-        self.revisions[trial] += 1
+        return heapq.merge(*itertools.starmap(of, self.items()))
 
-    def _add(self, trial: str, points: list[Any]) -> None:
-        known, outdated = self._opened(trial), self._outdated.get(trial, {})
-        inherited = self._inherited.get(trial, set())
-        for step, time, values in points:
+    def _doubt(self, doubt: int) -> None:
+        for curve in self.values():
+            curve.doubts[:] = array("b", [doubt]) * len(curve.doubts)
+
+    def _add(self, rows: Iterable[Any]) -> None:
+        new: defaultdict[str, list[Any]] = defaultdict(list)
+        for step, time, values in rows:
             for name, value in values.items():
-                if (place := (name, step)) in outdated:
-                    if repr(known[place][2]) == repr(value):  # by repr, for NaN's sake
-                        del outdated[place]
-                    else:
-                        self.revisions[trial] += 1
-                        while place in outdated:
-                            del known[outdated.popitem()[0]]
-                if place in inherited and place in known and repr(known[place][2]) != repr(value):
-                    self.revisions[trial] += 1
-                    for later in [p for p in inherited if p[0] == name and p[1] >= step]:
-                        inherited.remove(later)
-                        known.pop(later, None)
-                        outdated.pop(later, None)
-                known.setdefault(place, (name, step, value, time))
+                new[name] += step, value, time, self._count, _SURE
+                self._count += 1
+        for name, flat in new.items():
+            curve = self.setdefault(name, Curve.empty())
+            steps = [*curve.steps[-1:], *flat[::5]]
+            if all(map(operator.lt, steps, steps[1:])):
+                for place, column in enumerate(curve):
+                    column.fromlist(flat[place::5])
+            else:
+                for at in range(0, len(flat), 5):
+                    self._insert(curve, flat[at : at + 5])
+        for name in [name for name, curve in self.items() if not curve.steps]:
+            del self[name]
 
-    def _opened(self, trial: str) -> dict[_Place, Point]:
-        if trial not in self._open:
-            self._open[trial] = {point[:2]: point for point in self._packed.pop(trial, ())}
-        return self._open[trial]
-
-    def _pack(self, trial: str) -> None:
-        if trial in self._open:
-            self._packed[trial] = _Packed(self._open.pop(trial).values())
-
-
-class _Selection(Mapping[str, list[Point]]):
-    """Unpacks one trial at a time."""
-
-    def __init__(self, curves: Curves, trials: Iterable[str]) -> None:
-        self._curves = curves
-        self._trials = dict.fromkeys(trials)
-
-    def __getitem__(self, trial: str) -> list[Point]:
-        if trial not in self._trials:
-            raise KeyError(trial)
-        return self._curves.of(trial)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._trials)
-
-    def __len__(self) -> int:
-        return len(self._trials)
+    def _insert(self, curve: Curve, point: list[Any]) -> None:
+        step, value = point[:2]
+        at = bisect.bisect_left(curve.steps, step)
+        if at < len(curve.steps) and curve.steps[at] == step:
+            doubt, curve.doubts[at] = curve.doubts[at], _SURE
+            if doubt == _SURE or repr(curve.values[at]) == repr(float(value)):  # for NaN's sake
+                return
+            self.revision += 1
+            first, curve.doubts[at] = curve.numbers[at], doubt
+            for each in self.values() if doubt == _OUTDATED else [curve]:
+                each.drop(d == doubt and n >= first for n, d in zip(*each[3:], strict=True))
+            at = bisect.bisect_left(curve.steps, step)
+        for column, item in zip(curve, point, strict=True):
+            column.insert(at, item)

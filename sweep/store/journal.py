@@ -6,14 +6,19 @@ state.py gives the events their meaning.
 import fcntl
 import json
 import os
+import re
 import socket
 import time
 import uuid
+from array import array
+from collections import defaultdict, deque
 from collections.abc import Container, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
+from pydantic_core import from_json
 
 from analysis.io.atomic import replacing
 from sweep.store.curves import Curves
@@ -23,6 +28,8 @@ from sweep.store.trial_files import TrialFiles
 from sweep.study import InputError
 
 _COMPACT = json.JSONEncoder(separators=(",", ":"))
+_POINTS = b'{"event":"points","points":['
+_POINTS_END = re.compile(rb'\],"trial":"(\w+)","time":(\d+\.?\d*)}\n')
 
 
 def journal_id(path: Path) -> str:
@@ -32,40 +39,73 @@ def journal_id(path: Path) -> str:
 
 
 class JournalReader:
-    """Needs no lock: a line without its newline is still being written, or was torn."""
+    """Needs no lock: a line without its newline is still being written, or was torn.
+
+    Points are nearly all of a long journal, so it only notes where they are until they are wanted.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._lines = 0
+        self._places: defaultdict[str, array[int]] = defaultdict(lambda: array("q"))
+        """The offset and number of each line of a trial."""
         self.offset = 0
 
-    def new_events(self) -> Iterator[Event]:
+    def new_events(self, whole: Container[str] = ()) -> Iterator[Event]:
+        """A `points` event may come without its points, unless its trial is among `whole`."""
         if not self._path.exists():
             return
-        with self._path.open("rb") as file:
+        with self._path.open("rb", buffering=1 << 20) as file:
             file.seek(self.offset)
             for line in file:
                 if not line.endswith(b"\n"):
                     return
-                event = self._parse(line)
+                end = line.startswith(_POINTS) and _POINTS_END.search(line, len(line) - 80)
+                if end and (key := end[1].decode()) not in whole:
+                    event: Event = {"event": "points", "points": [], "trial": key}
+                    event["time"] = float(end[2])
+                else:
+                    event = self._parse(line, self._lines)
+                if "trial" in event:
+                    self._places[event["trial"]].extend((self.offset, self._lines))
                 self._lines += 1
                 self.offset += len(line)
                 if self._lines > 1:
                     yield event
 
-    def _parse(self, line: bytes) -> Event:
+    def curves(self, key: str, earlier: Curves | None = None) -> Curves:
+        """As of the events read so far. It brings an `earlier` answer up to date."""
+        curves, places = Curves() if earlier is None else earlier, self._places.get(key, ())
+        if 2 * curves.lines < len(places):
+            with self._path.open("rb") as file:
+                for at in range(2 * curves.lines, len(places), 2):
+                    file.seek(places[at])
+                    if (event := self._parse(file.readline(), places[at + 1])).get("trial") != key:
+                        raise InputError(f"{self._path} was rewritten just now. Try again.")
+                    curves.apply(event)
+                    curves.lines += 1
+        return curves
+
+    def _parse(self, line: bytes, number: int) -> Event:
         try:
-            event = dict(json.loads(line))
+            event = dict(_loads(line))
         except (ValueError, TypeError):
             fix = "Delete that line; `sweep run` then redoes any trial whose end it recorded."
-            if self._lines == 0:
+            if number == 0:
                 fix = f'Make that line {{"format":{FORMAT},"id":"mended"}}.'
             raise InputError(
-                f"{self._path}, line {self._lines + 1}: the journal is damaged. {fix}"
+                f"{self._path}, line {number + 1}: the journal is damaged. {fix}"
             ) from None
-        if self._lines == 0:
+        if number == 0:
             check_format(event.get("format"), self._path)
         return event
+
+
+def _loads(line: bytes) -> Any:
+    try:
+        return from_json(line)  # three times as fast on numbers
+    except ValueError:  # it refuses the lone surrogates that Python's own text may hold
+        return json.loads(line)
 
 
 class JournalWriter:
@@ -122,10 +162,17 @@ class Journal(JournalWriter):
 
     def __init__(self, folder: SweepFolder) -> None:
         self.folder = folder
-        self.state = State()
-        reader = JournalReader(folder.journal)
-        self.state.apply(reader.new_events())
-        super().__init__(folder.journal, reader.offset)
+        self.state, self._reader = State(), JournalReader(folder.journal)
+        self.state.apply(self._reader.new_events())
+        # A trial that goes on is also judged by its earlier points.
+        if going := {key for key, each in self.state.records.items() if each.status != "finished"}:
+            self.state = State()
+            self.state.apply(JournalReader(folder.journal).new_events(going))
+        super().__init__(folder.journal, self._reader.offset)
+
+    def curves(self, key: str) -> Curves:
+        deque(self._reader.new_events(), maxlen=0)
+        return self._reader.curves(key)
 
     def record(self, *events: Event) -> None:
         """For events that the scheduler has not already timed and applied to `state`."""
@@ -175,10 +222,12 @@ def holding(folder: SweepFolder) -> Iterator[Journal]:
 def forget_trials(folder: SweepFolder, trials: Container[str]) -> None:
     """Write the journal anew as if they had never run. For the holder of the lock."""
     header = {"format": FORMAT, "id": journal_id(folder.journal)}
-    used = read_state(folder).used  # said once for all trials, so one that stays must say it
+    state = read_state(folder)
+    used, kept = state.used, {key for key in state.records if key not in trials}
+    # `used` is said once for all trials, so one that stays must say it.
     with replacing(folder.journal) as file:
         file.write(f"{_COMPACT.encode(header)}\n".encode())
-        for event in JournalReader(folder.journal).new_events():
+        for event in JournalReader(folder.journal).new_events(kept):
             if event.get("trial", "") not in trials:
                 event.pop("used", None)
                 if used and event["event"] == "started":
@@ -186,13 +235,10 @@ def forget_trials(folder: SweepFolder, trials: Container[str]) -> None:
                 file.write(f"{_COMPACT.encode(event)}\n".encode())
 
 
-def read_state(folder: SweepFolder, curves: Curves | None = None) -> State:
-    """The state now, for a reader that holds no lock. `curves` is filled in the same pass."""
+def read_state(folder: SweepFolder, reader: JournalReader | None = None) -> State:
+    """The state now, for one who holds no lock. `reader` can then give the curves."""
     state = State()
-    for event in JournalReader(folder.journal).new_events():
-        state.apply([event])
-        if curves:
-            curves.apply(event)
+    state.apply((reader or JournalReader(folder.journal)).new_events())
     if state.driver and not _is_held(folder.lock):
         state.change_driver(None)
     return state

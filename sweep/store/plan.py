@@ -5,7 +5,7 @@ import itertools
 import json
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -121,10 +121,14 @@ def save_plan(plan: Plan, folder: SweepFolder) -> None:
         file.write(content)
 
 
-def known_trials(folder: SweepFolder) -> dict[str, PlannedTrial]:
-    """Every trial that the sweep has ever planned."""
-    trials: dict[str, PlannedTrial] = {}
-    for path in (*folder.earlier_plans.glob("*.json"), folder.plan):
+def known_trials(folder: SweepFolder, keys: Iterable[str]) -> dict[str, PlannedTrial]:
+    """Each as the latest plan that had it describes it. It reads no more plans than that takes."""
+    wanted = set(keys)
+    found: dict[str, PlannedTrial] = {}
+    earlier = sorted(folder.earlier_plans.glob("*.json"), key=lambda p: (len(p.name), p.name))
+    for path in (folder.plan, *reversed(earlier)):
         with contextlib.suppress(InputError, FileNotFoundError):  # a damaged one is set aside too
-            trials |= {t.key: t for t in Plan.from_json(path.read_bytes(), path).trials}
-    return trials
+            trials = Plan.from_json(path.read_bytes(), path).trials if wanted else []
+            found |= {trial.key: trial for trial in trials if trial.key in wanted}
+            wanted -= found.keys()
+    return found

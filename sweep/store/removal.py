@@ -32,7 +32,8 @@ class Removal:
         if storage.is_bucket(self.place):
             return sum(stamp.size for stamp in storage.listing(self.place).values())
         walk = () if Path(self.place).is_symlink() else os.walk(self.place)
-        return sum(Path(top, name).lstat().st_size for top, _, names in walk for name in names)
+        files = (Path(top, name).lstat() for top, _, names in walk for name in names)
+        return sum(file.st_size // file.st_nlink for file in files)  # MLflow shares a trial's files
 
     def remove(self) -> None:
         path = Path(self.place)

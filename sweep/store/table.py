@@ -1,13 +1,13 @@
 """The run table: a row for each trial of a plan."""
 
 from array import array
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sweep.store.curves import Point
+from sweep.store.curves import Curve
 from sweep.store.plan import Plan
 from sweep.store.state import Record
 
@@ -39,16 +39,17 @@ def run_table(plan: Plan, records: Mapping[str, Record]) -> pd.DataFrame:
     return pd.DataFrame({name: _column(values) for name, values in (columns | last).items()})
 
 
-def curve_table(curves: Mapping[str, list[Point]]) -> pd.DataFrame:
+def curve_table(curves: Iterable[tuple[str, Mapping[str, Curve]]]) -> pd.DataFrame:
     """By column, since a tuple for each of millions of points would take gigabytes."""
     trials: list[str] = []
     names: list[str] = []
     steps, values = array("q"), array("d")
-    for trial, points in curves.items():
-        trials += [trial] * len(points)
-        names += [point[0] for point in points]
-        steps.extend(point[1] for point in points)
-        values.extend(point[2] for point in points)
+    for trial, own in curves:
+        for name, curve in own.items():
+            trials += [trial] * len(curve.steps)
+            names += [name] * len(curve.steps)
+            steps += curve.steps
+            values += curve.values
     numbers = {"step": np.asarray(steps), "value": np.asarray(values)}
     return pd.DataFrame({"trial": trials, "name": names, **numbers}, copy=False)
 

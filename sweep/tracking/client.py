@@ -1,8 +1,11 @@
 """Opening MLflow, and asking a server whether it is there and takes the user's login."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.metadata import distributions
 from queue import Empty, SimpleQueue
+from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Run, ViewType
@@ -10,28 +13,43 @@ from mlflow.exceptions import MlflowException
 from requests.exceptions import InvalidHeader
 
 from sweep.study import InputError
-from sweep.tracking import embedded, location
+from sweep.tracking import embedded, location, private
 
 _PATIENCE_SECONDS = 10
+_PLUGINS = {location.SAGEMAKER: "sagemaker-mlflow", location.AZURE: "azureml-mlflow"}
 
 
 def connect() -> MlflowClient:
     if not location.chosen_uri():
         embedded.make_ready()
+    for start, package in _PLUGINS.items():
+        if location.tracking_uri().startswith(start) and not any(distributions(name=package)):
+            raise InputError(f"MLFLOW_TRACKING_URI needs a plugin: pip install {package}")
     return MlflowClient(location.tracking_uri())
 
 
 def all_runs(client: MlflowClient, experiment_id: str, view: int = ViewType.ALL) -> Iterator[Run]:
-    token = None
-    while True:
-        page = client.search_runs([experiment_id], run_view_type=view, page_token=token)
-        yield from page
-        if not (token := page.token):
-            return
+    return _all_pages(partial(client.search_runs, [experiment_id], run_view_type=view))
+
+
+def all_experiments(client: MlflowClient) -> dict[str, str]:
+    """Each one's id by its name."""
+    return {each.name: each.experiment_id for each in _all_pages(client.search_experiments)}
+
+
+def _all_pages(search: Callable[..., Any]) -> Iterator[Any]:
+    yield from (page := search())
+    while page.token:
+        yield from (page := search(page_token=page.token))
 
 
 def answers() -> bool:
     """Whether the server is up. A wrong login or path is refused: it will not mend itself."""
+    if location.is_databricks() and not location.experiment_name("").startswith("/"):
+        raise InputError(
+            "Databricks names an experiment by an absolute path. Set SWEEP_EXPERIMENT_PREFIX to a "
+            "folder of your workspace, as in /Users/you@example.com/."
+        )
     errors: SimpleQueue[Exception | None] = SimpleQueue()
 
     def ask() -> None:
@@ -39,7 +57,7 @@ def answers() -> bool:
             connect().search_experiments(max_results=1)
             errors.put(None)
         except Exception as error:
-            errors.put(error)
+            errors.put(None if private.busy.status == 429 else error)
 
     # In a thread, since the client's own patience is that of an upload.
     threading.Thread(target=ask, daemon=True).start()
@@ -47,6 +65,8 @@ def answers() -> bool:
         error = errors.get(timeout=_PATIENCE_SECONDS)
     except Empty:
         return False
+    if isinstance(error, InputError):
+        raise error
     if isinstance(error, MlflowException):
         _refuse_for_good(error)
     return error is None
@@ -68,7 +88,7 @@ def _refuse_for_good(error: MlflowException) -> None:
     if status in (401, 403):
         raise InputError(
             f"MLflow at {shown} refused the login (HTTP {status}). "
-            "Check MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN."
+            f"Check {', '.join(location.login_variables(location.tracking_uri()))}."
         )
     if status == 404:
         raise InputError(f"what answers at {shown} is not MLflow. Check MLFLOW_TRACKING_URI.")

@@ -26,7 +26,8 @@ class RunDeletion:
         own = location.sqlite_uri(location.embedded_database())
         self._client = MlflowClient(own) if self._is_embedded else connect()
         view = ViewType.ALL if self._is_embedded else ViewType.ACTIVE_ONLY
-        main, companion = map(self._client.get_experiment_by_name, (name, name + COMPANION_SUFFIX))
+        full = name if self._is_embedded else location.experiment_name(name)
+        main, companion = map(self._client.get_experiment_by_name, (full, full + COMPANION_SUFFIX))
         if companion:
             companion_run(self._client, companion.experiment_id, name)  # refuses a later format
         every = list(all_runs(self._client, main.experiment_id, view)) if main else []

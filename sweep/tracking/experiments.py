@@ -10,14 +10,14 @@ from mlflow.entities import Run
 from sweep.store.folder import COMPANION_SUFFIX, FORMAT, check_format
 from sweep.store.plan import Plan
 from sweep.tracking import fields, location, private
-from sweep.tracking.client import all_runs
+from sweep.tracking.client import all_experiments, all_runs
 from sweep.tracking.view import KIND_TAG
 from sweep.values import digest
 
 
 def open_experiment(client: MlflowClient, name: str) -> str:
     """The experiment's id. A deleted one is restored, since it would still block its name."""
-    experiment = client.get_experiment_by_name(name)
+    experiment = client.get_experiment_by_name(name := location.experiment_name(name))
     if experiment is None:
         # Left to itself, a database puts artifacts in ./mlruns, wherever that happens to be.
         place = (location.artifact_root() / uuid.uuid4().hex[:12]).as_uri()
@@ -39,34 +39,40 @@ def companion_run(client: MlflowClient, experiment_id: str, sweep: str) -> Run |
 
 def tracked_sweeps(client: MlflowClient) -> dict[str, str]:
     """The name of each experiment that has a companion, with its id."""
-    ids = {experiment.name: experiment.experiment_id for experiment in client.search_experiments()}
-    return {name: ids[name] for name in sorted(ids) if name + COMPANION_SUFFIX in ids}
+    ids, prefix = all_experiments(client), location.experiment_name("")
+    own = {name.removeprefix(prefix): ids[name] for name in sorted(ids) if name.startswith(prefix)}
+    return {n: own[n] for n in own if location.experiment_name(n + COMPANION_SUFFIX) in ids}
 
 
-def publish_plan(client: MlflowClient, plan: Plan) -> str:
-    """Put the plan in the companion experiment, and return the id of the run that holds it."""
-    experiment_id = open_experiment(client, plan.name + COMPANION_SUFFIX)
-    run = companion_run(client, experiment_id, plan.name) or client.create_run(
+def companion(client: MlflowClient, sweep: str) -> Run:
+    """The run for the plan and the report, which is made if there is none."""
+    experiment_id = open_experiment(client, sweep + COMPANION_SUFFIX)
+    run = companion_run(client, experiment_id, sweep) or client.create_run(
         experiment_id,
         tags={fields.PLAN_TAG: "", fields.FORMAT_TAG: str(FORMAT)},
         run_name="plan and report",
     )
-    run_id, text = str(run.info.run_id), plan.to_json()
     if run.info.lifecycle_stage == "deleted":
-        client.restore_run(run_id)
+        client.restore_run(run.info.run_id)
+    if run.info.status == "RUNNING":
+        client.set_terminated(run.info.run_id)
+    return run
+
+
+def publish_plan(client: MlflowClient, run: Run, plan: Plan) -> None:
+    run_id, text = run.info.run_id, plan.to_json()
     if run.data.tags[fields.PLAN_TAG] != (version := digest(text)[:12]):
         client.log_text(run_id, plan.sweep_file, "sweep.yaml")
         client.log_text(run_id, text, fields.PLAN_FILE)
-        client.set_terminated(run_id)
         client.set_tag(run_id, fields.PLAN_TAG, version)
-    return run_id
 
 
 _REPORT = "report"
 
 
-def publish_report(client: MlflowClient, run_id: str, report: Path) -> None:
+def publish_report(client: MlflowClient, run: Run, report: Path) -> None:
     """The new files go first, so that a failure never leaves MLflow without a report."""
+    run_id = run.info.run_id
     client.log_artifacts(run_id, str(report), _REPORT)
     for path in list(_dropped(client, run_id, _REPORT, report)):
         private.delete_artifact(client, run_id, path)

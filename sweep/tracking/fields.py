@@ -6,6 +6,7 @@ import posixpath
 import re
 import sys
 import time
+from collections.abc import Iterable
 from typing import Any
 
 from mlflow.entities import Metric, Param, RunTag
@@ -45,6 +46,9 @@ RARE_FIELDS = ("edited", "stale", "device", "sources", "best", "best_step", "par
 RECORD_FILE = "sweep-record.json"
 SYNCED_TAG = "sweep.synced"
 """Names the state of the journal that a run is a whole copy of."""
+POINTS_TAG = "sweep.points"
+"""The number of the first point that the run lacks."""
+IN_PLAN_TAG = "sweep.in_plan"
 PLAN_TAG = "sweep.plan"
 FORMAT_TAG = "sweep.format"
 """On the run that holds the plan, for all that MLflow has of the sweep. Without it: 1."""
@@ -91,10 +95,9 @@ def exact_record(record: Record) -> str:
     return json.dumps(exact)
 
 
-def tags(trial: PlannedTrial, record: Record, exact: str) -> list[RunTag]:
-    """`exact` is the whole record, or the name of the file that holds it."""
+def tags(trial: PlannedTrial, record: Record) -> list[RunTag]:
     values = {
-        RECORD_TAG: exact,
+        RECORD_TAG: exact if len(exact := exact_record(record)) <= MAX_VALUE else RECORD_FILE,
         CODE_TAG: record.code,
         DATA_TAG: record.data,
         STATUS_TAG: record.status,
@@ -137,7 +140,7 @@ def result_metrics(record: Record) -> list[Metric]:
     ]
 
 
-def best_metrics(record: Record, points: list[Point], held: set[str]) -> list[Metric]:
+def best_metrics(record: Record, curves: Iterable[str], held: set[str]) -> list[Metric]:
     """With NaN for each of the `held` keys that only an earlier `best_step` gave a value.
 
     They carry the present time, since MLflow shows the latest value of a metric.
@@ -145,7 +148,7 @@ def best_metrics(record: Record, points: list[Point], held: set[str]) -> list[Me
     if record.status != "finished":
         return []
     now = milliseconds(time.time())
-    names = {STEP, *(PREFIX + name for name in {point[0] for point in points})}
+    names = {STEP, *(PREFIX + name for name in curves)}
     values = {key_for(name): record.best.get(name) for name in names - record.results.keys()}
     return [
         Metric(key, math.nan if value is None else float(value), now, step=0)

@@ -10,6 +10,16 @@ from urllib.parse import quote
 from sweep.store.folder import home
 from sweep.study import InputError
 
+PREFIX_VARIABLE = "SWEEP_EXPERIMENT_PREFIX"
+SAGEMAKER, AZURE = "arn:", "azureml:"
+_LOGINS = {
+    "http": "MLFLOW_TRACKING_USERNAME MLFLOW_TRACKING_PASSWORD MLFLOW_TRACKING_TOKEN",
+    "databricks": "DATABRICKS_HOST DATABRICKS_TOKEN DATABRICKS_CLIENT_ID DATABRICKS_CLIENT_SECRET",
+    SAGEMAKER: "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN",
+    AZURE: "AZURE_TENANT_ID AZURE_CLIENT_ID AZURE_CLIENT_SECRET",
+}
+"""By how a server's address starts."""
+
 
 def chosen_uri() -> str | None:
     return os.environ.get("MLFLOW_TRACKING_URI") or None
@@ -49,7 +59,22 @@ def pinned() -> Iterator[None]:
 
 def is_server() -> bool:
     """Whether MLflow is a service, which keeps its own artifacts, rather than a database."""
-    return tracking_uri().startswith(("http", "databricks"))
+    return tracking_uri().startswith(tuple(_LOGINS))
+
+
+def is_databricks() -> bool:
+    return tracking_uri().startswith("databricks")
+
+
+def login_variables(uri: str) -> list[str]:
+    """Those that a server takes its login from. A database has none."""
+    return next((names.split() for start, names in _LOGINS.items() if uri.startswith(start)), [])
+
+
+def experiment_name(sweep: str) -> str:
+    name = (os.environ.get(PREFIX_VARIABLE, "") if chosen_uri() else "") + sweep
+    is_strict = tracking_uri().startswith(AZURE)
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name) if is_strict else name
 
 
 def without_credentials(text: str) -> str:

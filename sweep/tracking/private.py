@@ -1,9 +1,44 @@
 """Every use of MLflow's internals. They are why pyproject.toml gives it an upper bound."""
 
+import re
+import threading
+from typing import Any
+
 from mlflow import MlflowClient
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.store.db.utils import _get_latest_schema_revision, _upgrade_db, create_sqlalchemy_engine
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+from mlflow.utils import rest_utils
+
+
+class _Busy(threading.local):
+    """How a server answered this thread's last request, if with 429 or 5xx."""
+
+    status = 0
+    seconds = 0
+    """For which it asked to be left alone."""
+
+
+busy = _Busy()
+_request: Any = vars(rest_utils)["_get_http_response_with_retries"]
+
+
+def _noting_busy(*arguments: Any, **options: Any) -> Any:
+    """The client's errors keep neither the status nor Retry-After."""
+    busy.status = busy.seconds = 0
+    try:
+        response = _request(*arguments, **options)
+    except OSError as error:  # an upload, whose response is lost
+        found = re.search(r"too many (429|5\d\d) error responses", str(error))
+        busy.status = int(found[1]) if found else 0
+        raise
+    if response.status_code == 429 or response.status_code >= 500:
+        asked = response.headers.get("Retry-After", "")
+        busy.status, busy.seconds = response.status_code, int(asked) if asked.isdecimal() else 0
+    return response
+
+
+vars(rest_utils)["_get_http_response_with_retries"] = _noting_busy
 
 
 def create_database(uri: str, artifact_root: str) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,15 @@ from mlflow.exceptions import MlflowException
 
 from sweep.config.schema import AnalysisFile
 from sweep.config.source import Source
+from sweep.screen import count, warn
 from sweep.store.best_step import PREFIX
-from sweep.store.curves import Point
+from sweep.store.curves import Curves, Point
 from sweep.store.folder import COMPANION_SUFFIX
 from sweep.store.plan import Plan
 from sweep.store.state import Record
 from sweep.study import InputError
 from sweep.tracking import fields, location
-from sweep.tracking.client import all_runs, connect
+from sweep.tracking.client import all_experiments, all_runs, connect
 from sweep.tracking.experiments import companion_run, tracked_sweeps
 
 # MLflow's other tags hold paths and addresses, which a shared report should not.
@@ -58,13 +59,13 @@ class ForeignExperiment:
         rest = [sorted(n for n in table.columns if n.startswith(f"{group}.")) for group in groups]
         return table[[*own, *(name for names in rest for name in names)]]
 
-    def curves(self, metrics: Sequence[str]) -> dict[str, list[Point]]:
+    def curves(self, metrics: Sequence[str]) -> dict[str, Curves]:
         """Those of the first `metrics` that are few enough to fetch for every finished run."""
         runs = [run for run in self._runs if run.info.status == "FINISHED"]
         chosen = metrics[: _MOST_CURVES // max(len(runs), 1)]
         try:
             return {
-                run.info.run_id: [point for name in chosen for point in self._curve(run, name)]
+                run.info.run_id: Curves(p for name in chosen for p in self._curve(run, name))
                 for run in runs
             }
         except Exception as error:
@@ -74,6 +75,7 @@ class ForeignExperiment:
         points = self._client.get_metric_history(run.info.run_id, name)
         if len({point.step for point in points}) < 2:
             return []
+        points.sort(key=lambda point: (point.step, -point.timestamp))  # MLflow shows the latest
         return [(name, point.step, point.value, point.timestamp / 1000) for point in points]
 
 
@@ -104,7 +106,7 @@ class TrackedSweeps:
         return list(tracked_sweeps(self._client))
 
     def experiments(self) -> list[str]:
-        names = (str(experiment.name) for experiment in self._client.search_experiments())
+        names = all_experiments(self._client)
         return sorted(name for name in names if not name.endswith(COMPANION_SUFFIX))
 
     def foreign(self, name: str) -> ForeignExperiment | None:
@@ -112,9 +114,13 @@ class TrackedSweeps:
         return None if experiment is None else ForeignExperiment(self._client, experiment)
 
     def plan(self, name: str) -> Plan | None:
-        run = self._companion(name) if name in self.names() else None
-        if run is None:
+        if (run := self._companion(name)) is None or not self._experiment(name):
             return None
+        if not run.data.tags[fields.PLAN_TAG]:
+            raise InputError(
+                f"MLflow has the runs of `{name}`, but could not store its plan, which is a file. "
+                "Set SWEEP_HOME to the store that ran it."
+            )
         file = self._download(run.info.run_id, fields.PLAN_FILE)
         return Plan.from_json(file.read_bytes(), f"the plan of `{name}` in MLflow")
 
@@ -131,8 +137,7 @@ class TrackedSweeps:
         return None
 
     def records(self, name: str) -> dict[str, Record]:
-        experiment = self._client.get_experiment_by_name(name)
-        if experiment is None:
+        if (experiment := self._experiment(name)) is None:
             return {}
         runs = {
             run.data.tags[fields.TRIAL_TAG]: run
@@ -141,6 +146,8 @@ class TrackedSweeps:
         }
         self._runs |= runs
         records = {key: self._record(run) for key, run in runs.items()}
+        if behind := sum(run.data.tags.get(fields.SYNCED_TAG) == "" for run in runs.values()):
+            warn(f"MLflow does not yet have all the curves and files of {count(behind, 'run')}.")
         names = {n.removeprefix(PREFIX) for record in records.values() for n in record.all_results}
         self._names |= {fields.key_for(name, fields.CURVE_PREFIX): name for name in names}
         return records
@@ -151,11 +158,15 @@ class TrackedSweeps:
             return Path(self._downloads.name) / trial
         return self._download(self._runs[trial].info.run_id, "")
 
-    def curves(self, trials: Iterable[str]) -> dict[str, list[Point]]:
-        return {trial: self._points(self._runs[trial]) for trial in trials if trial in self._runs}
+    def curves(self, trial: str) -> Curves:
+        return Curves(self._points(self._runs[trial]) if trial in self._runs else ())
+
+    def _experiment(self, name: str) -> Experiment | None:
+        found = self._client.get_experiment_by_name(location.experiment_name(name))
+        return found if found and found.lifecycle_stage != "deleted" else None
 
     def _companion(self, name: str) -> Run | None:
-        experiment = self._client.get_experiment_by_name(name + COMPANION_SUFFIX)
+        experiment = self._experiment(name + COMPANION_SUFFIX)
         return companion_run(self._client, experiment.experiment_id, name) if experiment else None
 
     def _points(self, run: Run) -> list[Point]:

@@ -2,31 +2,61 @@
 
 import json
 from collections.abc import Iterable
+from typing import Any
 
-from sweep.store.plan import Plan
-from sweep.tracking.fields import MAX_VALUE, STAGE_TAG, key_for
+from sweep.config.schema import AnalysisFile
+from sweep.store.plan import Plan, PlannedTrial
+from sweep.tracking.fields import IN_PLAN_TAG, MAX_VALUE, STAGE_TAG, key_for
 
 KIND_TAG = {"mlflow.experimentKind": "custom_model_development"}  # as opposed to GenAI tracing
 _VIEW = "sweep"
 VIEW_TAG = f"mlflow.sharedViewState.{_VIEW}"
 
 
-def varying_parameters(plan: Plan) -> list[str]:
-    first = plan.trials[0].params
-    return [name for name in first if any(t.params.get(name) != first[name] for t in plan.trials)]
+class View:
+    """The latest plan's runs, best first, with the compared factor and the outcomes in front."""
+
+    def __init__(self, plan: Plan, file: AnalysisFile) -> None:
+        self._first, self._file = plan.trials[0], file
+        self.parameters: dict[str, None] = {}
+        self.results: dict[str, None] = {}
+        self.add(plan.trials)
+
+    def add(self, trials: Iterable[PlannedTrial]) -> None:
+        """Show each parameter in which these differ."""
+        first = self._first.params
+        for trial in trials:
+            differing = (n for n in first | trial.params if trial.params.get(n) != first.get(n))
+            self.parameters |= dict.fromkeys(differing)
+
+    def as_tag(self) -> str:
+        """With as many columns as it has room for."""
+        file = self._file
+        asked = [*(file.analysis.outcomes if file.analysis else ())]
+        asked += [file.objective.metric] if file.objective else []
+        columns = _columns("params", [n for n in self.parameters if n == file.compared])
+        columns += [f"tags.`{STAGE_TAG}`"] if self._first.stage else []
+        columns += _columns("metrics", [name for name in asked if name in self.results])
+        columns += _columns("params", self.parameters) + _columns("metrics", self.results)
+        columns = list(dict.fromkeys(columns))
+        state: dict[str, Any] = {"searchFilter": f"tags.`{IN_PLAN_TAG}` = 'true'"}
+        if file.objective:
+            (state["orderByKey"],) = _columns("metrics", [file.objective.metric])
+            state["orderByAsc"] = file.objective.goal == "minimize"
+        while True:
+            state |= {
+                "selectedColumns": columns,
+                "columnOrder": columns,
+                "runsHiddenMode": "SHOW_ALL",
+            }
+            view = {"name": "Parameters and results", "createdAt": 0, "state": json.dumps(state)}
+            if len(text := json.dumps(view)) <= MAX_VALUE:
+                return text
+            columns = columns[: len(columns) * 9 // 10]
 
 
-def saved_view(plan: Plan, parameters: Iterable[str], results: Iterable[str]) -> str:
-    """The tag's value, with as many columns as it has room for."""
-    columns = [f"tags.`{STAGE_TAG}`"] if plan.trials[0].stage else []
-    columns += [f"params.`{key_for(name)}`" for name in parameters]
-    columns += [f"metrics.`{key_for(name)}`" for name in results]
-    while True:
-        state = {"selectedColumns": columns, "columnOrder": columns, "runsHiddenMode": "SHOW_ALL"}
-        view = {"name": "Parameters and results", "createdAt": 0, "state": json.dumps(state)}
-        if len(text := json.dumps(view)) <= MAX_VALUE:
-            return text
-        columns = columns[: len(columns) * 9 // 10]
+def _columns(kind: str, names: Iterable[str]) -> list[str]:
+    return [f"{kind}.`{key_for(name)}`" for name in names]
 
 
 def link(address: str, experiment_id: str) -> str:

@@ -40,7 +40,7 @@ PROGRAM = """
 @pytest.fixture(autouse=True)
 def without_report(monkeypatch):
     monkeypatch.setattr("sweep.driver.run._report", lambda *_: None)
-    monkeypatch.setattr("sweep.tracking.sync.Sync.publish_report", lambda *_: None)
+    monkeypatch.setattr("sweep.tracking.backlog.publish_report", lambda *_: None)
 
 
 def steps():

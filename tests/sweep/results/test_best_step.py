@@ -8,6 +8,7 @@ import pytest
 import sweep
 from analysis.spec import Objective
 from sweep.store.best_step import at_best_step
+from sweep.store.curves import Curves
 
 # With lr 0.1 the loss is 0.1 at epoch 2, and 1.35 in the end. With 0.01 it falls to 0.4.
 STUDY = """
@@ -28,7 +29,7 @@ NAN = math.nan
 
 def best_of(goal="minimize", **curves):
     points = [(name, *point, 0) for name, curve in curves.items() for point in curve.items()]
-    return at_best_step(points, Objective(metric="a", goal=goal))
+    return at_best_step(Curves(points), Objective(metric="a", goal=goal))
 
 
 @pytest.mark.parametrize(

@@ -48,9 +48,8 @@ def assert_all_is_there():
     runs, stored = sweep.runs("search"), find_sweep("search")
     assert (runs["status"].tolist(), runs["x"].dropna().tolist()) == (SEARCH, SUGGESTED)
     keys = runs["trial"][:5].tolist()
-    curves = stored.curves(keys)
     for key, x, steps in zip(keys, SUGGESTED, [4, 3, 4, 2, 2], strict=True):
-        assert sorted(point[1:3] for point in curves[key]) == losses(x, steps)
+        assert [point[1:3] for _, point in stored.curves(key).points()] == losses(x, steps)
     assert stored.state[keys[3]].error == "RuntimeError: out of luck"
     assert (stored.files(keys[0]) / "steps.txt").read_text() == "0\n1\n2\n3\n"
     assert find_sweep("paired").extended_from() == 4

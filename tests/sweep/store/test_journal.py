@@ -85,22 +85,30 @@ def test_a_trial_is_running_only_while_its_driver_lives(folder):
     assert read_state(folder)["a"].status == "pending"
 
 
-def test_the_first_value_for_a_trial_name_and_step_wins():
+def test_the_first_value_for_a_name_and_step_wins_and_points_keep_the_order_of_their_coming():
     curves = Curves()
-    for trial, logged in [
-        ("a", [[0, 10, {"x": 1}], [1, 11, {"x": 2}]]),
-        ("a", [[1, 20, {"x": 9, "y": 3}]]),
-        ("b", [[1, 30, {"x": 4}]]),
-    ]:
-        curves.apply({"event": "points", "trial": trial, "points": logged})
-        curves.apply({"event": "failed", "trial": trial})
-    assert curves.of("a") == [("x", 0, 1, 10), ("x", 1, 2, 11), ("y", 1, 3, 20)]
-    assert curves.of("b") == [("x", 1, 4, 30)]
+    for logged in (
+        [[1, 10, {"x": 1}], [2, 11, {"x": 2}]],
+        [[2, 20, {"x": 9, "y": 3}], [0, 21, {"x": 4}]],
+    ):
+        curves.apply({"event": "points", "points": logged})
+    numbers, found = zip(*curves.points(), strict=True)
+    assert found == (("x", 1, 1, 10), ("x", 2, 2, 11), ("y", 2, 3, 20), ("x", 0, 4, 21))
+    assert [point for _, point in curves.points(numbers[2])] == list(found[2:])
+    assert list(curves["x"].values) == [4, 1, 2]
+
+
+def test_a_thinned_curve_keeps_its_ends_and_shares_its_steps_with_a_shorter_one():
+    long, short = (Curves(("x", n, 0, 0) for n in range(count))["x"] for count in (14, 7))
+    assert [list(curve.thinned(4).steps) for curve in (long, short)] == [
+        [0, 4, 8, 12, 13],
+        [0, 2, 4, 6],
+    ]
 
 
 def points(name, values):
     logged = [[step, 0, {name: float(value)}] for step, value in enumerate(values)]
-    return {"event": "points", "trial": "a", "points": logged}
+    return {"event": "points", "points": logged, "trial": "a"}
 
 
 @pytest.mark.parametrize(
@@ -118,20 +126,28 @@ def test_only_another_training_replaces_a_curve(attempt, logged, expected, revis
     first = started("a"), points("x", [1, 2, 3]), {"event": "failed", "trial": "a"}
     for event in *first, started("a", **attempt), points("x", logged):
         curves.apply(event)
-    assert [value for _, _, value, _ in curves.of("a")] == expected
-    assert curves.revisions["a"] == revision
+    assert list(curves["x"].values) == expected
+    assert curves.revision == revision
 
 
-def test_the_points_of_trials_that_have_ended_take_little_memory():
-    curves = Curves()
+def test_a_reader_holds_no_points_until_it_is_asked_for_a_trials(folder):
+    with holding(folder) as journal:
+        for key in map(str, range(20)):
+            logged = points("\udc80", [math.inf, *range(1, 5000)]) | {"trial": key}
+            journal.record(started(key), logged, finished(key))
     tracemalloc.start()
-    for trial in map(str, range(20)):
-        curves.apply(points("x", range(1000)) | {"trial": trial})
-        curves.apply(finished(trial))
+    read_state(folder, reader := JournalReader(folder.journal))
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert held < 20_000 * 64
-    assert curves.of("7") == [("x", step, step, 0) for step in range(1000)]
+    assert held < 100_000
+    assert list(reader.curves("7")["\udc80"].values) == [math.inf, *range(1, 5000)]
+
+
+def test_a_driver_knows_the_points_of_a_trial_that_is_to_go_on(folder):
+    with holding(folder) as journal:
+        journal.record(started("a"), points("loss", [1, math.nan]))
+    with holding(folder) as journal:
+        assert journal.state["a"].losses.nan_since() == {"loss": 1}
 
 
 def record_after(*events):

@@ -39,8 +39,8 @@ def curves(bench):
     stored, found = Curves(), defaultdict(list)
     for event in bench.events:
         if event["event"] == "points":
-            stored.apply(event | {"trial": ""})
-    for name, step, value, _ in stored.of(""):
+            stored.apply(event)
+    for _, (name, step, value, _) in stored.points():
         found[name].append((step, value))
     return found
 

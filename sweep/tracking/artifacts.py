@@ -1,0 +1,93 @@
+"""A trial's files in MLflow: linked where that is on this disk, and otherwise uploaded."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from urllib.parse import unquote, urlparse
+
+from mlflow import MlflowClient
+from mlflow.entities import RunInfo
+
+from sweep.store.folder import TrialFolder
+from sweep.store.state import Record
+from sweep.study import InputError
+from sweep.tracking import fields, location, private
+
+_MOST_ERRORS = 3  # each may have waited long for the server
+
+
+class Uploads:
+    """Files that cannot be stored must keep nothing else out."""
+
+    def __init__(self) -> None:
+        self.errors: list[Exception] = []
+
+    def attempt(self, upload: Callable[[], object]) -> bool:
+        if len(self.errors) == _MOST_ERRORS:
+            return False
+        try:
+            upload()
+        except Exception as error:
+            if private.busy.status == 429:
+                raise
+            self.errors.append(InputError(_without_files(error)))
+            return False
+        return True
+
+
+def _without_files(error: Exception) -> str:
+    problem = f"{location.describe(error)}\nIt gets everything but the files."
+    if not location.is_server():
+        return problem
+    return (
+        f"{problem} If they go straight to a bucket, this machine needs that store's library "
+        "(`pip install boto3` for S3) and its login. Or start the server with --serve-artifacts, "
+        "and give the sweep a new name."
+    )
+
+
+def has_files(folder: TrialFolder, record: Record) -> bool:
+    return any(_texts(folder, record)) or any(_files(folder, record))
+
+
+def upload_files(client: MlflowClient, run: RunInfo, folder: TrialFolder, record: Record) -> None:
+    for file, place in _files(folder, record):
+        if location.is_server() or not run.artifact_uri.startswith("file:"):
+            client.log_artifact(run.run_id, str(file), str(place) if place.parts else None)
+        else:
+            _link(file, Path(unquote(urlparse(run.artifact_uri).path), place, file.name))
+    for text, name in _texts(folder, record):
+        client.log_text(run.run_id, text, name)
+
+
+def _texts(folder: TrialFolder, record: Record) -> Iterator[tuple[str, str]]:
+    if len(exact := fields.exact_record(record)) > fields.MAX_VALUE:
+        yield exact, fields.RECORD_FILE
+    if record.traceback:
+        text = f"{record.error}\n\n{record.traceback}".encode(errors="replace").decode()
+        yield text, str(_own_place(folder) / "traceback.txt")
+
+
+def _files(folder: TrialFolder, record: Record) -> Iterator[tuple[Path, Path]]:
+    """Each with the folder that it has among the artifacts."""
+    if folder.output.exists() and folder.output.stat().st_size:
+        yield folder.output, _own_place(folder)
+    # Those of a pending trial are not final, and an interrupt should be quick.
+    for file in sorted(folder.files.rglob("*")) if record.status != "pending" else ():
+        if file.is_file():  # unlike a broken link, which would fail every upload
+            yield file, file.parent.relative_to(folder.files)
+
+
+def _own_place(folder: TrialFolder) -> Path:
+    has_clash = any((folder.files / name).exists() for name in ("output.log", "traceback.txt"))
+    return Path("sweep" if has_clash else "")
+
+
+def _link(file: Path, artifact: Path) -> None:
+    """A hard link, since MLflow's UI refuses a symbolic one that leads out of its folder."""
+    artifact.parent.mkdir(parents=True, exist_ok=True)
+    artifact.unlink(missing_ok=True)
+    try:
+        artifact.hardlink_to(file.resolve())
+    except OSError:  # on another disk
+        shutil.copyfile(file, artifact)

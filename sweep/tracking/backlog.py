@@ -1,0 +1,133 @@
+"""What a sweep's experiment still lacks of the journal, and the order in which it is sent."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from sweep.config.source import analysis_file_of
+from sweep.screen import warn
+from sweep.store.best_step import derive
+from sweep.store.curves import Curves
+from sweep.store.folder import SweepFolder
+from sweep.store.journal import JournalReader
+from sweep.store.plan import Plan, known_trials
+from sweep.store.state import State
+from sweep.tracking.artifacts import Uploads
+from sweep.tracking.client import connect
+from sweep.tracking.experiments import companion, open_experiment, publish_plan, publish_report
+from sweep.tracking.private import busy
+from sweep.tracking.runs import TrialRuns
+from sweep.tracking.view import VIEW_TAG, View
+
+_SECONDS_FOR_CURVES = 1
+_MOST_ERRORS = 3  # or else MLflow itself is in trouble
+
+
+class Backlog:
+    """Starts from what MLflow holds. After an error that leaves that unsure, make a new one."""
+
+    def __init__(self, plan: Plan, folder: SweepFolder) -> None:
+        self.plan, self._folder = plan, folder
+        self._client, self._uploads = connect(), Uploads()
+        self._companion = companion(self._client, plan.name)
+        self._experiment = open_experiment(self._client, plan.name)
+        self._runs = TrialRuns(self._client, self._experiment, folder, plan, self._uploads)
+        file = analysis_file_of(plan)
+        self._best_step, self._view, self._shown = file.best_step, View(plan, file), ""
+        self._trials = {trial.key: trial for trial in plan.trials}
+        self._journal, self._state = JournalReader(folder.journal), State()
+        self._curves: dict[str, Curves] = {}
+        """Of the running trials."""
+        self._changed: dict[str, None] = {}
+        self.unsent: dict[str, None] = {}
+        """The trials whose curves or files are yet to be sent."""
+        self._sending: dict[str, Iterator[int]] = {}
+        self._published: set[Path | None] = set()
+        self._errors: list[Exception] = []
+        self.points_sent = 0
+
+    @property
+    def sent_at(self) -> float:
+        """When MLflow last took a batch, or 0."""
+        return self._runs.sent_at
+
+    def catch_up(self, report: Path | None = None) -> bool:
+        """Send all parameters and results, and then curves and files for a moment.
+
+        Returns whether nothing is left. Raises the first error once the rest has had its turn.
+        """
+        self._read_journal()
+        had_set_aside = self._runs.set_aside
+        for key in list(self._changed):
+            self._attempt(partial(self._send_results, key))
+            del self._changed[key]
+        if self._runs.set_aside and not had_set_aside:
+            warn(
+                "MLflow has runs of these trials from another or a deleted store. As each is "
+                "replaced, it moves to the experiment's deleted runs, where it can be restored."
+            )
+        self._publish(report)
+        until = time.monotonic() + _SECONDS_FOR_CURVES
+        while self.unsent and time.monotonic() < until:
+            key = next(iter(self._sending or self.unsent))
+            if not self._attempt(partial(self._send_more, key)):
+                del self.unsent[key]
+        if not self.unsent and (errors := self._errors + self._uploads.errors):
+            raise errors[0]
+        return not self.unsent
+
+    def _read_journal(self) -> None:
+        changed = dict.fromkeys(self._state.running)
+        for event in self._journal.new_events():
+            self._state.apply([event])
+            self._view.parameters |= dict.fromkeys(event.get("values", ()))
+            if "trial" in event and event["event"] != "suggested":  # it has no run until it starts
+                changed[event["trial"]] = None
+        if others := changed.keys() - self._trials.keys():
+            earlier = known_trials(self._folder, others)
+            self._view.add(earlier.values())
+            self._trials |= earlier
+        self._changed |= {key: None for key in changed if key in self._trials}
+
+    def _attempt(self, action: Callable[[], bool]) -> bool:
+        """One trial that MLflow refuses must not keep the others out."""
+        try:
+            has_more = action()
+        except Exception as error:
+            if busy.status or len(self._errors) + 1 == _MOST_ERRORS:
+                raise
+            self._errors.append(error)
+            return False
+        return has_more
+
+    def _send_results(self, key: str) -> bool:
+        record = self._state[key]
+        self._sending.pop(key, None)
+        self.unsent.pop(key, None)
+        curves = self._journal.curves(key, self._curves.pop(key, None))
+        if record.status == "running":
+            self._curves[key] = curves
+        derive(record, curves, self._best_step)
+        self._view.results |= dict.fromkeys(record.all_results)
+        if has_more := self._runs.send_results(self._trials[key], record, curves):
+            self.unsent[key] = None
+        return has_more
+
+    def _send_more(self, key: str) -> bool:
+        if (requests := self._sending.pop(key, None)) is None:
+            curves = self._journal.curves(key, self._curves.get(key))
+            requests = self._runs.send_rest(self._trials[key], self._state[key], curves)
+        if (sent := next(requests, None)) is not None:
+            self._sending[key], self.points_sent = requests, self.points_sent + sent
+        return sent is not None
+
+    def _publish(self, report: Path | None) -> None:
+        if (view := self._view.as_tag()) != self._shown:
+            self._client.set_experiment_tag(self._experiment, VIEW_TAG, view)
+            self._shown = view
+        if not self._published:
+            self._uploads.attempt(lambda: publish_plan(self._client, self._companion, self.plan))
+        if report and report not in self._published:
+            self._uploads.attempt(lambda: publish_report(self._client, self._companion, report))
+        self._published.add(report)
