@@ -39,7 +39,7 @@ def cost(folder: Path, trials: int) -> Cost:
     file = {"study": "study.py:train", "samples": trials, "random": {"x": {"low": 0, "high": 1}}}
     (folder / "study.py").write_text(STUDY)
     (folder / "many.yaml").write_text(json.dumps(file))
-    start, (driver, backend) = time.time(), _sweep(folder, "run", "many.yaml")
+    start, (driver, backend) = time.time(), run_sweep(folder, "run", "many.yaml")
     end = time.time()
     with (folder / "sweeps/many/journal.jsonl").open() as journal:
         first = next(e["time"] for e in map(json.loads, journal) if e.get("event") == "started")
@@ -56,23 +56,30 @@ def cost(folder: Path, trials: int) -> Cost:
 
 def _seconds(folder: Path, *arguments: str) -> float:
     start = time.perf_counter()
-    _sweep(folder, *arguments)
+    run_sweep(folder, *arguments)
     return time.perf_counter() - start
 
 
-def _sweep(folder: Path, *arguments: str) -> tuple[float, float]:
-    """The peak megabytes of the command's process, and of its child that holds Tune."""
+def run_sweep(folder: Path, *arguments: str, until: str | None = None) -> tuple[float, float]:
+    """The peak megabytes of the command's process, and of its child that holds Tune.
+
+    It is killed once it has printed `until`.
+    """
     environment = dict(os.environ, SWEEP_HOME=str(folder), MLFLOW_TRACKING_URI="")
     own = child = 0
     with (folder / "output").open("w") as output:
         command = [sys.executable, "-P", "-m", "sweep", *arguments]
         process = psutil.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output)
     while process.poll() is None:
+        if until and until in (folder / "output").read_text():
+            process.kill()
+            process.wait()
+            return own / 1e6, child / 1e6
         with suppress(psutil.Error):
             own = max(own, process.memory_info().rss)
             child = max([child, *(each.memory_info().rss for each in process.children())])
         with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
-            process.wait(0.5)
+            process.wait(0.1)
     if process.returncode:
         raise RuntimeError((folder / "output").read_text()[-3000:])
     return own / 1e6, child / 1e6

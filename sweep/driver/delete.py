@@ -52,7 +52,8 @@ def delete(name: str, only_stale: bool, in_chosen_mlflow: bool, is_confirmed: bo
                 say(f"  {_size(removals)} in {printable(root)}")
         if own:
             runs = count(len(own.runs), "run")
-            say(f"  {runs} in {location.embedded_database()}, with {_size(artifacts)} of artifacts")
+            more = decimal(sum(removal.size(with_shared=False) for removal in artifacts))
+            say(f"  {runs} in {location.embedded_database()}, with {more} more of artifacts")
         if uri := location.chosen_uri():
             where = f"MLflow at {location.without_credentials(uri)}"
             if in_chosen_mlflow:

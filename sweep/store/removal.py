@@ -28,12 +28,13 @@ class Removal:
             return False
         return storage.is_bucket(self.place) or path.parent.resolve().is_relative_to(self.root)
 
-    def size(self) -> int:
+    def size(self, with_shared: bool = True) -> int:
+        """`with_shared` counts files that have another hard link too."""
         if storage.is_bucket(self.place):
             return sum(stamp.size for stamp in storage.listing(self.place).values())
         walk = () if Path(self.place).is_symlink() else os.walk(self.place)
         files = (Path(top, name).lstat() for top, _, names in walk for name in names)
-        return sum(file.st_size // file.st_nlink for file in files)  # MLflow shares a trial's files
+        return sum(file.st_size for file in files if with_shared or file.st_nlink == 1)
 
     def remove(self) -> None:
         path = Path(self.place)

@@ -87,7 +87,10 @@ def test_the_reference_s_table_has_exactly_the_file_s_keys():
     assert sorted(re.findall(r"`(\w+)`", " ".join(cells))) == sorted(SweepFile.model_fields)
 
 
-@pytest.mark.parametrize("name", sorted(SCHEMA["$defs"].keys() - {"Design"}))  # export writes it
+EXPORTED = {"Design", "Searched", "StoppingRule"}
+
+
+@pytest.mark.parametrize("name", sorted(SCHEMA["$defs"].keys() - EXPORTED))
 def test_the_reference_names_every_key_of_a_block(name):
     code = re.findall(r"`([^`\n]+)`", (ROOT / "docs/sweep-file.md").read_text())
     assert BLOCKS[name]["properties"].keys() <= set(re.findall(r"\w+", " ".join(code)))

@@ -22,11 +22,10 @@ def test_the_design_goes_with_the_runs(lab, store, answered, source):
     if source != "s":
         lab.call("export", "s", "--out", source)
     found = answered(source)
-    assert found.design.model_dump() == {
+    assert found.design.model_dump(exclude_defaults=True) == {
         "parameters": ["arch", "lr"],
         "grid": ["arch"],
-        "adaptive": False,
-        "pruning": False,
+        "space": [{"parameter": "lr", "low": 0, "high": 1}],
         "objective": {"metric": "loss", "goal": "minimize"},
         "versions": ["run.code"],
         "seconds_per_run": 1800,

@@ -70,8 +70,8 @@ def test_a_misspelt_empty_or_deleted_experiment_is_refused(lab):
 
 def test_mlflows_copy_of_a_report_loses_what_the_next_report_drops(lab):
     experiment = lab.client.create_experiment("copies", (lab.folder / "copies").as_uri())
-    run = lab.client.create_run(experiment).info.run_id
-    lab.client.log_text(run, "plan", "plan.json")
+    run = lab.client.create_run(experiment)
+    lab.client.log_text(run.info.run_id, "plan", "plan.json")
     for report, files in {"first": ["f/a.png", "f/b.png", "t/a.md"], "next": ["f/a.png"]}.items():
         for file in files:
             lab.write(f"{report}/{file}", report)

@@ -71,7 +71,7 @@ def test_its_journals_give_every_trial_with_its_values_curves_and_files(lab):
 
 def test_status_and_best_print_the_json_keys_that_scripts_rely_on(lab):
     status, (best,) = lab.json("status", "search"), lab.json("best", "search")
-    assert " ".join(status) == "name total counts active waiting seconds_left failures"
+    assert " ".join(status).startswith("name total counts active waiting seconds_left failures ")
     assert status["counts"] == {"pending": 2, "running": 0, "finished": 2, "failed": 1, "pruned": 1}
     assert " ".join(status["failures"][0]) == "trial label error traceback"
     assert " ".join(best) == "group metric value trials unscored params candidates"

@@ -10,7 +10,7 @@ import pytest
 import sweep
 from sweep.store.folder import SweepFolder
 from sweep.store.plan import load_plan
-from sweep.tracking.runs import ExperimentCopy
+from sweep.tracking.backlog import Backlog
 
 RELEASE = Path(__file__).parents[1] / "fixtures/stores/0.1"
 READERS = [
@@ -72,7 +72,7 @@ def test_a_later_release_s_sweep_in_a_team_s_mlflow_is_neither_read_nor_replaced
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{lab.home}/mlflow.db")
     before, folder = contents(lab.folder), SweepFolder.named("paired")
     with pytest.raises(sweep.InputError, match="`paired` in MLflow has format 2"):
-        ExperimentCopy(load_plan(folder), folder)
+        Backlog(load_plan(folder), folder)
     assert contents(lab.folder) == before
     monkeypatch.setenv("SWEEP_HOME", str(lab.folder / "elsewhere"))
     assert_refused_untouched(lab, READERS, "in MLflow has format 2")
