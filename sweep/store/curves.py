@@ -57,7 +57,7 @@ class Curves(dict[str, Curve]):
         """How many of the trial's lines in the journal they account for."""
         self._count = 0
         self._inputs: list[Any] | None = None
-        self._add([step, time, {name: value}] for name, step, value, time in points)
+        self._add([(step, time, {name: value}) for name, step, value, time in points])
 
     def apply(self, event: Event) -> None:
         match event["event"]:
@@ -93,30 +93,46 @@ class Curves(dict[str, Curve]):
         for curve in self.values():
             curve.doubts[:] = array("b", [doubt]) * len(curve.doubts)
 
-    def _add(self, rows: Iterable[Any]) -> None:
-        new: defaultdict[str, list[Any]] = defaultdict(list)
-        for step, time, values in rows:
-            for name, value in values.items():
-                new[name] += step, value, time, self._count, _SURE
-                self._count += 1
-        for name, flat in new.items():
+    def _add(self, rows: list[Any]) -> None:
+        """A column at a time, which is several times faster than a point at a time."""
+        alike: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        rows_with: dict[str, list[int]] = defaultdict(list)
+        for at, (_, _, values) in enumerate(rows):
+            alike[tuple(values)].append(at)
+        for names, places in alike.items():
+            for name in names:
+                rows_with[name] += places
+        width, before = len(rows_with), None
+        for number, (name, places) in enumerate(rows_with.items(), self._count):
+            if places != before:  # most curves are logged together
+                before = places = sorted(places)
+                steps, times, logged = zip(*(rows[at] for at in places), strict=True)
+                rises = all(map(operator.lt, steps, steps[1:]))
+                shared = array("q", steps), array("d", times)
+            new = Curve(
+                shared[0],
+                array("d", [values[name] for values in logged]),
+                shared[1],
+                array("q", [number + at * width for at in places]),
+                array("b", bytes(len(places))),
+            )
             curve = self.setdefault(name, Curve.empty())
-            steps = [*curve.steps[-1:], *flat[::5]]
-            if all(map(operator.lt, steps, steps[1:])):
-                for place, column in enumerate(curve):
-                    column.fromlist(flat[place::5])
+            if rises and (not curve.steps or curve.steps[-1] < steps[0]):
+                for column, more in zip(curve, new, strict=True):
+                    column.extend(more)
             else:
-                for at in range(0, len(flat), 5):
-                    self._insert(curve, flat[at : at + 5])
+                for point in zip(*new, strict=True):
+                    self._insert(curve, point)
+        self._count += width * len(rows)
         for name in [name for name, curve in self.items() if not curve.steps]:
             del self[name]
 
-    def _insert(self, curve: Curve, point: list[Any]) -> None:
+    def _insert(self, curve: Curve, point: tuple[Any, ...]) -> None:
         step, value = point[:2]
         at = bisect.bisect_left(curve.steps, step)
         if at < len(curve.steps) and curve.steps[at] == step:
             doubt, curve.doubts[at] = curve.doubts[at], _SURE
-            if doubt == _SURE or repr(curve.values[at]) == repr(float(value)):  # for NaN's sake
+            if doubt == _SURE or repr(curve.values[at]) == repr(value):  # for NaN's sake
                 return
             self.revision += 1
             first, curve.doubts[at] = curve.numbers[at], doubt
