@@ -11,12 +11,15 @@ from analysis.comparison import Comparison
 from analysis.comparison.effects import effects_table
 from analysis.comparison.inputs import read_inputs
 from analysis.diagnostics.exclusions import excluded_table, selection_table
+from analysis.diagnostics.fairness import fairness_warnings
 from analysis.diagnostics.importance import importance_table
 from analysis.diagnostics.influence import influence_table
 from analysis.diagnostics.notes import find_notes
 from analysis.diagnostics.parameters import best_table, marginal_table
+from analysis.diagnostics.ranges import Range, find_ranges, range_table
 from analysis.diagnostics.specifications import specification_table
 from analysis.diagnostics.subgroups import subgroup_table
+from analysis.diagnostics.tuning import search_of, tuning_table
 from analysis.diagnostics.warnings import find_warnings
 from analysis.spec import Design, Spec
 from analysis.validation import checked
@@ -24,6 +27,9 @@ from analysis.validation import checked
 
 class Analysis:
     """The result of `analyze`. Each table is computed when it is first asked for.
+
+    Where settings were confirmed, the tables from `importance` to `ranges` rest on the search
+    runs, and all else but `runs` on the confirming runs.
 
     Attributes:
         spec: What was asked, with the outcomes that were chosen if it named none.
@@ -33,13 +39,15 @@ class Analysis:
         kept_arms: The name of each kept run's arm.
         arms: The arms' names, baseline first. Without `compare`, all runs form one arm.
         samples: For each outcome and arm, the values of the runs that could be used.
-        comparison: What the rest of this package works from. It is no part of the public
-            interface, and may change.
+        comparison, search: What the rest of this package works from. They are no part of the
+            public interface, and may change.
     """
 
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
-        self.spec, self.design, self.runs = comparison.spec, comparison.design, comparison.runs
+        self.search = search_of(comparison)
+        self.spec, self.runs = comparison.spec, comparison.runs
+        self.design = comparison.searched.design
         self.arms = comparison.arms
         self.kept = comparison.runs[comparison.kept.kept]
         self.kept_arms: tuple[str, ...] = tuple(comparison.factor.labels[comparison.kept.kept])
@@ -81,17 +89,31 @@ class Analysis:
     @cached_property
     def importance(self) -> pd.DataFrame:
         """Each parameter's share in what the parameters explain of each outcome."""
-        return importance_table(self.comparison)
+        return importance_table(self.comparison.searched)
 
     @cached_property
     def marginals(self) -> pd.DataFrame:
         """Each outcome's mean, by arm and by each parameter's value."""
-        return marginal_table(self.comparison)
+        return marginal_table(self.comparison.searched)
 
     @cached_property
     def best(self) -> pd.DataFrame:
         """The kept runs with their parameters, best first by the objective or the first outcome."""
-        return best_table(self.comparison)
+        return best_table(self.comparison.searched)
+
+    @cached_property
+    def tuning(self) -> pd.DataFrame:
+        """The best score to expect after each number of trials, for each arm."""
+        return tuning_table(self.search)
+
+    @cached_property
+    def ranges(self) -> pd.DataFrame:
+        """For each arm and parameter, the end of its range at which the best trials lie, if any."""
+        return range_table(self.search, self._ranges)
+
+    @cached_property
+    def _ranges(self) -> list[Range]:
+        return find_ranges(self.search)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -101,7 +123,7 @@ class Analysis:
     @cached_property
     def warnings(self) -> tuple[str, ...]:
         """Reasons to doubt the comparison as a whole."""
-        return tuple(find_warnings(self.comparison))
+        return (*find_warnings(self.comparison), *fairness_warnings(self.search, self._ranges))
 
 
 def analyze(

@@ -115,7 +115,7 @@ def _chosen(result: Analysis, outcome: str | None) -> list[str]:
 
 
 def _grid(result: Analysis, table: pd.DataFrame, unit: _Unit) -> Grid:
-    kinds = ["draws", "hours"] if result.design.seconds_per_run else ["draws"]
+    kinds = ["draws", "hours"] if result.comparison.design.seconds_per_run else ["draws"]
     rows = []
     for row in table[table["note"] == ""].to_dict("records"):
         name = name_of(result, row["outcome"], label(row["level"]), labelled=False)
@@ -140,20 +140,22 @@ def _legend(result: Analysis, unit: _Unit) -> Iterator[str]:
         f"The {counted(round(unit.done), unit.name)}{each} so far count, and later runs are taken "
         "to be lost at the same rate."
     )
-    if seconds := result.design.seconds_per_run:
+    if seconds := result.comparison.design.seconds_per_run:
         yield (
             f"Hours are at {_amount(seconds)} s a run, one at a time, and include the "
             f"{_amount(unit.done * unit.runs * seconds / 3600)} h spent so far."
         )
     if result.comparison.origin.is_run_table:
-        yield "To extend the sweep, raise `samples`."
-    if result.design.adaptive or result.design.pruning:
+        key = "confirm.samples" if result.comparison.is_confirmed else "samples"
+        yield f"To extend the sweep, raise `{key}`."
+    if result.comparison.design.adaptive or result.comparison.design.pruning:
         yield "Adaptive search or pruning was used, so these figures are rough."
 
 
 def _unit_of(comparison: Comparison) -> _Unit:
-    ended = np.isin(comparison.origin.status, ENDED)
+    ended = np.isin(comparison.origin.status, ENDED) & comparison.planned
     if (draws := draw_numbers(comparison.runs)) is not None:
+        draws = draws[comparison.planned]
         name, runs = "draw", len(draws) / max(len(np.unique(draws)), 1)
     elif comparison.pairing:
         name, runs = "pair", ended.sum() / max(len(np.unique(comparison.pairing.groups[ended])), 1)
@@ -173,7 +175,7 @@ def _row(
     samples = result.samples[name]
     effect = size * (pooled_sd(samples[arm], samples[result.arms[0]]) if in_sd else 1)
     pilot = Pilot(unit.done, found.se, found.df)
-    hours = unit.runs * (result.design.seconds_per_run or math.nan) / 3600
+    hours = unit.runs * (result.comparison.design.seconds_per_run or math.nan) / 3600
     row |= {
         "effect": effect,
         "draws_done": unit.done,

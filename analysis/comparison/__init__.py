@@ -27,13 +27,15 @@ _MOST_WORDS = 30
 class Comparison:
     """The runs as arrays, and each outcome's fit. Diagnostics and the report start from this.
 
-    `spec` and `design` are completed with what the table shows.
+    `spec` and `design` are completed with what the table shows. Where settings were confirmed,
+    each stage has its own `Comparison` of the whole table, and only its own runs are `planned`.
     """
 
     runs: pd.DataFrame
     spec: Spec
     design: Design
     origin: Origin
+    planned: Mask
     columns: Mapping[str, Column]
     factor: Column
     levels: Mapping[str, Any]  # each arm's name and value, baseline first
@@ -42,6 +44,21 @@ class Comparison:
     ranges: Mapping[str, Range]
     kept: Selection
     has_named_outcomes: bool
+    search: "Comparison | None" = None  # the stage before, if these runs confirm
+
+    @property
+    def searched(self) -> "Comparison":
+        return self.search or self
+
+    @property
+    def is_confirmed(self) -> bool:
+        return self.search is not None
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether each arm ran at its own best settings."""
+        cells = find_columns(self.runs, self.design.tuned_for)
+        return self.is_confirmed and find_column(self.runs, self.spec.compare or "") in cells
 
     @property
     def arms(self) -> tuple[str, ...]:

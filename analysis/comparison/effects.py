@@ -12,17 +12,21 @@ import numpy as np
 import pandas as pd
 
 from analysis.comparison import Comparison
+from analysis.comparison.cells import cell_columns, groups_by
 from analysis.comparison.regression import Effect, Fit
 from analysis.estimators.effect_sizes import pooled_sd, probability_higher
 from analysis.estimators.multiplicity import holm
 from analysis.estimators.resampling import TwoArms, bootstrap_interval, randomisation_p
+from analysis.estimators.wins import Wins, paired_wins, unpaired_wins
 
 TESTED = ("estimate", "se", "ci_low", "ci_high", "p")
 _PAIRED = ("se", "df", "ci_low", "ci_high", "p")
+_WINS = ("prob_win", "prob_win_low", "prob_win_high")
 _COLUMNS = (
     *("outcome", "level", "n", *TESTED, "baseline", "note", "p_holm", "test", "pairs"),
     *(f"{name}_paired" for name in (*_PAIRED, "p_holm")),
     *("cohens_d", "prob_higher", "ci_low_bootstrap", "ci_high_bootstrap", "p_randomisation"),
+    *_WINS,
 )
 _TYPES = {
     **dict.fromkeys(["level", "baseline", "value"], "object"),
@@ -61,6 +65,7 @@ def _row(comparison: Comparison, name: str, arm: str) -> dict[str, Any]:
         "cohens_d": effect.estimate / pooled_sd(sample.outcome[ours], sample.outcome[theirs]),
         "prob_higher": probability_higher(sample.outcome[ours], sample.outcome[theirs]),
     }
+    row |= zip(_WINS, wins(comparison, name, arm) or (), strict=False)
     is_paired = comparison.is_paired
     if is_paired:
         row["pairs"] = len(np.intersect1d(sample.clusters[ours], sample.clusters[theirs]))
@@ -73,6 +78,22 @@ def _row(comparison: Comparison, name: str, arm: str) -> dict[str, Any]:
         rng = np.random.default_rng([comparison.spec.seed, key])
         row |= resampled(fit, arm, is_paired, comparison.spec.resamples, rng)
     return row
+
+
+def wins(comparison: Comparison, name: str, arm: str) -> Wins | None:
+    """Higher wins, unless the goal is to minimize. None if the arms never meet."""
+    sample = comparison.fits[name].sample
+    scores = sample.outcome * (-1 if comparison.spec.outcomes[name].goal == "minimize" else 1)
+    ours, theirs = sample.arm == arm, sample.arm == comparison.arms[0]
+    if comparison.is_paired:
+        each = [pd.Series(scores[runs]).groupby(sample.clusters[runs]) for runs in (ours, theirs)]
+        one, other = each[0].mean().align(each[1].mean(), join="inner")
+        if len(one):
+            return paired_wins(one.to_numpy(), other.to_numpy())
+    names = cell_columns(comparison) if comparison.is_confirmed else comparison.spec.by
+    strata = [group.runs[sample.rows] & (ours | theirs) for group in groups_by(comparison, names)]
+    strata = [runs for runs in strata if (runs & ours).any() and (runs & theirs).any()]
+    return unpaired_wins(scores, ours, sample.clusters, strata) if strata else None
 
 
 def resampled(

@@ -9,8 +9,9 @@ import pandas as pd
 
 from analysis.arrays import Mask
 from analysis.comparison import Comparison, selection
+from analysis.comparison.cells import cell_columns, groups_by
 from analysis.comparison.levels import find_arms, with_null_arm
-from analysis.comparison.pairing import find_pairing, grid_of
+from analysis.comparison.pairing import find_pairing, grid_of, tuned_for_of
 from analysis.comparison.selection import Range, Selection, passing
 from analysis.errors import InputError
 from analysis.runs.columns import (
@@ -23,8 +24,10 @@ from analysis.runs.columns import (
     short_name,
 )
 from analysis.runs.origin import Origin, read_origin
+from analysis.runs.stages import confirming_runs, stage_column
 from analysis.runs.tidying import tidy
 from analysis.spec import Design, Goal, OneOf, Outcome, Spec, named_columns
+from analysis.wording import listed
 
 _ONE_ARM = "all runs"
 _MOST_DESCRIBED = 8
@@ -39,21 +42,78 @@ def read_inputs(runs: pd.DataFrame, asked: Spec, design: Design) -> Comparison:
     runs = tidy(runs)
     objective = [design.objective.metric] if design.objective else []
     origin = read_origin(runs, list(asked.outcomes) or objective)
-    finished = selection.finished_runs(origin.status)
     # Results have no columns until a run finishes.
-    if finished.kept.any():
+    if (origin.status == "finished").any():
         _require_columns(runs, asked, design)
     if design.parameters:
-        origin = replace(origin, guess="")
-    design = _completed(design, runs, origin)
+        origin = replace(origin, guess="", knows_parameters=True)
+    confirming = _confirming(runs, asked, design)
+    design = _completed(design, runs, origin, ~confirming)
+    if not confirming.any():
+        return _stage(runs, asked, design, origin, ~confirming)
+    tuned_for = design.tuned_for or tuned_for_of(runs, asked, confirming)
+    if not design.tuned_for and len(tuned_for) > len(asked.by) + bool(asked.compare):
+        guess = (
+            f"The table does not say what the settings were tuned for. It was taken to be each "
+            f"{listed(tuned_for)}. To correct that, list the columns under `design.tuned_for`."
+        )
+        origin = replace(origin, notes=[*origin.notes, guess])
+    design = design.model_copy(update={"tuned_for": tuned_for})
+    # Whatever the search was, the confirming runs are a plain grid of the cells.
+    plain = {"grid": tuned_for, "adaptive": False, "sobol": False, "pruning": False}
+    seconds = {"seconds_per_run": origin.seconds_per_run(confirming) or design.seconds_per_run}
+    confirmed = _stage(runs, asked, design.model_copy(update=plain | seconds), origin, confirming)
+    if lacking := _where_arms_lack(confirmed):
+        held = _holding_equal(confirmed.spec, lacking)
+        confirmed = _stage(runs, held, confirmed.design, origin, confirming)
+    return replace(confirmed, search=_stage(runs, asked, design, origin, ~confirming))
+
+
+def _confirming(runs: pd.DataFrame, spec: Spec, design: Design) -> Mask:
+    """None do if the spec sets the stages against each other, or keeps the search alone."""
+    none = np.zeros(len(runs), dtype=bool)
+    place = stage_column(runs, design.parameters)
+    if place is None or place in find_columns(runs, filter(None, [spec.compare, *spec.by])):
+        return none
+    confirming, kept = confirming_runs(runs, place), Selection.of_all(len(runs))
+    for name in names_of_column(runs, str(runs.columns[place]), spec.keep):
+        kept = passing(kept, read_column(runs, name), spec.keep[name])
+    return confirming if (confirming & kept.kept).any() else none
+
+
+def _where_arms_lack(confirmed: Comparison) -> list[str]:
+    """The cell columns, if an arm lacks a data set: its mean would be that of easier ones."""
+    names, kept = cell_columns(confirmed), confirmed.kept.kept
+    groups = [group for group in groups_by(confirmed, names) if kept[group.runs].any()]
+    arms = {frozenset(confirmed.factor.labels[kept & group.runs]) for group in groups}
+    # Without an arm in common, the effect cannot be told from that of the columns.
+    if len(arms) < 2 or max(map(len, arms)) < 2:
+        return []
+    return [name for name in names if len({group.values[name] for group in groups}) > 1]
+
+
+def _holding_equal(spec: Spec, names: list[str]) -> Spec:
+    outcomes = {
+        name: outcome.model_copy(update={"controls": [*dict.fromkeys(outcome.controls + names)]})
+        for name, outcome in spec.outcomes.items()
+    }
+    return spec.model_copy(update={"outcomes": outcomes})
+
+
+def _stage(
+    runs: pd.DataFrame, asked: Spec, design: Design, origin: Origin, planned: Mask
+) -> Comparison:
+    finished = selection.finished_runs(origin.status, planned)
+    has_finished = origin.status == "finished"
     spec = asked.model_copy(update={"outcomes": _outcomes(runs, asked, design, origin)})
     columns = {name: read_column(runs, name) for _, name in named_columns(spec)}
-    settings = find_columns(runs, design.parameters)
+    settings, cells = find_columns(runs, design.parameters), find_columns(runs, design.tuned_for)
     for name in {c for outcome in spec.outcomes.values() for c in outcome.controls} | {*spec.by}:
-        if columns[name].categorical or (name in spec.by and find_column(runs, name) in settings):
-            columns[name] = replace(with_null_arm(columns[name], finished.kept), categorical=True)
+        place = find_column(runs, name)
+        if columns[name].categorical or place in cells or (name in spec.by and place in settings):
+            columns[name] = replace(with_null_arm(columns[name], has_finished), categorical=True)
     factor = _one_arm(len(runs)) if spec.compare is None else columns[spec.compare]
-    factor = with_null_arm(factor, finished.kept)
+    factor = with_null_arm(factor, has_finished)
 
     eligible, ranges, wanted = _eligible(runs, spec, columns, factor, finished)
     kept = selection.within(eligible, columns, ranges)
@@ -63,16 +123,17 @@ def read_inputs(runs: pd.DataFrame, asked: Spec, design: Design) -> Comparison:
         spec=spec,
         design=design,
         origin=origin,
+        planned=planned,
         columns=columns,
         factor=factor,
         levels=find_arms(
             replace(factor, labels=np.where(wanted, factor.labels, "")), spec.baseline
         ),
-        pairing=find_pairing(runs, spec, design, factor, factor.labels != ""),
+        pairing=find_pairing(runs, spec, design, factor, planned & (factor.labels != "")),
         eligible=eligible,
         ranges=ranges,
         kept=kept,
-        has_named_outcomes=bool(asked.outcomes or objective),
+        has_named_outcomes=bool(asked.outcomes or design.objective),
     )
 
 
@@ -114,13 +175,14 @@ def _require_usable(spec: Spec, columns: Mapping[str, Column], kept: Mask) -> No
 def _require_columns(runs: pd.DataFrame, spec: Spec, design: Design) -> None:
     for key, name in named_columns(spec):
         require_column(runs, name, f"analysis.{key}")
-    for key in ("parameters", "grid", "versions"):
+    for key in ("parameters", "grid", "tuned_for", "versions"):
         for name in getattr(design, key):
             require_column(runs, name, f"design.{key}")
 
 
-def _completed(design: Design, runs: pd.DataFrame, origin: Origin) -> Design:
-    grid = design.grid or (grid_of(runs) if origin.is_run_table and not design.parameters else [])
+def _completed(design: Design, runs: pd.DataFrame, origin: Origin, search: Mask) -> Design:
+    is_lost = origin.is_run_table and not design.parameters
+    grid = design.grid or (grid_of(runs, search) if is_lost else [])
     parameters = [*grid, *(design.parameters or origin.parameters)]
     by_place = {find_column(runs, name): short_name(runs, name) for name in parameters}
     return design.model_copy(
@@ -128,7 +190,7 @@ def _completed(design: Design, runs: pd.DataFrame, origin: Origin) -> Design:
             "grid": grid,
             "parameters": [name for place, name in by_place.items() if place is not None],
             "versions": design.versions or origin.versions,
-            "seconds_per_run": design.seconds_per_run or origin.seconds_per_run,
+            "seconds_per_run": design.seconds_per_run or origin.seconds_per_run(),
         }
     )
 

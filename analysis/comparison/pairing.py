@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.arrays import Clusters, Labels, Mask
-from analysis.runs.columns import Column, find_column, read_column, short_name
+from analysis.runs.columns import Column, find_column, find_columns, read_column, short_name
 from analysis.spec import Design, Spec
 
 
@@ -23,7 +23,9 @@ def find_pairing(
     runs: pd.DataFrame, spec: Spec, design: Design, factor: Column, planned: Mask
 ) -> Pairing | None:
     """None if the runs are independent."""
-    names = spec.pair_by if spec.pair_by is not None else _by_design(runs, spec, design)
+    names = spec.pair_by
+    if names is None:
+        names = _by_design(runs, spec, design, factor, planned)
     if not names:
         return None
     columns = [read_column(runs, name) for name in names]
@@ -59,29 +61,67 @@ def draw_numbers(runs: pd.DataFrame) -> Clusters | None:
     return _group_numbers([read_column(runs, name).labels for name in names]) if names else None
 
 
-def grid_of(runs: pd.DataFrame) -> list[str]:
-    """The grid of a sweep's own table: the first columns that tell a draw's runs apart."""
-    keys = [read_column(runs, name).labels for name in _draw_columns(runs)]
-    grid: list[str] = []
-    cells = len(np.unique(_group_numbers(keys)))
-    others = [str(name) for name in runs.columns if name not in ("trial", "seed", "status")]
-    columns = {name: read_column(runs, name).labels for name in others if cells < len(runs)}
-    # A result tells any runs apart, so it comes last even where someone has moved it to the front.
-    for name in sorted(columns, key=lambda name: len(set(columns[name])) > len(runs) / 2):
-        if cells == len(runs):
-            break
-        if (finer := len(np.unique(_group_numbers([*keys, columns[name]])))) > cells:
-            keys, grid, cells = [*keys, columns[name]], [*grid, name], finer
-    return grid
+def telling_apart(
+    runs: pd.DataFrame, names: Sequence[str], keys: Sequence[Labels], among: Mask
+) -> list[str]:
+    """Those of `names` that it takes, beside `keys`, to tell the runs `among` apart.
 
-
-def _by_design(runs: pd.DataFrame, spec: Spec, design: Design) -> list[str]:
-    # An adaptive search gives each cell its own parameters, so a draw's number means nothing.
-    if spec.compare is None or design.adaptive or not design.grid or not _draw_columns(runs):
+    They are tried in order. A result tells any runs apart, so one with many values comes last.
+    """
+    groups, needed = _group_numbers([key[among] for key in keys]), set[str]()
+    if len(set(groups)) == len(groups):
         return []
-    compared = find_column(runs, spec.compare)
+    columns = {name: read_column(runs, name).labels[among] for name in names}
+    for name in sorted(columns, key=lambda name: len(set(columns[name])) > len(groups) / 2):
+        if (finer := _group_numbers([groups.astype(object), columns[name]])).max() > groups.max():
+            groups, needed = finer, needed | {name}
+    return [name for name in names if name in needed]
+
+
+def grid_of(runs: pd.DataFrame, among: Mask) -> list[str]:
+    """The grid of a sweep's own table: the columns that tell a draw's runs apart."""
+    keys = [read_column(runs, name).labels for name in _draw_columns(runs)]
+    return telling_apart(runs, _other_columns(runs), keys, among)
+
+
+def _other_columns(runs: pd.DataFrame) -> list[str]:
+    return [str(name) for name in runs.columns if name not in ("trial", "seed", "status")]
+
+
+def tuned_for_of(runs: pd.DataFrame, spec: Spec, confirming: Mask) -> list[str]:
+    """The cell columns of a table with no design. Each arm has the same values of one."""
+    known = [*filter(None, [spec.compare]), *spec.by]
+    if not _draw_columns(runs):
+        return known
+    arm = read_column(runs, spec.compare or "").labels[confirming]
+    others = _other_columns(runs)
+
+    def is_shared(name: str) -> bool:
+        values = read_column(runs, name).labels[confirming]
+        return len({frozenset(values[arm == each]) for each in set(arm)}) == 1
+
+    for names in (list(filter(is_shared, others)), others):
+        keys = [read_column(runs, name).labels for name in [*_draw_columns(runs), *known]]
+        known += telling_apart(runs, names, keys, confirming)
+    return known
+
+
+def _by_design(
+    runs: pd.DataFrame, spec: Spec, design: Design, factor: Column, planned: Mask
+) -> list[str]:
+    # An adaptive search gives each cell its own parameters, so a draw's number means nothing.
+    draws = _draw_columns(runs)
+    if spec.compare is None or design.adaptive or not design.grid or not draws:
+        return []
+    compared, by = find_column(runs, spec.compare), find_columns(runs, spec.by)
     others = [name for name in design.grid if find_column(runs, name) != compared]
-    if len(others) < len(design.grid):
-        return [*_draw_columns(runs), *(short_name(runs, name) for name in others)]
-    # The runs of a draw share its arm. A plain grid is one draw, and leaves nothing to cluster by.
-    return _draw_columns(runs) if runs["draw"].nunique() > 1 else []
+    if len(others) == len(design.grid):
+        # The runs of a draw share its arm. A plain grid is one draw, with nothing to cluster by.
+        return draws if runs["draw"][planned].nunique() > 1 else []
+    # A column that follows from the arm, as listed settings can, would leave no pairs.
+    needed: list[str] = []
+    fewest_first = sorted(others, key=lambda name: len(set(read_column(runs, name).labels)))
+    for names in ([name for name in others if find_column(runs, name) in by], fewest_first):
+        keys = [factor.labels, *(read_column(runs, name).labels for name in needed)]
+        needed += telling_apart(runs, names, keys, planned)
+    return [*draws, *(short_name(runs, name) for name in others if name in needed)]

@@ -50,8 +50,8 @@ class Selection:
         return np.asarray(np.any([np.zeros_like(self.kept), *chosen], axis=0))
 
 
-def finished_runs(status: Labels) -> Selection:
-    selection = Selection.of_all(len(status))
+def finished_runs(status: Labels, planned: Mask) -> Selection:
+    selection = Selection(planned)
     for state in sorted(set(status) - {"finished"}):
         selection = selection.without(status == state, UNFINISHED.get(state, state), status)
     return selection

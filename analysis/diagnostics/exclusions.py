@@ -32,6 +32,7 @@ def selection_table(comparison: Comparison, among: Mask | bool = True) -> pd.Dat
         "complete": complete,
     }
     arm = pd.Index(comparison.arms).get_indexer(pd.Index(comparison.factor.labels))
+    among = comparison.planned & among
     counts = {
         fate: np.bincount(arm[runs & among & (arm >= 0)], minlength=len(comparison.arms))
         for fate, runs in fates.items()

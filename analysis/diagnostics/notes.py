@@ -2,8 +2,13 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from analysis.comparison import MOST_ARMS_CHECKED, Comparison
-from analysis.runs.columns import find_column, read_column
+from analysis.comparison.cells import cell_columns, cell_name, cells_of, groups_by
+from analysis.comparison.selection import UNFINISHED
+from analysis.diagnostics.exclusions import asked_about
+from analysis.runs.columns import find_column, names_of_column, read_column
 from analysis.runs.statuses import unknown_words
 from analysis.wording import listed
 
@@ -15,6 +20,11 @@ def find_notes(comparison: Comparison) -> Iterator[str]:
         yield "No run has finished, so there is nothing to compare yet."
         if words := unknown_words(comparison.origin.status):
             yield f"If the status {listed(words)} means that a run has, replace it with `finished`."
+    elif not (comparison.origin.status[comparison.planned] == "finished").any():
+        yield (
+            "No confirming run has finished, so there is no result for the tuned settings yet. "
+            "What is shown comes from the search, whose best scores are partly luck."
+        )
     elif not comparison.kept.kept.any():
         yield "Every finished run was dropped, so there is nothing to compare."
     if spec.compare is not None and len(arms) == 1:
@@ -28,10 +38,57 @@ def find_notes(comparison: Comparison) -> Iterator[str]:
         yield f"No two runs share their {listed(spec.pair_by)}, so `pair_by` makes no pairs."
     if comparison.has_many_arms:
         yield f"With over {MOST_ARMS_CHECKED} arms, resampling and robustness are left out."
+    if comparison.is_confirmed and has_finished:
+        yield from _unconfirmed_cells(comparison)
+        yield from _what_was_confirmed(comparison)
     yield from _unused_pairs(comparison)
     yield from comparison.origin.notes
     for column in comparison.columns.values():
         yield from column.notes
+
+
+def _unconfirmed_cells(comparison: Comparison) -> Iterator[str]:
+    status, search = comparison.origin.status, comparison.searched
+    scored, objective = status == "finished", comparison.design.objective
+    if objective:
+        scored &= np.isfinite(read_column(comparison.runs, objective.metric).numbers)
+    names, asked = cell_columns(comparison), asked_about(comparison)
+    hopeful = cells_of(search, groups_by(search, names), scored | np.isin(status, [*UNFINISHED]))
+    can_win = {cell_name(search, cell) for cell in hopeful}
+    lacking = [
+        cell_name(comparison, cell)
+        for cell in cells_of(comparison, groups_by(comparison, names), asked)
+        if not (status[cell.runs] == "finished").any()
+    ]
+    if failed := [name for name in lacking if name not in can_win and search.planned.any()]:
+        yield (
+            f"No search trial of {listed(failed)} finished with a score, so there is no setting "
+            "to confirm there."
+        )
+    if comparison.kept.kept.any() and (waiting := [n for n in lacking if n not in failed]):
+        yield f"No confirming run of {listed(waiting)} has finished."
+
+
+def _what_was_confirmed(comparison: Comparison) -> Iterator[str]:
+    spec, objective = comparison.spec, comparison.design.objective
+    if spec.compare and not comparison.is_tuned:
+        yield (
+            f"The settings were not tuned for each {spec.compare}, and only the confirming runs "
+            "are compared. To compare the search runs, add `keep: {stage: search}`."
+        )
+    if spec.outcomes != comparison.searched.spec.outcomes:
+        names = listed(cell_columns(comparison))
+        yield (
+            f"Not every arm has confirming runs for each {names}, so the effects hold {names} "
+            "equal. The arms' overall means do not."
+        )
+    is_reported = objective and names_of_column(comparison.runs, objective.metric, spec.outcomes)
+    if objective and is_reported and (spec.compare or len(spec.outcomes) == 1):
+        yield (
+            f"The settings were chosen by {objective.metric}, which is also reported. Fresh seeds "
+            "remove the luck of the seed, but not that of the data: a score on test data would be "
+            "better."
+        )
 
 
 def _unused_pairs(comparison: Comparison) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from analysis.arrays import Clusters
 from analysis.comparison import Comparison
 from analysis.comparison.effects import result_table
 from analysis.comparison.inputs import guess_goal
@@ -36,13 +37,18 @@ def ranking(comparison: Comparison) -> Ranking | None:
     return None if first is None else Ranking(first, guess_goal(first) or "minimize", True)
 
 
+def best_rows(comparison: Comparison, by: Ranking) -> Clusters:
+    """The places of the kept runs in the table, best first."""
+    values = read_column(comparison.runs, by.outcome).numbers
+    rows = np.flatnonzero(comparison.kept.kept & np.isfinite(values))
+    return rows[np.argsort(values[rows] * (1 if by.goal == "minimize" else -1), kind="stable")]
+
+
 def best_table(comparison: Comparison) -> pd.DataFrame:
     if (by := ranking(comparison)) is None:
         return pd.DataFrame()
-    column = read_column(comparison.runs, by.outcome)
+    column, rows = read_column(comparison.runs, by.outcome), best_rows(comparison, by)
     values, keys = column.numbers, column.keys
-    rows = np.flatnonzero(comparison.kept.kept & np.isfinite(values))
-    rows = rows[np.argsort(values[rows] * (1 if by.goal == "minimize" else -1), kind="stable")]
     table: dict[str, Any] = {"row": rows + 1} if keys is None else {"trial": keys.to_numpy()[rows]}
     table[by.outcome] = values[rows]
     table |= {c.name: c.values[rows] for c in comparison.varying_parameters(with_factor=True)}

@@ -30,10 +30,10 @@ def find_warnings(comparison: Comparison) -> Iterator[str]:
     if design.adaptive:
         yield (
             "The search was adaptive: each run's parameters depend on earlier results, so runs are "
-            "not independent and the p-values and intervals do not hold. To compare arms, rerun "
-            "each one's best parameters with fresh seeds."
+            "not independent and the p-values and intervals do not hold. To compare arms, add "
+            "`confirm` to the sweep file, which reruns each one's best settings on fresh seeds."
         )
-    elif comparison.origin.has_optunas_runs:
+    elif comparison.origin.has_optunas_runs and not comparison.is_confirmed:
         yield (
             "Optuna's table does not say which sampler made it. If it was adaptive, as the default "
             "is, runs are not independent and the p-values and intervals do not hold."
@@ -153,6 +153,7 @@ def _unbalanced_parameters(comparison: Comparison) -> Iterator[str]:
         column
         for column in comparison.varying_parameters(with_factor=False)
         if not all(find_column(comparison.runs, column.name) in each for each in controlled)
+        and not _differs_by_design(comparison, column)
     ]
     adjusted = holm([_balance_p(comparison, column, runs) for column in columns])
     if names := [c.name for c, p in zip(columns, adjusted, strict=True) if p < _UNBALANCED]:
@@ -160,6 +161,16 @@ def _unbalanced_parameters(comparison: Comparison) -> Iterator[str]:
             f"The arms also differ in {listed(names)}, so the effect may not be that of "
             f"{comparison.spec.compare}. To hold a parameter equal, add it to `controls` or `keep`."
         )
+
+
+def _differs_by_design(comparison: Comparison, column: Column) -> bool:
+    """A setting that was chosen for each arm, or a parameter that has a range for each."""
+    runs, design = comparison.runs, comparison.design
+    place, compared = find_column(runs, column.name), find_column(runs, comparison.factor.name)
+    if comparison.is_tuned:
+        return place not in find_columns(runs, design.tuned_for)
+    ranges = [each for each in design.space if find_column(runs, each.parameter) == place]
+    return any(compared in find_columns(runs, each.where) for each in ranges)
 
 
 def _balance_p(comparison: Comparison, column: Column, runs: Mask) -> float:

@@ -37,6 +37,11 @@ def probability_higher(one: Floats, other: Floats) -> float:
     >>> probability_higher(np.array([2.0, 4]), np.array([1.0, 2]))
     0.875
     """
+    return float(shares_below(one, other).mean())
+
+
+def shares_below(one: Floats, other: Floats) -> Floats:
+    """For each value of `one`, the share of `other` that it exceeds."""
     ordered = np.sort(other)
     below = np.searchsorted(ordered, one, "left") + np.searchsorted(ordered, one, "right")
-    return float(below.sum() / (2 * len(one) * len(other)))
+    return below / (2 * len(other))

@@ -12,7 +12,8 @@ Role = Literal["params", "results", "tags"]
 
 VERSIONS = ("run.code", "run.data")
 """The columns that a sweep's table gains where its runs' code or data differ."""
-_COSTS = ("run.seconds", "run.device")
+SECONDS = "run.seconds"
+_COSTS = (SECONDS, "run.device")
 TOOL = "run.tool"
 """The column in which a pooled table remembers which other tool made each run."""
 
@@ -134,6 +135,7 @@ TUNE = Dialect(
     has_own_keys=True,
 )
 _TOOLS = (MLFLOW_DOWNLOAD, MLFLOW, OPTUNA, TUNE, WANDB_DOWNLOAD)
+DURATIONS = [tool.seconds for tool in _TOOLS]
 POOLED = Dialect(
     "",
     lambda names: names >= _names("sweep trial status"),

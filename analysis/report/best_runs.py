@@ -2,8 +2,12 @@
 
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
+from analysis.comparison.cells import cell_columns, cells_of, groups_by
 from analysis.comparison.regression import ALPHA
-from analysis.diagnostics.parameters import ranking
+from analysis.diagnostics.parameters import best_rows, ranking
 from analysis.report.grid import Grid, as_grid
 from analysis.report.tables import name_of
 from analysis.result import Analysis
@@ -23,15 +27,37 @@ def heading(result: Analysis) -> str:
     assert by is not None
     end = "lowest" if by.goal == "minimize" else "highest"
     hint = " (set `objective` to rank them otherwise)" if by.is_assumed else ""
-    return f"The runs with the {end} {name_of(result, by.outcome)}{hint}."
+    runs = "search runs" if result.comparison.is_confirmed else "runs"
+    cells = [*_split_by(result), *filter(None, [result.spec.compare])]
+    each = f" for each {listed(cells)}" * bool(_split_by(result))
+    return f"The {runs} with the {end} {name_of(result, by.outcome)}{each}{hint}."
 
 
-def table(result: Analysis, count: int) -> Grid:
-    """The parameters that matter most come first, in case not all fit."""
-    best = result.best.head(count)
+def _split_by(result: Analysis) -> list[str]:
+    """An easy data set would otherwise fill the table."""
+    comparison = result.comparison
+    return cell_columns(comparison) if comparison.is_confirmed else result.spec.by
+
+
+def table(result: Analysis, count: int, each: int) -> Grid:
+    """The best `count`, or `each` of every cell. The parameters that matter most come first."""
+    best, search, names = result.best, result.comparison.searched, _split_by(result)
     key, outcome = best.columns[:2]
     order = dict.fromkeys([key, outcome, *by_importance(result, outcome, list(best.columns))])
-    return replace(as_grid(best[list(order)]), text_columns=1)
+    if not names:
+        return replace(as_grid(best.head(count)[list(order)]), text_columns=1)
+    by, groups = ranking(search), groups_by(search, names)
+    assert by is not None
+    rows = best_rows(search, by)
+    labels, places = [], []
+    for cell in cells_of(search, groups, search.kept.kept):
+        for place in np.flatnonzero(cell.runs[rows])[:each]:
+            labels.append([*cell.group.values.values(), cell.arm])
+            places.append(place)
+    cells = [*names, *filter(None, [result.spec.compare])]
+    index = pd.MultiIndex.from_tuples([tuple(row[: len(cells)]) for row in labels], names=cells)
+    shown = best.iloc[places][[name for name in order if name not in cells]].set_axis(index)
+    return replace(as_grid(shown), text_columns=len(cells) + 1)
 
 
 def by_importance(result: Analysis, outcome: str, names: list[str]) -> list[str]:

@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from analysis.comparison.effects import wins
 from analysis.comparison.regression import ALPHA, Effect
 from analysis.comparison.selection import UNFINISHED
+from analysis.diagnostics.fairness import still_improving
 from analysis.report.rounding import p_phrase, rounded
 from analysis.report.tables import name_of, rows_of
 from analysis.result import Analysis
@@ -94,11 +96,45 @@ def _question(result: Analysis) -> str:
 
 
 def _tally(result: Analysis) -> str:
-    total, kept, status = len(result.runs), len(result.kept), result.comparison.origin.status
+    comparison = result.comparison
+    status = comparison.origin.status[comparison.planned]
+    total, kept = len(status), len(result.kept)
     unfinished = {words: int((status == state).sum()) for state, words in UNFINISHED.items()}
     others = {"dropped": total - kept - sum(unfinished.values()), **unfinished}
     rest = "".join(f", {count:,} {words}" for words, count in others.items() if count)
-    return f"{kept:,} of {counted(total, 'run')} kept{rest}."
+    if not comparison.is_confirmed:
+        return f"{kept:,} of {counted(total, 'run')} kept{rest}."
+    searched = comparison.origin.status[comparison.searched.planned]
+    return (
+        f"{kept:,} of {counted(total, 'confirming run')} kept{rest}. "
+        f"{(searched == 'finished').sum():,} of {counted(len(searched), 'search run')} finished."
+    )
+
+
+def scope(result: Analysis) -> str:
+    """Which question is answered: better on average, or better once tuned."""
+    comparison = result.comparison
+    if not len(result.kept):
+        return ""
+    if comparison.is_confirmed:
+        question = "Which is better once each is tuned? " * comparison.is_tuned
+        return (
+            f"{question}The results are those of the best settings, run again on fresh seeds. "
+            "Their uncertainty covers seeds, given those settings, and not the luck of the search."
+        )
+    if len(result.arms) < 2:
+        return ""
+    scope = "Which is better on average over all the settings that were run?"
+    if result.search and result.search.parameters:
+        return (
+            f"{scope} That is what the effects answer. For which is better once each is tuned, "
+            "see how they fared in the search, or add `confirm` to the sweep file."
+        )
+    return f"{scope} The effects answer that, and not which is better once each is tuned."
+
+
+def warnings(result: Analysis, curves: pd.DataFrame | None) -> list[str]:
+    return [*result.warnings, *still_improving(result.search, curves)]
 
 
 def verdict(result: Analysis) -> str:
@@ -169,12 +205,22 @@ def _answer(result: Analysis, name: str, arm: str, effect: Effect) -> Answer:
     if outcome.above_median is not None:
         parts.append(f"among runs above the median {outcome.above_median}")
     evidence = (f"{name}: " if outcome.label else "") + ", ".join(parts) + "."
-    if clear:
-        higher = rows_of(result.effects, name, arm)["prob_higher"].iloc[0]
-        is_up = outcome.goal == "maximize" if outcome.goal else effect.estimate > 0
-        verb = "beats" if outcome.goal else "is above" if is_up else "is below"
-        share = higher if is_up else 1 - higher
-        chance = "Before controls, the chance" if outcome.controls else "The chance"
-        evidence += f" {chance} is {share:.0%} that a run with {one} {verb} one with {other}."
+    evidence = f"{evidence} {win_rate(result, name, arm)}".strip()
     found = tuple(checks(result, name, arm, effect))
     return Answer(name_of(result, name), claim, evidence, clear, found)
+
+
+def win_rate(result: Analysis, name: str, arm: str) -> str:
+    if (found := wins(result.comparison, name, arm)) is None:
+        return ""
+    outcome = result.spec.outcomes[name]
+    one, other = map(result.comparison.arm_name, (arm, result.arms[0]))
+    verb = "beats" if outcome.goal else "is above"
+    rate = f"{found.share:.0%} (95% interval {found.low:.0%} to {found.high:.0%})"
+    if found.pairs:
+        ties = f" and ties in {found.tied:,}" * bool(found.tied)
+        count = f"{found.won:,} of {counted(found.pairs, 'pair')}{ties}"
+        return f"{'Before controls, ' * bool(outcome.controls)}{one} {verb} {other} in {count}: {rate}."
+    chance = "Before controls, the chance" if outcome.controls else "The chance"
+    same = f" at the same {listed(result.spec.by)}" * bool(result.spec.by)
+    return f"{chance} is {rate} that a run with {one} {verb} one with {other}{same}."

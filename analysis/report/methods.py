@@ -30,8 +30,9 @@ def which_test(result: Analysis) -> str:
 
 
 def legend(result: Analysis) -> str:
+    runs = "confirming runs" if result.comparison.is_confirmed else "runs"
     if len(result.arms) < 2:
-        return "Mean ± sd over runs."
+        return f"Mean ± sd over {runs}."
     errors = "HC3 errors"
     if result.comparison.pairing and result.effects["p_paired"].notna().any():
         kind = "paired test" if result.comparison.pairing.is_paired else "clustered test"
@@ -39,7 +40,7 @@ def legend(result: Analysis) -> str:
     baseline = result.comparison.arm_name(result.arms[0])
     controlled = any(outcome.controls for outcome in result.spec.outcomes.values())
     return (
-        f"Mean ± sd over runs. An effect is the difference from {baseline}"
+        f"Mean ± sd over {runs}. An effect is the difference from {baseline}"
         f"{' at equal controls' if controlled else ''}, by OLS with {errors}."
     )
 
@@ -64,7 +65,8 @@ def method(result: Analysis) -> list[str]:
         f"Each outcome is regressed on {spec.compare} and its controls by ordinary least squares, "
         f"with {errors}. Tests are two-sided t-tests, and intervals are 95%.",
         "A difference is called clear when p < 0.05 before any correction. Holm's correction "
-        "covers all outcomes and arms.",
+        "covers all outcomes and arms. In the share of wins, a tie counts half, and the higher "
+        "value wins unless the outcome's goal is to minimize.",
     ]
     if spec.resamples:
         lines.append(

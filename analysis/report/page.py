@@ -8,15 +8,18 @@ import pandas as pd
 
 from analysis.io.atomic import write_atomically
 from analysis.io.tables import write_table
-from analysis.report import collecting_rarely, findings, methods
+from analysis.report import collecting_rarely, findings, methods, settings
 from analysis.report.attachments import Attachments
 from analysis.report.blocks import Block, Caption, Facts, Html, Listing, Part, Text
 from analysis.report.grid import as_grid
-from analysis.report.parts import comparison, parameters, runs
+from analysis.report.parts import comparison, parameters, runs, search
 from analysis.report.section import Section
 from analysis.result import Analysis
 
-_TABLES = ("selection", "specifications", "influence", "by", "importance", "marginals")
+_TABLES = (
+    *("selection", "specifications", "influence", "by"),
+    *("importance", "marginals", "tuning", "ranges"),
+)
 
 
 @collecting_rarely()
@@ -43,26 +46,29 @@ def write_report(
     write_table(result.runs, out / "runs.csv")
     write_table(result.excluded, out / "excluded.csv")
     write_table(result.effects, out / "effects.csv")
-    attached = Attachments([*notes, *result.warnings])
+    warnings = findings.warnings(result, curves)
+    attached = Attachments([*notes, *warnings])
     for name in _TABLES:
         attached.data(name, getattr(result, name))
+    searched = [*search.curves(result, attached), *parameters.best(result, attached)]
+    compared = [*comparison.results(result, attached), *comparison.subgroups(result, attached)]
+    compared += search.chosen(result, attached)
+    method = [Text(settings.paragraph(result)), Text(" ".join(methods.method(result)))]
     parts = [
-        *comparison.answers(result),
-        *parameters.best(result, attached),
-        *comparison.results(result, attached),
-        *comparison.subgroups(result, attached),
+        *comparison.answers(result, warnings),
+        *(compared + searched if result.comparison.is_confirmed else searched + compared),
         *comparison.robustness(result, attached),
         *parameters.what_matters(result, attached),
         *runs.dots(result, attached),
         *runs.curves(result, curves, attached),
         *_study_parts(sections, attached),
         *runs.dropped(result, attached),
-        Part("method", "Method", [Text(" ".join(methods.method(result))), Facts(provenance)]),
+        Part("method", "Method", [*method, Facts(provenance)]),
     ]
     if sweep_file:
         parts.append(Part("sweep-file", "Sweep file", [Listing(sweep_file)]))
-    lead = findings.headline(result)
-    page = _template().render(title=title, lead=lead, notes=[*notes, *result.notes], parts=parts)
+    lead = {"lead": findings.headline(result), "scope": findings.scope(result)}
+    page = _template().render(lead, title=title, notes=[*notes, *result.notes], parts=parts)
     attached.write(out)
     write_atomically(out / "report.html", page.encode(errors="backslashreplace"))
     return out / "report.html"

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.comparison.effects import TESTED
+from analysis.comparison.levels import value_groups
 from analysis.comparison.regression import ALPHA, FLAT, Effect
 from analysis.io.values import label
 from analysis.report.grid import Grid, Row
@@ -117,15 +118,28 @@ def interactions(result: Analysis, by: str, *, labelled: bool = True) -> Grid:
 
 
 def subgroups(result: Analysis, by: str, *, labelled: bool = True) -> Grid:
-    """Under each effect, its size at each value."""
-    rows = []
-    for name, found in _by_effect(result, by, labelled):
-        rows.append(Row((name, "", "", "", "")))
-        for row in found:
-            effect = Effect(**{key: row[key] for key in (*TESTED, "note")})
-            cells = (f"{by} = {row['value']}", *effect_cells(effect), str(row["n"]))
-            rows.append(Row(cells, nested=True))
-    return Grid(("outcome", *_EFFECT_HEADINGS, "n"), rows)
+    """Under each outcome, a row for each value: the arms' means, and then each effect."""
+    comparison, (baseline, *others) = result.comparison, result.arms
+    table = result.by[result.by["by"] == by]
+    headings = [*_EFFECT_HEADINGS]
+    if len(others) > 1:
+        headings = [f"{arm} − {baseline}" for arm in others]
+    groups, rows = value_groups(comparison.columns[by], comparison.kept.kept), []
+    for outcome in dict.fromkeys(table["outcome"]):
+        name = name_of(result, outcome, labelled=labelled)
+        rows.append(Row((name, *[""] * (len(result.arms) + len(headings) + 1))))
+        effects = {
+            (arm, row["value"]): Effect(**{key: row[key] for key in (*TESTED, "note")})
+            for arm in others
+            for row in rows_of(table, outcome, arm).to_dict("records")
+        }
+        for value, runs in groups.items():
+            sample = comparison.samples[outcome].only(runs[comparison.samples[outcome].rows])
+            means = [format_mean(sample.outcome[sample.arm == arm]) for arm in result.arms]
+            found = [effect_cells(effects.get((arm, value), Effect(note="none"))) for arm in others]
+            numbers = found[0] if len(others) == 1 else [" ".join(f[:2]).strip() for f in found]
+            rows.append(Row((value, *means, *numbers, str(len(sample.rows))), nested=True))
+    return Grid((by, *result.arms, *headings, "n"), rows)
 
 
 def _by_effect(result: Analysis, by: str, labelled: bool) -> Iterator[tuple[str, list[Any]]]:

@@ -1,15 +1,17 @@
 """The results for a terminal or a pipe, within the width and the encoding of the stream."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from io import StringIO
 
+import pandas as pd
 from rich import box
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from analysis.report import best_runs, findings, methods, tables
+from analysis.report import best_runs, findings, methods, settings, tables, tuning
 from analysis.report.findings import checks
 from analysis.report.grid import Grid
 from analysis.result import Analysis
@@ -17,12 +19,16 @@ from analysis.wording import MOST_NAMED
 
 _MOST_ROWS = 24
 _BEST_SHOWN = 5
+_MOST_WIN_RATES = 3
 _NARROWEST_TEXT = 12
 
 
-def summary(result: Analysis) -> RenderableType:
-    """The effects or the best runs, any doubts, and the dropped runs, for `print` or Rich."""
-    return _Summary(result)
+def summary(result: Analysis, curves: pd.DataFrame | None = None) -> RenderableType:
+    """The effects or the best runs, any doubts, and the dropped runs, for `print` or Rich.
+
+    `curves` are as for `write_report`, and show whether an arm was still improving.
+    """
+    return _Summary(result, findings.warnings(result, curves))
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,7 @@ class _Summary:
     """Chooses its layout when it is printed, since only then is the width known."""
 
     result: Analysis
+    warnings: list[str]
 
     def __str__(self) -> str:
         return as_text(self)
@@ -37,6 +44,8 @@ class _Summary:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         result = self.result
         yield plain_text(findings.headline(result), options, "bold")
+        if scope := findings.scope(result):
+            yield plain_text(scope, options)
         for note in result.notes:
             yield plain_text(note, options, "yellow")
         if tables.measured(result):
@@ -44,25 +53,59 @@ class _Summary:
                 yield Text()
                 yield text_table(grid, options)
             yield plain_text(methods.legend(result), options, "dim")
-        if verdict := findings.verdict(result):
-            yield plain_text(verdict, options)
-        for sentence in [*findings.shared_refusals(result), *_doubts(result), *result.warnings]:
+        for sentence in filter(None, [findings.verdict(result), *_win_rates(result)]):
+            yield plain_text(sentence, options)
+        for sentence in [*findings.shared_refusals(result), *_doubts(result), *self.warnings]:
             yield plain_text(sentence, options, "yellow")
         for by in result.spec.by:
-            each = tables.subgroups(result, by, labelled=False)
-            for grid in (tables.interactions(result, by, labelled=False), each):
+            for grid in _by(result, by, options):
                 if 0 < len(grid.rows) <= _MOST_ROWS:
                     yield Text()
                     yield text_table(grid, options)
-        if best_runs.is_wanted(result):
-            yield Text()
-            yield plain_text(best_runs.heading(result), options, "bold")
-            yield text_table(_cut_to_fit(best_runs.table(result, _BEST_SHOWN), options), options)
-            if sentence := best_runs.most_important(result):
-                yield plain_text(sentence, options)
+        yield from _search(result, options)
         if len(result.excluded):
             yield Text()
             yield text_table(tables.dropped(result, labelled=False), options)
+
+
+def _by(result: Analysis, by: str, options: ConsoleOptions) -> list[Grid]:
+    """The means and the effects, in two tables if one is too wide, and then the interactions."""
+    if not (interactions := tables.interactions(result, by, labelled=False)).rows:
+        return []
+    whole, first = tables.subgroups(result, by, labelled=False), len(result.arms) + 1
+    parts = [whole.columns(*range(first)), whole.columns(0, *range(first, len(whole.header)))]
+    return [*([whole] if _fits(whole, options) else parts), interactions]
+
+
+def _search(result: Analysis, options: ConsoleOptions) -> Iterator[RenderableType]:
+    """The chosen settings or else the best runs, and who leads at which budget."""
+    heading, grid = "The chosen settings, on fresh seeds.", settings.table(result)
+    if not grid.rows and best_runs.is_wanted(result):
+        heading, grid = best_runs.heading(result), best_runs.table(result, _BEST_SHOWN, 1)
+    if grid.rows:
+        yield Text()
+        yield plain_text(heading, options, "bold")
+        if len(grid.rows) > _MOST_ROWS:
+            grid = replace(grid, rows=grid.rows[:_MOST_ROWS])
+            yield plain_text(f"These are the first {_MOST_ROWS}. The report has all.", options)
+        yield text_table(_cut_to_fit(grid, options), options)
+        if sentence := best_runs.most_important(result):
+            yield plain_text(sentence, options)
+    if result.search and (sentences := tuning.sentences(result.search)):
+        yield Text()
+        if len(sentences) > MOST_NAMED:
+            sentences[MOST_NAMED - 1 :] = ["The report has the other tuning curves."]
+        yield from (plain_text(sentence, options) for sentence in sentences)
+        yield plain_text(tuning.legend(result.search), options, "dim")
+
+
+def _win_rates(result: Analysis) -> list[str]:
+    tested = list(result.comparison.tested())
+    return [
+        f"{outcome}: {rate}"
+        for outcome, arm, _ in tested * (len(tested) <= _MOST_WIN_RATES)
+        if (rate := findings.win_rate(result, outcome, arm))
+    ]
 
 
 def _doubts(result: Analysis) -> list[str]:
@@ -105,7 +148,7 @@ def _cut_to_fit(grid: Grid, options: ConsoleOptions) -> Grid:
     """As many of the first columns as the width allows."""
     widths = _widths(grid, options)
     count = sum(_width(widths[: at + 1]) <= options.max_width for at in range(len(widths)))
-    return grid.columns(*range(max(count, 2)))
+    return replace(grid.columns(*range(max(count, 2))), text_columns=min(grid.text_columns, count))
 
 
 def plain_text(text: str, options: ConsoleOptions, style: str = "") -> Text:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.arrays import Floats, Labels
+from analysis.arrays import Clusters, Floats, Labels, Mask
 from analysis.errors import InputError
 from analysis.io import dialects
 from analysis.io.cells import fold
-from analysis.io.dialects import MLFLOW, OPTUNA, SWEEPLAB, TUNE, Dialect, dialect_of
+from analysis.io.dialects import MLFLOW, OPTUNA, POOLED, SWEEPLAB, TUNE, Dialect, dialect_of
 from analysis.io.values import as_number
 from analysis.runs.columns import find_column, read_column, short_name
 from analysis.runs.roles import find_roles
@@ -36,10 +36,11 @@ class Origin:
         is_run_table: Whether a sweep wrote the table.
         has_optunas_runs: Whether Optuna made any of them, with a sampler that it does not name.
         parameters: The columns that were set before training.
+        knows_parameters: Whether the table marks them or a design lists them.
         guess: A sentence that says so, if the table does not mark them and they were guessed.
         results: The other columns of numbers, without the tool's own.
         versions: The columns that say which code or data each run had.
-        seconds_per_run: The mean time of a run that ended.
+        seconds: The time of each run that ended, or NaN.
         notes: What a reader should know about this tool's runs.
     """
 
@@ -47,11 +48,16 @@ class Origin:
     is_run_table: bool
     has_optunas_runs: bool
     parameters: list[str]
+    knows_parameters: bool
     guess: str
     results: list[str]
     versions: list[str]
-    seconds_per_run: float | None
+    seconds: Floats
     notes: list[str]
+
+    def seconds_per_run(self, among: Mask | bool = True) -> float | None:
+        known = self.seconds[np.isfinite(self.seconds) & among]
+        return float(known.mean()) if len(known) else None
 
 
 def read_origin(runs: pd.DataFrame, outcomes: Sequence[str] = ()) -> Origin:
@@ -78,6 +84,7 @@ def read_origin(runs: pd.DataFrame, outcomes: Sequence[str] = ()) -> Origin:
         is_run_table=dialect is SWEEPLAB,
         has_optunas_runs=dialect is OPTUNA or OPTUNA.tool in set(runs.get(dialects.TOOL, ())),
         parameters=parameters,
+        knows_parameters=bool(parameters) and not is_guess and dialect is not SWEEPLAB,
         guess=guess if is_guess else "",
         results=results,
         versions=[
@@ -85,7 +92,7 @@ def read_origin(runs: pd.DataFrame, outcomes: Sequence[str] = ()) -> Origin:
             for header in runs.columns
             if fold(str(header)) in _VERSIONS and dialect.is_bookkeeping(str(header))
         ],
-        seconds_per_run=_mean_seconds(runs, dialect, status),
+        seconds=np.where(np.isin(status, ENDED), _durations(runs, dialect), np.nan),
         notes=notes,
     )
 
@@ -140,18 +147,32 @@ def _stopped_early(runs: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _mean_seconds(runs: pd.DataFrame, dialect: Dialect, status: Labels) -> float | None:
-    seconds: Floats = np.full(len(runs), np.nan)
-    if dialect is MLFLOW and {"start_time", "end_time"} <= set(runs.columns):
-        start, end = (
-            pd.to_datetime(runs[name], errors="coerce", utc=True, format="ISO8601")
-            for name in ("start_time", "end_time")
-        )
-        seconds = np.array((end - start).dt.total_seconds(), dtype=np.float64)
-    elif places := [at for at, h in enumerate(runs.columns) if fold(str(h)) == dialect.seconds]:
-        seconds = np.array([_seconds(value) for value in runs.iloc[:, places[0]]], dtype=float)
-    known = seconds[np.isin(status, ENDED) & np.isfinite(seconds) & (seconds >= 0)]
-    return float(known.mean()) if len(known) else None
+def _durations(runs: pd.DataFrame, dialect: Dialect) -> Floats:
+    """In a pooled table, each run has the column of the tool that made it."""
+    is_pooled = dialect is POOLED or dialects.TOOL in runs
+    names = {dialects.SECONDS, *(dialects.DURATIONS if is_pooled else [dialect.seconds])}
+    found = [
+        np.array([_seconds(value) for value in column], dtype=np.float64)
+        for header, column in runs.items()
+        if fold(str(header)) in names
+    ]
+    if (dialect is MLFLOW or is_pooled) and {"start_time", "end_time"} <= set(runs.columns):
+        elapsed = _times(runs["end_time"]) - _times(runs["start_time"])
+        found.append(np.array(elapsed.dt.total_seconds(), dtype=np.float64))
+    seconds = np.fmax.reduce([np.full(len(runs), np.nan), *found])
+    return np.where(np.isfinite(seconds) & (seconds >= 0), seconds, np.nan)
+
+
+def start_order(runs: pd.DataFrame) -> Clusters:
+    """The rows in the order that the runs began. MLflow and W&B list the newest first."""
+    for header, column in runs.items():
+        if fold(str(header)) in ("start_time", "created"):
+            return np.argsort(_times(column).rank().to_numpy(), kind="stable")
+    return np.arange(len(runs))
+
+
+def _times(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    return pd.to_datetime(column, errors="coerce", utc=True, format="ISO8601")
 
 
 def _seconds(value: Any) -> float:

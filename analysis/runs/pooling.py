@@ -15,6 +15,7 @@ from analysis.io.dialects import SWEEPLAB, TOOL, VERSIONS, Role, dialect_of
 from analysis.io.values import label
 from analysis.runs.columns import find_column, read_column, short_name
 from analysis.runs.origin import Origin, read_origin
+from analysis.runs.stages import STAGE, stage_column
 from analysis.runs.statuses import UNKNOWN
 from analysis.runs.tidying import tidy
 from analysis.spec import Design, Spec
@@ -124,7 +125,8 @@ def _repeats(runs: pd.DataFrame, identities: Sequence[Hashable], spec: Spec) -> 
 
 def _common_headers(tables: list[pd.DataFrame]) -> list[dict[int, str]]:
     """For each table, the header that the column at each place has among all of them."""
-    columns = [_roles_and_names(table) for table in tables]
+    is_staged = any(stage_column(table) is not None for table in tables)
+    columns = [_roles_and_names(table, is_staged) for table in tables]
     roles: dict[str, set[Role | None]] = defaultdict(set)
     for role, name in (column for each in columns for column in each.values()):
         roles[fold(name)] |= {role} - {None}
@@ -137,7 +139,8 @@ def _common_headers(tables: list[pd.DataFrame]) -> list[dict[int, str]]:
         for place, (role, name) in each.items():
             known, is_alone = roles[fold(name)], uses[fold(name)] == 1
             # Without a prefix, it is the column that has one elsewhere.
-            if not role and is_alone and not (is_run_table and name in ("draw", "seed")):
+            is_own = (is_run_table and name in ("draw", "seed")) or (is_staged and name == STAGE)
+            if not role and is_alone and not is_own:
                 role = next(iter(known)) if len(known) == 1 else None
             first = spellings.setdefault((role, fold(name)), name)
             headers[place] = (f"{role}." if role else "") + (first if is_alone else name)
@@ -145,14 +148,17 @@ def _common_headers(tables: list[pd.DataFrame]) -> list[dict[int, str]]:
     return renamed
 
 
-def _roles_and_names(table: pd.DataFrame) -> dict[int, tuple[Role | None, str]]:
+def _roles_and_names(table: pd.DataFrame, is_staged: bool) -> dict[int, tuple[Role | None, str]]:
     """Each column's role and name, but for the key and the status, which `pool` writes anew."""
     dialect, key = dialect_of(table.columns), find_column(table, "trial")
+    stage = stage_column(table)
     columns: dict[int, tuple[Role | None, str]] = {}
     for place, header in enumerate(map(str, table.columns)):
         if place == key or (dialect.tool and fold(header) in dialect.status):
             continue
         column = ("tags", header) if fold(header) in _OWN else dialect.split(header)
+        if is_staged and (place == stage or fold(header) == STAGE):
+            column = (None, STAGE) if place == stage else ("params", header)
         columns[place] = (None, header) if column in columns.values() else column
     return columns
 
@@ -166,13 +172,23 @@ def pooled_design(
     for (table, origin), design in zip(pool.parts.values(), designs, strict=True):
         parameters += design.parameters or [short_name(table, name) for name in origin.parameters]
         added += len(table) - (design.extended_from or len(table))
-        if mean := design.seconds_per_run or origin.seconds_per_run:
+        if mean := design.seconds_per_run or origin.seconds_per_run():
             seconds.append(mean)
             sizes.append(len(table))
     grid = _headers(runs, [name for design in designs for name in design.grid])
+    arm = _arm_of_each_sweep(runs, spec)
+    tuned_for = _headers(runs, [name for design in designs for name in design.tuned_for])
+    if arm and stage_column(runs) is not None:
+        tuned_for.append(arm)
+    if arm and _share_draws(runs, arm):
+        grid.append(arm)
     return Design(
         parameters=_headers(runs, [*parameters, *fixed]),
-        grid=list(dict.fromkeys([*grid, *_crossed_by_pooling(runs, spec)])),
+        grid=list(dict.fromkeys(grid)),
+        # Where the spaces differ, the values that were tried stand in for them.
+        space=designs[0].space if all(d.space == designs[0].space for d in designs) else [],
+        tuned_for=list(dict.fromkeys(tuned_for)),
+        sobol=any(design.sobol for design in designs),
         adaptive=any(design.adaptive for design in designs),
         pruning=any(design.pruning for design in designs),
         objective=next((design.objective for design in designs if design.objective), None),
@@ -182,15 +198,19 @@ def pooled_design(
     )
 
 
-def _crossed_by_pooling(runs: pd.DataFrame, spec: Spec) -> list[str]:
-    """Sweeps with one seed share their draws, so a sweep for each arm is a grid of the arms."""
-    place = find_column(runs, spec.compare) if spec.compare else None
-    if place is None or not {"draw", "seed"} <= set(runs.columns):
-        return []
-    arms = runs.iloc[:, place].map(label)
-    is_fixed = (arms.groupby(runs["sweep"]).nunique() == 1).all()
-    is_shared = (arms.groupby([runs["draw"], runs["seed"]]).nunique() > 1).any()
-    return [str(runs.columns[place])] if is_fixed and is_shared else []
+def _arm_of_each_sweep(runs: pd.DataFrame, spec: Spec) -> str | None:
+    """The compared factor's header, if no sweep has more than one arm."""
+    if (place := find_column(runs, spec.compare) if spec.compare else None) is None:
+        return None
+    arms = runs.iloc[:, place].map(label).groupby(runs["sweep"]).nunique()
+    return str(runs.columns[place]) if (arms == 1).all() else None
+
+
+def _share_draws(runs: pd.DataFrame, arm: str) -> bool:
+    """Sweeps with one seed do, so a sweep for each arm is a grid of the arms."""
+    if not {"draw", "seed"} <= set(runs.columns):
+        return False
+    return bool((runs[arm].map(label).groupby([runs["draw"], runs["seed"]]).nunique() > 1).any())
 
 
 def _headers(runs: pd.DataFrame, parameters: Sequence[str]) -> list[str]:

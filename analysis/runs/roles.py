@@ -8,6 +8,7 @@ import pandas as pd
 
 from analysis.io.dialects import ANYONES, Dialect, dialect_of
 from analysis.io.values import label
+from analysis.runs.stages import stage_column
 
 _MOST_CHOICES = 7
 
@@ -33,11 +34,11 @@ class Roles(NamedTuple):
 
 def find_roles(runs: pd.DataFrame, outcomes: Collection[int]) -> Roles:
     """`outcomes` holds the places of columns that are known to be results."""
-    dialect = dialect_of(runs.columns)
+    dialect, stage = dialect_of(runs.columns), stage_column(runs)
     roles = {
         place: dialect.split(header)[0]
         for place, header in enumerate(map(str, runs.columns))
-        if not dialect.is_bookkeeping(header)
+        if not dialect.is_bookkeeping(header) and place != stage
     }
     numeric = [at for at in roles if roles[at] != "tags" and _has_numbers(runs.iloc[:, at])]
     marked = [at for at in roles if roles[at] == "params"]

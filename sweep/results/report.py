@@ -91,7 +91,8 @@ def report_sweep(stored: StoredSweep, out: Path) -> None:
 
 def report(subject: Subject, request: Request, out: Path) -> None:
     found = answer(subject, request)
-    screen.out.print(analysis.summary(found.result))
+    curves = subject.curves(found.result.spec)
+    screen.out.print(analysis.summary(found.result, curves))
     subject.record_analysis()
     for note in found.notes:
         screen.say(f"Note: {note}", "yellow")
@@ -107,7 +108,7 @@ def report(subject: Subject, request: Request, out: Path) -> None:
         notes=found.notes,
         sections=_study_sections(subject, found.result.kept),
         sweep_file=shown if used else None,
-        curves=subject.curves(found.result.spec),
+        curves=curves,
         provenance=subject.provenance,
     )
     # So that the report's own table can be analysed again, with its design and notes.

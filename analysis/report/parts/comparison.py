@@ -1,7 +1,7 @@
 """The parts of the page that answer the question, and put the answer to the test."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from analysis.comparison.regression import ALPHA
 from analysis.io.values import label
@@ -22,17 +22,17 @@ _FOREST = (
     "(Cohen’s d). A filled dot has p < 0.05. The numbers on the right are in the outcome’s own "
     "units."
 )
-_FEW_ROWS = 16
+_FEW_ROWS = 32
 _CURVE = (
     "Each analysis with its 95% interval, in order of size, and below it the choices that it "
     "makes. A filled dot has p < 0.05. The shaded one is the analysis as written."
 )
 
 
-def answers(result: Analysis) -> Iterator[Part]:
-    if found := findings.answers(result):
+def answers(result: Analysis, warnings: Sequence[str]) -> Iterator[Part]:
+    if (found := findings.answers(result)) or warnings:
         verdict, test = findings.verdict(result), methods.which_test(result)
-        yield Part("findings", "Findings", [Findings(verdict, test, result.warnings, found)])
+        yield Part("findings", "Findings", [Findings(verdict, test, warnings, found)])
 
 
 def results(result: Analysis, attached: Attachments) -> Iterator[Part]:
@@ -94,16 +94,16 @@ def subgroups(result: Analysis, attached: Attachments) -> Iterator[Part]:
             f"The interaction tests whether the effect is the same at every {by}, and Holm "
             "corrects that for the number of such tests."
         )
-        detail = f"Each value of {by} has a fit of its own."
+        detail = f"{methods.legend(result)} Each value of {by} has a fit of its own."
         if table["note"].any():
             detail += " Where cells are empty, tables/by.csv has the reason."
         each = attached.table(f"Effects by {by}", tables.subgroups(result, by), detail)
-        fold = Fold(
-            f"The effect at each {by}", [each, Caption(detail)], len(each.rows) <= _FEW_ROWS
-        )
+        shown: list[Block] = [each, Caption(detail)]
+        if len(each.rows) > _FEW_ROWS:
+            shown = [Fold(f"The means and effects at each {by}", shown)]
         grid = attached.table(f"Interactions with {by}", grid, caption)
-        title = f"Does the effect depend on {by}?"
-        yield Part(f"by-{place}", title, [Text(text), grid, Caption(caption), fold])
+        answer = Text(f"Does the effect depend on {by}? {text}")
+        yield Part(f"by-{place}", f"Results by {by}", [*shown, answer, grid, Caption(caption)])
 
 
 def robustness(result: Analysis, attached: Attachments) -> Iterator[Part]:

@@ -13,7 +13,7 @@ from analysis.report.plots.marginals import marginal_plot
 from analysis.report.tables import name_of
 from analysis.result import Analysis
 
-_BEST_SHOWN = 10
+_BEST_SHOWN, _BEST_OF_EACH = 10, 3
 _MOST_RANKED = 4
 _MOST_PARAMETERS_DRAWN = 24
 _ORDINALS = ("matters most", "second", "third", "fourth")
@@ -22,17 +22,20 @@ _ORDINALS = ("matters most", "second", "third", "fourth")
 def best(result: Analysis, attached: Attachments) -> Iterator[Part]:
     if not best_runs.is_wanted(result):
         return
-    caption = (
-        "The best of many runs was partly lucky. Run its parameters again with other seeds before "
-        "you report its result."
+    caption = "The best of many runs was partly lucky. " + (
+        "Report the confirming runs instead."
+        if result.comparison.is_confirmed
+        else "Before you report its result, run its settings on fresh seeds, as `confirm` does."
     )
-    grid = attached.table("Best runs", best_runs.table(result, _BEST_SHOWN), caption)
+    grid = best_runs.table(result, _BEST_SHOWN, _BEST_OF_EACH)
+    attached.table("Best runs", grid, caption.replace("`", ""))
     text = f"{best_runs.heading(result)} {best_runs.most_important(result)}"
     yield Part("best", "Best runs", [Text(text), grid, Caption(caption * (len(grid.rows) > 1))])
 
 
 def what_matters(result: Analysis, attached: Attachments) -> Iterator[Part]:
     title = "What else matters" if result.spec.compare else "What matters"
+    title += " in the search" * result.comparison.is_confirmed
     origin = result.comparison.origin
     if folds := _marginals(result, attached):
         yield Part("parameters", title, [*_ranking(result, attached), *folds])
@@ -48,7 +51,7 @@ def _ranking(result: Analysis, attached: Attachments) -> list[Block]:
     guess = result.comparison.origin.guess
     if result.importance.empty:
         few = f" Ranking the parameters takes at least {FEWEST_RUNS} runs."
-        return [Text(guess + few * (len(result.kept) < FEWEST_RUNS))]
+        return [Text(guess + few * bool(result.comparison.searched.kept.kept.sum() < FEWEST_RUNS))]
     caption = (
         "Each parameter's share in what the parameters explain, by Optuna's fANOVA on ranks. "
         "Shares add up to 100% even if nothing matters, and are rough below about 50 runs. One in "

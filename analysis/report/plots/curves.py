@@ -11,13 +11,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from analysis.arrays import Floats
-from analysis.errors import InputError
+from analysis.comparison import Comparison
+from analysis.comparison.cells import cell_columns, groups_by
 from analysis.report.plots import style
-from analysis.report.plots.style import FONT_SIZE, arm_colour, wrapped
+from analysis.report.plots.style import arm_colour
 from analysis.result import Analysis
-from analysis.runs.columns import read_column
+from analysis.runs.columns import find_column, find_columns, read_column
+from analysis.runs.curves import usable_points
 
-_COLUMNS = ["trial", "name", "step", "value"]
 _MOST_STEPS = 120
 MOST_RUNS_DRAWN = 25
 _MOST_STEPS_MARKED = 12
@@ -30,27 +31,34 @@ class Curve(NamedTuple):
 
 
 def curves_by_arm(result: Analysis, curves: pd.DataFrame) -> Iterator[Curve]:
-    """Each named curve of the kept runs. Points that are not finite numbers are passed over."""
+    """Each named curve of the kept runs, for each data set in turn."""
     if curves.empty:
         return
-    if missing := [column for column in _COLUMNS if column not in curves]:
-        raise InputError(f"curves: there is no column `{missing[0]}`. Give {', '.join(_COLUMNS)}.")
-    arm_of = dict(zip(read_column(result.kept, "trial").labels, result.kept_arms, strict=True))
-    points = curves[_COLUMNS].assign(
-        trial=curves["trial"].astype(str),
-        step=pd.to_numeric(curves["step"], errors="coerce").astype(float),
-        value=pd.to_numeric(curves["value"], errors="coerce").astype(float),
-    )
-    finite = np.isfinite(points["step"]) & np.isfinite(points["value"])
-    usable = points["trial"].isin(list(arm_of)) & finite
-    for name, curve in points[usable].groupby("name", sort=False, observed=True):
-        steps, values = curve["step"].to_numpy(), curve["value"].to_numpy()
-        common = _common_steps(steps)
-        runs: dict[str, list[Floats]] = {arm: [] for arm in result.arms}
-        for trial, rows in curve.groupby("trial").indices.items():
-            runs[arm_of[trial]].append(_on_steps(common, steps[rows], values[rows]))
-        arms = {arm: np.reshape(found, (-1, len(common))) for arm, found in runs.items()}
-        yield Curve(str(name), common, arms)
+    comparison = result.comparison
+    keys, kept = read_column(result.runs, "trial").labels, comparison.kept.kept
+    arm_of = dict(zip(keys[kept], result.kept_arms, strict=True))
+    groups = groups_by(comparison, _data_sets(comparison))
+    for name, points in usable_points(curves, list(arm_of)).groupby(
+        "name", sort=False, observed=True
+    ):
+        for group in groups:
+            if (curve := points[points["trial"].isin(keys[kept & group.runs])]).empty:
+                continue
+            steps, values = curve["step"].to_numpy(), curve["value"].to_numpy()
+            common = _common_steps(steps)
+            runs: dict[str, list[Floats]] = {arm: [] for arm in result.arms}
+            for trial, rows in curve.groupby("trial").indices.items():
+                runs[arm_of[trial]].append(_on_steps(common, steps[rows], values[rows]))
+            arms = {arm: np.reshape(found, (-1, len(common))) for arm, found in runs.items()}
+            yield Curve(", ".join(filter(None, [str(name), group.name])), common, arms)
+
+
+def _data_sets(comparison: Comparison) -> list[str]:
+    """Those of `by`, but not a drawn parameter, whose values are all tried on the same task."""
+    if comparison.is_confirmed:
+        return cell_columns(comparison)
+    runs, grid = comparison.runs, find_columns(comparison.runs, comparison.design.grid)
+    return [name for name in comparison.spec.by if not grid or find_column(runs, name) in grid]
 
 
 def quartiles(runs: Floats) -> Floats:
@@ -98,12 +106,7 @@ def learning_curves(title: str, steps: Floats, arms: Mapping[str, Floats]) -> Fi
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
     axes.set(xlabel="step", ylabel=style.unit_label(unit))
     if len(arms) > 1:
-        names = [wrapped(arm, 14) for arm in arms]
-        legend = axes.legend(
-            lines, names, loc="best", frameon=False, fontsize=FONT_SIZE - 1, handlelength=1
-        )
-        for text in legend.get_texts():
-            text.set_parse_math(False)
+        style.name_lines(axes, dict(zip(arms, lines, strict=True)))
     return figure
 
 

@@ -2,9 +2,11 @@
 
 import math
 import textwrap
+from collections.abc import Mapping
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -53,14 +55,23 @@ def _styled(axes: Axes) -> Axes:
     return axes
 
 
-def small_panel(title: str, height: float) -> tuple[Figure, Axes]:
+def small_panel(title: str, height: float, width: float = 3.1) -> tuple[Figure, Axes]:
     """One of several figures that stand three to a row."""
-    figure, axes = blank_figure(3.1, height)
+    figure, axes = blank_figure(width, height)
     # Not bold: embedding a second font in the PDF would take half as long again as the figure.
     style = TEXT | {"fontsize": FONT_SIZE + 1}
     figure.suptitle(wrapped(title, 36), x=0.02, ha="left", **style)
     axes.locator_params(nbins=4)
     return figure, axes
+
+
+def name_lines(axes: Axes, lines: Mapping[str, Line2D]) -> None:
+    names = [wrapped(name, 14) for name in lines]
+    legend = axes.legend(
+        lines.values(), names, loc="best", frameon=False, fontsize=FONT_SIZE - 1, handlelength=1
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
 
 
 def arm_colour(place: int) -> str:

@@ -1,0 +1,148 @@
+"""Whether the search gave each arm its chance: a range that fits, as many trials, enough steps."""
+
+import itertools
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from analysis.arrays import Floats
+from analysis.comparison.cells import Cell, cell_name
+from analysis.comparison.inputs import guess_goal
+from analysis.diagnostics.ranges import Range, ends, proposal
+from analysis.diagnostics.tuning import ONE_SETTING, Search
+from analysis.estimators.edges import BEST
+from analysis.io.dialects import dialect_of
+from analysis.runs.columns import read_column
+from analysis.runs.curves import usable_points
+from analysis.spec import Goal
+from analysis.wording import MOST_NAMED, counted, listed, short
+
+_MORE_TRIALS, _MORE_TIME = 1.1, 1.5
+_FEWEST_SECONDS = 5
+_FEWEST_POINTS = 5
+_WORTH_TRAINING = 0.03
+_HELD_OUT = re.compile(r"val|dev|test", re.IGNORECASE)
+
+
+def fairness_warnings(search: Search | None, ranges: Sequence[Range]) -> Iterator[str]:
+    if search is None:
+        return
+    edges = list(_edges(search, ranges))
+    if len(edges) > MOST_NAMED:
+        edges[MOST_NAMED - 1 :] = [
+            f"{len(edges) - MOST_NAMED + 1} more ranges may be too narrow: see tables/ranges.csv."
+        ]
+    yield from edges
+    if search.why_no_band != ONE_SETTING:
+        yield from _unequal_budgets(search)
+
+
+def _edges(search: Search, ranges: Sequence[Range]) -> Iterator[str]:
+    """One warning for all the data sets on which an arm's range fails in the same way."""
+    alike = defaultdict(list)
+    for each in ranges:
+        if each.edge and (wider := proposal(each)):
+            where = str(each.space.where)
+            alike[each.cell.arm, each.column.name, each.edge, where].append((each, wider))
+    for (_, name, edge, _), found in alike.items():
+        (first, wider), cells = found[0], [each.cell for each, _ in found]
+        low, high, _ = ends(first.space)
+        best = " to ".join(dict.fromkeys(map(short, first.best[[0, -1]])))
+        whose = "the values that were tried" if first.is_observed else "its range"
+        is_new = " if it can be negative" * (wider[0] < 0 <= low)
+        yield (
+            f"The best trials of {_named(search, cells)} lie at the {edge} end of {name}, so a "
+            f"better value may lie beyond. The {BEST} best{' of the first' * (len(found) > 1)} "
+            f"have {best}, and {whose} {'go' if first.is_observed else 'goes'} from {short(low)} "
+            f"to {short(high)}. Try {short(wider[0])} to {short(wider[1])}{is_new}."
+        )
+
+
+def _named(search: Search, cells: Sequence[Cell]) -> str:
+    return listed([cell_name(search.comparison, cell) for cell in cells])
+
+
+def _unequal_budgets(search: Search) -> Iterator[str]:
+    seconds, trials, times = search.comparison.origin.seconds, [], []
+    for _, members in itertools.groupby(search.cells, key=lambda cell: cell.group.name):
+        cells = list(members)
+        counts = [int(cell.runs.sum()) for cell in cells]
+        if max(counts) > _MORE_TRIALS * min(counts) and max(counts) - min(counts) > 1:
+            trials.append(_extremes(search, cells, counts, "trial"))
+        known = [seconds[cell.runs & np.isfinite(seconds)] for cell in cells]
+        if all(map(len, known)):
+            spent = [round(each.mean() * n) for each, n in zip(known, counts, strict=True)]
+            if max(spent) > max(_MORE_TIME * min(spent), min(spent) + _FEWEST_SECONDS):
+                times.append(_extremes(search, cells, spent, "second"))
+    if trials:
+        yield (
+            f"The arms had unequal numbers of trials: {listed(trials)}. More trials find better "
+            "settings, so compare the tuning curves at the same budget."
+        )
+    if times:
+        yield (
+            f"The arms had unequal time to search: {listed(times)}. In equal time, the faster arm "
+            "could have had more trials."
+        )
+
+
+def _extremes(search: Search, cells: list[Cell], amounts: list[int], unit: str) -> str:
+    most, least = (cells[amounts.index(end(amounts))] for end in (max, min))
+    return (
+        f"{counted(max(amounts), unit)} for {_named(search, [most])} against {min(amounts):,} for "
+        f"{search.comparison.arm_name(least.arm)}"
+    )
+
+
+def still_improving(search: Search | None, curves: pd.DataFrame | None) -> Iterator[str]:
+    """Judged by most of the best trials of each cell."""
+    if search is None or curves is None or curves.empty:
+        return
+    keys, best = read_column(search.comparison.runs, "trial").labels, []
+    for cell in search.cells:
+        rows = np.flatnonzero(cell.runs & np.isfinite(search.scores))
+        best.append(keys[rows[np.argsort(-search.scores[rows], kind="stable")[:BEST]]])
+    points = usable_points(curves, list(itertools.chain(*best)))
+    if (followed := _followed(search, list(points["name"].unique()))) is None:
+        return
+    name, goal = followed
+    improves = {
+        trial: _improves(each["value"].to_numpy() * (1 if goal == "maximize" else -1))
+        for trial, each in points[points["name"] == name].sort_values("step").groupby("trial")
+    }
+    cells = [
+        cell
+        for cell, trials in zip(search.cells, best, strict=True)
+        if 2 * sum(improves.get(trial, False) for trial in trials) > len(trials)
+    ]
+    if cells:
+        yield (
+            f"In the best trials of {_named(search, cells)}, {name} was still improving at the "
+            "last step. Longer training may change the result."
+        )
+
+
+def _followed(search: Search, names: list[str]) -> tuple[str, Goal] | None:
+    """The objective's own curve, or else one of held-out data: a training loss always improves."""
+    objective, dialect = search.objective, dialect_of(search.comparison.runs.columns)
+    metric = dialect.split(objective.metric)[1]
+    for name in (metric, re.sub(r"^(best|final|last)[/_]", "", metric)):
+        if name in names:
+            return name, objective.goal
+    goals = ((name, guess_goal(str(name))) for name in names if _HELD_OUT.search(str(name)))
+    return next(((name, goal) for name, goal in goals if goal), None)
+
+
+def _improves(values: Floats) -> bool:
+    """The last quarter has the best value, and beats the one before by enough, and beyond noise."""
+    if len(values) < _FEWEST_POINTS or not np.ptp(values / 2):
+        return False
+    values, quarter = values / np.abs(values).max(), max(round(len(values) / 4), 1)
+    gain = values[-quarter:].mean() - values[-2 * quarter : -quarter].mean()
+    noise = math.sqrt((np.diff(values[-2 * quarter - 1 :], 2) ** 2).mean() / 6)
+    enough = max(_WORTH_TRAINING * (values.max() - values[0]), 2 * noise * math.sqrt(2 / quarter))
+    return bool(gain > enough and values[-quarter:].max() > values[:-quarter].max())

@@ -1,0 +1,38 @@
+"""The parts of the page about the search: the settings that it chose, and how the arms fared."""
+
+from collections.abc import Iterator
+
+from analysis.report import settings, tuning
+from analysis.report.attachments import Attachments
+from analysis.report.blocks import Block, Caption, Fold, Panels, Part, Text
+from analysis.report.plots.style import COLOURS
+from analysis.report.plots.tuning import tuning_plot
+from analysis.result import Analysis
+
+_MOST_GROUPS = 12
+
+
+def chosen(result: Analysis, attached: Attachments) -> Iterator[Part]:
+    if (grid := settings.table(result)).rows:
+        caption = "The best settings of the search, with the mean ± sd of their confirming runs."
+        blocks: list[Block] = [attached.table("Chosen settings", grid, caption), Caption(caption)]
+        yield Part("chosen", "Chosen settings", blocks)
+
+
+def curves(result: Analysis, attached: Attachments) -> Iterator[Part]:
+    if (search := result.search) is None or not search.curves:
+        return
+    groups, legend = list(tuning.by_group(search)), tuning.legend(search)
+    blocks: list[Block] = [*map(Text, tuning.sentences(search)[:_MOST_GROUPS])]
+    if len(result.arms) <= len(COLOURS):
+        images = []
+        for group, each in groups[:_MOST_GROUPS]:
+            title = group.name or f"Best {search.objective.metric}"
+            figure = tuning_plot(title, each, result.arms, wide=len(groups) == 1)
+            images.append(attached.figure(f"Tuning {group.name}".strip(), figure))
+        blocks.append(images[0] if len(groups) == 1 else Panels(images))
+    more = f" These are the first {_MOST_GROUPS} of {len(groups)}." * (len(groups) > _MOST_GROUPS)
+    blocks.append(Caption(legend + more))
+    if (grid := tuning.table(search)).rows:
+        blocks.append(Fold("The numbers", [attached.table("Tuning", grid, legend)]))
+    yield Part("tuning", "Tuning curves", blocks)
