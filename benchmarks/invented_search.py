@@ -18,11 +18,9 @@ def invent_search(draws: int, seeds: int = 0) -> tuple[pd.DataFrame, Design]:
     def trained(runs: pd.DataFrame, stage: str) -> pd.DataFrame:
         miss = np.log10(runs["lr"] / runs["optimizer"].map(_BEST_RATE))
         mean = runs["dataset"].map(_CEILING) - 0.04 * miss**2 - 0.1 * (runs["dropout"] - 0.25) ** 2
-        own = {"seed": runs["draw"] + 10**6 * (stage == "confirm"), "status": "finished"}
-        scores = {
-            name: mean + stream.normal(0, 0.005, len(runs)) for name in ("val_acc", "test_acc")
-        }
-        return runs.assign(**own, stage=stage, **scores)
+        val, test = mean.to_numpy() + stream.normal(0, 0.005, (2, len(runs)))
+        seed = runs["draw"] + 10**6 * (stage == "confirm")
+        return runs.assign(seed=seed, status="finished", stage=stage, val_acc=val, test_acc=test)
 
     runs = pd.DataFrame({"draw": range(draws)}).merge(cells.to_frame(index=False), how="cross")
     quantile, dropout = stream.random((2, draws))[:, runs["draw"]]

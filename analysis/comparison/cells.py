@@ -11,6 +11,7 @@ from analysis.comparison.levels import NULL, value_groups
 from analysis.comparison.pairing import telling_apart
 from analysis.io.values import label_order
 from analysis.runs.columns import Column, find_column, find_columns, read_column
+from analysis.wording import listed
 
 
 class Group(NamedTuple):
@@ -33,11 +34,11 @@ class Cell(NamedTuple):
 def groups_by(comparison: Comparison, names: Sequence[str]) -> list[Group]:
     """Each combination of the columns' values that some planned run has."""
     design, planned = comparison.design, comparison.planned
-    listed = find_columns(comparison.runs, [*design.grid, *design.tuned_for])
+    axes = find_columns(comparison.runs, [*design.grid, *design.tuned_for])
     groups = [Group({}, planned)]
     for name in names:
         column = comparison.columns.get(name) or read_column(comparison.runs, name)
-        split = _each_value if find_column(comparison.runs, name) in listed else value_groups
+        split = _each_value if find_column(comparison.runs, name) in axes else value_groups
         parts = split(column, planned).items()
         groups = [
             Group(group.values | {name: value}, shared)
@@ -78,11 +79,19 @@ def cells_of(comparison: Comparison, groups: Sequence[Group], among: Mask) -> It
                 yield Cell(group, arm, runs)
 
 
-def cell_name(comparison: Comparison, cell: Cell) -> str:
-    """As in `sgd (dataset = wine)`."""
-    if comparison.spec.compare is None:
-        return cell.group.name or "the sweep"
-    return comparison.arm_name(cell.arm) + (f" ({cell.group.name})" if cell.group.values else "")
+def cell_names(comparison: Comparison, cells: Sequence[Cell]) -> str:
+    """As in `sgd (dataset = iris and wine) and adam (dataset = iris)`."""
+    phrases = []
+    for arm in dict.fromkeys(cell.arm for cell in cells):
+        first, *rest = (cell.group for cell in cells if cell.arm == arm)
+        if len(first.values) == 1:
+            where = listed([first.name, *(value for g in rest for value in g.values.values())])
+        else:
+            where = "; ".join(group.name for group in (first, *rest))
+        if comparison.spec.compare is None:
+            return where or "the sweep"
+        phrases.append(comparison.arm_name(arm) + f" ({where})" * bool(where))
+    return listed(phrases)
 
 
 def tuned_parameters(comparison: Comparison, groups: Sequence[Group]) -> list[Column]:

@@ -61,7 +61,7 @@ def read_inputs(runs: pd.DataFrame, asked: Spec, design: Design) -> Comparison:
     design = design.model_copy(update={"tuned_for": tuned_for})
     # Whatever the search was, the confirming runs are a plain grid of the cells.
     plain = {"grid": tuned_for, "adaptive": False, "sobol": False, "pruning": False}
-    seconds = {"seconds_per_run": origin.seconds_per_run(confirming) or design.seconds_per_run}
+    seconds = {"seconds_per_run": origin.mean_seconds(confirming) or design.seconds_per_run}
     confirmed = _stage(runs, asked, design.model_copy(update=plain | seconds), origin, confirming)
     if lacking := _where_arms_lack(confirmed):
         held = _holding_equal(confirmed.spec, lacking)
@@ -190,7 +190,7 @@ def _completed(design: Design, runs: pd.DataFrame, origin: Origin, search: Mask)
             "grid": grid,
             "parameters": [name for place, name in by_place.items() if place is not None],
             "versions": design.versions or origin.versions,
-            "seconds_per_run": design.seconds_per_run or origin.seconds_per_run(),
+            "seconds_per_run": design.seconds_per_run or origin.seconds_per_run,
         }
     )
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.arrays import Floats
-from analysis.comparison.cells import Cell, cell_name
+from analysis.comparison.cells import Cell, cell_names
 from analysis.comparison.inputs import guess_goal
 from analysis.diagnostics.ranges import Range, ends, proposal
 from analysis.diagnostics.tuning import ONE_SETTING, Search
@@ -19,7 +19,7 @@ from analysis.io.dialects import dialect_of
 from analysis.runs.columns import read_column
 from analysis.runs.curves import usable_points
 from analysis.spec import Goal
-from analysis.wording import MOST_NAMED, counted, listed, short
+from analysis.wording import MOST_NAMED, counted, short
 
 _MORE_TRIALS, _MORE_TIME = 1.1, 1.5
 _FEWEST_SECONDS = 5
@@ -51,19 +51,16 @@ def _edges(search: Search, ranges: Sequence[Range]) -> Iterator[str]:
     for (_, name, edge, _), found in alike.items():
         (first, wider), cells = found[0], [each.cell for each, _ in found]
         low, high, _ = ends(first.space)
-        best = " to ".join(dict.fromkeys(map(short, first.best[[0, -1]])))
-        whose = "the values that were tried" if first.is_observed else "its range"
-        is_new = " if it can be negative" * (wider[0] < 0 <= low)
+        best = np.concatenate([each.best for each, _ in found])
+        values = " to ".join(dict.fromkeys([short(best.min()), short(best.max())]))
+        whose = "the values that were tried go" if first.is_observed else "the range goes"
+        if_possible = " if it can be negative" * (wider[0] < 0 <= low)
         yield (
-            f"The best trials of {_named(search, cells)} lie at the {edge} end of {name}, so a "
-            f"better value may lie beyond. The {BEST} best{' of the first' * (len(found) > 1)} "
-            f"have {best}, and {whose} {'go' if first.is_observed else 'goes'} from {short(low)} "
-            f"to {short(high)}. Try {short(wider[0])} to {short(wider[1])}{is_new}."
+            f"The best trials of {cell_names(search.comparison, cells)} lie at the {edge} edge of "
+            f"the range of {name}, so a better value may lie beyond. They have {values}, and "
+            f"{whose} from {short(low)} to {short(high)}. Try {short(wider[0])} to "
+            f"{short(wider[1])}{if_possible}."
         )
-
-
-def _named(search: Search, cells: Sequence[Cell]) -> str:
-    return listed([cell_name(search.comparison, cell) for cell in cells])
 
 
 def _unequal_budgets(search: Search) -> Iterator[str]:
@@ -71,30 +68,32 @@ def _unequal_budgets(search: Search) -> Iterator[str]:
     for _, members in itertools.groupby(search.cells, key=lambda cell: cell.group.name):
         cells = list(members)
         counts = [int(cell.runs.sum()) for cell in cells]
-        if max(counts) > _MORE_TRIALS * min(counts) and max(counts) - min(counts) > 1:
-            trials.append(_extremes(search, cells, counts, "trial"))
+        if max(counts) > max(_MORE_TRIALS * min(counts), min(counts) + 1):
+            trials.append((cells, counts))
         known = [seconds[cell.runs & np.isfinite(seconds)] for cell in cells]
         if all(map(len, known)):
             spent = [round(each.mean() * n) for each, n in zip(known, counts, strict=True)]
             if max(spent) > max(_MORE_TIME * min(spent), min(spent) + _FEWEST_SECONDS):
-                times.append(_extremes(search, cells, spent, "second"))
+                times.append((cells, spent))
     if trials:
         yield (
-            f"The arms had unequal numbers of trials: {listed(trials)}. More trials find better "
-            "settings, so compare the tuning curves at the same budget."
+            f"The arms had unequal numbers of trials: {_widest(search, trials, 'trial')}. More "
+            "trials find better settings, so compare the tuning curves at the same budget."
         )
     if times:
         yield (
-            f"The arms had unequal time to search: {listed(times)}. In equal time, the faster arm "
-            "could have had more trials."
+            f"The arms had unequal time to search: {_widest(search, times, 'second')}. In equal "
+            "time, the faster arm could have had more trials."
         )
 
 
-def _extremes(search: Search, cells: list[Cell], amounts: list[int], unit: str) -> str:
+def _widest(search: Search, gaps: list[tuple[list[Cell], list[int]]], unit: str) -> str:
+    cells, amounts = min(gaps, key=lambda gap: min(gap[1]) / max(gap[1]))
     most, least = (cells[amounts.index(end(amounts))] for end in (max, min))
+    others = f", and likewise in {counted(len(gaps) - 1, 'more case')}" * (len(gaps) > 1)
     return (
-        f"{counted(max(amounts), unit)} for {_named(search, [most])} against {min(amounts):,} for "
-        f"{search.comparison.arm_name(least.arm)}"
+        f"{counted(max(amounts), unit)} for {cell_names(search.comparison, [most])} against "
+        f"{min(amounts):,} for {search.comparison.arm_name(least.arm)}{others}"
     )
 
 
@@ -121,8 +120,8 @@ def still_improving(search: Search | None, curves: pd.DataFrame | None) -> Itera
     ]
     if cells:
         yield (
-            f"In the best trials of {_named(search, cells)}, {name} was still improving at the "
-            "last step. Longer training may change the result."
+            f"In the best trials of {cell_names(search.comparison, cells)}, {name} was still "
+            "improving at the last step. Longer training may change the result."
         )
 
 

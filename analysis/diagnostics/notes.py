@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from analysis.comparison import MOST_ARMS_CHECKED, Comparison
-from analysis.comparison.cells import cell_columns, cell_name, cells_of, groups_by
+from analysis.comparison.cells import Cell, cell_columns, cell_names, cells_of, groups_by
 from analysis.comparison.selection import UNFINISHED
 from analysis.diagnostics.exclusions import asked_about
 from analysis.runs.columns import find_column, names_of_column, read_column
@@ -54,19 +54,19 @@ def _unconfirmed_cells(comparison: Comparison) -> Iterator[str]:
         scored &= np.isfinite(read_column(comparison.runs, objective.metric).numbers)
     names, asked = cell_columns(comparison), asked_about(comparison)
     hopeful = cells_of(search, groups_by(search, names), scored | np.isin(status, [*UNFINISHED]))
-    can_win = {cell_name(search, cell) for cell in hopeful}
-    lacking = [
-        cell_name(comparison, cell)
-        for cell in cells_of(comparison, groups_by(comparison, names), asked)
-        if not (status[cell.runs] == "finished").any()
-    ]
-    if failed := [name for name in lacking if name not in can_win and search.planned.any()]:
+    can_win = {(cell.group.name, cell.arm) for cell in hopeful}
+    failed, waiting = list[Cell](), list[Cell]()
+    for cell in cells_of(comparison, groups_by(comparison, names), asked):
+        if not (status[cell.runs] == "finished").any():
+            has_failed = search.planned.any() and (cell.group.name, cell.arm) not in can_win
+            (failed if has_failed else waiting).append(cell)
+    if failed:
         yield (
-            f"No search trial of {listed(failed)} finished with a score, so there is no setting "
-            "to confirm there."
+            f"No search trial of {cell_names(comparison, failed)} finished with a score, so there "
+            "is no setting to confirm there."
         )
-    if comparison.kept.kept.any() and (waiting := [n for n in lacking if n not in failed]):
-        yield f"No confirming run of {listed(waiting)} has finished."
+    if waiting and comparison.kept.kept.any():
+        yield f"No confirming run of {cell_names(comparison, waiting)} has finished."
 
 
 def _what_was_confirmed(comparison: Comparison) -> Iterator[str]:

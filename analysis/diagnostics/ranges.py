@@ -86,7 +86,7 @@ def spaces(search: Search, column: Column, runs: Mask) -> Iterator[tuple[Searche
 def _observed(column: Column, runs: Mask) -> Searched:
     values = dict(zip(column.labels[runs], column.values[runs], strict=True))
     numbers = column.numbers[runs & np.isfinite(column.numbers)]
-    if len(np.unique(numbers)) <= _MOST_LISTED and len(values) < runs.sum() or not len(numbers):
+    if not len(numbers) or len(values) <= min(_MOST_LISTED, runs.sum() - 1):
         return Searched(parameter=column.name, values=list(values.values()))
     low, high, middle = float(numbers.min()), float(numbers.max()), float(np.median(numbers))
     log = low > 0 and middle < (math.sqrt(low * high) + (low + high) / 2) / 2 and high > 5 * low

@@ -98,7 +98,8 @@ class Search:
             is_grid = repeats or (origin.knows_parameters and not has_drawn_parameters(comparison))
             return "the settings come from a grid" * is_grid
         if not self.parameters:
-            return "the runs seem to differ only in their seed" * ("seed" in map(str.lower, runs))
+            has_seeds = find_column(runs, "seed") is not None
+            return "the runs seem to differ only in their seed" * has_seeds
         is_grid = any(self._is_grid(cell) for cell in self.cells)
         return "the settings seem to come from a grid, or to be repeated" * is_grid
 
@@ -133,7 +134,7 @@ class Search:
         return {int(cell.runs.sum()) for cell in self.cells}
 
     def table(self, rows: list[tuple[Cell, dict[str, Any]]], columns: list[str]) -> pd.DataFrame:
-        """With each row's arm first, and last the columns that tell its cell from the arm's others."""
+        """With each row's arm first, and the other columns of its cell last."""
         levels, own = self.comparison.levels, ["level", *columns]
         is_compared = self.comparison.spec.compare is not None
         names = list(self.groups[0].values) if self.groups else []

@@ -1,14 +1,14 @@
 """Whether the best trials of a search lie at an end of a parameter's range.
 
-A position is a value's place in its range, from 0 to 1. Scores count by rank, so that a trial that
-diverged does not decide. `benchmarks/fairness.py` measures how often each answer comes.
+A position is a value's place in its range, from 0 to 1. The thresholds come from simulation, and
+`benchmarks/tuning.py` measures how often they are right.
 """
 
 import math
 from collections.abc import Mapping
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from analysis.arrays import Floats, Mask
 
@@ -16,43 +16,51 @@ FEWEST_TRIALS = 5
 BEST = 3
 _OUTER = 0.85
 _CHANCE = 0.02
-_PEAK, _NEAR, _LAST = 0.85, 0.75, 0.6  # positions
+_PEAK, _NEAR, _LAST = 0.8, 0.73, 0.6  # positions
 _FALL = -0.1  # a correlation
 
 
 def crowded_edge(positions: Floats, scores: Floats, others: Mapping[str, Floats]) -> str:
     """`low`, `high` or "". Higher scores are better. `others` holds [n, k] for each parameter."""
-    ranks = stats.rankdata(scores)
-    if not np.ptp(ranks):
+    if not np.ptp(scores := _bounded(scores)):
         return ""
-    controls = _controls(ranks, np.column_stack([np.ones(len(ranks)), positions]), others)
+    controls = _controls(scores, np.column_stack([np.ones(len(scores)), positions]), others)
     for edge, towards in (("low", 1 - positions), ("high", positions)):
-        if _crowd(towards, ranks) or _rise(towards, ranks, controls):
+        if _crowd(towards, scores) or _rise(towards, scores, controls):
             return edge
     return ""
 
 
-def _best(ranks: Floats, count: int) -> Mask:
-    return np.asarray(ranks >= np.sort(ranks)[-count])
+def _bounded(scores: Floats) -> Floats:
+    """1 for the best, 0 for the median and at least −2, so that no failed trial decides a fit."""
+    if not len(halves := scores[np.isfinite(scores)] / 2):
+        return np.zeros(len(scores))
+    middle = np.median(halves)
+    with np.errstate(over="ignore"):
+        return np.asarray(np.maximum((scores / 2 - middle) / (halves.max() - middle or 1), -2))
 
 
-def _crowd(positions: Floats, ranks: Floats) -> bool:
+def _best(scores: Floats, count: int) -> Mask:
+    return np.asarray(scores >= np.sort(scores)[-count])
+
+
+def _crowd(positions: Floats, scores: Floats) -> bool:
     """The best trials are all near the end, where as many drawn by lot would hardly be."""
-    best = positions[_best(ranks, BEST)]
+    best = positions[_best(scores, BEST)]
     as_far = int((positions >= best.min()).sum())
-    chance = math.comb(as_far, len(best)) / math.comb(len(ranks), len(best))
+    chance = math.comb(as_far, len(best)) / math.comb(len(scores), len(best))
     return bool(best.min() >= _OUTER and chance < _CHANCE)
 
 
-def _rise(positions: Floats, ranks: Floats, controls: Floats) -> bool:
+def _rise(positions: Floats, scores: Floats, controls: Floats) -> bool:
     """With the other parameters held equal, scores clearly rise, and go on rising to the end."""
     line = np.column_stack([positions, controls])
-    (slope, *_), squares, df = _fit(line, ranks)
-    if slope <= 0 or _p(_fit(controls, ranks), (line, squares, df)) > _CHANCE:
+    (slope, *_), squares, df = _fit(line, scores)
+    if slope <= 0 or _p(_fit(controls, scores), (line, squares, df)) > _CHANCE:
         return False
-    (bend, slope, *rest), *_ = _fit(np.column_stack([positions**2, line]), ranks)
-    adjusted = (ranks - controls @ rest).round(6)
-    best = _best(adjusted, max(1, min(BEST, len(ranks) // 6)))
+    (bend, slope, *rest), *_ = _fit(np.column_stack([positions**2, line]), scores)
+    adjusted = (scores - controls @ rest).round(6)
+    best = _best(adjusted, max(1, min(BEST, len(scores) // 6)))
     is_rising = slope + 2 * bend * _PEAK > 0 and positions[best].mean() >= _NEAR
     return bool(is_rising and not _falls(positions, adjusted))
 
@@ -63,22 +71,25 @@ def _falls(positions: Floats, scores: Floats) -> bool:
     return bool(len(x) > BEST and np.ptp(x) and np.ptp(y) and np.corrcoef(x, y)[0, 1] < _FALL)
 
 
-def _controls(ranks: Floats, start: Floats, others: Mapping[str, Floats]) -> Floats:
+def _controls(scores: Floats, start: Floats, others: Mapping[str, Floats]) -> Floats:
     """An intercept and the parameters that clearly matter, since each costs degrees of freedom."""
     design, left = start, dict(others)
-    while left and design.shape[1] < len(ranks) / 3:
-        fit = _fit(design, ranks)
-        p = {name: _p(fit, _fit(np.hstack([design, terms]), ranks)) for name, terms in left.items()}
+    while left and design.shape[1] < len(scores) / 3:
+        fit = _fit(design, scores)
+        p = {
+            name: _p(fit, _fit(np.hstack([design, terms]), scores)) for name, terms in left.items()
+        }
         if p[name := min(p, key=p.__getitem__)] > 0.05:
             break
         design = np.hstack([design, left.pop(name)])
     return np.delete(design, 1, axis=1)
 
 
-def _fit(design: Floats, ranks: Floats) -> tuple[Floats, float, int]:
+def _fit(design: Floats, scores: Floats) -> tuple[Floats, float, int]:
     """The coefficients, and the residuals' sum of squares and degrees of freedom."""
-    weights, _, rank, _ = np.linalg.lstsq(design, ranks)
-    return weights, float(((ranks - design @ weights) ** 2).sum()) + 1e-9, len(ranks) - int(rank)
+    weights, _, rank, _ = np.linalg.lstsq(design, scores)
+    squares = float(((scores - design @ weights) ** 2).sum()) + 1e-9  # for a perfect fit
+    return np.asarray(weights, dtype=np.float64), squares, len(scores) - int(rank)
 
 
 def _p(smaller: tuple[Floats, float, int], larger: tuple[Floats, float, int]) -> float:

@@ -11,8 +11,16 @@ from analysis.arrays import Clusters, Floats
 CONFIDENCE = 0.8
 # opda's `confidence_bands` simulates this number anew for each n, at 0.1 s a trial.
 MISSES = {
-    **{2: 0.1, 4: 0.06267, 8: 0.04094, 16: 0.02812, 32: 0.02017, 64: 0.01503},
-    **{256: 0.009232, 1024: 0.006313, 4096: 0.004666, 16384: 0.003646},
+    2: 0.1,
+    4: 0.06267,
+    8: 0.04094,
+    16: 0.02812,
+    32: 0.02017,
+    64: 0.01503,
+    256: 0.009232,
+    1024: 0.006313,
+    4096: 0.004666,
+    16384: 0.003646,
 }
 """For n trials, how often each order statistic may miss its interval. From benchmarks/bands.py."""
 
@@ -31,7 +39,7 @@ def cdf_band(n: int) -> tuple[Floats, Floats]:
 def tuning_curve(scores: Floats, budgets: Clusters, minimize: bool) -> Floats:
     """[3, budgets]: the median of the best score, and its band, which may be open on one side.
 
-    >>> tuning_curve(np.arange(1.0, 101), np.array([1, 2]), minimize=False)[0].tolist()
+    >>> tuning_curve(np.arange(1.0, 100), np.array([1, 2]), minimize=False)[0].tolist()
     [50.0, 71.0]
     """
     low, high = cdf_band(len(scores))

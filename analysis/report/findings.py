@@ -117,20 +117,18 @@ def scope(result: Analysis) -> str:
     if not len(result.kept):
         return ""
     if comparison.is_confirmed:
-        question = "Which is better once each is tuned? " * comparison.is_tuned
+        question = "This report answers which is better once each is tuned. " * comparison.is_tuned
         return (
             f"{question}The results are those of the best settings, run again on fresh seeds. "
             "Their uncertainty covers seeds, given those settings, and not the luck of the search."
         )
     if len(result.arms) < 2:
         return ""
-    scope = "Which is better on average over all the settings that were run?"
-    if result.search and result.search.parameters:
-        return (
-            f"{scope} That is what the effects answer. For which is better once each is tuned, "
-            "see how they fared in the search, or add `confirm` to the sweep file."
-        )
-    return f"{scope} The effects answer that, and not which is better once each is tuned."
+    is_search = result.search is not None and bool(result.search.parameters)
+    return (
+        "This report answers which is better on average over all the settings that were run, not "
+        "which is better once each is tuned."
+    ) + " For that, see the tuning curves, or add `confirm` to the sweep file." * is_search
 
 
 def warnings(result: Analysis, curves: pd.DataFrame | None) -> list[str]:
@@ -220,7 +218,8 @@ def win_rate(result: Analysis, name: str, arm: str) -> str:
     if found.pairs:
         ties = f" and ties in {found.tied:,}" * bool(found.tied)
         count = f"{found.won:,} of {counted(found.pairs, 'pair')}{ties}"
-        return f"{'Before controls, ' * bool(outcome.controls)}{one} {verb} {other} in {count}: {rate}."
+        raw = "Before controls, " * bool(outcome.controls)
+        return f"{raw}{one} {verb} {other} in {count}: {rate}."
     chance = "Before controls, the chance" if outcome.controls else "The chance"
     same = f" at the same {listed(result.spec.by)}" * bool(result.spec.by)
     return f"{chance} is {rate} that a run with {one} {verb} one with {other}{same}."

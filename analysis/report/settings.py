@@ -10,7 +10,7 @@ from analysis.comparison import Comparison
 from analysis.comparison.cells import (
     Cell,
     cell_columns,
-    cell_name,
+    cell_names,
     cells_of,
     groups_by,
     has_drawn_parameters,
@@ -130,9 +130,9 @@ def _confirming(comparison: Comparison) -> Iterator[str]:
     )
     settings = [
         ", ".join(f"{name} = {value}" for name, value in values.items() if value)
-        + f" for {cell_name(comparison, cell)}" * (len(found) > 1)
+        + f" for {cell_names(comparison, [cell])}" * (len(found) > 1)
         for cell, values in found[:_MOST_DESCRIBED]
     ]
     rest = f", and {len(found) - len(settings)} more" * (len(found) > len(settings))
     yield f"The chosen settings were: {'; '.join(settings)}{rest}."
-    yield "Intervals cover the variation between seeds given these settings, not that of the search."
+    yield "Intervals cover the variation between seeds, given these settings."

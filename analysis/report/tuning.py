@@ -13,7 +13,7 @@ from analysis.report.grid import Grid, Row
 from analysis.report.rounding import rounded
 from analysis.wording import counted, listed
 
-_GRADES = ("no", "weak", "fair")
+_GRADES = ("none", "weak", "fair")
 
 
 class Lead(NamedTuple):
@@ -49,7 +49,7 @@ def leads(search: Search, curves: list[Curve]) -> Iterator[Lead]:
 
 
 def sentences(search: Search) -> list[str]:
-    """One for each data set. The best of one setting's seeds is only the luckiest, and gets none."""
+    """One for each data set, unless the best is merely the luckiest seed of one setting."""
     if search.why_no_band == ONE_SETTING:
         return []
     return [_sentence(search, *each) for each in by_group(search) if len(each[1]) > 1]
@@ -62,15 +62,17 @@ def _sentence(search: Search, group: Group, curves: list[Curve]) -> str:
         for evidence, same in itertools.groupby(stretch, key=lambda lead: lead.evidence):
             budgets = [lead.budget for lead in same]
             start = f"{budgets[0]:,} to " * (len(budgets) > 1)
-            grade = f" ({evidence} evidence)" * bool(evidence)
-            spans.append(f"{start}{counted(budgets[-1], 'trial')}{grade}")
+            grade = " (within noise)" if evidence == "none" else f" ({evidence} evidence)"
+            spans.append(f"{start}{counted(budgets[-1], 'trial')}{grade * bool(evidence)}")
         claims.append(f"{f'{name(arm)} leads' if arm else 'no arm leads'} after {listed(spans)}")
-    budget, spread = found[-1].budget, _spread(curves)
+    # Beyond the bands, the median is only the luckiest trial.
+    bounded = [b for b, *_ in found if all(np.isfinite(_at(curve, b)).all() for curve in curves)]
+    budget, spread = max(bounded, default=found[-1].budget), _spread(curves)
     scores = [f"{_score(_at(c, budget)[0], spread)} with {name(c.cell.arm)}" for c in curves]
     verb = "was" if search.why_no_band else "to expect is"
     return (
         f"In the search{f' with {group.name}' * bool(group.values)}, {'; '.join(claims)}. After "
-        f"{budget:,}, the best {search.objective.metric} {verb} {listed(scores)}."
+        f"{counted(budget, 'trial')}, the best {search.objective.metric} {verb} {listed(scores)}."
     )
 
 
@@ -96,8 +98,9 @@ def legend(search: Search) -> str:
     assumed = " The table does not say how its settings were chosen: they are taken to be random."
     return (
         f"The median of the best {metric} among that many random trials, with an 80% band that "
-        "holds at all budgets at once. A failed trial counts as the worst. Evidence is weak if one "
-        "arm's band excludes the other's median, fair if both do, and strong if they do not meet."
+        "holds at all budgets at once, as far as the trials can bound it. A failed trial counts as "
+        "the worst. Evidence is weak if one arm's band excludes the other's median, fair if both "
+        "do, and strong if the bands do not meet."
     ) + assumed * (not (origin.is_run_table and origin.knows_parameters))
 
 

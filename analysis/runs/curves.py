@@ -20,4 +20,4 @@ def usable_points(curves: pd.DataFrame, trials: Sequence[str]) -> pd.DataFrame:
         step=pd.to_numeric(points["step"], errors="coerce").astype(float),
         value=pd.to_numeric(points["value"], errors="coerce").astype(float),
     )
-    return points[np.isfinite(points["step"]) & np.isfinite(points["value"])]
+    return points[points["step"].abs().lt(np.inf) & points["value"].abs().lt(np.inf)]

@@ -55,7 +55,11 @@ class Origin:
     seconds: Floats
     notes: list[str]
 
-    def seconds_per_run(self, among: Mask | bool = True) -> float | None:
+    @property
+    def seconds_per_run(self) -> float | None:
+        return self.mean_seconds(True)
+
+    def mean_seconds(self, among: Mask | bool) -> float | None:
         known = self.seconds[np.isfinite(self.seconds) & among]
         return float(known.mean()) if len(known) else None
 

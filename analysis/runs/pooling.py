@@ -172,7 +172,7 @@ def pooled_design(
     for (table, origin), design in zip(pool.parts.values(), designs, strict=True):
         parameters += design.parameters or [short_name(table, name) for name in origin.parameters]
         added += len(table) - (design.extended_from or len(table))
-        if mean := design.seconds_per_run or origin.seconds_per_run():
+        if mean := design.seconds_per_run or origin.seconds_per_run:
             seconds.append(mean)
             sizes.append(len(table))
     grid = _headers(runs, [name for design in designs for name in design.grid])

@@ -1,21 +1,32 @@
 """The parts of the page that show single runs: their results, their curves, and those dropped."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import pandas as pd
 
+from analysis.comparison import Comparison
+from analysis.comparison.cells import Group, cell_columns, groups_by
 from analysis.report import tables
 from analysis.report.attachments import Attachments
 from analysis.report.blocks import Block, Caption, Fold, Panels, Part, Text
 from analysis.report.grid import as_grid
-from analysis.report.plots.curves import MOST_RUNS_DRAWN, curves_by_arm, learning_curves
+from analysis.report.plots.curves import (
+    MOST_RUNS_DRAWN,
+    Curve,
+    curves_by_arm,
+    curves_side_by_side,
+    learning_curves,
+)
 from analysis.report.plots.dots import runs_by_arm
 from analysis.report.plots.style import COLOURS
 from analysis.result import Analysis
+from analysis.runs.columns import find_column, find_columns
 
 _MOST_ARMS = 20
 _MOST_OUTCOMES = 30
 _MOST_CURVES = 12
+_MOST_DATA_SETS = 12
 _MOST_DROPS = 200
 _TOO_MANY_ARMS = Caption("There are too many arms to draw.")
 
@@ -39,12 +50,25 @@ def dots(result: Analysis, attached: Attachments) -> Iterator[Part]:
 
 
 def curves(result: Analysis, points: pd.DataFrame | None, attached: Attachments) -> Iterator[Part]:
-    if points is None or not (named := list(curves_by_arm(result, points))):
+    if points is None:
+        return
+    named: defaultdict[str, dict[str, Curve]] = defaultdict(dict)
+    for group in _data_sets(result.comparison):
+        for curve in curves_by_arm(result, points, group.runs):
+            named[curve.name][group.name] = curve
+    if not named:
         return
     blocks: list[Block] = [_TOO_MANY_ARMS]
     if len(result.arms) <= len(COLOURS):
-        drawn = named[:_MOST_CURVES]
-        images = [attached.figure(f"Curve: {each.name}", learning_curves(*each)) for each in drawn]
+        drawn = list(named.items())[:_MOST_CURVES]
+        is_split = "" not in drawn[0][1]
+        images = [
+            attached.figure(
+                f"Curve: {name}",
+                curves_side_by_side(each) if is_split else learning_curves(*each[""]),
+            )
+            for name, each in drawn
+        ]
         whose, each_arm = (
             ("the", "") if result.spec.compare is None else ("an arm’s", " of each arm")
         )
@@ -52,8 +76,17 @@ def curves(result: Analysis, points: pd.DataFrame | None, attached: Attachments)
             f"The median and quartiles of {whose} kept runs, for as long as at least half of them "
             f"are still training. Thin lines are single runs, up to {MOST_RUNS_DRAWN}{each_arm}."
         )
-        blocks = [Panels(images), Caption(caption + _first(len(drawn), len(named), "curves"))]
+        blocks = [*images] if is_split else [Panels(images)]
+        blocks.append(Caption(caption + _first(len(drawn), len(named), "curves")))
     yield Part("curves", "Learning curves", blocks)
+
+
+def _data_sets(comparison: Comparison) -> list[Group]:
+    """By `by`, but not by a drawn parameter, whose values are all tried on the same task."""
+    runs, grid = comparison.runs, find_columns(comparison.runs, comparison.design.grid)
+    names = [name for name in comparison.spec.by if not grid or find_column(runs, name) in grid]
+    groups = groups_by(comparison, cell_columns(comparison) if comparison.is_confirmed else names)
+    return groups if len(groups) <= _MOST_DATA_SETS else groups_by(comparison, [])
 
 
 def dropped(result: Analysis, attached: Attachments) -> Iterator[Part]:

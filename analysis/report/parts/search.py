@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from analysis.report import settings, tuning
 from analysis.report.attachments import Attachments
-from analysis.report.blocks import Block, Caption, Fold, Panels, Part, Text
+from analysis.report.blocks import Block, Caption, Fold, Part, Text
 from analysis.report.plots.style import COLOURS
 from analysis.report.plots.tuning import tuning_plot
 from analysis.result import Analysis
@@ -25,12 +25,7 @@ def curves(result: Analysis, attached: Attachments) -> Iterator[Part]:
     groups, legend = list(tuning.by_group(search)), tuning.legend(search)
     blocks: list[Block] = [*map(Text, tuning.sentences(search)[:_MOST_GROUPS])]
     if len(result.arms) <= len(COLOURS):
-        images = []
-        for group, each in groups[:_MOST_GROUPS]:
-            title = group.name or f"Best {search.objective.metric}"
-            figure = tuning_plot(title, each, result.arms, wide=len(groups) == 1)
-            images.append(attached.figure(f"Tuning {group.name}".strip(), figure))
-        blocks.append(images[0] if len(groups) == 1 else Panels(images))
+        blocks.append(attached.figure("Tuning", tuning_plot(groups[:_MOST_GROUPS], search)))
     more = f" These are the first {_MOST_GROUPS} of {len(groups)}." * (len(groups) > _MOST_GROUPS)
     blocks.append(Caption(legend + more))
     if (grid := tuning.table(search)).rows:

@@ -10,13 +10,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from analysis.arrays import Floats
-from analysis.comparison import Comparison
-from analysis.comparison.cells import cell_columns, groups_by
+from analysis.arrays import Floats, Mask
 from analysis.report.plots import style
 from analysis.report.plots.style import arm_colour
 from analysis.result import Analysis
-from analysis.runs.columns import find_column, find_columns, read_column
+from analysis.runs.columns import read_column
 from analysis.runs.curves import usable_points
 
 _MOST_STEPS = 120
@@ -30,35 +28,24 @@ class Curve(NamedTuple):
     arms: dict[str, Floats]  # [runs, steps], NaN before a run's first point and after its last
 
 
-def curves_by_arm(result: Analysis, curves: pd.DataFrame) -> Iterator[Curve]:
-    """Each named curve of the kept runs, for each data set in turn."""
+def curves_by_arm(
+    result: Analysis, curves: pd.DataFrame, among: Mask | bool = True
+) -> Iterator[Curve]:
+    """Each named curve of the kept runs."""
     if curves.empty:
         return
-    comparison = result.comparison
-    keys, kept = read_column(result.runs, "trial").labels, comparison.kept.kept
-    arm_of = dict(zip(keys[kept], result.kept_arms, strict=True))
-    groups = groups_by(comparison, _data_sets(comparison))
-    for name, points in usable_points(curves, list(arm_of)).groupby(
-        "name", sort=False, observed=True
-    ):
-        for group in groups:
-            if (curve := points[points["trial"].isin(keys[kept & group.runs])]).empty:
-                continue
-            steps, values = curve["step"].to_numpy(), curve["value"].to_numpy()
-            common = _common_steps(steps)
-            runs: dict[str, list[Floats]] = {arm: [] for arm in result.arms}
-            for trial, rows in curve.groupby("trial").indices.items():
-                runs[arm_of[trial]].append(_on_steps(common, steps[rows], values[rows]))
-            arms = {arm: np.reshape(found, (-1, len(common))) for arm, found in runs.items()}
-            yield Curve(", ".join(filter(None, [str(name), group.name])), common, arms)
-
-
-def _data_sets(comparison: Comparison) -> list[str]:
-    """Those of `by`, but not a drawn parameter, whose values are all tried on the same task."""
-    if comparison.is_confirmed:
-        return cell_columns(comparison)
-    runs, grid = comparison.runs, find_columns(comparison.runs, comparison.design.grid)
-    return [name for name in comparison.spec.by if not grid or find_column(runs, name) in grid]
+    runs_kept = result.comparison.kept.kept & among
+    keys = read_column(result.runs, "trial").labels[runs_kept]
+    arm_of = dict(zip(keys, result.comparison.factor.labels[runs_kept], strict=True))
+    points = usable_points(curves, list(arm_of))
+    for name, curve in points.groupby("name", sort=False, observed=True):
+        steps, values = curve["step"].to_numpy(), curve["value"].to_numpy()
+        common = _common_steps(steps)
+        runs: dict[str, list[Floats]] = {arm: [] for arm in result.arms}
+        for trial, rows in curve.groupby("trial").indices.items():
+            runs[arm_of[trial]].append(_on_steps(common, steps[rows], values[rows]))
+        arms = {arm: np.reshape(found, (-1, len(common))) for arm, found in runs.items()}
+        yield Curve(str(name), common, arms)
 
 
 def quartiles(runs: Floats) -> Floats:
@@ -90,6 +77,19 @@ def _on_steps(common: Floats, steps: Floats, values: Floats) -> Floats:
 def learning_curves(title: str, steps: Floats, arms: Mapping[str, Floats]) -> Figure:
     """Each arm's median and quartiles over some of its runs. An arm is [runs, steps]."""
     figure, axes = style.small_panel(title, 2.3)
+    _draw(axes, steps, arms)
+    return figure
+
+
+def curves_side_by_side(curves: Mapping[str, Curve]) -> Figure:
+    """One curve on each data set, by the data set's name."""
+    figure, panels = style.titled_panels([f"{c.name}, {where}" for where, c in curves.items()])
+    for axes, curve in zip(panels, curves.values(), strict=True):
+        _draw(axes, curve.steps, curve.arms)
+    return figure
+
+
+def _draw(axes: Axes, steps: Floats, arms: Mapping[str, Floats]) -> None:
     unit = style.drawable_unit(max(_typical_size(runs) for runs in arms.values()))
     lines, bands = [], []
     for place, runs in enumerate(arms.values()):
@@ -107,7 +107,6 @@ def learning_curves(title: str, steps: Floats, arms: Mapping[str, Floats]) -> Fi
     axes.set(xlabel="step", ylabel=style.unit_label(unit))
     if len(arms) > 1:
         style.name_lines(axes, dict(zip(arms, lines, strict=True)))
-    return figure
 
 
 def _typical_size(runs: Floats) -> float:

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -55,14 +55,28 @@ def _styled(axes: Axes) -> Axes:
     return axes
 
 
-def small_panel(title: str, height: float, width: float = 3.1) -> tuple[Figure, Axes]:
+def small_panel(title: str, height: float) -> tuple[Figure, Axes]:
     """One of several figures that stand three to a row."""
-    figure, axes = blank_figure(width, height)
+    figure, axes = blank_figure(3.1, height)
     # Not bold: embedding a second font in the PDF would take half as long again as the figure.
     style = TEXT | {"fontsize": FONT_SIZE + 1}
     figure.suptitle(wrapped(title, 36), x=0.02, ha="left", **style)
     axes.locator_params(nbins=4)
     return figure, axes
+
+
+def titled_panels(titles: Sequence[str]) -> tuple[Figure, list[Axes]]:
+    """Up to three to a row, at fixed places, since a layout takes as long as the drawing."""
+    columns, rows = min(len(titles), 3), -(-len(titles) // 3)
+    width, height = (3.0, 2.4) if columns == 3 else (6 / columns, 2.8)
+    figure, panels = Figure(figsize=(columns * width, rows * height)), []
+    for place, title in enumerate(titles):
+        left, bottom = place % 3 * width + 0.7, (rows - 1 - place // 3) * height + 0.45
+        axes = placed_axes(figure, left, bottom, width - 0.85, height - 0.85)
+        axes.xaxis.set_visible(True)
+        axes.set_title(wrapped(title, round(width * 10.5)), TEXT, loc="left", y=1)
+        panels.append(axes)
+    return figure, panels
 
 
 def name_lines(axes: Axes, lines: Mapping[str, Line2D]) -> None:

@@ -218,8 +218,9 @@ def test_the_report_leads_with_the_paired_test_and_says_so(tmp_path, paired_runs
     assert read_table(tmp_path / "effects.csv").p[0] > 0.3
     assert "paired by draw (30 whole pairs), so the tests are paired" in text
     assert re.search(r"loss is \S+ lower with OC than FA\. 95% interval .{12,20}, p < 0.001", text)
-    wins = (paired_runs.loss[1::2].to_numpy()[:, None] < paired_runs.loss[::2].to_numpy()).mean()
-    assert f"{wins:.0%} that a run with OC beats one with FA. No single pair changes this." in text
+    wins = (paired_runs.loss[1::2].to_numpy() < paired_runs.loss[::2].to_numpy()).sum()
+    assert f"OC beats FA in {wins} of 30 pairs: {wins / 30:.0%} (95% interval" in text
+    assert "No single pair changes this." in text
 
 
 def test_a_fragile_answer_comes_with_its_doubts(tmp_path, paired_runs):
