@@ -1,6 +1,7 @@
 """A table, a spec and a design, checked against each other and read into arrays."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -63,8 +64,8 @@ def read_inputs(runs: pd.DataFrame, asked: Spec, design: Design) -> Comparison:
     plain = {"grid": tuned_for, "adaptive": False, "sobol": False, "pruning": False}
     seconds = {"seconds_per_run": origin.mean_seconds(confirming) or design.seconds_per_run}
     confirmed = _stage(runs, asked, design.model_copy(update=plain | seconds), origin, confirming)
-    if lacking := _where_arms_lack(confirmed):
-        held = _holding_equal(confirmed.spec, lacking)
+    if uneven := _uneven_columns(confirmed):
+        held = _holding_equal(confirmed.spec, uneven)
         confirmed = _stage(runs, held, confirmed.design, origin, confirming)
     return replace(confirmed, search=_stage(runs, asked, design, origin, ~confirming))
 
@@ -81,15 +82,17 @@ def _confirming(runs: pd.DataFrame, spec: Spec, design: Design) -> Mask:
     return confirming if (confirming & kept.kept).any() else none
 
 
-def _where_arms_lack(confirmed: Comparison) -> list[str]:
-    """The cell columns, if an arm lacks a data set: its mean would be that of easier ones."""
-    names, kept = cell_columns(confirmed), confirmed.kept.kept
-    groups = [group for group in groups_by(confirmed, names) if kept[group.runs].any()]
-    arms = {frozenset(confirmed.factor.labels[kept & group.runs]) for group in groups}
-    # Without an arm in common, the effect cannot be told from that of the columns.
-    if len(arms) < 2 or max(map(len, arms)) < 2:
-        return []
-    return [name for name in names if len({group.values[name] for group in groups}) > 1]
+def _uneven_columns(confirmed: Comparison) -> list[str]:
+    """The cell columns, if an arm lost runs on a hard data set, which would flatter its mean."""
+    names, arm = cell_columns(confirmed), confirmed.factor.labels
+    groups = [g for g in groups_by(confirmed, names) if confirmed.kept.kept[g.runs].any()]
+    for usable in confirmed.usable.values():
+        counts = [Counter(arm[usable.kept & group.runs]) for group in groups]
+        sizes = [{each[name] for name in set(arm[usable.kept])} for each in counts]
+        # Where no arms meet, the effect cannot be told from that of the columns.
+        if any(len(each) > 1 for each in sizes) and any(len(each) > 1 for each in counts):
+            return [name for name in names if len({group.values[name] for group in groups}) > 1]
+    return []
 
 
 def _holding_equal(spec: Spec, names: list[str]) -> Spec:

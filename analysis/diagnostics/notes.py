@@ -79,8 +79,8 @@ def _what_was_confirmed(comparison: Comparison) -> Iterator[str]:
     if spec.outcomes != comparison.searched.spec.outcomes:
         names = listed(cell_columns(comparison))
         yield (
-            f"Not every arm has confirming runs for each {names}, so the effects hold {names} "
-            "equal. The arms' overall means do not."
+            f"The arms do not have equally many confirming runs for each {names}, so the effects "
+            f"hold {names} equal. The arms' overall means do not."
         )
     is_reported = objective and names_of_column(comparison.runs, objective.metric, spec.outcomes)
     if objective and is_reported and (spec.compare or len(spec.outcomes) == 1):

@@ -13,7 +13,7 @@ from analysis.comparison.cells import Cell
 from analysis.diagnostics.tuning import Search
 from analysis.estimators.edges import BEST, FEWEST_TRIALS, crowded_edge
 from analysis.io.values import as_number, label
-from analysis.runs.columns import Column, find_column, read_column
+from analysis.runs.columns import Column, find_column
 from analysis.spec import Searched
 
 _MOST_LISTED = 8
@@ -75,7 +75,7 @@ def spaces(search: Search, column: Column, runs: Mask) -> Iterator[tuple[Searche
     declared = [each for each in space if find_column(table, each.parameter) == place]
     runs = runs & (column.labels != "")
     for each in declared:
-        holds = [read_column(table, name).labels == label(v) for name, v in each.where.items()]
+        holds = [search.conditions[name] == label(value) for name, value in each.where.items()]
         if (members := np.all([runs, *holds], axis=0)).any():
             has_ends = each.values or (each.low is not None and each.high is not None)
             yield (each if has_ends else _observed(column, members)), members, not has_ends

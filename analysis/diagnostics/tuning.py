@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.arrays import Clusters, Floats
+from analysis.arrays import Clusters, Floats, Labels
 from analysis.comparison import Comparison
 from analysis.comparison.cells import (
     Cell,
@@ -77,6 +77,12 @@ class Search:
             for column in tuned_parameters(self.comparison, self.groups)
             if any(len(set(column.labels[cell.runs])) > 1 for cell in self.cells)
         ]
+
+    @cached_property
+    def conditions(self) -> dict[str, Labels]:
+        """The columns that decide which range a run had."""
+        names = {name for each in self.comparison.design.space for name in each.where}
+        return {name: read_column(self.comparison.runs, name).labels for name in names}
 
     @cached_property
     def why_no_band(self) -> str:

@@ -80,6 +80,9 @@ def titled_panels(titles: Sequence[str]) -> tuple[Figure, list[Axes]]:
 
 
 def name_lines(axes: Axes, lines: Mapping[str, Line2D]) -> None:
+    """In the figure's first panel alone, since the colours are the same in all."""
+    if axes is not axes.figure.axes[0]:
+        return
     names = [wrapped(name, 14) for name in lines]
     legend = axes.legend(
         lines.values(), names, loc="best", frameon=False, fontsize=FONT_SIZE - 1, handlelength=1

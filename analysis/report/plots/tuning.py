@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
 from analysis.comparison.cells import Group
@@ -33,16 +34,14 @@ def _draw(axes: Axes, curves: list[Curve], arms: Sequence[str], sign: int) -> No
     room = (high - low) / 3 or abs(high) / 50 or 1
     near = medians[np.abs(medians / unit - (low + high) / 2) < 6 * room] / unit
     low, high = near.min(initial=low), near.max(initial=high)
-    lines = {}
+    lines = {arm: Line2D([], [], color=style.arm_colour(at)) for at, arm in enumerate(arms)}
     for curve in curves:
-        colour = style.arm_colour(arms.index(curve.cell.arm))
+        colour = lines[curve.cell.arm].get_color()
         median, lower, upper = np.clip(np.array(curve[2:]) / unit, low - 9 * room, high + 9 * room)
         is_closed = np.isfinite(curve.high if sign > 0 else curve.low).tolist()
         axes.fill_between(curve.budgets, lower, upper, is_closed, color=colour, alpha=0.18, lw=0)
         marker = "o" * (len(median) <= _MOST_TICKS)
-        [lines[curve.cell.arm]] = axes.plot(
-            curve.budgets, median, color=colour, marker=marker, ms=3
-        )
+        axes.plot(curve.budgets, median, color=colour, marker=marker, ms=3)
     most = max(int(curve.budgets[-1]) for curve in curves)
     ticks = 2 ** np.arange(0, most.bit_length(), -(-most.bit_length() // _MOST_TICKS))
     axes.set(xscale="log", xlim=(1, max(most, 2)), ylim=(low - room, high + room))

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from analysis import Section, analyze, read_table, write_report
 from analysis.report.attachments import render
+from benchmarks.invented_search import invent_search
 
 SPEC = {"compare": "arch", "outcomes": ["loss"]}
 
@@ -259,3 +260,31 @@ def test_a_sweep_that_compares_nothing_gets_its_best_runs_and_what_matters(tmp_p
     assert "what matters most is entropy" in words(source)
     assert f"loss entropy optimizer {runs.trial[runs.loss.argmin()]}" in words(source)
     assert ">sgd<" in images(source)[0]
+
+
+@pytest.mark.usefixtures("svg_only")
+def test_a_confirmed_sweep_gives_the_table_and_the_method_for_a_paper(tmp_path):
+    runs, design = invent_search(12, seeds=4)
+    runs["dataset"] = runs.dataset.replace("wine", "<b>50%_$x")
+    spec = {"compare": "optimizer", "by": "dataset", "outcomes": "test_acc", "resamples": 0}
+    curves = pd.DataFrame({"trial": runs.trial, "name": "loss", "step": 1, "value": runs.val_acc})
+    result = analyze(runs, spec, design)
+    source = write_report(result, tmp_path, title="t", curves=curves).read_text("utf-8")
+    iris = runs.query("stage == 'confirm' and dataset == 'iris'").groupby("optimizer")
+    means = [rf"{x.mean():.4f} $\pm$ {x.std():.4f}" for _, x in iris.test_acc]
+    latex = (tmp_path / "tables/effects-by-dataset.tex").read_text("utf-8")
+    assert f"iris & {' & '.join(means)} & " in latex
+    assert r"\textless{}b\textgreater{}50\%\_\$x & " in latex
+    assert "<b>50" not in source
+    assert sum("dataset = iris" in image for image in images(source)) == 2
+    for sentence in (
+        "For each optimizer and dataset, we ran 12 trials by random search to maximize val_acc.",
+        "lr from 0.0001 to 0.01 on a log scale for optimizer = sgd; dropout from 0 to 0.5.",
+        "each best setting on 4 fresh seeds, the same for all arms",
+        "lr = {lr:.4g}, dropout = {dropout:.4g} for sgd".format(**iris.first().loc["sgd"]),
+        "No run was dropped.",
+    ):
+        assert sentence in words(source)
+    assert len(read_table(tmp_path / "runs.csv")) == 96
+    assert len(read_table(tmp_path / "tables/tuning.csv")) == 72
+    assert list(read_table(tmp_path / "tables/ranges.csv"))[:3] == ["level", "parameter", "edge"]
