@@ -97,7 +97,7 @@ def ends(space: Searched) -> tuple[float, float, bool]:
     """The least and the greatest number, and whether they are best seen on a logarithmic scale."""
     if space.low is not None and space.high is not None:
         return space.low, space.high, space.log
-    low, *_, high = _listed(space)
+    low, high = map(float, _listed(space)[[0, -1]])
     return low, high, 0 < _WIDE * low <= high
 
 

@@ -160,7 +160,8 @@ def plain_text(text: str, options: ConsoleOptions, style: str = "") -> Text:
 
 
 def _widths(grid: Grid, options: ConsoleOptions) -> list[int]:
-    columns = zip(grid.header, *(row.cells for row in grid.rows), strict=True)
+    rows = (("  " * row.nested + row.cells[0], *row.cells[1:]) for row in grid.rows)
+    columns = zip(grid.header, *rows, strict=True)
     return [max(plain_text(cell, options).cell_len for cell in column) for column in columns]
 
 

@@ -65,9 +65,11 @@ def _sentence(search: Search, group: Group, curves: list[Curve]) -> str:
             grade = " (within noise)" if evidence == "none" else f" ({evidence} evidence)"
             spans.append(f"{start}{counted(budgets[-1], 'trial')}{grade * bool(evidence)}")
         claims.append(f"{f'{name(arm)} leads' if arm else 'no arm leads'} after {listed(spans)}")
+    if len(claims) > 1 and {lead.evidence for lead in found} == {"none"}:
+        claims = [f"no arm clearly leads at any budget up to {found[-1].budget:,} trials"]
     # Beyond the bands, the median is only the luckiest trial.
     bounded = [b for b, *_ in found if all(np.isfinite(_at(curve, b)).all() for curve in curves)]
-    budget, spread = max(bounded, default=found[-1].budget), _spread(curves)
+    budget, spread = max(bounded[1:], default=found[-1].budget), _spread(curves)
     scores = [f"{_score(_at(c, budget)[0], spread)} with {name(c.cell.arm)}" for c in curves]
     verb = "was" if search.why_no_band else "to expect is"
     return (

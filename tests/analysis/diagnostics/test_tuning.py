@@ -171,6 +171,14 @@ def test_no_range_is_proposed_beyond_a_natural_limit(name, low, high, sign, advi
     assert [w[w.index("Try") :] for w in result.warnings] == [advice] * bool(advice)
 
 
+def test_listed_values_have_an_edge_too():
+    decays = np.repeat([0.001, 0.01, 0.1], 4)
+    runs = two_arms(np.arange(12), np.ones(12), decay=[*decays] * 2)
+    space = [{"parameter": "decay", "values": [0.001, 0.01, 0.1]}]
+    result = searched(runs, parameters=["arm", "decay"], space=space)
+    assert "goes from 0.001 to 0.1. Try 0.01 to 1." in result.warnings[-1]
+
+
 @pytest.mark.parametrize(("shape", "others"), [("parabola", 0), ("parabola", 4), ("bell", 4)])
 def test_the_edge_warning_fires_when_the_optimum_is_beyond_the_range_and_seldom_else(shape, others):
     assert edge_rate(shape, "beyond", others, 0.25, 200) >= 0.9
