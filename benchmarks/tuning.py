@@ -86,9 +86,12 @@ def main() -> None:
     one, three = runs[runs["dataset"] == "wine"], runs.head(2048)
     plain = design.model_copy(update={"objective": None})  # which leaves out all about the search
     for table, by in ((one, []), (three, ["dataset"])):
-        full = min(report_seconds(table, by, design) for _ in range(3))
-        with mock.patch("analysis.report.parts.runs._MOST_DATA_SETS", 1):  # one panel of curves
-            without = min(report_seconds(table, by, plain) for _ in range(3))
+        rounds = []
+        for _ in range(7):  # in turns, so that the machine's load falls on both alike
+            with mock.patch("analysis.report.parts.runs._MOST_DATA_SETS", 1):  # one panel of curves
+                without = report_seconds(table, by, plain)
+            rounds.append((without, report_seconds(table, by, design)))
+        without, full = np.median(rounds, axis=0)
         print(f"2,048 runs, {by=}: {full:.2f} s against {without:.2f} s, {full / without:.2f}×")
 
 

@@ -64,8 +64,8 @@ def _ranges(search: Search, cell: Cell) -> Iterator[Range]:
     for column, space, runs, is_observed, places in found:
         others = {name: each[runs] for name, each in terms.items() if name != column.name}
         edge = crowded_edge(places[runs], search.scores[runs], others)
-        best = column.numbers[runs][np.argsort(-search.scores[runs], kind="stable")[:BEST]]
-        yield Range(cell, column, space, is_observed, edge, np.sort(best))
+        best = np.argsort(-search.scores[runs], kind="stable")[: min(BEST, runs.sum() // BEST)]
+        yield Range(cell, column, space, is_observed, edge, column.numbers[runs][best])
 
 
 def spaces(search: Search, column: Column, runs: Mask) -> Iterator[tuple[Searched, Mask, bool]]:

@@ -26,7 +26,8 @@ def crowded_edge(positions: Floats, scores: Floats, others: Mapping[str, Floats]
         return ""
     controls = _controls(scores, np.column_stack([np.ones(len(scores)), positions]), others)
     for edge, towards in (("low", 1 - positions), ("high", positions)):
-        if _crowd(towards, scores) or _rise(towards, scores, controls):
+        is_tried = towards.max() >= _OUTER  # or else the range was not what held the search back
+        if is_tried and (_crowd(towards, scores) or _rise(towards, scores, controls)):
             return edge
     return ""
 

@@ -54,7 +54,7 @@ def _value(value: Any) -> str:
     return label(float(f"{value:.4g}") if isinstance(value, float) and abs(value) < 1e4 else value)
 
 
-def table(result: Analysis) -> Grid:
+def table(result: Analysis, *, labelled: bool = True) -> Grid:
     """A row for each cell, with its settings and its results on the fresh seeds."""
     comparison, compared = result.comparison, [*filter(None, [result.spec.compare])]
     outcomes, rows, words = list(result.spec.outcomes)[:_MOST_OUTCOMES], [], []
@@ -63,7 +63,12 @@ def table(result: Analysis) -> Grid:
         means = [format_mean(comparison.columns[name].numbers[cell.runs]) for name in outcomes]
         names = [*cell.group.values.values(), *[cell.arm] * len(compared)]
         rows.append(Row((*names, *settings.values(), *means, str(cell.runs.sum()))))
-        header = (*words, *settings, *(name_of(result, name) for name in outcomes), "n")
+        header = (
+            *words,
+            *settings,
+            *(name_of(result, name, labelled=labelled) for name in outcomes),
+            "n",
+        )
     return Grid(header if rows else (), rows, text_columns=len(words))
 
 

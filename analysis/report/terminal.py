@@ -79,7 +79,7 @@ def _by(result: Analysis, by: str, options: ConsoleOptions) -> list[Grid]:
 
 def _search(result: Analysis, options: ConsoleOptions) -> Iterator[RenderableType]:
     """The chosen settings or else the best runs, and who leads at which budget."""
-    heading, grid = "The chosen settings, on fresh seeds.", settings.table(result)
+    heading, grid = "The chosen settings, on fresh seeds.", settings.table(result, labelled=False)
     if not grid.rows and best_runs.is_wanted(result):
         heading, grid = best_runs.heading(result), best_runs.table(result, _BEST_SHOWN, 1)
     if grid.rows:
