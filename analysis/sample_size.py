@@ -15,9 +15,17 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from analysis.comparison import Comparison
 from analysis.comparison.effects import result_table
 from analysis.comparison.pairing import draw_numbers
+from analysis.comparison.regression import ALPHA
 from analysis.errors import InputError, nearest_or_all
 from analysis.estimators.effect_sizes import pooled_sd
-from analysis.estimators.power import MOST_DRAWS, Pilot, draws_needed, plausible_pilots, power_at
+from analysis.estimators.power import (
+    MOST_DRAWS,
+    Pilot,
+    draws_needed,
+    plausible_pilots,
+    power_at,
+    with_looks,
+)
 from analysis.io.values import label
 from analysis.report.grid import Grid, Row
 from analysis.report.tables import name_of
@@ -30,6 +38,7 @@ from analysis.wording import counted
 _COLUMNS = (
     *("outcome", "level", "effect", "draws_done", "power_now", "draws", "draws_low", "draws_high"),
     *("hours_spent", "hours", "hours_low", "hours_high", "note"),
+    *("draws_expected", "power_with_stop"),
 )
 _MEDIUM = 0.5
 _COVERAGE = 0.9
@@ -97,7 +106,8 @@ def power(
     table = result_table(rows, _COLUMNS)
     what = f"{size:g} sd" if standardised else f"{size:g}"
     heading = f"{unit.name.title()}s in all to detect a difference of {what} at {target:.0%} power"
-    return Power(table, _grid(result, table, unit), heading, " ".join(_legend(result, unit)))
+    legend = " ".join([*_legend(result, unit), *_with_stop(result, table)])
+    return Power(table, _grid(result, table, unit), heading, legend)
 
 
 def _chosen(result: Analysis, outcome: str | None) -> list[str]:
@@ -152,6 +162,15 @@ def _legend(result: Analysis, unit: _Unit) -> Iterator[str]:
         yield "Adaptive search or pruning was used, so these figures are rough."
 
 
+def _with_stop(result: Analysis, table: pd.DataFrame) -> Iterator[str]:
+    for row in table.dropna(subset="draws_expected").to_dict("records"):
+        name = name_of(result, row["outcome"], label(row["level"]), labelled=False)
+        yield (
+            f"Under `stop`, such a difference in {name} would take {row['draws_expected']:.0f} "
+            f"draws on average, and be found {row['power_with_stop']:.0%} of the time."
+        )
+
+
 def _unit_of(comparison: Comparison) -> _Unit:
     ended = np.isin(comparison.origin.status, ENDED) & comparison.planned
     if (draws := draw_numbers(comparison.runs)) is not None:
@@ -182,6 +201,13 @@ def _row(
         "power_now": power_at(pilot, effect, unit.done),
         "hours_spent": unit.done * hours,
     }
+    if (rule := result.comparison.design.stop) and names_of_column(
+        result.runs, rule.outcome, [name]
+    ):
+        alpha = ALPHA / (len(result.arms) - 1)
+        row["draws_expected"], row["power_with_stop"] = with_looks(
+            pilot, effect, rule.planned, alpha
+        )
     cases = zip(("", "_low", "_high"), (pilot, *plausible_pilots(pilot, _COVERAGE)), strict=True)
     for end, case in cases:
         draws = draws_needed(case, effect, target)

@@ -259,6 +259,8 @@ class StoppingRule(Block):
 
     outcome: str
     """The result that it tests."""
+    compare: str
+    """The column whose arms it tests."""
     margin: float | None = Field(default=None, gt=0)
     """A difference within ± this is as good as none."""
     planned: list[Annotated[int, Field(ge=1)]] = Field(min_length=1)

@@ -11,11 +11,13 @@ import pandas as pd
 from analysis.arrays import Mask
 from analysis.comparison.levels import NULL
 from analysis.comparison.pairing import Pairing
-from analysis.comparison.regression import Effect, Fit, Sample
+from analysis.comparison.regression import ALPHA, Effect, Fit, Sample
 from analysis.comparison.selection import Range, Selection, for_outcome
+from analysis.comparison.stopping import decide, repeated
 from analysis.estimators.multiplicity import holm
+from analysis.estimators.sequential import anytime_bound, narrowest_g
 from analysis.io.values import label_order
-from analysis.runs.columns import Column, find_column, find_columns, read_column
+from analysis.runs.columns import Column, find_column, find_columns, names_of_column, read_column
 from analysis.runs.origin import Origin
 from analysis.spec import Design, Outcome, Spec
 
@@ -90,8 +92,39 @@ class Comparison:
     @cached_property
     def effects(self) -> dict[str, dict[str, Effect]]:
         """For each outcome and arm, the effect by the test that fits the design."""
-        others = self.arms[1:]
-        return {name: {arm: fit.leading(arm) for arm in others} for name, fit in self.fits.items()}
+        others, rule = self.arms[1:], self.design.stop
+        found = {name: {arm: fit.leading(arm) for arm in others} for name, fit in self.fits.items()}
+        if rule and (name := self.stopped_on):
+            found[name] = {arm: repeated(e, rule, len(others)) for arm, e in found[name].items()}
+        return found
+
+    @cached_property
+    def stopped_on(self) -> str | None:
+        """The outcome whose test here is the one by which a stopping rule ended the sweep."""
+        rule, runs = self.design.stop, self.runs
+        if not (rule and rule.reason and self.spec.compare):
+            return None
+        is_same = find_column(runs, rule.compare) == find_column(runs, self.spec.compare)
+        names = names_of_column(runs, rule.outcome, self.spec.outcomes)
+        return names[0] if names and is_same else None
+
+    def decision(self, name: str) -> str | None:
+        """What the stopping rule makes of that outcome at its last look."""
+        assert self.design.stop
+        effects = [self.fits[name].leading(arm) for arm in self.arms[1:]]
+        return decide(effects, self.design.stop, self.spec.outcomes[name].goal)
+
+    def anytime_interval(self, name: str, effect: Effect) -> tuple[float, float] | None:
+        """For a sweep that was extended after an analysis. It is narrowest at the size then."""
+        if not self.design.extended_from or effect.note:
+            return None
+        planned = (
+            self.planned.sum() if not self.pairing else len(set(self.pairing.groups[self.planned]))
+        )
+        first = max(round(planned * self.design.extended_from / self.planned.sum()), 2)
+        units = len(set(self.fits[name].sample.clusters))
+        half = effect.se * anytime_bound(units, effect.df, narrowest_g(first, ALPHA), ALPHA)
+        return effect.estimate - half, effect.estimate + half
 
     @cached_property
     def p_holm(self) -> dict[tuple[str, str], float]:

@@ -27,6 +27,7 @@ _COLUMNS = (
     *(f"{name}_paired" for name in (*_PAIRED, "p_holm")),
     *("cohens_d", "prob_higher", "ci_low_bootstrap", "ci_high_bootstrap", "p_randomisation"),
     *_WINS,
+    *("ci_low_repeated", "ci_high_repeated", "p_repeated", "ci_low_anytime", "ci_high_anytime"),
 )
 _TYPES = {
     **dict.fromkeys(["level", "baseline", "value"], "object"),
@@ -66,6 +67,13 @@ def _row(comparison: Comparison, name: str, arm: str) -> dict[str, Any]:
         "prob_higher": probability_higher(sample.outcome[ours], sample.outcome[theirs]),
     }
     row |= zip(_WINS, wins(comparison, name, arm) or (), strict=False)
+    leading = comparison.effects[name][arm]
+    if name == comparison.stopped_on:
+        row |= {
+            f"{field}_repeated": getattr(leading, field) for field in ("ci_low", "ci_high", "p")
+        }
+    if anytime := comparison.anytime_interval(name, leading):
+        row["ci_low_anytime"], row["ci_high_anytime"] = anytime
     is_paired = comparison.is_paired
     if is_paired:
         row["pairs"] = len(np.intersect1d(sample.clusters[ours], sample.clusters[theirs]))

@@ -50,7 +50,10 @@ def read_inputs(runs: pd.DataFrame, asked: Spec, design: Design) -> Comparison:
         origin = replace(origin, guess="", knows_parameters=True)
     confirming = _confirming(runs, asked, design)
     design = _completed(design, runs, origin, ~confirming)
+    unstopped = {"stop": None}
     if not confirming.any():
+        is_search = stage_column(runs, design.parameters) is not None
+        design = design.model_copy(update=unstopped if is_search else {})
         return _stage(runs, asked, design, origin, ~confirming)
     tuned_for = design.tuned_for or tuned_for_of(runs, asked, confirming)
     if not design.tuned_for and len(tuned_for) > len(asked.by) + bool(asked.compare):
@@ -67,7 +70,8 @@ def read_inputs(runs: pd.DataFrame, asked: Spec, design: Design) -> Comparison:
     if uneven := _uneven_columns(confirmed):
         held = _holding_equal(confirmed.spec, uneven)
         confirmed = _stage(runs, held, confirmed.design, origin, confirming)
-    return replace(confirmed, search=_stage(runs, asked, design, origin, ~confirming))
+    search = _stage(runs, asked, design.model_copy(update=unstopped), origin, ~confirming)
+    return replace(confirmed, search=search)
 
 
 def _confirming(runs: pd.DataFrame, spec: Spec, design: Design) -> Mask:
@@ -106,6 +110,9 @@ def _holding_equal(spec: Spec, names: list[str]) -> Spec:
 def _stage(
     runs: pd.DataFrame, asked: Spec, design: Design, origin: Origin, planned: Mask
 ) -> Comparison:
+    if design.stop and design.stop.reason:  # later runs that have finished are the quick ones
+        require_column(runs, "draw", "design.stop")
+        planned = planned & (read_column(runs, "draw").numbers < design.stop.taken[-1])
     finished = selection.finished_runs(origin.status, planned)
     has_finished = origin.status == "finished"
     spec = asked.model_copy(update={"outcomes": _outcomes(runs, asked, design, origin)})
@@ -208,6 +215,9 @@ def _outcomes(runs: pd.DataFrame, spec: Spec, design: Design, origin: Origin) ->
         for name in same or [objective.metric] * is_wanted:
             outcome = outcomes.get(name, Outcome())
             outcomes[name] = outcome.model_copy(update={"goal": outcome.goal or objective.goal})
+    for name in names_of_column(runs, design.stop.outcome, outcomes) if design.stop else ():
+        goal = outcomes[name].goal or guess_goal(name) or "maximize"
+        outcomes[name] = outcomes[name].model_copy(update={"goal": goal})
     if outcomes or spec.compare is not None:
         return outcomes
     settings = find_columns(runs, design.parameters)

@@ -8,6 +8,7 @@ from analysis.comparison import MOST_ARMS_CHECKED, Comparison
 from analysis.comparison.cells import Cell, cell_columns, cell_names, cells_of, groups_by
 from analysis.comparison.selection import UNFINISHED
 from analysis.diagnostics.exclusions import asked_about
+from analysis.diagnostics.stopping import stopping_notes
 from analysis.runs.columns import find_column, names_of_column, read_column
 from analysis.runs.statuses import unknown_words
 from analysis.wording import listed
@@ -41,6 +42,7 @@ def find_notes(comparison: Comparison) -> Iterator[str]:
     if comparison.is_confirmed and has_finished:
         yield from _unconfirmed_cells(comparison)
         yield from _what_was_confirmed(comparison)
+    yield from stopping_notes(comparison)
     yield from _unused_pairs(comparison)
     yield from comparison.origin.notes
     for column in comparison.columns.values():

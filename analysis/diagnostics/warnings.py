@@ -12,6 +12,7 @@ from analysis.comparison import Comparison
 from analysis.comparison.levels import value_groups
 from analysis.diagnostics import exclusions
 from analysis.diagnostics.exclusions import LOSSES, counts_differ, rates_differ, selection_table
+from analysis.diagnostics.stopping import stopping_warnings
 from analysis.estimators.multiplicity import holm
 from analysis.io.dialects import dialect_of
 from analysis.runs.columns import Column, find_column, find_columns, read_column
@@ -43,11 +44,7 @@ def find_warnings(comparison: Comparison) -> Iterator[str]:
             "Pruning was used. It leaves only the runs that started well, so it biases the "
             "comparison against an arm that learns slowly."
         )
-    if design.extended_from:
-        yield (
-            f"The sweep was extended from {counted(design.extended_from, 'run')} after an "
-            "analysis. If its results decided that, the p-values are too small."
-        )
+    yield from stopping_warnings(comparison)
     yield from _repeated_rows(comparison)
     if not design.adaptive:
         yield from _unbalanced_parameters(comparison)

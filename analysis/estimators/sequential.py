@@ -64,7 +64,7 @@ def t_bounds(shares: Sequence[float], alpha: float, df: float | Floats) -> Float
 
 def repeated_p(p: float, shares: Sequence[float]) -> float:
     """The least alpha at which the usual `p` crosses the bound of the last of these looks."""
-    least, most, z = 1e-12, 0.999, -special.ndtri(p / 2)
+    least, most, z = 1e-12, 0.999, -special.ndtri(max(p, 1e-300) / 2)
 
     def gap(log_alpha: float) -> float:
         return float(z_bounds((*shares,), math.exp(log_alpha))[-1] - z)
@@ -96,7 +96,8 @@ def anytime_bound(n: int, df: float, g: float, alpha: float) -> float:
     return math.sqrt(df * (1 - q) / (q - r)) if q > r else math.inf
 
 
-def narrowest_g(n: int, df: float, alpha: float) -> float:
-    """The `g` that makes `anytime_bound` least at this n."""
+@functools.cache
+def narrowest_g(n: int, alpha: float) -> float:
+    """The `g` that makes `anytime_bound` least at this n. It must not depend on the data."""
     candidates = n * np.geomspace(1e-9, 1, 2000)
-    return float(min(candidates, key=lambda g: anytime_bound(n, df, g, alpha)))
+    return float(min(candidates, key=lambda g: anytime_bound(n, n - 1, g, alpha)))

@@ -13,7 +13,7 @@ from analysis.comparison.regression import ALPHA, Effect
 from analysis.comparison.selection import UNFINISHED
 from analysis.diagnostics.fairness import still_improving
 from analysis.report.rounding import p_phrase, rounded
-from analysis.report.tables import name_of, rows_of
+from analysis.report.tables import anytime, name_of, rows_of
 from analysis.result import Analysis
 from analysis.wording import MOST_NAMED, counted, listed
 
@@ -43,9 +43,18 @@ def run_name(trial: object, row: int) -> str:
 
 def checks(result: Analysis, outcome: str, arm: str, effect: Effect) -> Iterator[Check]:
     """What stands behind a clear difference, and whatever speaks against any conclusion."""
-    is_clear, is_paired = effect.p < ALPHA, result.comparison.is_paired
-    if is_clear and (adjusted := result.comparison.p_holm[outcome, arm]) >= ALPHA:
+    if effect.p < ALPHA and (adjusted := result.comparison.p_holm[outcome, arm]) >= ALPHA:
         yield Check(f"Not clear after Holm's correction ({p_phrase(adjusted)}).", is_doubt=True)
+    if outcome != result.comparison.stopped_on:  # whose p is not that of the other analyses
+        yield from _robustness(result, outcome, arm, effect)
+    for row in rows_of(result.by, outcome, arm).drop_duplicates("by").to_dict("records"):
+        if row["p_interaction_holm"] < ALPHA:
+            depends = f"The effect depends on {row['by']} ({p_phrase(row['p_interaction'])})."
+            yield Check(depends, is_doubt=True)
+
+
+def _robustness(result: Analysis, outcome: str, arm: str, effect: Effect) -> Iterator[Check]:
+    is_clear, is_paired = effect.p < ALPHA, result.comparison.is_paired
     count = agreement(rows_of(result.specifications, outcome, arm), effect)
     among = f"of {count.analyses} variants of the analysis"
     if count.analyses > 1 and is_clear:
@@ -66,10 +75,6 @@ def checks(result: Analysis, outcome: str, arm: str, effect: Effect) -> Iterator
             yield Check(f"{without} ({p_phrase(row['p'])}).", is_doubt=True)
         elif is_clear:
             yield Check(f"No single {'pair' if is_paired else 'run'} changes this.")
-    for row in rows_of(result.by, outcome, arm).drop_duplicates("by").to_dict("records"):
-        if row["p_interaction_holm"] < ALPHA:
-            depends = f"The effect depends on {row['by']} ({p_phrase(row['p_interaction'])})."
-            yield Check(depends, is_doubt=True)
 
 
 @dataclass(frozen=True)
@@ -197,7 +202,15 @@ def _answer(result: Analysis, name: str, arm: str, effect: Effect) -> Answer:
     else:
         claim = f"shows no clear difference between {one} and {other}"
     low, high = rounded(effect.ci_low, effect.se), rounded(effect.ci_high, effect.se)
-    parts = [f"95% interval {low} to {high}", p_phrase(effect.p)]
+    stopped_on = result.comparison.stopped_on
+    parts = [
+        f"{'repeated ' * (name == stopped_on)}95% interval {low} to {high}",
+        p_phrase(effect.p),
+    ]
+    if (rule := result.comparison.design.stop) and rule.reason and name != stopped_on:
+        parts.append("not adjusted for stopping")
+    if ends := anytime(result, name, effect):
+        parts.append(f"anytime-valid interval {' to '.join(ends)}")
     if outcome.controls:
         parts.append(f"at equal {listed(outcome.controls)}")
     if outcome.above_median is not None:

@@ -68,6 +68,13 @@ def method(result: Analysis) -> list[str]:
         "covers all outcomes and arms. In the share of wins, a tie counts half, and the higher "
         "value wins unless the outcome's goal is to minimize.",
     ]
+    if (rule := result.comparison.design.stop) and (name := result.comparison.stopped_on):
+        lines.append(
+            f"We planned to test {name} after {listed([f'{n:,}' for n in rule.planned], 20)} "
+            f"draws, and stopped after {rule.taken[-1]:,}. Its interval and p are repeated ones, by "
+            "Lan–DeMets spending of the O'Brien–Fleming kind"
+            f"{', with Bonferroni’s correction for the arms' * (len(result.arms) > 2)}."
+        )
     if spec.resamples:
         lines.append(
             "The bootstrap and the randomisation test are studentised, follow the design, and use "

@@ -48,24 +48,41 @@ def side_by_side(result: Analysis, *, labelled: bool = True) -> Grid:
         effects = list(result.comparison.effects[outcome].values())
         name = name_of(result, outcome, labelled=labelled)
         cells = [name, *map(format_mean, samples.values())]
-        cells += effect_cells(effects[0]) if effects else ()
+        cells += _leading_cells(result, outcome, effects[0]) if effects else ()
         cells.append(str(sum(map(len, samples.values()))))
         rows.append(Row(tuple(cells), clear=any(effect.p < ALPHA for effect in effects)))
-    compared = _EFFECT_HEADINGS if len(result.arms) > 1 else ()
-    return Grid(("outcome", *result.arms, *compared, "n"), rows)
+    return Grid(("outcome", *result.arms, *_leading_headings(result), "n"), rows)
+
+
+def _leading_headings(result: Analysis) -> tuple[str, ...]:
+    more = ("anytime-valid",) if result.comparison.design.extended_from else ()
+    return (*_EFFECT_HEADINGS, *more) if len(result.arms) > 1 else ()
+
+
+def _leading_cells(result: Analysis, outcome: str, effect: Effect) -> list[str]:
+    cells = [
+        *effect_cells(effect),
+        f"[{', '.join(ends)}]" if (ends := anytime(result, outcome, effect)) else "",
+    ]
+    return cells[: len(_leading_headings(result))]
+
+
+def anytime(result: Analysis, outcome: str, effect: Effect) -> list[str]:
+    """The ends of the anytime-valid interval, if there is one."""
+    ends = result.comparison.anytime_interval(outcome, effect) or ()
+    return [rounded(end, effect.se) or ("∞" if end > 0 else "-∞") for end in ends]
 
 
 def stacked(result: Analysis, *, labelled: bool = True) -> Grid:
     """A row for each arm under each outcome: narrower, and for any number of arms."""
-    compared = _EFFECT_HEADINGS if len(result.arms) > 1 else ()
-    rows = []
+    compared, rows = _leading_headings(result), []
     for outcome, samples in result.samples.items():
         name = name_of(result, outcome, labelled=labelled)
         rows.append(Row((name, *[""] * (len(compared) + 2))))
         effects = result.comparison.effects[outcome]
         for arm, values in samples.items():
             effect = effects.get(arm)
-            numbers = effect_cells(effect) if effect else [""] * len(compared)
+            numbers = _leading_cells(result, outcome, effect) if effect else [""] * len(compared)
             cells = (arm, format_mean(values), *numbers, str(len(values)))
             rows.append(Row(cells, clear=effect is not None and effect.p < ALPHA, nested=True))
     return Grid(("outcome", "mean ± sd", *compared, "n"), rows)

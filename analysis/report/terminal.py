@@ -126,7 +126,7 @@ def _layout(result: Analysis, options: ConsoleOptions) -> list[Grid]:
         whole = tables.side_by_side(result, labelled=False)
         layouts.append([whole])
         if len(result.arms) == 2:
-            layouts.append([whole.columns(0, 1, 2), whole.columns(0, 3, 4, 5, 6)])
+            layouts.append([whole.columns(0, 1, 2), whole.columns(0, *range(3, len(whole.header)))])
     for grids in layouts:
         if all(_fits(grid, options) for grid in grids):
             return grids

@@ -58,6 +58,7 @@ def _stopping_rule(
     looks = looks_taken(plan, records)
     return StoppingRule(
         outcome=file.stop.outcome,
+        compare=str(file.analysis and file.analysis.compare),
         margin=file.stop.margin,
         planned=list(plan.looks),
         taken=[look["draws"] for look in looks],

@@ -78,6 +78,8 @@ def _pooled(parts: Mapping[str, Subject], request: Request) -> Subject:
         notes.append(f"Counted once: {count(repeats, 'run')} that more than one sweep has.")
     if not request.spec and any(_asks_otherwise(each, leader) for each in subjects):
         notes.append(f"The sweeps' `analysis` blocks differ. That of {leader.title} is used.")
+    if stopped := [name for name, each in parts.items() if each.design.stop]:
+        notes.append(f"{' and '.join(stopped)} had `stop`, for which no p-value here is adjusted.")
     if any(rule != rules[0] for rule in rules):
         notes.append(
             "The sweeps' `best_step` rules differ, so their best/… results do not mean the same. "

@@ -3,6 +3,7 @@
 import pytest
 
 import sweep
+from benchmarks.confirming import figures
 from tests.sweep.driver.test_search import running
 
 FILE = """
@@ -118,3 +119,11 @@ def test_a_parameter_may_be_called_stage(lab):
     for confirm, column in ((True, "params.stage"), (False, "stage")):
         with running(confirm=confirm):
             assert set(sweep.runs("s")[column]) == {7}
+
+
+@pytest.mark.slow
+def test_confirming_removes_the_luck_of_a_noisy_arm():
+    found = figures(1000)
+    assert found.search_bias > 0.3
+    assert abs(found.confirmed_bias) < 0.02
+    assert 0.93 <= found.coverage <= 0.97
