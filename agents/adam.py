@@ -28,8 +28,9 @@ class Adam:
                 tensor.copy_(saved)
 
     def descend(self, objective: Tensor) -> None:
-        # The fused kernel needs each gradient laid out like its weight.
-        gradients = [g.contiguous() for g in torch.autograd.grad(objective, self._weights)]
+        # With a `max_length` of 1, the speaker's symbol embeddings are not used.
+        found = torch.autograd.grad(objective, self._weights, materialize_grads=True)
+        gradients = [g.contiguous() for g in found]  # The fused kernel needs its weight's layout.
         with torch.no_grad():
             adam(
                 self._weights,

@@ -2,6 +2,7 @@
 
 from torch import Tensor
 
+from agents import kernels
 from agents.adam import Adam
 from agents.allocator import keep_freed_memory
 from agents.cuda_graph import GraphedStep, Step
@@ -13,11 +14,11 @@ def make_optimiser(game: Game) -> Adam:
     return Adam(game.parameters(), game.params.lr, game.params.beta2)
 
 
-def make_step(game: Game, optimiser: Adam) -> Step:
+def make_step(game: Game, optimiser: Adam, triton: bool = False) -> Step:
     """A function that trains on a batch and returns its mean objective, still on the device."""
 
     def step(batch: Datapoints) -> Tensor:
-        objective: Tensor = game(batch).objective.mean()
+        objective = mean_objective(game, batch, triton)
         optimiser.descend(objective)
         return objective.detach()
 
@@ -25,3 +26,16 @@ def make_step(game: Game, optimiser: Adam) -> Step:
         return GraphedStep(step)
     keep_freed_memory()
     return step
+
+
+def mean_objective(
+    game: Game, batch: Datapoints, triton: bool, noise: Tensor | None = None
+) -> Tensor:
+    backend = None
+    if triton:  # It comes with torch's CUDA build, so it may be missing.
+        from agents.kernels.gpu.functions import Kernels
+
+        backend = Kernels(batch.event.device)
+    with kernels.using(backend):
+        objective: Tensor = game(batch, noise).objective
+    return objective.mean()

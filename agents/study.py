@@ -54,7 +54,7 @@ def prepare(all_params: list[Params], dir: Path) -> None:
         prepared.write_events(dir, name, events)
 
 
-def train(params: Params, trial: Trial) -> dict[str, float]:
+def train(params: Params, trial: Trial) -> dict[str, float | str]:
     """Train a speaker and a listener, and keep their best weights in `trial.dir`."""
     from agents.training import train_agents
 

@@ -11,6 +11,7 @@ from agents.adam import Adam
 from agents.data.datapoints import Splits, make_splits, shuffled_batches
 from agents.data.prepared import read_events
 from agents.evaluation import evaluate
+from agents.kernel_check import triton_passes
 from agents.model.game import Game
 from agents.params import Params
 from agents.step import make_optimiser, make_step
@@ -28,6 +29,8 @@ class Progress:
     best_objective: float = math.inf
     best_weights: dict[str, Tensor] = field(default_factory=dict)
     validations_without_gain: int = 0
+    kernels: list[str] = field(default_factory=list)
+    """What the epochs ran in, each once: `triton` or `torch` on a GPU, or `cpu`."""
 
     def record(self, objective: float, game: Game) -> None:
         if objective < self.best_objective:
@@ -46,16 +49,19 @@ def load_splits(params: Params, trial: Trial) -> Splits:
     return make_splits(events, params.split, params.split_seed, trial.device)
 
 
-def train_agents(params: Params, trial: Trial) -> dict[str, float]:
+def train_agents(params: Params, trial: Trial) -> dict[str, float | str]:
     splits = load_splits(params, trial)
     _seed(trial.seed, epoch=0)
     game = Game(params, splits.relations).to(trial.device)
     optimiser = make_optimiser(game)
     progress = _restore(trial, game, optimiser)
-    step = make_step(game, optimiser)
+    triton = not progress.is_over(params) and triton_passes(params, trial.device)
+    step = make_step(game, optimiser, triton)
+    kernels = "cpu" if trial.device == "cpu" else "triton" if triton else "torch"
 
     while not progress.is_over(params):
         progress.epoch += 1
+        progress.kernels = sorted({*progress.kernels, kernels})
         _seed(trial.seed, progress.epoch)
         game.train()
         objectives = [step(batch) for batch in shuffled_batches(splits.train, params.batch_size)]
@@ -78,6 +84,7 @@ def train_agents(params: Params, trial: Trial) -> dict[str, float]:
         "epochs": progress.epoch,
         "best_epoch": progress.best_epoch,
         "validation_objective": progress.best_objective,
+        **({"kernels": "+".join(progress.kernels)} if set(progress.kernels) - {"cpu"} else {}),
     }
 
 

@@ -2,7 +2,8 @@
 
     python -m benchmarks.training [--json] [--device cuda] [--rounds N]
 
-It needs only torch. Without Numba, the CPU figures are those of the plain-torch fallback.
+It needs only torch, whose CUDA build brings Triton. Without Numba, the CPU figures are those of
+the plain-torch fallback. On a GPU it warns, as a trial does, if it falls back to plain torch.
 """
 
 import argparse
@@ -25,6 +26,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from agents.cuda_graph import WARM_UP_STEPS, Step
 from agents.data import corpus
 from agents.data.datapoints import Datapoints, make_splits, shuffled_batches
+from agents.kernel_check import triton_passes
 from agents.model.game import Game
 from agents.params import Params
 from agents.step import make_optimiser, make_step
@@ -74,7 +76,7 @@ def baseline_step(params: Params, work: Workload) -> Step:
 
 def product_step(params: Params, work: Workload) -> Step:
     game = Game(params, work.relations).to(work.device)
-    return make_step(game, make_optimiser(game))
+    return make_step(game, make_optimiser(game), triton_passes(params, work.device))
 
 
 def milliseconds(run: Callable[[], object], device: str) -> float:
@@ -126,6 +128,9 @@ def peak_memory(make: Callable[[Params, Workload], Step], params: Params, work: 
 def _peak_memory(make: Callable[[Params, Workload], Step], params: Params, work: Workload) -> float:
     torch.set_num_threads(1)
     step = make(params, work)
+    if work.device == "cuda":  # Leave out the kernels' check, which also runs plain torch.
+        torch.cuda.empty_cache()
+        torch.cuda.reset_peak_memory_stats()
     for batch in work.batches[: WARM_UP_STEPS + 1]:
         step(batch.to(work.device))
     return peak_resident_mb() if work.device == "cpu" else torch.cuda.max_memory_reserved() / 1e6

@@ -1,12 +1,16 @@
 """The operations in which the model spends its time.
 
-`plain` defines them in torch. On a CPU, `cpu` runs them as Numba kernels instead. `x` and every
-result are [features, tokens × batch]. The two sublayers include their residual connection and norm.
+`plain` defines them in torch. On a CPU, `cpu` runs them as Numba kernels instead, and `gpu` has
+them in Triton. `x` and every result are [features, tokens × batch]. The two sublayers include their
+residual connection and norm.
 """
 
 import functools
 import importlib
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import torch
@@ -20,10 +24,14 @@ __all__ = [
     "attention",
     "feed_forward",
     "layer_norm",
+    "linear",
     "packed_size",
     "straight_through",
     "unpack",
+    "using",
 ]
+
+_chosen: ContextVar[Any] = ContextVar("kernels", default=None)
 
 
 def attention(
@@ -52,8 +60,24 @@ def layer_norm(x: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
     return output
 
 
+def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """weight · x + bias, where `bias` is [outputs, 1]."""
+    output: Tensor = (_chosen.get() or plain).linear(x, weight, bias)
+    return output
+
+
+@contextmanager
+def using(backend: Any) -> Iterator[None]:
+    """Run the operations in `backend`. None is the default: Numba on a CPU, else plain torch."""
+    token = _chosen.set(backend)
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+
+
 def _backend(x: Tensor) -> Any:
-    return _cpu_backend() if x.is_cpu and x.dtype == torch.float32 else plain
+    return _chosen.get() or (_cpu_backend() if x.is_cpu and x.dtype == torch.float32 else plain)
 
 
 @functools.cache

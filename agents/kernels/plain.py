@@ -13,7 +13,7 @@ def attention(
     x: Tensor, key_value: Tensor, visible: Tensor | None, heads: int, packed: Tensor, dropout: float
 ) -> Tensor:
     w, (_, keys, batch), size = unpack(packed, len(x)), key_value.shape, len(x) // heads
-    query = _linear(x, w.input, w.input_bias)
+    query = linear(x, w.input, w.input_bias[:, None])
     q = query.view(heads, size, -1, batch).permute(3, 0, 2, 1).contiguous()
     k, v = key_value.view(2, heads, size, keys, batch).permute(0, 4, 1, 3, 2).contiguous()
     mask = None if visible is None else visible.T.contiguous()[:, None, None]
@@ -23,7 +23,7 @@ def attention(
 
 def feed_forward(x: Tensor, packed: Tensor, dropout: float) -> Tensor:
     w = unpack(packed, len(x))
-    hidden = F.gelu(_linear(x, w.input, w.input_bias))
+    hidden = F.gelu(linear(x, w.input, w.input_bias[:, None]))
     return _finish(x, F.dropout(hidden, dropout), w, dropout)
 
 
@@ -37,10 +37,10 @@ def layer_norm(x: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
     return F.layer_norm(x.T, (len(x),), gain, shift, EPSILON).T.contiguous()
 
 
+def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    return torch.addmm(bias, weight, x)
+
+
 def _finish(x: Tensor, core: Tensor, w: Weights[Tensor], dropout: float) -> Tensor:
-    update = _linear(core, w.output.T, w.output_bias)
+    update = linear(core, w.output.T, w.output_bias[:, None])
     return layer_norm(x + F.dropout(update, dropout), w.gain, w.shift)
-
-
-def _linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    return torch.addmm(bias[:, None], weight, x)

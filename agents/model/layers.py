@@ -20,7 +20,7 @@ class Linear(nn.Module):
         self.bias = nn.Parameter(torch.empty(outputs, 1).uniform_(-bound, bound))
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.addmm(self.bias, self.weight, x)
+        return kernels.linear(x, self.weight, self.bias)
 
 
 class LayerNorm(nn.Module):

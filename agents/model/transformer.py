@@ -1,5 +1,7 @@
 """The encoder and decoder stacks, Tfm_e and Tfm_d in the paper."""
 
+import functools
+
 import torch
 from torch import Tensor, nn
 
@@ -7,6 +9,7 @@ from agents.model.layers import Attention, FeedForward, LayerNorm, Memory
 from agents.params import Params
 
 
+@functools.cache
 def sinusoids(width: int, length: int, device: torch.device) -> Tensor:
     """The position embeddings of Vaswani et al. (2017), [width, length, 1]."""
     feature = torch.arange(width, device=device)[:, None]

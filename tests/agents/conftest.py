@@ -1,8 +1,13 @@
+import os
+
 import pytest
 import torch
 
 from agents.data.datapoints import make_splits
 from agents.data.synthetic import generate_events
+
+if not torch.cuda.is_available():  # Triton reads it when it is imported, which torch may do.
+    os.environ["TRITON_INTERPRET"] = "1"
 
 
 @pytest.fixture(autouse=True)

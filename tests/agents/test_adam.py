@@ -14,3 +14,9 @@ def test_steps_are_those_of_torchs_adam():
         (theirs.T - target).square().sum().backward()
         stock.step()
     torch.testing.assert_close(ours, theirs)
+
+
+def test_a_weight_that_is_not_used_stays_as_it_is():
+    used, unused = torch.ones(2, requires_grad=True), torch.ones(2, requires_grad=True)
+    Adam([used, unused], lr=0.5, beta2=0.95).descend(used.sum())
+    assert (used.tolist(), unused.tolist()) == ([0.5, 0.5], [1, 1])

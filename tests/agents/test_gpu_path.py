@@ -109,6 +109,25 @@ def test_a_graph_trains_as_eager_steps_do(arch, device, splits, monkeypatch):
         torch.testing.assert_close(step(batch), expected, rtol=1e-3, atol=0)
 
 
+def test_a_trial_records_each_path_that_its_epochs_took(tmp_path, monkeypatch):
+    make = mock.Mock(return_value=lambda batch: torch.tensor(1.0))
+    monkeypatch.setattr("agents.training.make_step", make)
+    monkeypatch.setattr("agents.training._validate", lambda *_: {"validation_objective": 1.0})
+    study.prepare([params := Params(corpus="synthetic")], tmp_path)
+    trial = LocalTrial(tmp_path, tmp_path)
+
+    def path(epochs, device, passes):
+        trial.device = device
+        monkeypatch.setattr("agents.training.triton_passes", lambda *_: passes)
+        return study.train(dataclasses.replace(params, max_epochs=epochs), trial).get("kernels")
+
+    assert path(1, "cpu", passes=False) is None
+    assert path(2, "cpu:0", passes=True) == "cpu+triton"  # which stands in for a GPU
+    assert path(2, "cpu:0", passes=False) == "cpu+triton"  # No epoch was left.
+    assert path(3, "cpu:0", passes=False) == "cpu+torch+triton"
+    assert [call.args[2] for call in make.call_args_list] == [False, True, False, False]
+
+
 @needs_gpu
 @pytest.mark.filterwarnings("error:The training step could not be captured")
 def test_a_trial_begun_on_a_cpu_goes_on_learning_on_a_gpu(tmp_path):
@@ -118,5 +137,5 @@ def test_a_trial_begun_on_a_cpu_goes_on_learning_on_a_gpu(tmp_path):
     study.train(params, trial)
     before = study.measure(params, trial)["loss_iid"]
     trial.device, params = "cuda", dataclasses.replace(params, max_epochs=4)
-    study.train(params, trial)
+    assert study.train(params, trial)["kernels"] == "cpu+triton"
     assert study.measure(params, trial)["loss_iid"] < 0.9 * before
