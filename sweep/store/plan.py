@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -23,6 +24,8 @@ class PlannedTrial:
     seed: int
     params: dict[str, Any]
     label: str
+    stage: str | None = None
+    """`search` or `confirm`, in a sweep that has both."""
 
     def as_run(self, record: Record) -> Self:
         """With the parameters that an adaptive search gave it, if any did."""
@@ -58,6 +61,10 @@ class Plan:
     defaults: dict[str, Any]
     notes: list[str]
     trials: list[PlannedTrial]
+    stop_rule: str | None = None
+    """Tells the looks that were taken under its `stop` from those under another."""
+    looks: Sequence[int] = ()
+    """How many draws each of them is to take."""
 
     @property
     def start(self) -> Path:
@@ -67,6 +74,10 @@ class Plan:
             return moved
         return Path(self.folder) if Path(self.folder).is_dir() else Path.cwd()
 
+    def in_stage(self, stage: str) -> list[PlannedTrial]:
+        """Without `confirm`, one stage both searches and gives the answer."""
+        return [trial for trial in self.trials if trial.stage in (stage, None)]
+
     def params_of(self, trial: PlannedTrial, record: Record) -> dict[str, Any]:
         """Those given, then the defaults that it ran with, or would."""
         defaults = self.defaults if record.defaults is None else record.defaults
@@ -74,8 +85,9 @@ class Plan:
         return given | {name: value for name, value in defaults.items() if name not in given}
 
     def to_json(self) -> str:
-        trials = [vars(trial) for trial in self.trials]
-        return json.dumps({"format": FORMAT, **vars(self), "trials": trials})
+        trials = [{n: v for n, v in vars(trial).items() if v is not None} for trial in self.trials]
+        own = {n: v for n, v in vars(self).items() if v or n not in ("stop_rule", "looks")}
+        return json.dumps({"format": FORMAT, **own, "trials": trials})
 
     @classmethod
     def from_json(cls, text: str | bytes, source: Path | str) -> Self:
@@ -112,7 +124,7 @@ def save_plan(plan: Plan, folder: SweepFolder) -> None:
 def known_trials(folder: SweepFolder) -> dict[str, PlannedTrial]:
     """Every trial that the sweep has ever planned."""
     trials: dict[str, PlannedTrial] = {}
-    for path in folder.earlier_plans.glob("*.json"):
-        with contextlib.suppress(InputError):  # a damaged plan is set aside here too
+    for path in (*folder.earlier_plans.glob("*.json"), folder.plan):
+        with contextlib.suppress(InputError, FileNotFoundError):  # a damaged one is set aside too
             trials |= {t.key: t for t in Plan.from_json(path.read_bytes(), path).trials}
-    return trials | {trial.key: trial for trial in load_plan(folder).trials}
+    return trials
