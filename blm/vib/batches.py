@@ -41,24 +41,23 @@ class Matrices:
         return np.flatnonzero(self.task.part == which)
 
     def batches(self, rows: Rows, size: int) -> Iterator[Batch]:
-        """Each is a copy, and goes when the next one comes."""
-        for start in range(0, len(rows), size):
-            yield self._batch(rows[start : start + size])
-
-    def _batch(self, rows: Rows) -> Batch:
+        """Each is a copy, and goes when the next one comes. Their indices are all sent first."""
         task = self.task
         offered = task.answers[rows] != prepared.ABSENT
         # An absent answer stands in as the first, since row 0 differs from plan to plan.
         answer_rows = np.where(offered, task.answers[rows], task.answers[rows, :1])
-        context = embedding(self._tensor(task.context[rows]), self._table)
-        answers = embedding(self._tensor(answer_rows), self._table)
+        columns = task.context[rows], answer_rows, offered, task.correct[rows]
+        return map(self._batch, *(self.tensor(column).split(size) for column in columns))
+
+    def _batch(self, context: Tensor, answers: Tensor, offered: Tensor, correct: Tensor) -> Batch:
+        context, answers = embedding(context, self._table), embedding(answers, self._table)
         if self._centre:
             mean = context.mean(1, keepdim=True)
             context -= mean
             answers -= mean
-        return Batch(context, answers, self._tensor(offered), self._tensor(task.correct[rows]))
+        return Batch(context, answers, offered, correct)
 
-    def _tensor(self, array: NDArray[np.generic]) -> Tensor:
+    def tensor(self, array: NDArray[np.generic]) -> Tensor:
         return torch.from_numpy(array).to(self._table.device)
 
 

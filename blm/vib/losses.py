@@ -28,7 +28,7 @@ def squash(vectors: Tensor, params: Params) -> Tensor:
 def answer_loss(output: Tensor, batch: Batch, params: Params) -> Tensor:
     """The mean over the batch: of BCE over the width, or of the hinge's sum over wrong answers."""
     if params.loss == "bce":
-        right = batch.answers[torch.arange(len(output)), batch.correct]
+        right = batch.answers[torch.arange(len(output), device=output.device), batch.correct]
         return binary_cross_entropy_with_logits(output, squash(right, params))
     scores = closeness(output, batch.answers, params)
     hinges = (_MARGIN + scores - scores.gather(1, batch.correct[:, None])).relu()

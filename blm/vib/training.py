@@ -79,10 +79,10 @@ def train_epoch(
     rng: np.random.Generator,
 ) -> float:
     """One pass in random order. Returns the mean of the batches' objectives."""
-    totals = []
-    for batch in matrices.batches(rng.permutation(matrices.part(TRAIN)), params.batch_size):
+    rows, size, totals = rng.permutation(matrices.part(TRAIN)), params.batch_size, []
+    noises = matrices.tensor(rng.standard_normal((len(rows), params.z), np.float32)).split(size)
+    for batch, noise in zip(matrices.batches(rows, size), noises, strict=True):
         mean, log_variance = model.encode(batch.context)
-        noise = torch.from_numpy(rng.standard_normal(mean.shape, np.float32)).to(mean.device)
         loss = answer_loss(model.decoder(sample(mean, log_variance, noise)), batch, params)
         kl = kl_divergence(mean, log_variance).sum(1).mean()
         total = objective(loss, kl, matrices.width, params.beta)

@@ -10,36 +10,30 @@ from unittest import mock
 
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from agents import study
 from agents.cuda_graph import GraphedStep
 from agents.data.datapoints import shuffled_batches
 from agents.model.game import Game
 from agents.params import Params
-from agents.step import make_optimiser, make_step
+from agents.step import make_optimiser, make_step, mean_objective
 from benchmarks.local_trial import LocalTrial
-from tests.gpu import needs_gpu
+from tests.gpu import HostTraffic, needs_gpu
 
 
-class Recorder(TorchDispatchMode):
-    def __init__(self):
-        super().__init__()
-        self.devices = set()
-
-    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        result = operation(*args, **(kwargs or {}))
-        self.devices |= {t.device.type for t in (*args, result) if isinstance(t, torch.Tensor)}
-        return result
-
-
+@pytest.mark.parametrize("triton", [False, True])
 @pytest.mark.parametrize("arch", ["OC", "FA"])
-def test_a_step_reads_no_value_and_copies_nothing_from_the_host(arch, batch, splits):
-    # Meta tensors have shapes but no values, so any branch or shape that depends on one raises.
+def test_a_step_reads_no_value_and_copies_nothing_from_the_host(
+    arch, triton, batch, splits, monkeypatch
+):
+    if triton:
+        monkeypatch.setattr(
+            pytest.importorskip("triton").KernelInterface, "__getitem__", mock.Mock()
+        )
     game, batch = Game(Params(arch), splits.relations).to("meta"), batch.to("meta")
-    with Recorder() as recorder:
-        game(batch).objective.mean().backward()
-    assert recorder.devices == {"meta"}
+    with HostTraffic() as traffic:
+        mean_objective(game, batch, triton).backward()
+    assert traffic.operations == []
     assert all(weight.grad is not None for weight in game.parameters())
 
 

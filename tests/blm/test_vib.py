@@ -9,14 +9,15 @@ from torch import nn
 from torch.distributions import Normal
 
 from blm.params import Params
-from blm.prepared import Task
-from blm.vib.batches import Batch
+from blm.prepared import TRAIN, Task
+from blm.vib.batches import Batch, Matrices
 from blm.vib.evaluation import Choices
 from blm.vib.losses import answer_loss, closeness, objective
 from blm.vib.measures import load_weights
 from blm.vib.model import Vib, kl_divergence, sample
-from blm.vib.training import Progress
+from blm.vib.training import Progress, train_epoch
 from sweep.study import InputError
+from tests.gpu import HostTraffic
 
 
 def batch_of(answers, correct, offered=None):
@@ -91,6 +92,24 @@ def test_the_epoch_is_chosen_by_validation_accuracy_then_loss_and_never_by_the_t
         progress.consider(accuracy, loss, model)
     assert progress.best_epoch == 3
     assert progress.best_weights["decoder.0.bias"][0] == 3
+
+
+@pytest.mark.parametrize("loss", ["max-margin", "bce"])
+def test_a_step_reads_no_value_and_copies_nothing_from_the_host(loss, monkeypatch):
+    sentences, zeros = np.arange(8 * 10).reshape(8, 10), np.zeros(8, int)
+    task = Task(sentences[:, :7], sentences[:, 7:], zeros, None, None, part=zeros + TRAIN)
+    monkeypatch.setattr("blm.prepared.read_task", lambda *_: task)
+    monkeypatch.setattr("blm.prepared.read_table", lambda *_: np.ones((80, 4), np.float32))
+
+    def traffic_of_an_epoch(steps):
+        params = Params(loss=loss, batch_size=8 // steps)
+        matrices, model = Matrices(params, None, "meta"), Vib(4, 7, params.z).to("meta")
+        optimiser = torch.optim.SGD(model.parameters())  # Fused Adam refuses meta tensors.
+        with HostTraffic() as traffic:
+            train_epoch(model, optimiser, matrices, params, np.random.default_rng(0))
+        return [name for name in traffic.operations if name.startswith("aten")]
+
+    assert traffic_of_an_epoch(steps=4) == traffic_of_an_epoch(steps=1) != []
 
 
 def test_weights_with_one_flipped_bit_are_refused(tmp_path):
