@@ -1,5 +1,6 @@
 """Starting or joining Ray, and what the backend asks of its nodes."""
 
+import os
 import signal
 import socket
 import time
@@ -17,7 +18,7 @@ from sweep.backend import private
 from sweep.backend.actor import node_scratch
 from sweep.backend.resources import Node
 from sweep.study import InputError
-from sweep.worker import node
+from sweep.worker import gpu, node
 from sweep.worker.job import Access, Job
 from sweep.worker.processes import signal_descendants
 
@@ -78,21 +79,35 @@ def launchable() -> list[Node]:
 
 
 def check(ids: list[str], access: Access) -> None:
+    found = _first_problem(ids, lambda it: node.obstacle(it, waits_out_outage=False), access)
+    if found:
+        raise InputError("the node {} {}".format(*found))
+
+
+def gpu_obstacle(ids: list[str]) -> str | None:
+    """Ray hides no card from a task that asks for none, so all are tried."""
+    found = _first_problem(ids, lambda _: gpu.obstacle(os.environ), None)
+    return found and "on the node {}, {}".format(*found)
+
+
+def _first_problem(
+    ids: list[str], find: Callable[[Any], str | None], argument: Any
+) -> tuple[str, str] | None:
+    """Ask all the nodes at once. The answer is one's address, and what it has found."""
     names = {n["NodeID"]: n["NodeManagerAddress"] for n in ray.nodes()}  # type: ignore[no-untyped-call]
-    answers = {
-        each: _on(each, lambda access: node.obstacle(access, waits_out_outage=False), access)
-        for each in ids
-    }
+    answers = {each: _on(each, find, argument) for each in ids}
     for node_id, answer in answers.items():
         try:
             problem = ray.get(answer)
         except RayTaskError as error:
             cause = str(error).strip().rpartition("\n")[2]
             problem = f"cannot run sweeplab ({cause}). Install it on every node."
+            raise InputError(f"the node {names[node_id]} {problem}") from None
         except RayError:
             continue  # gone meanwhile
         if problem:
-            raise InputError(f"the node {names[node_id]} {problem}")
+            return names[node_id], problem
+    return None
 
 
 def examine(node_id: str, job: Job, lacked_memory: bool) -> str | None:

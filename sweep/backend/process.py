@@ -80,6 +80,10 @@ class Ray:
     def check(self, nodes: list[Node], access: Access) -> None:
         self._call("check", [node.id for node in nodes], access)
 
+    def gpu_obstacle(self, nodes: list[Node]) -> str | None:
+        problem: str | None = self._call("gpu_obstacle", [node.id for node in nodes])
+        return problem
+
     def start_tune(self, share: Allotment) -> None:
         """From here on it is Tune that asks, and `serve` that answers."""
         self._talk(self._connection.send, share)

@@ -46,8 +46,7 @@ class Program:
 
     def train(self, params: dict[str, Any], trial: Trial) -> dict[str, Any]:
         named = placeholders(self._command)
-        device = trial.device if "device" in named else ""  # which takes importing torch
-        setting = Setting(trial.seed, trial.dir, device, int(os.environ["OMP_NUM_THREADS"]))
+        setting = Setting(trial.seed, trial.dir, trial.device, int(os.environ["OMP_NUM_THREADS"]))
         line = command_line(self._command, params, setting)
         if "json_file" in named:
             (trial.dir / JSON_FILE).write_text(json.dumps(params))

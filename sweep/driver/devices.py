@@ -1,0 +1,31 @@
+"""Giving trials a share of a GPU only if they can use it."""
+
+from analysis.validation import Complaint
+from sweep.backend.process import Ray
+from sweep.backend.resources import Allotment, allot
+from sweep.driver.plan import CheckedSweep
+from sweep.driver.staging import Staging
+from sweep.screen import warn
+from sweep.worker import gpu
+
+
+def usable_share(sweep: CheckedSweep, staging: Staging, ray: Ray) -> Allotment:
+    """What each trial gets. One bad node counts for all, since Tune would place trials on it.
+
+    A node that joins later is checked by its workers.
+    """
+    wanted, live = sweep.file.resources, ray.nodes()
+    nodes = live + ray.launchable()
+    share = allot(wanted, sweep.study.gpu_share, nodes)
+    if not (share.gpu and staging.gpu_check):
+        return share
+    if staging.on_cluster:
+        problem = ray.gpu_obstacle([node for node in live if share.slots([node])])
+    else:
+        problem = gpu.obstacle(sweep.environment)
+    if problem is None:
+        return share
+    if wanted.gpu != "auto":
+        raise Complaint(("resources", "gpu"), f"{problem}\nTo use the CPUs instead, write 0.")
+    warn(f"{problem}\nUntil then, trials run on the CPUs.")
+    return allot(wanted, 0, nodes)
