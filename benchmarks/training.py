@@ -21,7 +21,6 @@ from dataclasses import asdict, dataclass
 
 import torch
 from torch import Tensor
-from torch.utils.flop_counter import FlopCounterMode
 
 from agents.cuda_graph import WARM_UP_STEPS, Step
 from agents.data import corpus
@@ -110,6 +109,8 @@ def time_steps(params: Params, work: Workload, rounds: int) -> tuple[float, floa
 
 def matrix_floor(params: Params, work: Workload) -> float:
     """The time that a step's matrix products would take at the speed of one large product."""
+    from torch.utils.flop_counter import FlopCounterMode  # It imports Triton, which takes 70 MB.
+
     game = Game(params, work.relations).to("meta")
     with FlopCounterMode(display=False) as counter:
         game(work.batches[0].to("meta")).objective.mean().backward()

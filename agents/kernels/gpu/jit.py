@@ -30,4 +30,5 @@ def blocks(batch: int) -> int:
 
 def launch(kernel: Any, batch: int, tokens: int, *arguments: Any) -> None:
     """Start a program for each block of each token. `batch` is the kernel's last argument."""
+    # Triton's default for fused multiply-adds is changing, and it warns of that.
     kernel[blocks(batch), tokens](*arguments, batch, num_stages=1, enable_fp_fusion=True)
