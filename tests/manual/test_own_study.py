@@ -143,4 +143,9 @@ def test_a_program_gets_its_seed_and_a_folder(reader):
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")  # from Ray Serve, which `ray` imports
 def test_the_cluster_s_commands(reader):
-    reader.follow("cluster.md")
+    def plan_several_gpus(block):
+        reader.lab.write("train.py", "")
+        reader.lab.write("ranks.yaml", block.text)
+        assert len(reader.lab.json("plan", "ranks.yaml")) == 2
+
+    reader.follow("cluster.md", {"torchrun": plan_several_gpus})
