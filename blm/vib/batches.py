@@ -47,7 +47,7 @@ class Matrices:
         # An absent answer stands in as the first, since row 0 differs from plan to plan.
         answer_rows = np.where(offered, task.answers[rows], task.answers[rows, :1])
         columns = task.context[rows], answer_rows, offered, task.correct[rows]
-        return map(self._batch, *(self.tensor(column).split(size) for column in columns))
+        return map(self._batch, *(torch.split(self.tensor(column), size) for column in columns))
 
     def _batch(self, context: Tensor, answers: Tensor, offered: Tensor, correct: Tensor) -> Batch:
         context, answers = embedding(context, self._table), embedding(answers, self._table)

@@ -80,8 +80,8 @@ def train_epoch(
 ) -> float:
     """One pass in random order. Returns the mean of the batches' objectives."""
     rows, size, totals = rng.permutation(matrices.part(TRAIN)), params.batch_size, []
-    noises = matrices.tensor(rng.standard_normal((len(rows), params.z), np.float32)).split(size)
-    for batch, noise in zip(matrices.batches(rows, size), noises, strict=True):
+    noises = matrices.tensor(rng.standard_normal((len(rows), params.z), np.float32))
+    for batch, noise in zip(matrices.batches(rows, size), torch.split(noises, size), strict=True):
         mean, log_variance = model.encode(batch.context)
         loss = answer_loss(model.decoder(sample(mean, log_variance, noise)), batch, params)
         kl = kl_divergence(mean, log_variance).sum(1).mean()
