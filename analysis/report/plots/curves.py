@@ -10,14 +10,13 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from analysis.arrays import Floats
-from analysis.errors import InputError
+from analysis.arrays import Floats, Mask
 from analysis.report.plots import style
-from analysis.report.plots.style import FONT_SIZE, arm_colour, wrapped
+from analysis.report.plots.style import arm_colour
 from analysis.result import Analysis
 from analysis.runs.columns import read_column
+from analysis.runs.curves import usable_points
 
-_COLUMNS = ["trial", "name", "step", "value"]
 _MOST_STEPS = 120
 MOST_RUNS_DRAWN = 25
 _MOST_STEPS_MARKED = 12
@@ -29,21 +28,17 @@ class Curve(NamedTuple):
     arms: dict[str, Floats]  # [runs, steps], NaN before a run's first point and after its last
 
 
-def curves_by_arm(result: Analysis, curves: pd.DataFrame) -> Iterator[Curve]:
-    """Each named curve of the kept runs. Points that are not finite numbers are passed over."""
+def curves_by_arm(
+    result: Analysis, curves: pd.DataFrame, among: Mask | bool = True
+) -> Iterator[Curve]:
+    """Each named curve of the kept runs."""
     if curves.empty:
         return
-    if missing := [column for column in _COLUMNS if column not in curves]:
-        raise InputError(f"curves: there is no column `{missing[0]}`. Give {', '.join(_COLUMNS)}.")
-    arm_of = dict(zip(read_column(result.kept, "trial").labels, result.kept_arms, strict=True))
-    points = curves[_COLUMNS].assign(
-        trial=curves["trial"].astype(str),
-        step=pd.to_numeric(curves["step"], errors="coerce").astype(float),
-        value=pd.to_numeric(curves["value"], errors="coerce").astype(float),
-    )
-    finite = np.isfinite(points["step"]) & np.isfinite(points["value"])
-    usable = points["trial"].isin(list(arm_of)) & finite
-    for name, curve in points[usable].groupby("name", sort=False, observed=True):
+    runs_kept = result.comparison.kept.kept & among
+    keys = read_column(result.runs, "trial").labels[runs_kept]
+    arm_of = dict(zip(keys, result.comparison.factor.labels[runs_kept], strict=True))
+    points = usable_points(curves, list(arm_of))
+    for name, curve in points.groupby("name", sort=False, observed=True):
         steps, values = curve["step"].to_numpy(), curve["value"].to_numpy()
         common = _common_steps(steps)
         runs: dict[str, list[Floats]] = {arm: [] for arm in result.arms}
@@ -82,6 +77,19 @@ def _on_steps(common: Floats, steps: Floats, values: Floats) -> Floats:
 def learning_curves(title: str, steps: Floats, arms: Mapping[str, Floats]) -> Figure:
     """Each arm's median and quartiles over some of its runs. An arm is [runs, steps]."""
     figure, axes = style.small_panel(title, 2.3)
+    _draw(axes, steps, arms)
+    return figure
+
+
+def curves_side_by_side(curves: Mapping[str, Curve]) -> Figure:
+    """One curve on each data set, by the data set's name."""
+    figure, panels = style.titled_panels([f"{c.name}, {where}" for where, c in curves.items()])
+    for axes, curve in zip(panels, curves.values(), strict=True):
+        _draw(axes, curve.steps, curve.arms)
+    return figure
+
+
+def _draw(axes: Axes, steps: Floats, arms: Mapping[str, Floats]) -> None:
     unit = style.drawable_unit(max(_typical_size(runs) for runs in arms.values()))
     lines, bands = [], []
     for place, runs in enumerate(arms.values()):
@@ -98,13 +106,7 @@ def learning_curves(title: str, steps: Floats, arms: Mapping[str, Floats]) -> Fi
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
     axes.set(xlabel="step", ylabel=style.unit_label(unit))
     if len(arms) > 1:
-        names = [wrapped(arm, 14) for arm in arms]
-        legend = axes.legend(
-            lines, names, loc="best", frameon=False, fontsize=FONT_SIZE - 1, handlelength=1
-        )
-        for text in legend.get_texts():
-            text.set_parse_math(False)
-    return figure
+        style.name_lines(axes, dict(zip(arms, lines, strict=True)))
 
 
 def _typical_size(runs: Floats) -> float:

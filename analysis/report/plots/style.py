@@ -2,9 +2,11 @@
 
 import math
 import textwrap
+from collections.abc import Mapping, Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -61,6 +63,32 @@ def small_panel(title: str, height: float) -> tuple[Figure, Axes]:
     figure.suptitle(wrapped(title, 36), x=0.02, ha="left", **style)
     axes.locator_params(nbins=4)
     return figure, axes
+
+
+def titled_panels(titles: Sequence[str]) -> tuple[Figure, list[Axes]]:
+    """Up to three to a row, at fixed places, since a layout takes as long as the drawing."""
+    columns, rows = min(len(titles), 3), -(-len(titles) // 3)
+    width, height = (3.0, 2.4) if columns == 3 else (6 / columns, 2.8)
+    figure, panels = Figure(figsize=(columns * width, rows * height)), []
+    for place, title in enumerate(titles):
+        left, bottom = place % 3 * width + 0.7, (rows - 1 - place // 3) * height + 0.45
+        axes = placed_axes(figure, left, bottom, width - 0.85, height - 0.85)
+        axes.xaxis.set_visible(True)
+        axes.set_title(wrapped(title, round(width * 10.5)), TEXT, loc="left", y=1)
+        panels.append(axes)
+    return figure, panels
+
+
+def name_lines(axes: Axes, lines: Mapping[str, Line2D]) -> None:
+    """In the figure's first panel alone, since the colours are the same in all."""
+    if axes is not axes.figure.axes[0]:
+        return
+    names = [wrapped(name, 14) for name in lines]
+    legend = axes.legend(
+        lines.values(), names, loc="best", frameon=False, fontsize=FONT_SIZE - 1, handlelength=1
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
 
 
 def arm_colour(place: int) -> str:
