@@ -56,6 +56,7 @@ def find_warnings(comparison: Comparison) -> Iterator[str]:
     yield from list(_unequal_losses(comparison, chosen)) or _unequal_losses(comparison, counts)
     yield from _unequal_splits(comparison)
     yield from _versions(comparison)
+    yield from _devices(comparison)
     yield from _small_samples(comparison)
 
 
@@ -113,6 +114,19 @@ def _versions(comparison: Comparison) -> Iterator[str]:
                 f"The runs had {table.shape[1]} versions of the {what}, in similar shares in each "
                 f"arm. To hold that equal, add `{name}` to the controls."
             )
+
+
+def _devices(comparison: Comparison) -> Iterator[str]:
+    if "run.device" not in comparison.runs or comparison.spec.compare == "run.device":
+        return
+    device = read_column(comparison.runs, "run.device").labels
+    known = comparison.kept.kept & (device != "")
+    table = pd.crosstab(comparison.factor.labels[known], device[known])
+    if min(table.shape) > 1 and ((table.to_numpy() == 0).any() or counts_differ(table)):
+        yield (
+            f"The arms ran on different kinds of device ({listed(list(table.columns))}: see "
+            "`run.device`). Times and random numbers depend on it, so part of the effect may too."
+        )
 
 
 def _small_samples(comparison: Comparison) -> Iterator[str]:

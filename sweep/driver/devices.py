@@ -25,7 +25,7 @@ def usable_share(sweep: CheckedSweep, staging: Staging, ray: Ray) -> Allotment:
         problem = gpu.obstacle(sweep.environment)
     if problem is None:
         return share
-    if wanted.gpu != "auto":
+    if staging.gpu_check == "stop":
         raise Complaint(("resources", "gpu"), f"{problem}\nTo use the CPUs instead, write 0.")
     warn(f"{problem}\nUntil then, trials run on the CPUs.")
     return allot(wanted, 0, nodes)

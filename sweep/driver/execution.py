@@ -8,8 +8,9 @@ from typing import Any
 
 from analysis.validation import Complaint
 from sweep.backend.process import Ray
-from sweep.backend.resources import Allotment, Node, allot, threads
+from sweep.backend.resources import Allotment, Node, threads
 from sweep.driver.code import Code
+from sweep.driver.devices import usable_share
 from sweep.driver.plan import CheckedSweep
 from sweep.driver.progress import Progress
 from sweep.driver.staging import Staging
@@ -71,7 +72,7 @@ def _start(
     ray = stack.enter_context(_ray(sweep, journal, work.code, address))
     sync.check_access()
     staging = Staging(sweep, work.code, journal.folder, address is not None)
-    share = allot(sweep.file.resources, sweep.study.gpu_share, ray.nodes() + ray.launchable())
+    share = usable_share(sweep, staging, ray)
     if staging.on_cluster and staging.access:
         ray.check([node for node in ray.nodes() if share.slots([node])], staging.access)
     work.prepare()

@@ -23,6 +23,7 @@ from sweep.store.folder import SweepFolder
 from sweep.store.journal import journal_id
 from sweep.store.uploads import Upload
 from sweep.tracking import OWN_SETTINGS
+from sweep.worker import gpu
 from sweep.worker.environment import with_absolute_paths
 from sweep.worker.job import Access, Site
 from sweep.worker.template import libraries_of
@@ -43,6 +44,8 @@ class Staging:
         self._sends = on_cluster and chosen is not None
         self.access = self._access() if on_cluster or chosen else None
         self._study = self._upload_of(sweep.source, "study")
+        wanted = sweep.file.resources.gpu
+        self.gpu_check = None if sweep.file.command else gpu.check_for(wanted, code.files)
 
     @contextmanager
     def staged(self, slots: int) -> Iterator[None]:
@@ -67,6 +70,7 @@ class Staging:
             import_path=() if self.on_cluster else tuple(map(os.path.abspath, sys.path)),
             names=tuple(file.metric_names),
             patterns=file.metrics,
+            gpu_check=self.gpu_check,
             heartbeat=max(0.5, min(slots / _HEARTBEATS_A_SECOND, 10)),
         )
         try:

@@ -18,7 +18,7 @@ from sweep.startup.sweep_capture import FOLDER
 from sweep.store.snapshot import Snapshot
 from sweep.store.state import Event
 from sweep.store.storage import patiently
-from sweep.worker import failure, node
+from sweep.worker import failure, gpu, node
 from sweep.worker.capture import Capture
 from sweep.worker.environment import trial_environment
 from sweep.worker.job import Job, Site, Verdict
@@ -48,6 +48,16 @@ class Worker:
         self.input = [0] if has_input else []
         self.best_sources: dict[str, int] = {}
         self._template: Template | None = None
+        self._gpu_works = False
+
+    def check_gpu(self, site: Site) -> str | None:
+        """Why its GPU is of no use. Unless that stops the sweep, it then goes on without."""
+        if self._gpu_works or not (self.has_gpu and site.gpu_check):
+            return None
+        problem = gpu.obstacle(trial_environment(site.variables, site.threads, has_gpu=True))
+        self._gpu_works = not problem
+        self.has_gpu = not problem or site.gpu_check == "stop"
+        return problem
 
     def snapshot(self, site: Site) -> Snapshot:
         """Without the driver's, an empty one, so that trials still log what they read."""
@@ -113,16 +123,21 @@ class Attempt:
         try:
             if problem := site.access and node.obstacle(site.access):
                 ending = failure.blocked(name, problem)
+            elif (problem := self._worker.check_gpu(site)) and site.gpu_check == "stop":
+                ending = failure.blocked(name, f"cannot run the trial. {problem}")
             else:
                 with ExitStack() as stack:
                     request, output = self._open(stack)
                     resumes = self._files.folder.checkpoint.exists()
-                    started = {"event": "started", "node": name, "resumes": resumes}
+                    started: Event = {"event": "started", "node": name, "resumes": resumes}
                     if parent := self._job.trial.parent:
                         started |= {"resumes": False} | inherit(
                             parent, request.own, self._worker.own
                         )
                         patiently(self._files.keep)
+                    if problem:
+                        warning = f"{problem}\nUntil then, trials on {name} run on the CPUs."
+                        started["warnings"] = [warning, *started.get("warnings", ())]
                     yield [started]
                     ending = yield from self._follow(request, output, stack)
                 self._capture.keep_artifacts(self._files.folder.files)

@@ -3,9 +3,10 @@
 import re
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from sweep.worker.job import GpuCheck
 from sweep.worker.sources import imported_names
 
 _ON_TORCH = {"torch", "torchvision", "lightning", "pytorch_lightning", "transformers", "egg"}
@@ -24,13 +25,14 @@ _IN_USE = re.compile("out of memory|busy or unavailable")
 _SECONDS = 300
 
 
-def is_torchs(files: Iterable[Path]) -> bool:
-    """Whether a study of these files would reach a GPU through torch."""
-    files = list(files)
+def check_for(wanted: float | str, files: Collection[Path]) -> GpuCheck:
+    """For a function with these files. One that does not use torch is not held to it."""
     imported = {name.partition(".")[0] for file in files for name in imported_names(file)}
     if imported & _OTHER_FRAMEWORKS:  # which often stand beside a torch for the CPU
-        return False
-    return bool(imported & _ON_TORCH) or any(b".device" in file.read_bytes() for file in files)
+        return None
+    if imported & _ON_TORCH or any(b".device" in file.read_bytes() for file in files):
+        return "warn" if wanted == "auto" else "stop"
+    return None
 
 
 def obstacle(variables: Mapping[str, str]) -> str | None:

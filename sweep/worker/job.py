@@ -9,6 +9,8 @@ from sweep.store.uploads import Upload
 
 Verdict = Literal["prune", "stop"] | None
 """The scheduler's answer to a batch of events."""
+GpuCheck = Literal["warn", "stop"] | None
+"""What to do if torch cannot use a trial's GPU. None is not to try it."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Site:
     names: tuple[str, ...] = ()
     """The metrics to look for in loose text."""
     patterns: dict[str, str] = field(default_factory=dict)
+    gpu_check: GpuCheck = None
 
     @property
     def variables(self) -> Mapping[str, str]:

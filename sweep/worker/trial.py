@@ -5,7 +5,6 @@ Messages go out as lines of JSON. The worker answers each numbered one with its 
 
 import atexit
 import faulthandler
-import functools
 import json
 import operator
 import os
@@ -19,7 +18,6 @@ import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -109,11 +107,13 @@ def _work(request: Request, trial: "LiveTrial") -> Event:
     if measure:
         seed_libraries(given.seed)  # so that it gives the same now as in a backfill
         measured = _results("measure", measure.function(params_type.build(given.params), trial))
+    # A library may have brought in a torch that was not checked, and quietly used the CPU.
+    torch = sys.modules.get("torch") if request.has_gpu and not job.site.is_program else None
     return {
         "event": "finished",
         "results": trained.results | measured,
         "code": code,
-        "device": trial.device if "torch" in sys.modules or not request.has_gpu else "cuda",
+        "device": "cpu" if torch and not torch.cuda.is_available() else trial.device,
         "defaults": params_type.defaults(given.params),
         "has_checkpoint": trained.has_checkpoint,
         "measured_by": [measure.name] if measure else [],
@@ -142,7 +142,7 @@ class LiveTrial:
         self.seed = request.job.trial.seed
         self.dir = request.own.files
         self.prepared = request.prepared
-        self._has_gpu = request.has_gpu
+        self.device = "cuda" if request.has_gpu else "cpu"
         self._checkpoint = request.own.checkpoint
         self._watched = request.job.trial.watched
         self._watched_points = 0
@@ -157,14 +157,6 @@ class LiveTrial:
         """The points since the last checkpoint that were logged for its own step."""
         self._often_late: set[str] = set()
         self._expects_checkpoint: bool | None = None  # None until training is over
-
-    @functools.cached_property
-    def device(self) -> str:
-        if self._has_gpu and find_spec("torch"):
-            import torch
-
-            return "cuda" if torch.cuda.is_available() else "cpu"  # a node can declare false GPUs
-        return "cuda" if self._has_gpu else "cpu"
 
     def log(self, step: int, values: Mapping[str, Any]) -> None:
         self._check_process()

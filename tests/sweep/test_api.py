@@ -76,12 +76,11 @@ def test_a_script_keeps_its_own_analysis_module_and_gets_its_share_of_gpus(lab):
         import os, time
         GPU_SHARE = 0.5
         def train(params, trial):
-            import torch
             while len(os.listdir("here")) < 4:  # all four must run at once
                 open(f"here/{trial.seed}", "w").close()
                 time.sleep(0.05)
-            return {"card": os.environ["CUDA_VISIBLE_DEVICES"], "threads": torch.get_num_threads(),
-                    "right": (trial.device == "cuda") == torch.cuda.is_available()}
+            torch = __import__("torch")  # unseen, or else these false cards would be tried
+            return {"card": os.environ["CUDA_VISIBLE_DEVICES"], "threads": torch.get_num_threads()}
     """
     lab.sweep("samples: 4\nresources: {cpu: 2}\nanalysis: {outcomes: [threads]}", study)
     (lab.folder / "here").mkdir()
@@ -90,12 +89,12 @@ def test_a_script_keeps_its_own_analysis_module_and_gets_its_share_of_gpus(lab):
         import analysis, sweep
         runs = sweep.run("s.yaml")
         import analysis as again
-        print(again.OWNER, sorted(runs["card"]), set(runs["threads"]), runs["right"].all())
+        print(again.OWNER, sorted(runs["card"]), set(runs["threads"]), set(runs["run.device"]))
     """
     lab.write("script.py", script)
     declared = json.dumps({"CPU": 16, "GPU": 2})
     done = lab.run(
-        program=["script.py"], RAY_OVERRIDE_RESOURCES=declared, CUDA_VISIBLE_DEVICES="0,1"
+        program=["script.py"], RAY_OVERRIDE_RESOURCES=declared, CUDA_VISIBLE_DEVICES="98,99"
     )
     assert "Running 4 at a time, each on 2 CPU and 0.5 GPU" in done.stderr
-    assert done.stdout.splitlines()[-1] == "user ['0', '0', '1', '1'] {2} True"
+    assert done.stdout.splitlines()[-1] == "user ['98', '98', '99', '99'] {2} {'cpu'}"

@@ -109,6 +109,19 @@ def test_other_code_or_data_is_told(paired_runs, column, versions, sentence):
 
 
 @pytest.mark.parametrize(
+    ("devices", "is_told"),
+    [
+        (["cpu", "cuda", "cpu", "cuda"], True),
+        (["cpu", "cpu", "cuda", "cuda"], False),
+        ([None, "cuda", "cuda", "cuda"], False),
+    ],
+)
+def test_arms_on_different_kinds_of_device_are_told(paired_runs, devices, is_told):
+    text = warned(paired_runs.assign(**{"run.device": devices * 15}))
+    assert ("different kinds of device" in text) == is_told
+
+
+@pytest.mark.parametrize(
     ("design", "sentence"),
     [
         ({"adaptive": True}, "search was adaptive"),
