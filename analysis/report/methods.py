@@ -71,8 +71,8 @@ def method(result: Analysis) -> list[str]:
     if (rule := result.comparison.design.stop) and (name := result.comparison.stopped_on):
         lines.append(
             f"We planned to test {name} after {listed([f'{n:,}' for n in rule.planned], 20)} "
-            f"draws, and stopped after {rule.taken[-1]:,}. Its interval and p are repeated ones, by "
-            "Lan–DeMets spending of the O'Brien–Fleming kind"
+            f"draws, and stopped after {rule.taken[-1]:,}. Its interval and p are repeated ones, "
+            "by Lan–DeMets spending of the O'Brien–Fleming kind"
             f"{', with Bonferroni’s correction for the arms' * (len(result.arms) > 2)}."
         )
     if spec.resamples:

@@ -18,12 +18,10 @@ warnings.simplefilter("ignore", ConvergenceWarning)  # the number of epochs is f
 
 def train(params: dict[str, Any], trial: Trial) -> dict[str, float]:
     x, y = getattr(datasets, f"load_{params['dataset']}")(return_X_y=True)
-    # Each seed has its own split: a half to train on, a quarter to tune by, a quarter to report.
-    x, x_rest, y, y_rest = train_test_split(
-        x, y, test_size=0.5, stratify=y, random_state=trial.seed
-    )
+    # A half to train on, a quarter to tune by, and a quarter to report.
+    x, x_rest, y, y_rest = train_test_split(x, y, test_size=0.5, stratify=y, random_state=0)
     x_val, x_test, y_val, y_test = train_test_split(
-        x_rest, y_rest, test_size=0.5, stratify=y_rest, random_state=trial.seed
+        x_rest, y_rest, test_size=0.5, stratify=y_rest, random_state=0
     )
     network = MLPClassifier(
         solver=params["optimizer"],
