@@ -21,8 +21,11 @@ from analysis.diagnostics.specifications import specification_table
 from analysis.diagnostics.subgroups import subgroup_table
 from analysis.diagnostics.tuning import search_of, tuning_table
 from analysis.diagnostics.warnings import find_warnings
+from analysis.errors import InputError
 from analysis.spec import Design, Spec
 from analysis.validation import checked
+
+_MOST_WORK = 1e10
 
 
 class Analysis:
@@ -142,4 +145,18 @@ def analyze(
     [{'level': 'OC', 'estimate': -4.0, 'se': 2.0}]
     """
     spec, design = checked(Spec, spec or {}, "analysis"), checked(Design, design or {}, "design")
-    return Analysis(read_inputs(runs.copy(), spec, design))
+    comparison = read_inputs(runs.copy(), spec, design)
+    _refuse_if_slow(comparison)
+    return Analysis(comparison)
+
+
+def _refuse_if_slow(comparison: Comparison) -> None:
+    """Each arm's paired test goes through a matrix of runs × arms, beside a cost of its own."""
+    arms, runs, spec = len(comparison.arms), int(comparison.kept.kept.sum()), comparison.spec
+    tests = arms * len(spec.outcomes) * (1 + len(spec.by))
+    if comparison.has_many_arms and comparison.pairing and tests * (runs * arms + 4e6) > _MOST_WORK:
+        raise InputError(
+            f"analysis.compare: paired tests of {arms:,} arms on {runs:,} runs would take minutes. "
+            "Choose fewer arms with `keep`, name fewer outcomes, or turn pairing off with "
+            "`pair_by: []`."
+        )

@@ -41,7 +41,7 @@ def simulate(keys: dict[str, Any], trial: Trial, workers: int = 4) -> StoredSwee
         confirmation = Confirmation(file, trials, state)
         state.apply(list(confirmation.choose()))
         tested = [each for each, winner in confirmation.trials() if winner]
-        trials, file = [*trials, *tested], file.model_copy(update={"pruning": None})
+        trials, file = [*trials, *tested], file.confirming
     plan = Plan(file.name, yaml12.dump(keys), ".", "", "", "", False, {}, [], trials)
     plan = with_rule(plan, file, state) if file.stop else plan
     stopping = Stopping(plan, tested, state, reason_to_stop) if file.stop else None

@@ -81,6 +81,7 @@ class Fit:
     def __init__(self, sample: Sample, arms: Sequence[str]) -> None:
         self.arms = arms
         self.weights: dict[str, Floats] = {}
+        self._cr2: dict[str, Effect] = {}
         sizes = Counter(sample.arm.tolist())
         self._notes = {arm: _too_few(sizes, arms[0], arm) for arm in arms[1:]}
         fitted = [arm for arm, note in self._notes.items() if not note]
@@ -102,8 +103,11 @@ class Fit:
 
     def cr2(self, arm: str) -> Effect:
         """Errors clustered by the sample's groups, with Satterthwaite's degrees of freedom."""
-        if arm not in self.weights:
-            return Effect(note=self._notes[arm])
+        if arm not in self._cr2:
+            self._cr2[arm] = self._by_cluster(arm) if arm in self.weights else self.hc3(arm)
+        return self._cr2[arm]
+
+    def _by_cluster(self, arm: str) -> Effect:
         weights = self.weights[arm][:, None]
         error = math.sqrt(self._clustered.covariance(weights, self.residuals)[0, 0])
         df = self._clustered.degrees_of_freedom(weights)

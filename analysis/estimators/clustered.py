@@ -53,7 +53,7 @@ class Cr2:
         adjusted = self.adjusted(np.linalg.qr(weights)[0])
         # Estimates s and t have the G × G matrix diag(own[:, s, t]) − fitted[:, s] fitted[:, t]ᵀ.
         own = np.stack([self._sum @ (adjusted * a[:, None]) for a in adjusted.T], axis=1)
-        fitted = np.stack([self._sum @ (self._basis * a[:, None]) for a in adjusted.T], axis=1)
+        fitted = np.stack([(self._sum * a).tocsr() @ self._basis for a in adjusted.T], axis=1)
         shared = fitted @ fitted.mT  # [G, q, q]
         if not math.isclose(np.trace((own - shared).sum(axis=0)), count, rel_tol=1e-6):
             return math.nan

@@ -326,6 +326,11 @@ class SweepFile(AnalysisFile, Block):
         return tuple(self.command) if self.command else str(self.study)
 
     @property
+    def confirming(self) -> Self:
+        """As it holds for the confirming runs."""
+        return self.model_copy(update={"search": "random", "pruning": None})
+
+    @property
     def settled(self) -> tuple[str, ...]:
         """The statuses of trials that do not run again."""
         return ("finished", "pruned") if self.is_pruned else ("finished",)

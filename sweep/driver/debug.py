@@ -17,6 +17,7 @@ from sweep.driver.inputs import accept_suggestion, describe_inputs, prepare
 from sweep.driver.plan import CheckedSweep, check
 from sweep.driver.staging import Staging
 from sweep.scheduler.scheduler import Scheduler
+from sweep.scheduler.winners import Confirmation
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import Journal, holding, read_state
 from sweep.store.plan import PlannedTrial, find_trial
@@ -34,7 +35,12 @@ def debug(source: Source, name: str | None) -> Record:
         sweep = check(source)
         alone = {"retries": 0, "timeout": None, "storage": None}
         sweep = replace(sweep, file=sweep.file.model_copy(update=alone))
-        trial = find_trial(sweep.trials, name) if name else sweep.trials[0]
+        is_stored = sweep.file.is_adaptive or sweep.file.confirm  # some trials' parameters are
+        state = read_state(SweepFolder.named(sweep.file.name)) if is_stored else State()
+        confirming = [
+            t for t, winner in Confirmation(sweep.file, sweep.trials, state).trials() if winner
+        ]
+        trial = find_trial([*sweep.trials, *confirming], name) if name else sweep.trials[0]
         for warning in preflight.file_warnings(sweep):
             screen.warn(warning)
         inputs, scratch = describe_inputs(sweep), SweepFolder(snapshot.folder.with_name("debug"))
@@ -42,9 +48,9 @@ def debug(source: Source, name: str | None) -> Record:
             code = Code(snapshot, sweep.study, journal)
             prepare(sweep, inputs, code.version, journal)
             scheduler = Scheduler(
-                sweep.file,
+                sweep.file.confirming if trial.stage == "confirm" else sweep.file,
                 [trial, *(other for other in sweep.trials if other is not trial)],
-                _with_stored_suggestion(sweep, trial),
+                _with_suggestion_alone(state, trial),
                 inputs=lambda key: inputs.of(key) | {"code": code.version},
                 accept=partial(accept_suggestion, sweep, inputs),
                 curves=journal.curves,
@@ -57,11 +63,9 @@ def debug(source: Source, name: str | None) -> Record:
     return record
 
 
-def _with_stored_suggestion(sweep: CheckedSweep, trial: PlannedTrial) -> State:
-    state = State()
-    if sweep.file.is_adaptive:
-        stored = read_state(SweepFolder.named(sweep.file.name))[trial.key]
-        state.records[trial.key] = Record(suggestion=stored.suggestion, params=stored.params)
+def _with_suggestion_alone(stored: State, trial: PlannedTrial) -> State:
+    state, record = State(), stored[trial.key]
+    state.records[trial.key] = Record(suggestion=record.suggestion, params=record.params)
     return state
 
 

@@ -59,8 +59,7 @@ class Stages:
             self._journal.record(*chosen)
             self._replan()
         self._name_winners({event["trial"] for event in chosen})
-        unsearched = file.model_copy(update={"search": "random", "pruning": None})
-        self.scheduler = self._scheduler(unsearched, self._confirming)
+        self.scheduler = self._scheduler(file.confirming, self._confirming)
         yield self._work()
 
     def _is_confirming(self) -> bool:

@@ -71,6 +71,7 @@ def test_results_cover_errors_clauses_and_units_and_a_high_beta_empties_them(sma
     epochs = json.loads((trial.dir / "epochs.json").read_text())
     assert epochs[results["best_epoch"] - 1]["accuracy"] == results["accuracy"]
     costly = small.model_copy(update={"beta": 1e4})
+    trial.state = None
     assert results_of(costly, trial)["kl"] < results["kl"] / 2
 
 

@@ -153,3 +153,12 @@ def test_resampling_follows_the_seed_and_not_the_other_outcomes(runs):
 
     assert low() == low(outcomes=["entropy", "loss"]) != low(seed=1)
     assert np.isnan(low(resamples=0))
+
+
+def test_a_paired_analysis_that_would_take_minutes_is_refused_at_once():
+    runs = pd.DataFrame({"arm": [*range(500)] * 20, "seed": np.arange(10_000) // 500})
+    runs = runs.assign(x=1.0, y=1.0, z=1.0)
+    spec = {"compare": "arm", "pair_by": ["seed"], "outcomes": ["x", "y"]}
+    assert len(analyze(runs, spec).arms) == 500
+    with pytest.raises(InputError, match="500 arms on 10,000 runs would take minutes"):
+        analyze(runs, spec | {"outcomes": ["x", "y", "z"]})

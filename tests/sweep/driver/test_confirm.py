@@ -1,5 +1,7 @@
 """A search, and then its winners on fresh seeds, through the commands that a user gives."""
 
+import json
+
 import pytest
 
 import sweep
@@ -103,6 +105,9 @@ def test_a_whole_sweep_with_a_cell_that_fails(lab):
     assert best == winners()
     names = {run.info.run_name: run.data.tags["sweep.stage"] for run in lab.mlflow_runs()}
     assert (len(names), names["arm=a #1"], names["arm=a confirm #1"]) == (13, "search", "confirm")
+
+    debugged = json.loads(lab.expect("debug", "s.yaml", "arm=a confirm #1").stdout)
+    assert debugged == sweep.trial("s", "arm=a confirm #1").results
 
     lab.write("more.py", "def measure(params, trial):\n    return {'z': params['x']}")
     lab.expect("backfill", "s", "--with", "more.py:measure")
