@@ -55,11 +55,20 @@ def _edges(search: Search, ranges: Sequence[Range]) -> Iterator[str]:
         values = " to ".join(dict.fromkeys([short(best.min()), short(best.max())]))
         whose = "the values that were tried go" if first.is_observed else "the range goes"
         if_possible = " if it can be negative" * (wider[0] < 0 <= low)
+        arms, place = (
+            cell_names(search.comparison, cells),
+            f"the {edge} edge of the range of {name}",
+        )
+        seen, theirs = (
+            f"The best trials of {arms} lie at {place}",
+            f"They have {values}, and {whose}",
+        )
+        if not wider[0] <= best.min() <= best.max() <= wider[1]:  # another parameter put them there
+            seen = f"With the other parameters held equal, scores of {arms} improve up to {place}"
+            theirs = whose.capitalize()
         yield (
-            f"The best trials of {cell_names(search.comparison, cells)} lie at the {edge} edge of "
-            f"the range of {name}, so a better value may lie beyond. They have {values}, and "
-            f"{whose} from {short(low)} to {short(high)}. Try {short(wider[0])} to "
-            f"{short(wider[1])}{if_possible}."
+            f"{seen}, so a better value may lie beyond. {theirs} from {short(low)} to "
+            f"{short(high)}. Try {short(wider[0])} to {short(wider[1])}{if_possible}."
         )
 
 

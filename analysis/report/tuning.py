@@ -65,7 +65,7 @@ def _sentence(search: Search, group: Group, curves: list[Curve]) -> str:
             grade = " (within noise)" if evidence == "none" else f" ({evidence} evidence)"
             spans.append(f"{start}{counted(budgets[-1], 'trial')}{grade * bool(evidence)}")
         claims.append(f"{f'{name(arm)} leads' if arm else 'no arm leads'} after {listed(spans)}")
-    if len(claims) > 1 and {lead.evidence for lead in found} == {"none"}:
+    if {lead.evidence for lead in found} == {"none"}:
         claims = [f"no arm clearly leads at any budget up to {found[-1].budget:,} trials"]
     # Beyond the bands, the median is only the luckiest trial.
     bounded = [b for b, *_ in found if all(np.isfinite(_at(curve, b)).all() for curve in curves)]
