@@ -1,11 +1,13 @@
 """Whether the Triton kernels are right and faster on this card, asked before a trial trains."""
 
 import copy
+import hashlib
 import math
 import statistics
 import time
 import warnings
 from dataclasses import replace
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -20,6 +22,17 @@ from agents.step import make_optimiser, make_step, mean_objective
 
 _RELATIONS = 16
 _TURNS = 9
+_SIZES = (
+    "arch",
+    "speaker_layers",
+    "listener_layers",
+    "width",
+    "heads",
+    "feedforward",
+    "batch_size",
+    "vocab_size",
+    "max_length",
+)
 # Rounding gives about 1e-6. A gradient may move more, if it tips one of FA's maxima.
 _OBJECTIVE_TOLERANCE, _GRADIENT_TOLERANCE = 1e-4, 1e-2
 
@@ -29,13 +42,33 @@ def triton_passes(params: Params, device: str) -> bool:
     if device == "cpu":
         return False
     try:
-        flaw = find_flaw(params, device)
+        flaw = _remembered_flaw(params, device)
     except Exception as error:  # Triton's compiler and the driver raise all kinds.
         flaw = f"fail ({type(error).__name__}: {error})"
     if flaw:
         message = f"The Triton kernels {flaw}, so the game trains in plain torch."
         warnings.warn(message, RuntimeWarning, stacklevel=2)
     return not flaw
+
+
+def _remembered_flaw(params: Params, device: str) -> str:
+    """Found once for each card and size, so that no later timing changes a seed's dropout."""
+    from triton import __version__ as triton_version
+    from triton.runtime.cache import get_cache_manager
+
+    code = [file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py"))]
+    card = torch.cuda.is_available() and torch.cuda.get_device_name()
+    facts = [code, card, torch.__version__, triton_version, *(getattr(params, n) for n in _SIZES)]
+    cache = get_cache_manager(hashlib.sha256(repr(facts).encode()).hexdigest())
+    if not (path := cache.get_file("flaw.txt")):
+        try:
+            flaw = find_flaw(params, device)
+        except torch.AcceleratorError as error:  # It ends this trial, whose retry must not meet it.
+            if "out of memory" in str(error):
+                raise
+            flaw = f"fail ({error})"
+        path = cache.put(flaw or "", "flaw.txt")
+    return (flaw := Path(path).read_text()) and f"{flaw} (to check again, delete {path})"
 
 
 def find_flaw(params: Params, device: str) -> str | None:

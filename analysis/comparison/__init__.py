@@ -1,6 +1,6 @@
 """Which runs enter each comparison, and the regression on them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -47,6 +47,7 @@ class Comparison:
     kept: Selection
     has_named_outcomes: bool
     search: "Comparison | None" = None  # the stage before, if these runs confirm
+    held_equal: Sequence[str] = ()  # controls that were added since the cells are uneven
 
     @property
     def searched(self) -> "Comparison":
@@ -111,8 +112,9 @@ class Comparison:
     def decision(self, name: str) -> str | None:
         """What the stopping rule makes of that outcome at its last look."""
         assert self.design.stop
-        effects = [self.fits[name].leading(arm) for arm in self.arms[1:]]
-        return decide(effects, self.design.stop, self.spec.outcomes[name].goal)
+        fit, goal = self.fits[name], self.spec.outcomes[name].goal
+        effects = [fit.leading(arm) for arm in self.arms[1:] if arm in fit.sample.arm]
+        return decide(effects, len(self.arms) - 1, self.design.stop, goal)
 
     def anytime_interval(self, name: str, effect: Effect) -> tuple[float, float] | None:
         """For a sweep that was extended after an analysis. It is narrowest at the size then."""

@@ -71,7 +71,7 @@ def read_inputs(runs: pd.DataFrame, asked: Spec, design: Design) -> Comparison:
         held = _holding_equal(confirmed.spec, uneven)
         confirmed = _stage(runs, held, confirmed.design, origin, confirming)
     search = _stage(runs, asked, design.model_copy(update=unstopped), origin, ~confirming)
-    return replace(confirmed, search=search)
+    return replace(confirmed, search=search, held_equal=uneven)
 
 
 def _confirming(runs: pd.DataFrame, spec: Spec, design: Design) -> Mask:

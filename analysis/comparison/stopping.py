@@ -1,6 +1,5 @@
 """An effect as a stopping rule sees it at a look, and what the rule then decides."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 from analysis.comparison.regression import ALPHA, Effect
@@ -26,9 +25,9 @@ def verdict(effect: Effect, rule: StoppingRule, goal: Goal | None) -> str | None
     return None
 
 
-def decide(effects: Collection[Effect], rule: StoppingRule, goal: Goal | None) -> str | None:
-    """Every arm needs a verdict. The sweep's is then that of the best."""
-    intervals = (repeated(effect, rule, len(effects), with_p=False) for effect in effects)
-    if None in (verdicts := {verdict(each, rule, goal) for each in intervals}):
+def decide(effects: list[Effect], arms: int, rule: StoppingRule, goal: Goal | None) -> str | None:
+    """Each arm that has runs needs a verdict. The sweep's is then that of the best."""
+    intervals = (repeated(effect, rule, arms, with_p=False) for effect in effects)
+    if None in (verdicts := {verdict(each, rule, goal) for each in intervals} or {None}):
         return "inconclusive" if rule.shares[-1] == 1 else None
     return next(each for each in ("better", "equivalent", "worse") if each in verdicts)

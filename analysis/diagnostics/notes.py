@@ -11,7 +11,7 @@ from analysis.diagnostics.exclusions import asked_about
 from analysis.diagnostics.stopping import stopping_notes
 from analysis.runs.columns import find_column, names_of_column, read_column
 from analysis.runs.statuses import unknown_words
-from analysis.wording import listed
+from analysis.wording import counted, listed
 
 
 def find_notes(comparison: Comparison) -> Iterator[str]:
@@ -78,8 +78,14 @@ def _what_was_confirmed(comparison: Comparison) -> Iterator[str]:
             f"The settings were not tuned for each {spec.compare}, and only the confirming runs "
             "are compared. To compare the search runs, add `keep: {stage: search}`."
         )
-    if spec.outcomes != comparison.searched.spec.outcomes:
-        names = listed(cell_columns(comparison))
+    to_come = np.isin(comparison.origin.status[comparison.searched.planned], [*UNFINISHED]).sum()
+    if to_come and comparison.kept.kept.any():
+        yield (
+            f"The search has {counted(int(to_come), 'trial')} to go. The confirmed settings were "
+            "chosen before, and may no longer be the best."
+        )
+    if comparison.held_equal:
+        names = listed(comparison.held_equal)
         yield (
             f"The arms do not have equally many confirming runs for each {names}, so the effects "
             f"hold {names} equal. The arms' overall means do not."

@@ -38,20 +38,23 @@ def stopping_notes(comparison: Comparison) -> Iterator[str]:
         f"The stopping rule ended the sweep as {rule.reason} at {look}, after {draws:,} of at most "
         f"{counted(most, 'draw')}.{_saving(comparison, rule)}"
     )
-    if name := comparison.stopped_on:
-        goal, baseline = (
-            comparison.spec.outcomes[name].goal,
-            comparison.arm_name(comparison.arms[0]),
-        )
-        claims = [
-            f"{comparison.arm_name(arm)} is {_CLAIMS[verdict(effect, rule, goal)]} {baseline}"
-            for arm, effect in comparison.effects[name].items()
-        ]
-        margin = f", and within ± {label(rule.margin)} equivalent" if rule.margin else ""
-        yield (
-            f"On {name}, {listed(claims)}, where {'lower' if goal == 'minimize' else 'higher'} is "
-            f"better{margin}. Its interval and p are the repeated ones, which allow for the looks."
-        )
+    if not (name := comparison.stopped_on):
+        return
+    if comparison.decision(name) != rule.reason:
+        yield "That was by the sweep's own analysis. This one differs, and would not have ended so."
+    goal, arm_name = comparison.spec.outcomes[name].goal, comparison.arm_name
+    baseline = arm_name(comparison.arms[0])
+    claims = [
+        f"{arm_name(arm)} has no estimate"
+        if effect.note
+        else f"{arm_name(arm)} is {_CLAIMS[verdict(effect, rule, goal)]} {baseline}"
+        for arm, effect in comparison.effects[name].items()
+    ]
+    margin = f" Within ± {label(rule.margin)} counts as equivalent." if rule.margin else ""
+    yield (
+        f"On {name}, {listed(claims)}, where {'lower' if goal == 'minimize' else 'higher'} is "
+        f"better.{margin} Its interval and p are the repeated ones, which allow for the looks."
+    )
 
 
 def _saving(comparison: Comparison, rule: StoppingRule) -> str:
@@ -69,14 +72,10 @@ def stopping_warnings(comparison: Comparison) -> Iterator[str]:
     rule, extended_from = comparison.design.stop, comparison.design.extended_from
     if rule and rule.reason and len(rule.planned) > 1:
         is_early = rule.shares[-1] < 1 and rule.reason != "equivalent"
-        others = (
-            f"All p-values but that of {name}"
-            if (name := comparison.stopped_on)
-            else "The p-values"
-        )
+        which = f"Only the p-value of {name}" if (name := comparison.stopped_on) else "No p-value"
         yield (
             "An estimate at an early stop tends to be too large. " * is_early
-            + f"{others} are not adjusted for stopping, and nor are the checks and subgroups."
+            + f"{which} is adjusted for stopping. The checks and subgroups are not."
         )
     if extended_from:
         yield (

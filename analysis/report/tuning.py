@@ -64,7 +64,7 @@ def _sentence(search: Search, group: Group, curves: list[Curve]) -> str:
             start = f"{budgets[0]:,} to " * (len(budgets) > 1)
             grade = " (within noise)" if evidence == "none" else f" ({evidence} evidence)"
             spans.append(f"{start}{counted(budgets[-1], 'trial')}{grade * bool(evidence)}")
-        claims.append(f"{f'{name(arm)} leads' if arm else 'no arm leads'} after {listed(spans)}")
+        claims.append(f"{f'{name(arm)} leads' if arm else 'no arm leads'} with {listed(spans)}")
     if {lead.evidence for lead in found} == {"none"}:
         claims = [f"no arm clearly leads at any budget up to {found[-1].budget:,} trials"]
     # Beyond the bands, the median is only the luckiest trial.

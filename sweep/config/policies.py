@@ -67,6 +67,7 @@ def _on_or_off(example: str) -> BeforeValidator:
 def _seconds(value: Any) -> Any:
     if not isinstance(value, str):
         return value
+    value += "s" * value.isdecimal()
     if not re.fullmatch(f"(?:{_AMOUNT})+", text := value.lower()):
         raise ValueError(f"`{value}` is no duration. Write it as 2h, 90m, 1h30m or in seconds.")
     return sum(float(amount) * _SECONDS[unit[0]] for amount, unit in re.findall(_AMOUNT, text))

@@ -263,6 +263,8 @@ class SweepFile(AnalysisFile, Block):
             if name in self.random and not (name == self.compared and listed(self.random[name])):
                 problem = f"`confirm` needs a best setting for each `{name}`. Move it to `grid`."
                 raise Complaint(("random", name), problem)
+        if self.confirm and self.compared and self.confirm.samples < 2:
+            raise Complaint(("confirm", "samples"), "comparing the winners takes at least 2.")
         return self
 
     @model_validator(mode="after")
@@ -309,6 +311,11 @@ class SweepFile(AnalysisFile, Block):
         """
         axes = [n for n in self.varied_axes if self.random or (self.confirm and n in self.by)]
         return list(dict.fromkeys(filter(None, [self.compared, *axes])))
+
+    @property
+    def tuned(self) -> list[str]:
+        """The parameters in which the trials of a group differ."""
+        return [name for name in (*self.varied_axes, *self.random) if name not in self.group_names]
 
     @property
     def by(self) -> list[str]:

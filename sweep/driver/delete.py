@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 
 from rich.filesize import decimal
 
-from sweep.results.stored import find_folder
+from sweep.results.ranking import file_of
+from sweep.results.stored import StoredSweep, find_folder
 from sweep.screen import count, printable, say, warn
 from sweep.store.folder import SweepFolder, home
 from sweep.store.journal import JournalReader, forget_trials, journal_id, locked, read_state
 from sweep.store.plan import load_plan
 from sweep.store.removal import Removal
+from sweep.store.stopping import needed
 from sweep.study import InputError
 from sweep.tracking import location
 
@@ -60,6 +62,8 @@ def delete(name: str, only_stale: bool, in_chosen_mlflow: bool, is_confirmed: bo
                 say(f"  {count(len(chosen.runs) if chosen else 0, 'run')} in {where}")
             else:
                 say(f"{where} is left as it is. To delete the runs there too, add --mlflow now.")
+        if stale and _awaits_extension(folder):
+            warn("longer trials have yet to start. Without these, they train from the beginning.")
         if not (is_confirmed or _agrees()):
             say("Nothing was deleted.")
             return False
@@ -80,6 +84,14 @@ def delete(name: str, only_stale: bool, in_chosen_mlflow: bool, is_confirmed: bo
 
 def _stale(folder: SweepFolder) -> set[str]:
     return read_state(folder).records.keys() - {trial.key for trial in load_plan(folder).trials}
+
+
+def _awaits_extension(folder: SweepFolder) -> bool:
+    stored = StoredSweep.in_folder(folder)
+    is_waiting = any(
+        not stored.state[t.key].last_started for t in needed(stored.plan, stored.state)
+    )
+    return is_waiting and file_of(stored).extend_on is not None
 
 
 def _runs(name: str, stale: set[str] | None, journal: str | None) -> "RunDeletion | None":

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from analysis.validation import Complaint, unknown
+from analysis.wording import listed
 from sweep.config.blocks import Params
 from sweep.config.command import placeholders
 from sweep.config.schema import SweepFile
 from sweep.config.source import Source
 from sweep.config.space import Space
-from sweep.config.trials import emptied, expand, group_of, possibilities, with_cells
+from sweep.config.trials import emptied, expand, possibilities, with_cells
 from sweep.screen import aligned, count
 from sweep.store.plan import PlannedTrial
 from sweep.study import InputError
@@ -190,8 +191,7 @@ def plan_as_text(sweep: CheckedSweep) -> str:
         rows.append([trial.key, str(trial.draw), str(trial.seed), *values])
     lines.append(aligned(rows))
     if file.confirm:
-        cells = count(len({group_of(file, trial.params) for trial in trials}), "best setting")
-        lines.append(f"Then {cells} will run on {count(file.confirm.samples, 'fresh seed')}.")
+        lines.append(what_is_confirmed(file))
     if file.stop:
         draws = ", ".join(map(str, file.stop.draws((file.confirm or file).samples)))
         lines.append(f"It looks at {file.stop.outcome} after {draws} draws, and may stop there.")
@@ -209,3 +209,12 @@ def _may_apply(file: SweepFile, params: Params, name: str) -> bool:
         test.admits(params[other]) if other in params else _may_apply(file, params, other)
         for other, test in file.when.get(name, {}).items()
     )
+
+
+def what_is_confirmed(file: SweepFile) -> str:
+    assert file.confirm
+    best = listed(file.tuned) if file.tuned else "setting"
+    each = f" for each {listed(file.group_names)}" if file.group_names else ""
+    text = f"The best {best}{each} will then run on {count(file.confirm.samples, 'fresh seed')}."
+    hint = " To have a winner for each data set, name its parameter under `analysis.by`."
+    return text + hint * (len(file.tuned) > 1 and not file.random and not file.by)

@@ -14,12 +14,14 @@ from sweep.config.command import placeholders
 from sweep.config.schema import RANDOM_DRAWS, SECTIONS, SweepFile
 from sweep.config.trials import group_of
 from sweep.driver.inputs import Inputs
-from sweep.driver.plan import CheckedSweep
+from sweep.driver.plan import CheckedSweep, what_is_confirmed
+from sweep.scheduler.scheduler import Scheduler
+from sweep.scheduler.winners import copied_seeds
 from sweep.screen import count
 from sweep.store.journal import Journal
 from sweep.store.plan import Plan, load_plan
 from sweep.store.state import Record, State
-from sweep.store.stopping import decision
+from sweep.store.stopping import needed
 from sweep.study import InputError
 from sweep.values import digest, texts_in
 
@@ -37,11 +39,20 @@ _LOOKALIKES = {
 }
 
 
-def introduce(sweep: CheckedSweep, plan: Plan, inputs: Inputs, code: str, journal: Journal) -> None:
+def introduce(
+    sweep: CheckedSweep,
+    plan: Plan,
+    scheduler: Scheduler,
+    inputs: Inputs,
+    code: str,
+    journal: Journal,
+) -> None:
+    file = sweep.file
     records = {trial.key: journal.state[trial.key] for trial in plan.trials}
-    left = sum(record.status not in sweep.file.settled for record in records.values())
-    left = 0 if decision(plan, journal.state) else left
+    left = sum(records[t.key].status not in file.settled for t in needed(plan, journal.state))
     screen.say(f"{plan.name}: {count(len(records), 'trial')}, {left or 'none'} to run.")
+    if file.confirm and scheduler.unsettled:
+        screen.say(what_is_confirmed(file))
     for note in inputs.notes:
         screen.say(f"Note: {note}", "yellow")
     for warning in (*file_warnings(sweep), *_changes(sweep, records, inputs, code, journal)):
@@ -51,6 +62,9 @@ def introduce(sweep: CheckedSweep, plan: Plan, inputs: Inputs, code: str, journa
             f"This plan leaves out {count(gone, 'finished trial')} of the last one. "
             "Nothing is deleted: running the earlier file or overrides brings it all back."
         )
+    if file.extend_on and left and (gone or scheduler.shorter):
+        longer = len(scheduler.shorter) or "None"
+        screen.say(f"{longer} of its trials can continue one with a lower {file.extend_on}.")
 
 
 def file_warnings(sweep: CheckedSweep) -> Iterator[str]:
@@ -69,11 +83,7 @@ def file_warnings(sweep: CheckedSweep) -> Iterator[str]:
             )
     if file.is_adaptive and file.samples <= RANDOM_DRAWS:
         yield f"tpe adapts only after {RANDOM_DRAWS} random draws. Raise `samples` beyond that."
-    if file.confirm and not file.command and file.sections_of("seed"):
-        yield (
-            "confirming runs all get the winner's parameter `seed`. If the study seeds itself "
-            "with that, they are copies. Remove it, and use `trial.seed`."
-        )
+    yield from copied_seeds(file)
     if file.command and (repeats := _repeats(sweep)):
         if file.sections_of("seed"):
             fix = "Remove the parameter `seed`, and pass `{seed}` in `command`."

@@ -43,7 +43,7 @@ def run_sweep(source: Source, address: str | None) -> SweepStatus:
             stages = Stages(sweep, inputs, code, git, journal, began)
             if isinstance(stages.scheduler.problem, Complaint):  # about trials that are stored
                 raise source.refusal(stages.scheduler.problem)
-            preflight.introduce(sweep, stages.plan, inputs, code.version, journal)
+            preflight.introduce(sweep, stages.plan, stages.scheduler, inputs, code.version, journal)
             execute(sweep, journal, stages, sync, address)
             sync.is_hurried = stages.scheduler.is_out_of_time
             if stages.scheduler.is_out_of_time and stages.scheduler.unsettled:

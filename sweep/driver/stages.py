@@ -24,6 +24,7 @@ from sweep.store.folder import home
 from sweep.store.journal import Journal, JournalReader
 from sweep.store.plan import Plan, PlannedTrial, known_trials
 from sweep.store.state import Event, State
+from sweep.store.stopping import decision
 from sweep.values import brief
 from sweep.worker.job import Assignment, Job
 
@@ -68,6 +69,7 @@ class Stages:
         return (
             all(state[key].status == "failed" for key in self.scheduler.unsettled)
             and any(state[trial.key].status == "pending" for trial in self._confirming)
+            and not decision(self.plan, state)
             and not any(self._confirmation.choose())
         )
 
@@ -92,8 +94,7 @@ class Stages:
             self.plan = with_rule(self.plan, sweep.file, self._journal.state)
 
     def _name_winners(self, new: set[str]) -> None:
-        file = self._sweep.file
-        tuned = [name for name in (*file.varied_axes, *file.random) if name not in file.group_names]
+        tuned = self._sweep.file.tuned
         for group, winner in self._confirmation.winners().items():
             whose = f" with {group}" if group else ""
             if not winner:

@@ -71,6 +71,11 @@ def _design(subject: Subject, asked: Instructions) -> analysis.Design:
     declared = declared_design(asked, subject.runs)
     design = subject.design if subject.own.source.data else declared
     changes = {"objective": declared.objective or design.objective}
+    if design.tuned_for and design.objective and design.objective != changes["objective"]:
+        raise InputError(
+            f"the confirmed settings were chosen by {design.objective.metric}, so `objective` "
+            "cannot change here. Change it in the sweep file, and run the sweep again."
+        )
     if given := asked.file.design:
         changes |= {key: getattr(given, key) for key in given.model_fields_set}
     return design.model_copy(update=changes)

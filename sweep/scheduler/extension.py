@@ -48,9 +48,26 @@ def shorter_trials(
     return {key: others for key, others in found.items() if others}
 
 
-def inherited_points(parent: Record, curves: Curves) -> Iterator[list[Any]]:
+def closing_points(file: SweepFile, parent: Record, curves: Curves) -> set[tuple[str, int]]:
+    """Those of a last evaluation. A program does not say when it saves, so they are guessed."""
+    if not file.command:
+        return {(name, step) for name, step in parent.closing}
+    last = max((curve.steps[-1] for curve in curves.values()), default=0)
+    single = [name for name, curve in curves.items() if curve.steps.tolist() == [last]]
+    return {(name, last) for name in single if len(single) < len(curves)}
+
+
+def doubts(file: SweepFile, closing: set[tuple[str, int]]) -> Iterator[str]:
+    for name, step in closing:
+        if file.best_step and name == file.best_step.metric:
+            yield (
+                f"`best_step` will not see the shorter trial's last {name}: at step {step}, it "
+                "was taken for a closing evaluation, which a longer run would not have made there."
+            )
+
+
+def inherited_points(curves: Curves, closing: set[tuple[str, int]]) -> Iterator[list[Any]]:
     """In batches, as a `points` event has them."""
-    closing = {(name, step) for name, step in parent.closing}
     points = (point for _, point in curves.points() if point[:2] not in closing)
     while batch := list(itertools.islice(points, _BATCH)):
         together = itertools.groupby(batch, key=lambda point: (point[1], point[3]))

@@ -91,7 +91,8 @@ class Halving(Pruner):
 
     def __init__(self, rule: Pruning, objective: Objective, groups: Mapping[str, str]) -> None:
         super().__init__(rule, objective, groups)
-        self._first = rule.warmup
+        self._first: defaultdict[str, int] = defaultdict(lambda: rule.warmup)
+        """The step of each group's first rung."""
         self._losses: defaultdict[str, dict[str, list[float]]] = defaultdict(dict)
         """By group and trial, at each rung that it has reached."""
         self._studies: dict[str, tuple[optuna.Study, dict[str, optuna.Trial]]] = {}
@@ -99,10 +100,10 @@ class Halving(Pruner):
 
     def add(self, key: str, step: int, value: float) -> None:
         super().add(key, step, value)
-        self._first = self._first or max(step, 0)
         others = self._losses[group := self._groups[key]]
+        first = self._first[group] = self._first[group] or max(step, 0)
         losses, factor = others.setdefault(key, []), self._rule.factor
-        while 0 < self._first * factor ** (rung := len(losses)) <= step and key not in self._behind:
+        while 0 < first * factor ** (rung := len(losses)) <= step and key not in self._behind:
             rivals = sum(len(other) > rung for other in others.values())
             if self._report(group, key, rung, self._last[key][1]) and rivals >= self._rule.after:
                 self._behind.add(key)
@@ -115,7 +116,7 @@ class Halving(Pruner):
             self._studies.pop(self._groups[key], None)  # Optuna cannot take a value back
 
     def watched(self, key: str) -> tuple[str, int] | None:
-        return self.curve, max(self._first, 1)
+        return self.curve, max(self._first[self._groups[key]], 1)
 
     def _is_behind(self, key: str, step: int, loss: float) -> bool:
         return key in self._behind

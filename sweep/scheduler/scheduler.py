@@ -134,8 +134,9 @@ class Scheduler:
 
     def look(self) -> None:
         """Take any look that is due."""
-        for found in self.stopping.looks(self.unsettled) if self.stopping else ():
-            self.warnings.append(found) if isinstance(found, str) else self._decide(found)
+        if self.stopping:
+            for event in self.stopping.looks(self.unsettled, self.warnings.append):
+                self._decide(event)
 
     def reserve(self, ticket: str) -> bool:
         """Whether there is work for one more worker."""
@@ -243,7 +244,9 @@ class Scheduler:
         self._warn(key, event.pop("warnings", []))
         if parent := event.get("parent"):
             theirs, curves = self.state[parent], self._curves_of(parent)
-            for points in extension.inherited_points(theirs, curves):
+            closing = extension.closing_points(self.file, theirs, curves)
+            self._warn(key, extension.doubts(self.file, closing))
+            for points in extension.inherited_points(curves, closing):
                 self._observe(self._decide({"event": "points", "points": points, "trial": key}))
             self._first_steps[key] = extension.first_steps(curves)
             differs = extension.has_changed(theirs, event, self.file.extend_on or "")

@@ -50,8 +50,8 @@ class Stopping:
         self.to_come = [draws for draws in self.plan.looks if draws > max(self._taken, default=0)]
         self._ended = 0
 
-    def looks(self, unsettled: Set[str]) -> Iterator[Event | str]:
-        """An event for each that is due, or a warning where one can tell nothing."""
+    def looks(self, unsettled: Set[str], warn: Callable[[str], None]) -> Iterator[Event]:
+        """An event for each that is due. One that can tell nothing is skipped, with a warning."""
         # Only whole draws from the first on, since the order of finishing may depend on results.
         while self._ended < len(self.trials) and self.trials[self._ended].key not in unsettled:
             self._ended += 1
@@ -59,11 +59,20 @@ class Stopping:
         while self.to_come and not self.reason and all(t.draw >= self.to_come[0] for t in rest):
             draws = self.to_come.pop(0)
             try:
+                self._require_runs(draws)
                 self.reason = self.test(self.plan, self.state, [*self._taken, draws])
             except NoEstimate as error:
-                yield f"`stop` cannot look after {draws} draws: {error}"
+                warn(f"`stop` cannot look after {draws} draws: {error}")
                 continue
             self._taken.append(draws)
             look = {"rule": self.plan.stop_rule, "draws": draws, "reason": self.reason}
             last = next(trial for trial in reversed(self.trials) if trial.draw < draws)
             yield {"event": "looked", "trial": last.key, **look}
+
+    def _require_runs(self, draws: int) -> None:
+        """An outage must not use up the looks, since no trial is retried after the last."""
+        new = [
+            self.state[t.key] for t in self.trials if max(self._taken, default=0) <= t.draw < draws
+        ]
+        if 2 * sum(each.status == "failed" and not each.has_diverged for each in new) >= len(new):
+            raise NoEstimate("half or more of its new trials failed. The next run retries them.")

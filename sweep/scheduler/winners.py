@@ -17,6 +17,7 @@ from sweep.values import digest
 
 _FRESH = 2**30
 """Confirming runs take the seeds of the draws from here on, which no search reaches."""
+_SEEDS = ("seed", "random_seed", "manual_seed", "random_state")
 
 
 @dataclass
@@ -55,6 +56,14 @@ def ranked_settings(
     return dict(groups)
 
 
+def copied_seeds(file: SweepFile) -> Iterator[str]:
+    for name in filter(file.sections_of, _SEEDS if file.confirm else ()):
+        yield (
+            f"All confirming runs get their winner's `{name}`. If training is seeded with that, "
+            f"they are copies. Remove it, and use `{'{seed}' if file.command else 'trial.seed'}`."
+        )
+
+
 class Confirmation:
     """The second stage of a sweep, as the journal's `chosen` events leave it."""
 
@@ -81,6 +90,7 @@ class Confirmation:
                 "trial": next(iter(best.scores)),
                 "cell": self._cell(group),
                 "runs": runs,
+                "unscored": best.unscored,
                 "was_seen": was_seen or before.get("was_seen", False),
             }
 
@@ -101,16 +111,26 @@ class Confirmation:
     def notes(self) -> Iterator[str]:
         if seen := [g or "the sweep" for g in self._groups if self._chosen(g).get("was_seen")]:
             yield (
-                f"For {listed(seen)}, confirming runs had been seen before the best setting "
-                "changed and was confirmed again. If their results led to that, the comparison "
-                "is biased."
+                f"For {listed(seen)}, confirming runs had been seen before the sweep was changed "
+                "and these took their place. If their results led to that, the comparison is "
+                "biased."
             )
+        if lucky := [g or "the sweep" for g in self._groups if self._chosen(g).get("unscored")]:
+            yield (
+                f"For {listed(lucky)}, the best setting failed or was pruned on some of its seeds "
+                "in the search. It won by the mean of the rest, which flatters it."
+            )
+        yield from copied_seeds(self._file)
 
     def _chosen(self, group: str) -> Event:
         return self._state.winners.get(self._cell(group), {})
 
     def _cell(self, group: str) -> str:
-        return digest([self._file.target, self._file.seed, self._file.version, group])[:16]
+        """Unlike the group's name, it stays the same when an axis gains a second value."""
+        file = self._file
+        names = {*file.group_names, *(n for n in file.axes if file.random or n in file.by)}
+        values = {name: self._groups[group].get(name) for name in sorted(names)}
+        return digest([file.target, file.version, values])[:16]
 
     def _trial(self, params: Params, draw: int) -> PlannedTrial:
         file, seed = self._file, trial_seed(self._file.seed, _FRESH + draw)

@@ -228,6 +228,10 @@ def forget_trials(folder: SweepFolder, trials: Container[str]) -> None:
     with replacing(folder.journal) as file:
         file.write(f"{_COMPACT.encode(header)}\n".encode())
         for event in JournalReader(folder.journal).new_events(kept):
+            if event["event"] == "chosen":  # deleting its runs does not make them unseen
+                gone = (state[key] for key in event["runs"] if key in trials)
+                event["was_seen"] |= any(record.status == "finished" for record in gone)
+                event = {n: v for n, v in event.items() if n != "trial" or v not in trials}
             if event.get("trial", "") not in trials:
                 event.pop("used", None)
                 if used and event["event"] == "started":

@@ -9,7 +9,7 @@ Every event has `event` and `time`. Those of a trial also have its key in `trial
     waiting      no trial can start, `for` want of a node
     suggested    an adaptive search chose these `values`, which give the trial these `params`
     chosen       the trial is the best of its `cell`, and `runs` are to confirm it. It `was_seen` if
-                 another of that cell has been confirmed before.
+                 that cell has been confirmed before. `unscored` of its seeds gave no score.
     started      an attempt began on a `node`, with this `code`, `data`, `defaults` and `versions`,
                  its folder in `storage` or with null in the store, whether it `resumes`, and the
                  `git` commit if there is one. If it continues a shorter `parent`, whose points

@@ -13,7 +13,7 @@ from importlib import metadata
 from sweep.screen import count, duration
 from sweep.store.plan import Plan
 from sweep.store.state import STATUSES, Record, State
-from sweep.store.stopping import Stopped, decision, next_look, stopped
+from sweep.store.stopping import Stopped, needed, next_look, stopped
 
 _MAX_REASONS = 5
 _MAX_LABELS = 4
@@ -78,14 +78,14 @@ class SweepStatus:
 def status_of(plan: Plan, state: State) -> SweepStatus:
     records = {trial.key: state[trial.key] for trial in plan.trials}
     tally = Counter(record.status for record in records.values())
-    to_come = [key for key, record in records.items() if record.status in ("pending", "running")]
+    to_come = [t.key for t in needed(plan, state) if state[t.key].status in ("pending", "running")]
     return SweepStatus(
         name=plan.name,
         total=len(records),
         counts={status: tally[status] for status in STATUSES},
         active=state.driver is not None,
         waiting=state.waiting,
-        seconds_left=seconds_left(state, records, [] if decision(plan, state) else to_come),
+        seconds_left=seconds_left(state, records, to_come),
         stopped=stopped(plan, state),
         next_look=next_look(plan, state),
         failures=[

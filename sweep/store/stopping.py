@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sweep.store.plan import Plan
+from sweep.store.plan import Plan, PlannedTrial
 from sweep.store.state import Event, Record, State
 
 
@@ -28,11 +28,17 @@ def decision(plan: Plan, records: State | Mapping[str, Record]) -> Stopped | Non
     return Stopped(last[0]["reason"], last[0]["draws"]) if last else None
 
 
+def needed(plan: Plan, state: State) -> list[PlannedTrial]:
+    """The trials that may yet run. A decision ends only the stage that it tested."""
+    is_decided = decision(plan, state)
+    return [trial for trial in plan.trials if not is_decided or trial.stage == "search"]
+
+
 def stopped(plan: Plan, state: State) -> Stopped | None:
-    if (decided := decision(plan, state)) or not state.is_out_of_time:
-        return decided
-    draws = (trial.draw for trial in plan.trials if state[trial.key].status == "pending")
-    return None if (whole := next(draws, None)) is None else Stopped("time_budget", whole)
+    draws = [t.draw for t in needed(plan, state) if state[t.key].status in ("pending", "running")]
+    if not draws:
+        return decision(plan, state)
+    return Stopped("time_budget", draws[0]) if state.is_out_of_time else None
 
 
 def next_look(plan: Plan, state: State) -> int | None:

@@ -1,6 +1,7 @@
 """A trial's files in MLflow: linked where that is on this disk, and otherwise uploaded."""
 
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import unquote, urlparse
@@ -12,25 +13,29 @@ from sweep.store.folder import TrialFolder
 from sweep.store.state import Record
 from sweep.study import InputError
 from sweep.tracking import fields, location, private
+from sweep.tracking.client import Errors
 
-_MOST_ERRORS = 3  # each may have waited long for the server
+
+class FilesLeftOut(InputError):
+    """MLflow has taken everything else."""
 
 
 class Uploads:
     """Files that cannot be stored must keep nothing else out."""
 
     def __init__(self) -> None:
-        self.errors: list[Exception] = []
+        self.errors = Errors()
 
     def attempt(self, upload: Callable[[], object]) -> bool:
-        if len(self.errors) == _MOST_ERRORS:
+        if self.errors.are_too_slow:
             return False
+        began = time.monotonic()
         try:
             upload()
         except Exception as error:
             if private.busy.status == 429:
                 raise
-            self.errors.append(InputError(_without_files(error)))
+            self.errors.add(FilesLeftOut(_without_files(error)), began)
             return False
         return True
 

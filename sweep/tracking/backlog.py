@@ -14,14 +14,13 @@ from sweep.store.journal import JournalReader
 from sweep.store.plan import Plan, known_trials
 from sweep.store.state import State
 from sweep.tracking.artifacts import Uploads
-from sweep.tracking.client import connect
+from sweep.tracking.client import Errors, connect
 from sweep.tracking.experiments import companion, open_experiment, publish_plan, publish_report
 from sweep.tracking.private import busy
 from sweep.tracking.runs import TrialRuns
 from sweep.tracking.view import VIEW_TAG, View
 
 _SECONDS_FOR_CURVES = 1
-_MOST_ERRORS = 3  # or else MLflow itself is in trouble
 
 
 class Backlog:
@@ -44,7 +43,7 @@ class Backlog:
         """The trials whose curves or files are yet to be sent."""
         self._sending: dict[str, Iterator[int]] = {}
         self._published: set[Path | None] = set()
-        self._errors: list[Exception] = []
+        self._errors = Errors()
         self.points_sent = 0
 
     @property
@@ -91,13 +90,13 @@ class Backlog:
         self._changed |= {key: None for key in changed if key in self._trials}
 
     def _attempt(self, action: Callable[[], bool]) -> bool:
-        """One trial that MLflow refuses must not keep the others out."""
+        began = time.monotonic()
         try:
             has_more = action()
         except Exception as error:
-            if busy.status or len(self._errors) + 1 == _MOST_ERRORS:
+            self._errors.add(error, began)
+            if busy.status or self._errors.are_too_slow:
                 raise
-            self._errors.append(error)
             return False
         return has_more
 

@@ -1,6 +1,7 @@
 """Opening MLflow, and asking a server whether it is there and takes the user's login."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.metadata import distributions
@@ -92,3 +93,17 @@ def _refuse_for_good(error: MlflowException) -> None:
         )
     if status == 404:
         raise InputError(f"what answers at {shown} is not MLflow. Check MLFLOW_TRACKING_URI.")
+
+
+class Errors(list[Exception]):
+    """What MLflow refuses for some trials must not keep others out, unless it is in trouble."""
+
+    _seconds = 0.0
+
+    def add(self, error: Exception, began: float) -> None:
+        self.append(error)
+        self._seconds += time.monotonic() - began
+
+    @property
+    def are_too_slow(self) -> bool:
+        return len(self) >= 3 and self._seconds > 10

@@ -104,11 +104,13 @@ class Sync:
 
     def _waits_out(self, error: Exception, is_last: bool) -> bool:
         """Whether to try again, after the wait."""
+        from sweep.tracking.artifacts import FilesLeftOut
         from sweep.tracking.private import busy
 
         self._progressed = max(self._progressed, self._backlog.sent_at if self._backlog else 0)
         if busy.status != 429:  # with which a request has surely had no effect
-            self._backlog = None
+            if is_last or not isinstance(error, FilesLeftOut):  # those get one more try, at the end
+                self._backlog = None
             if not (self._error or is_last):
                 warn(f"{location.describe(error)}\n{_GOING_ON}")
         if busy.status != 429 or is_last:

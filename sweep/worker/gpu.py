@@ -10,7 +10,7 @@ from sweep.worker.job import GpuCheck
 from sweep.worker.sources import imported_names
 
 _ON_TORCH = {"torch", "torchvision", "lightning", "pytorch_lightning", "transformers", "egg"}
-_OTHER_FRAMEWORKS = {"jax", "tensorflow", "cupy"}
+OTHER_FRAMEWORKS = {"jax", "tensorflow", "cupy"}
 # `is_available` would not do: it is true on a card that the build has no kernels for.
 _PROBE = """
 import torch
@@ -28,7 +28,7 @@ _SECONDS = 300
 def check_for(wanted: float | str, files: Collection[Path]) -> GpuCheck:
     """For a function with these files. One that does not use torch is not held to it."""
     imported = {name.partition(".")[0] for file in files for name in imported_names(file)}
-    if imported & _OTHER_FRAMEWORKS:  # which often stand beside a torch for the CPU
+    if imported & OTHER_FRAMEWORKS:  # which often stand beside a torch for the CPU
         return None
     if imported & _ON_TORCH or any(b".device" in file.read_bytes() for file in files):
         return "warn" if wanted == "auto" else "stop"
@@ -48,8 +48,10 @@ def obstacle(variables: Mapping[str, str]) -> str | None:
     if not output.strip():  # It did not even import.
         return cause
     version, cuda = output.split()[-2:]
-    query = ["--query-gpu=name,driver_version,compute_cap", "--format=csv,noheader"]
-    _, listed, _ = _run(["nvidia-smi", *query], variables)
+    query = ["nvidia-smi", "--format=csv,noheader", "--query-gpu=name,driver_version"]
+    code, listed, _ = _run([*query[:-1], f"{query[-1]},compute_cap"], variables)
+    if code:  # Drivers before 510 do not tell the capability, and know no card after 8.6.
+        listed = _run(query, variables)[1].replace("\n", ", 8.6\n")
     cards = re.findall(r"(?m)^(.+), (\d+)[\d.]*, ([\d.]+)$", listed)
     return f"{cause} {_advice(version.partition('+')[0], cuda, cards)}"
 

@@ -26,6 +26,7 @@ from sweep.store.folder import TrialFolder
 from sweep.store.state import Event
 from sweep.values import plain
 from sweep.worker import failure
+from sweep.worker.gpu import OTHER_FRAMEWORKS
 from sweep.worker.job import Job, Trained
 from sweep.worker.loading import load_measure, load_study
 from sweep.worker.params import ParamsType
@@ -108,7 +109,8 @@ def _work(request: Request, trial: "LiveTrial") -> Event:
         seed_libraries(given.seed)  # so that it gives the same now as in a backfill
         measured = _results("measure", measure.function(params_type.build(given.params), trial))
     # A library may have brought in a torch that was not checked, and quietly used the CPU.
-    torch = sys.modules.get("torch") if request.has_gpu and not job.site.is_program else None
+    may_do_without = job.site.is_program or OTHER_FRAMEWORKS & sys.modules.keys()
+    torch = sys.modules.get("torch") if request.has_gpu and not may_do_without else None
     return {
         "event": "finished",
         "results": trained.results | measured,

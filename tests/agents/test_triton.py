@@ -242,12 +242,35 @@ def test_the_check_finds_a_wrong_kernel(function, factor, where, monkeypatch):
     assert where in flaw
 
 
-def test_another_width_is_not_tried():
-    with pytest.warns(RuntimeWarning, match="need a width of 32, so the game trains in plain"):
+@pytest.fixture
+def first_use(monkeypatch, tmp_path):
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+
+
+def test_another_width_is_not_tried(first_use):
+    with pytest.warns(RuntimeWarning, match="need a width of 32.*so the game trains in plain"):
         assert not kernel_check.triton_passes(Params(width=64), "cuda")
 
 
-def test_kernels_that_fail_give_way_to_plain_torch(monkeypatch):
+@pytest.mark.filterwarnings("ignore:The Triton kernels")
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        (None, True),
+        ("are slower", False),
+        (torch.AcceleratorError("an illegal memory access"), False),
+        (torch.AcceleratorError("CUDA error: out of memory"), True),
+        (RuntimeError("Failed to find C compiler"), True),
+    ],
+)
+def test_a_verdict_stands_unless_its_cause_may_pass(first, later, first_use, monkeypatch):
+    opposite = None if first else "are slower"
+    monkeypatch.setattr(kernel_check, "find_flaw", mock.Mock(side_effect=[first, opposite]))
+    assert kernel_check.triton_passes(TINY, "cuda") == (not first)
+    assert kernel_check.triton_passes(replace(TINY, lr=1), "cuda") == later
+
+
+def test_kernels_that_fail_give_way_to_plain_torch(first_use, monkeypatch):
     failure = mock.Mock(side_effect=RuntimeError("Failed to find C compiler"))
     monkeypatch.setattr("triton.runtime.KernelInterface.__getitem__", failure)
     with pytest.warns(RuntimeWarning, match=r"fail \(RuntimeError: Failed to find C compiler"):

@@ -49,7 +49,7 @@ def test_a_stopped_sweep_rests_on_the_draws_of_its_last_look_with_a_repeated_int
         "saved 57 runs, or about 57.0 hours",
         "leaves out 3 later runs",
         "b is better than a, where lower is better",
-        "tends to be too large. All p-values but that of loss are not adjusted",
+        "tends to be too large. Only the p-value of loss is adjusted",
         f"[{interval[0]:.2f}, {interval[1]:.2f}]",
     ):
         assert words in said

@@ -94,7 +94,7 @@ def test_the_sentence_says_who_leads_at_which_budget():
     """Half of b's trials and a few more are far worse than a's, and the rest far better."""
     a, b = np.linspace(0, 1, 64), [*np.linspace(-3, -2, 44), *np.linspace(2, 3, 20)]
     text = printed(searched(two_arms(a, b)))
-    assert "a leads after 1 trial (strong evidence); b leads after 2 trials (" in text
+    assert "a leads with 1 trial (strong evidence); b leads with 2 trials (" in text
     assert "4 to 8 trials (strong evidence)" in text
 
 

@@ -81,24 +81,61 @@ def test_more_search_confirms_again_only_where_the_winner_changed(lab):
         lab.expect("delete", "s", "--stale", "--yes")
 
 
+@pytest.mark.parametrize("change", [{"seed": 1}, {"random.x.cases.b.high": 9}])
+def test_that_confirming_runs_were_seen_outlasts_their_deletion(lab, change):
+    lab.sweep(FILE)
+    with running() as bench:
+        complete(bench)
+    with running(**change) as bench:
+        complete(bench, most=1)
+    lab.expect("delete", "s", "--stale", "--yes")
+    with running(**change) as bench:
+        complete(bench)
+        assert "arm=b, confirming runs had been seen" in bench.work.plan.notes[0]
+
+
+def test_winners_stay_when_an_axis_gains_a_value(lab):
+    lab.sweep(FILE)
+    with running(**{"grid.data": ["p"]}) as bench:
+        complete(bench)
+    with running(**{"grid.data": ["p", "q"]}):
+        assert lab.json("status", "s")["counts"]["finished"] == 10
+
+
+def test_the_report_says_what_weakens_the_winners(lab):
+    lab.sweep(FILE)
+    scores = iter([None, 1, 1, 1, 9] + [1] * 99)
+    with running(random={}, samples=2, **{"grid.x": [1, 2], "fixed.random_seed": 0}) as bench:
+        complete(bench, lambda _: next(scores))
+    with running(random={}, samples=3, **{"grid.x": [1, 2], "fixed.random_seed": 0}):
+        said = " ".join(lab.expect("analyze", "s").output.split())
+    assert "For arm=a, the best setting failed or was pruned on some of its seeds" in said
+    assert "get their winner's `random_seed`" in said
+    assert "The search has 4 trials to go" in said
+    other = "objective={metric: x, goal: maximize}"
+    assert "were chosen by y" in lab.refusal("analyze", "s", "--set", other)
+
+
 def test_a_plain_grid_is_tuned_for_each_arm_and_data_set_by_its_mean_over_seeds(lab):
     lab.sweep("""
         samples: 2
         grid: {arm: [a, b], data: [p, q], x: [1, 2]}
         objective: {metric: y, goal: maximize}
-        confirm: {samples: 1}
+        confirm: {samples: 2}
         analysis: {compare: arm, by: data}
     """)
-    scores = iter([9, 5, 5, 9] * 2 + [0, 5, 5, 0] * 2 + [0] * 4)
+    scores = iter([9, 5, 5, 9] * 2 + [0, 5, 5, 0] * 2 + [0] * 8)
     with running() as bench:
         ran = complete(bench, lambda _: next(scores))
-    assert ["".join(map(str, each.values())) for each in ran[16:]] == ["ap2", "aq1", "bp2", "bq1"]
+    assert ["".join(map(str, each.values())) for each in ran[16:20]] == ["ap2", "aq1", "bp2", "bq1"]
 
 
 def test_a_whole_sweep_with_a_cell_that_fails(lab):
     text = FILE.replace("[a, b]", "[a, b, broken]").replace("cases: {", "cases: {broken: [0], ")
     lab.sweep(text, STUDY)
-    assert "Then 3 best settings will run on 2 fresh seeds" in lab.expect("plan", "s.yaml").stdout
+    assert (
+        "best x for each arm will then run on 2 fresh seeds" in lab.expect("plan", "s.yaml").stdout
+    )
     said = lab.expect("run", "s.yaml", code=1).stderr
     assert "no trial with arm=broken finished with a score" in said
     best = {each["params"]["arm"]: each["params"]["x"] for each in lab.json("best", "s")}

@@ -51,7 +51,8 @@ def node(lab, monkeypatch, tmp_path_factory):
 
     def install(error, card=V100):
         monkeypatch.setenv("CARD_ERROR", error)
-        lab.write(folder / "nvidia-smi", f"#!/bin/sh\necho '{card}'\n").chmod(0o755)
+        old = 'case "$*" in *compute_cap*) exit 2; esac\n' * ("470" in card)
+        lab.write(folder / "nvidia-smi", f"#!/bin/sh\n{old}echo '{card}'\n").chmod(0o755)
 
     return install
 
@@ -78,8 +79,8 @@ def said(result):
         (NO_IMAGE, V100, PIP.format("cu126")),
         (OLD_DRIVER, "NVIDIA A100, 535.104.05, 8.0", PIP.format("cu126")),
         (OLD_DRIVER, "NVIDIA B200, 575.57, 10.0", PIP.format("cu129")),
-        (OLD_DRIVER, "Tesla T4, 470.82, 7.5", "Update the driver to 525 or later. For a matching"),
-        (NO_IMAGE, "Tesla K80, 470.82, 3.7", "No build of torch 2.13.0 supports it."),
+        (OLD_DRIVER, "Tesla T4, 470.82", "Update the driver to 525 or later. For a matching"),
+        (NO_IMAGE, "Tesla K80, 510.47, 3.7", "No build of torch 2.13.0 supports it."),
         ("CUDA unknown error", "NVIDIA H200, 580.65, 9.0", "for CUDA 13.0, so check the driver."),
         ("Found no NVIDIA driver", "NVIDIA-SMI has failed", "nvidia-smi lists no card."),
     ],

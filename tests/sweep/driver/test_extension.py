@@ -34,6 +34,7 @@ PROGRAM = """
     for epoch in range(first, epochs + 1):
         print(json.dumps({"epoch": epoch, "first": first, "of": epochs}))
         link.write_text(str(epoch))
+    print(json.dumps({"epoch": epochs, "test": 1}))
 """
 
 
@@ -83,6 +84,16 @@ def test_without_a_sound_checkpoint_it_starts_from_the_beginning_and_says_so(lab
     assert (only_trial().dir / "diary").read_text() == "123"
 
 
+def test_it_is_told_if_best_step_loses_a_point_or_a_trial_its_parent(lab):
+    lab.sweep(FILE + "best_step: {metric: closing, goal: maximize}", STUDY)
+    lab.expect("run", "s.yaml")
+    lab.expect("run", "s.yaml", "--set", "fixed.epochs=3", "--set", "time_budget=0.001")
+    said = lab.call("delete", "s", "--stale").stderr
+    assert "longer trials have yet to start" in said
+    said = lab.expect("run", "s.yaml", "--set", "fixed.epochs=3").stderr
+    assert "will not see the shorter trial's last closing: at step 2" in " ".join(said.split())
+
+
 def test_a_change_of_code_between_the_two_is_told(lab):
     lab.sweep(FILE, STUDY)
     lab.expect("run", "s.yaml")
@@ -102,4 +113,6 @@ def test_a_program_finds_its_files_and_one_that_ignores_them_gets_its_own_curves
     said = lab.expect("run", "s.yaml", "--set", "fixed.epochs=3").stderr
     assert sweep.curves("s").query("name == 'of'")["value"].tolist() == lengths
     assert ("the curves begin again" in said) == (not flag)
+    assert steps()["test"] == [3]
+    assert "1 of its trials can continue one with a lower epochs" in " ".join(said.split())
     assert [(each.dir / "last").read_text() for each in (short, only_trial())] == ["2", "3"]

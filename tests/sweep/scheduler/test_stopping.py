@@ -86,6 +86,31 @@ def test_with_confirm_it_tests_the_confirming_runs(lab):
     with running(samples=3, search="tpe") as bench:
         assert len(complete(bench, lambda p: (p["arm"] == "a") + next(noise))) == 6 + 16
     assert lab.json("status", "s")["stopped"] == {"reason": "worse", "draws": 8}
+    said = " ".join(lab.expect("analyze", "s", "--set", "analysis.baseline=b").output.split())
+    assert "This one differs, and would not have ended so" in said
+    with running(samples=4, search="tpe"):
+        assert lab.json("status", "s")["stopped"] is None
+
+
+def test_an_outage_does_not_use_up_the_looks(lab):
+    lab.sweep(FILE)
+    scores = iter([0, 1, 0, 3] * 2 + [None] * 24)
+    with running() as bench:
+        complete(bench, lambda _: next(scores))
+        assert looks(bench) == [(4, None)]
+    with running() as bench:
+        complete(bench, clear)
+        assert looks(bench)[-1][1] == "better"
+
+
+def test_an_arm_without_runs_holds_up_no_decision_and_gets_no_claim(lab):
+    lab.sweep(FILE.replace("[a, b]", "[a, b, c]").replace("{goal: maximize}", "{}"))
+    with running() as bench:
+        complete(bench, lambda params: None if params["arm"] == "c" else clear(params))
+        assert looks(bench)[-1] == (8, "better")
+    said = " ".join(lab.expect("analyze", "s").output.split())
+    assert "b is better than a and c has no estimate" in said
+    assert "would not have ended" not in said
 
 
 def ending(differences, outcome="accuracy", **stop):
@@ -135,7 +160,15 @@ def test_error_rates_and_savings_in_simulation():
 
 @pytest.mark.parametrize(
     ("written", "seconds"),
-    [("2h", 7200), ("90m", 5400), ("1h30m", 5400), ("1.5 Hours", 5400), ("45 min", 2700), (7, 7)],
+    [
+        ("2h", 7200),
+        ("90m", 5400),
+        ("1h30m", 5400),
+        ("1.5 Hours", 5400),
+        ("45 min", 2700),
+        (7, 7),
+        ("7", 7),
+    ],
 )
 def test_a_time_budget_as_people_write_it(written, seconds):
     assert SweepFile(name="s", study="s", time_budget=written).time_budget == seconds
@@ -177,6 +210,7 @@ OBJECTIVE = {"metric": "y", "goal": "maximize"}
         (["pruning=true", f"objective={OBJECTIVE}"], "Add `confirm`"),
         (["stop.looks=9"], "9 need 18, and there are 16"),
         (["confirm.samples=3", f"objective={OBJECTIVE}"], "raise `confirm.samples`"),
+        (["stop=null", "confirm.samples=1", f"objective={OBJECTIVE}"], "takes at least 2"),
         (["stop.margin=0"], "stop.margin: this should be greater than 0"),
         (["time_budget=1:30"], "`1:30` is no duration"),
         (["time_budget=0m"], "greater than 0"),

@@ -77,6 +77,15 @@ def test_files_that_cannot_be_stored_keep_no_result_out_and_follow_later(lab, mo
     )
 
 
+def test_files_that_are_always_refused_keep_no_others_out(lab, monkeypatch):
+    plan, folder = stored(lab)
+    refusals = Mock(side_effect=[OSError("too large")] * 4 + [None])
+    monkeypatch.setattr("sweep.tracking.runs.upload_files", refusals)
+    with pytest.raises(InputError, match="too large"):
+        copy_all(plan, folder)
+    assert refusals.call_count == 5
+
+
 def test_a_file_is_stored_once_however_often_it_is_linked_and_survives_a_move(lab):
     plan, folder = stored(lab, "a")
     files = folder.path / "trials/a/files"
