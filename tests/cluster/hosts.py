@@ -33,6 +33,7 @@ OFFLINE = {
     "MLFLOW_MODEL_CATALOG_URI": "",
     "RAY_USAGE_STATS_ENABLED": "0",
 }
+THIS_CHECKOUT = {"PYTHONPATH": str(ROOT)}  # whichever one is installed
 _CLONE_NEWNET = 0x40000000
 
 
@@ -153,7 +154,7 @@ class Host:
         usual = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/tmp/home", "LANG": "C.UTF-8"}
         return {
             "args": [*enter, *map(str, command)],
-            "env": usual | OFFLINE | environment,
+            "env": usual | OFFLINE | THIS_CHECKOUT | environment,
             "stdin": subprocess.DEVNULL,
             "start_new_session": True,  # Linux shares the CPUs out by session
         }

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from tests.cluster.hosts import OFFLINE
+from tests.cluster.hosts import OFFLINE, THIS_CHECKOUT
 from tests.cluster.nodes import DASHBOARD
 from tests.cluster.services import BIN
 
@@ -16,7 +16,7 @@ class Laptop:
         self.data = scratch / "laptop/data"
         self.heard = ""
         self._head = cluster.head
-        self._environment = OFFLINE | services.mlflow_login | services.s3_login
+        self._environment = OFFLINE | THIS_CHECKOUT | services.mlflow_login | services.s3_login
         self._environment |= {
             "PATH": "/usr/bin:/bin",
             "HOME": str(scratch / "laptop"),
