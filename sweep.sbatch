@@ -13,27 +13,42 @@
 set -euo pipefail
 : "${1:?Name a sweep, as in: sbatch sweep.sbatch my-sweep.yaml}"
 
-# Other users may share these nodes, so this Ray has its own token, port and folder.
+# Other users may share these nodes, so this Ray has its own token, ports and folder.
 RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
 export RAY_AUTH_TOKEN RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
 export RAY_TMPDIR=/tmp/ray-$SLURM_JOB_ID
-port=$((20000 + SLURM_JOB_ID % 10000))
+free_port() { # each job begins at its own, since two may look at the same moment
+  python - $(($1 + SLURM_JOB_ID * 10 % 5000)) <<'END'
+import socket, sys
+for port in range(int(sys.argv[1]), 65536):
+    try:
+        socket.create_server(("", port)).close()
+    except OSError:
+        continue
+    print(port)
+    break
+END
+}
+port=$(free_port 20000)
+client_port=$(free_port 26000) # nothing uses Ray Client, but a head dies without a port for it
 head=$SLURMD_NODENAME
 address=$head:$port
 
 start_node() {
-  local head=$1 port=$2
+  local head=$1 port=$2 client_port=$3
   local options=(--block --num-cpus="$SLURM_CPUS_PER_TASK" --dashboard-agent-listen-port=0)
   options+=(--min-worker-port=0 --max-worker-port=0)
   if [ "$SLURMD_NODENAME" = "$head" ]; then
-    exec ray start "${options[@]}" --head --port="$port" --include-dashboard=false
+    options+=(--port="$port" --ray-client-server-port="$client_port")
+    exec ray start "${options[@]}" --head --include-dashboard=false
   fi
   until (: <>"/dev/tcp/$head/$port") 2>/dev/null; do sleep 1; done
   exec ray start "${options[@]}" --address="$head:$port"
 }
 export -f start_node
 log=slurm-$SLURM_JOB_ID-ray.out
-srun --cpus-per-task="$SLURM_CPUS_PER_TASK" bash -c 'start_node "$@"' bash "$head" "$port" &>>"$log" &
+srun --cpus-per-task="$SLURM_CPUS_PER_TASK" bash -c 'start_node "$@"' bash \
+  "$head" "$port" "$client_port" &>>"$log" &
 nodes=$!
 end_ray() {
   kill "$nodes" 2>/dev/null || true

@@ -34,6 +34,7 @@ OFFLINE = {
     "RAY_USAGE_STATS_ENABLED": "0",
 }
 THIS_CHECKOUT = {"PYTHONPATH": str(ROOT)}  # whichever one is installed
+_SOFTWARE = (ROOT, Path(sys.prefix), Path(sys.base_prefix))
 _CLONE_NEWNET = 0x40000000
 
 
@@ -137,6 +138,15 @@ class Host:
         assert done.returncode == code, done.stdout + done.stderr
         return done
 
+    def install_for_all_users(self):
+        """If Python is in root's home, this host gets a folder there that holds nothing else."""
+        home, kept = Path.home(), Path("/dev/shm/root")
+        if inside := [folder for folder in _SOFTWARE if folder.is_relative_to(home)]:
+            self.run("mount", "--mkdir", "--rbind", home, kept)
+            self.run("mount", "-t", "tmpfs", "-o", "mode=755", "home", home)
+        for folder in inside:
+            self.run("mount", "--mkdir", "--rbind", kept / folder.relative_to(home), folder)
+
     def processes(self):
         if not self.is_on:
             return []
@@ -163,7 +173,7 @@ class Host:
         commands = [["mount", "-t", "tmpfs", "shm", "/dev/shm"]]
         for name in ("hosts", "nsswitch.conf"):
             commands.append(["mount", "--bind", self.disk / name, f"/etc/{name}"])
-        for software in (ROOT, Path(sys.prefix), Path(sys.base_prefix)):
+        for software in _SOFTWARE:
             if software.is_relative_to("/tmp"):
                 inside = self.disk / software.relative_to("/tmp")
                 commands += [["mkdir", "-p", inside], ["mount", "--bind", software, inside]]

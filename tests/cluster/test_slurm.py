@@ -18,6 +18,7 @@ AuthType=auth/none
 CredType=cred/none
 ProctrackType=proctrack/linuxproc
 SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 MessageTimeout=100
 MailProg=/bin/true
@@ -26,7 +27,7 @@ SlurmdSpoolDir=/tmp/spool
 SlurmctldPidFile=/tmp/slurmctld.pid
 SlurmdPidFile=/tmp/slurmd.pid
 GresTypes=gpu
-NodeName=slurm-a,slurm-b CPUs=2 Gres=gpu:1
+NodeName=slurm-a,slurm-b CPUs=3 Gres=gpu:2
 PartitionName=all Nodes=ALL Default=YES
 """
 
@@ -41,12 +42,14 @@ def slurm(scratch):
     hosts = [Host("slurm-a", scratch), Host("slurm-b", scratch)]
     with ExitStack() as stack:
         shared = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/var/tmp")))
+        shared.chmod(0o755)
         (shared / "slurm.conf").write_text(CONFIG)
-        (shared / "gres.conf").write_text("Name=gpu File=/dev/null\n")
+        (shared / "gres.conf").write_text("Name=gpu File=/dev/null\nName=gpu File=/dev/zero\n")
         (shared / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # which nothing here uses
         for host in hosts:
             host.boot()
             stack.callback(host.power_off)
+        hosts[0].install_for_all_users()
         setting = {"SLURM_CONF": str(shared / "slurm.conf")}
         wait_for_port(hosts[0], 6817, hosts[0].start("slurmctld", "-D", **setting))
         for host in hosts:
@@ -54,7 +57,23 @@ def slurm(scratch):
         yield hosts, shared, setting
 
 
-def test_the_batch_script_runs_a_sweep_on_every_node_and_leaves_nothing(slurm):
+def start_anothers_sweep(host, home, setting):
+    home.mkdir()
+    shutil.copy(host.home / "ray_bootstrap_config.yaml", home)
+    (home / "who.yaml").write_text("command: sh who.sh\nresources: {gpu: 0}\ntime_budget: 15m")
+    (home / "who.sh").write_text("id -un > who.txt")
+    shutil.chown(home, "nobody")
+    return host.start(
+        *("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", "sbatch", "--wait"),
+        *(f"--chdir={home}", "--nodes=1", f"--nodelist={host.name}", "--cpus-per-task=1"),
+        *("--output=job.log", shutil.copy(ROOT / "sweep.sbatch", home), "who.yaml"),
+        **setting,
+        HOME=str(home),
+        PATH=f"{BIN}:/usr/bin:/bin",
+    )
+
+
+def test_the_batch_script_runs_on_every_node_beside_another_users_and_leaves_nothing(slurm):
     hosts, shared, setting = slurm
     project = shutil.copytree(Path(__file__).with_name("project"), shared / "project")
     for host in hosts:
@@ -67,10 +86,13 @@ def test_the_batch_script_runs_a_sweep_on_every_node_and_leaves_nothing(slurm):
         SWEEP_DATA=str(ROOT / "tests/cluster/data"),
         PATH=f"{BIN}:/usr/bin:/bin",
     )
+    anothers = start_anothers_sweep(hosts[0], home := shared / "nobody", setting)
     wait_until(
         lambda: job.poll() is not None or all((host.disk / "diary").exists() for host in hosts),
         "a trial on each node",
     )
+    assert anothers.wait(timeout=600) == 0, (home / "job.log").read_text()
+    assert (home / "who.txt").read_text() == "nobody\n"
     for host in hosts:
         (host.disk / "hold").write_text("99")
     assert job.wait(timeout=600) == 0, (project / "job.log").read_text()
