@@ -40,6 +40,7 @@ available_node_types:
 file_mounts:
   ~/sweeplab/pyproject.toml: pyproject.toml
   ~/sweeplab/constraints.txt: constraints.txt
+  ~/sweeplab/ray_setup.sh: ray_setup.sh
   ~/sweeplab/README.md: README.md
   ~/sweeplab/sweep: sweep
   ~/sweeplab/analysis: analysis
@@ -47,12 +48,9 @@ file_mounts:
   ~/sweeplab/blm: blm
 rsync_exclude: ["**/__pycache__"]
 
-# Add what your own studies import to the last command.
+# Edit the script, and not this list: the autoscaler keeps the list that it started with.
 setup_commands:
-  - sudo apt-get update -qq && sudo apt-get -o DPkg::Lock::Timeout=600 install -y -qq python3-venv
-  - python3 -m venv ~/venv
-  - grep -q venv/bin/activate ~/.bashrc || echo 'source ~/venv/bin/activate' >> ~/.bashrc
-  - cd ~/sweeplab && ~/venv/bin/pip install --quiet --constraint constraints.txt 'ray[default]==2.61.0' boto3 '.[blm]'
+  - bash ~/sweeplab/ray_setup.sh
 head_setup_commands: []
 
 # A second `ray up` repeats these on nodes where Ray is running.

@@ -18,6 +18,13 @@ with product_imports():
 class Actor(tune.Trainable):
     """Each step hands Tune one batch of events."""
 
+    @classmethod
+    def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory:
+        """Nothing is placed on a node that is left out, so an autoscaler finds it idle."""
+        bundle, avoided = {"CPU": config["cpu"], "GPU": config["gpu"]}, config["left_out"]
+        selector: Any = [{"ray.io/node-id": f"!in({avoided})"}] if avoided else None
+        return tune.PlacementGroupFactory([bundle], bundle_label_selector=selector)
+
     def setup(self, config: dict[str, Any]) -> None:
         self._node = ray.get_runtime_context().get_node_id()
         address = ray.util.get_node_ip_address()  # type: ignore[no-untyped-call]

@@ -1,6 +1,7 @@
 """Starting or joining Ray, and what the backend asks of its nodes."""
 
 import os
+import re
 import signal
 import socket
 import time
@@ -24,6 +25,7 @@ from sweep.worker.processes import signal_descendants
 
 _LAUNCHER_FILE = "~/ray_bootstrap_config.yaml"
 _STARTS = 3
+_RECENT_SECONDS = 600
 
 
 def start() -> None:
@@ -64,8 +66,8 @@ def live() -> list[Node]:
     return [_node(entry["Resources"], id=entry["NodeID"]) for entry in listed if entry["Alive"]]
 
 
-def launchable() -> list[Node]:
-    """The kinds of node that an autoscaler may add, each with how many there can be."""
+def launchable() -> list[Node] | None:
+    """The kinds of node that an autoscaler may add, each with how many. None if that is unknown."""
     # Ray's own autoscaler reports none, but the launcher leaves its settings on the head.
     if not (kinds := private.autoscaler_groups()):
         file = Path(_LAUNCHER_FILE).expanduser()
@@ -75,7 +77,23 @@ def launchable() -> list[Node]:
             for name, kind in config.get("available_node_types", {}).items()
             if name != config.get("head_node_type")
         ]
+        # An autoscaler knows its nodes by this variable, which KubeRay sets in every pod.
+        if not config and "RAY_CLOUD_INSTANCE_ID" in os.environ:
+            return None
+        if kinds and not any(has for has, _ in kinds):  # the file does not write them out
+            return None
     return [_node(has, count=most if most > 0 else 1000) for has, most in kinds if most]
+
+
+def launch_failure() -> str:
+    """Why the autoscaler has lately failed to start a node, if it has."""
+    when, kind, reason = max(private.failed_launches(), default=(0, "", ""))
+    if time.time() - when > _RECENT_SECONDS:
+        return ""
+    reason = re.sub(r"^launch failed with .* request id \S+: ?", "", reason)
+    reason = reason or private.logged_launch_error(node_scratch().parent, kind)
+    reason = " ".join(reason.split())[:400].rstrip(".") or "its monitor.log may say why"
+    return f"the autoscaler cannot start a `{kind}` node: {reason}"
 
 
 def check(ids: list[str], access: Access) -> None:

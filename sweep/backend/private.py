@@ -1,12 +1,15 @@
 """Every use of Ray's internals. They are why pyproject.toml holds it to one minor release."""
 
+import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import ray
 import requests
 from ray._private.state import state
-from ray.exceptions import RayActorError, RayTaskError
+from ray.exceptions import RayActorError, RayError, RayTaskError
 from ray.job_submission import JobSubmissionClient
 
 
@@ -45,6 +48,26 @@ def autoscaler_groups() -> list[tuple[Any, int]]:
     """The resources and greatest number of each kind of node, also of kinds that have none yet."""
     reported = state.get_cluster_config()
     return [(g.resources, g.max_count) for g in reported.node_group_configs] if reported else []
+
+
+def failed_launches() -> list[tuple[int, str, str]]:
+    """The time, kind of node and reason of each, as `ray status` has them."""
+    from ray.autoscaler.v2.sdk import get_cluster_status
+
+    try:
+        failed = get_cluster_status(ray.get_runtime_context().gcs_address).failed_launches
+    except RayError:  # a busy head may not answer in time
+        return []
+    return [(it.failed_ts_s or 0, it.ray_node_type_name, it.details or "") for it in failed]
+
+
+def logged_launch_error(session: Path, kind: str) -> str:
+    """The launcher's autoscaler leaves the cloud's own words out of its reason, but logs them."""
+    with suppress(OSError), (session / "logs/monitor.log").open("rb") as log:
+        log.seek(max(0, log.seek(0, os.SEEK_END) - 1_000_000))
+        pattern = rf"Failed to launch \d+ nodes of type {re.escape(kind)}: (.*)"
+        return str(["", *re.findall(pattern, log.read().decode(errors="replace"))][-1])
+    return ""
 
 
 class ImpatientClient(JobSubmissionClient):

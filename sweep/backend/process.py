@@ -74,8 +74,9 @@ class Ray:
         """Waits for Ray to start."""
         return list(self._call("live"))
 
-    def launchable(self) -> list[Node]:
-        return list(self._call("launchable")) if self._address else []
+    def launchable(self) -> list[Node] | None:
+        kinds: list[Node] | None = self._call("launchable") if self._address else []
+        return kinds
 
     def check(self, nodes: list[Node], access: Access) -> None:
         self._call("check", [node.id for node in nodes], access)

@@ -10,6 +10,9 @@ from analysis.validation import Complaint
 if TYPE_CHECKING:
     from sweep.config.schema import Resources
 
+MAX_PENDING = 200
+"""How many trials an autoscaler is shown as demand."""
+
 
 @dataclass(frozen=True)
 class Node:
@@ -38,11 +41,18 @@ def threads(wanted: "Resources") -> int:
     return max(1, math.floor(wanted.cpu))
 
 
-def allot(wanted: "Resources", gpu_share: float, nodes: Sequence[Node]) -> Allotment:
-    """Tune would wait for ever on a trial that fits nowhere, so that is refused here."""
+def allot(
+    wanted: "Resources", gpu_share: float, nodes: Sequence[Node], may_grow: bool = False
+) -> Allotment:
+    """Tune would wait for ever on a trial that fits nowhere, so that is refused here.
+
+    But a cluster that `may_grow` by nodes of unknown kinds could meet any request.
+    """
     has_gpus = any(node.gpu for node in nodes)
     gpu = (gpu_share if has_gpus else 0) if wanted.gpu == "auto" else wanted.gpu
     slots = Allotment(wanted.cpu, gpu, 0).slots(nodes)
+    if may_grow:
+        slots = max(slots, MAX_PENDING)
     if not slots:
         best = max(nodes, key=lambda node: (min(node.gpu, gpu), node.cpu))
         key, fix = ("gpu", "Lower it, or write `auto`.") if best.gpu < gpu else ("cpu", "Lower it.")

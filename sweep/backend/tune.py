@@ -19,7 +19,7 @@ from ray.tune.search import Searcher
 
 from sweep.backend import nodes, private
 from sweep.backend.actor import Actor
-from sweep.backend.resources import Allotment
+from sweep.backend.resources import MAX_PENDING, Allotment
 from sweep.worker.failure import LOW_MEMORY
 from sweep.worker.job import Job
 
@@ -29,23 +29,24 @@ _TUNE_SETTINGS = {
     "TUNE_GLOBAL_CHECKPOINT_S": "1e9",  # nothing reads Tune's own snapshots
     "TUNE_RESULT_BUFFER_LENGTH": "1",  # a worker's next step must mean that the last was stored
 }
-_MAX_PENDING = 200
+_AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 _CENSUS_SECONDS = 2
 
 
 def run_experiment(connection: Connection, scratch: Path, share: Allotment) -> None:
     # Pending trials are the demand that an autoscaler sees.
-    pending = min(share.most_slots, _MAX_PENDING)
+    pending = min(share.most_slots, MAX_PENDING)
     os.environ.update(_TUNE_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(pending))
+    for name in _AWS_KEYS:  # which Tune would put on every worker, over the node's own
+        os.environ.pop(name, None)
     private.outlast_killed_workers()
     driver = _Driver(connection)
     threading.Thread(target=_report_nodes, args=[driver], daemon=True).start()
     tune.run(
         Actor,
-        search_alg=_Tickets(driver),
+        search_alg=_Tickets(driver, share),
         callbacks=[_Messenger(driver)],
         num_samples=-1,
-        resources_per_trial={"cpu": share.cpu, "gpu": share.gpu},
         reuse_actors=True,
         storage_path=str(scratch / "tune"),
         verbose=0,
@@ -64,18 +65,22 @@ class _Driver:
 
 
 def _report_nodes(driver: _Driver) -> None:
+    is_waiting = False
     while True:
         time.sleep(_CENSUS_SECONDS)
-        driver.ask("nodes", nodes.live())
+        is_waiting = driver.ask("nodes", nodes.live(), nodes.launch_failure() if is_waiting else "")
 
 
 class _Tickets(Searcher):
-    def __init__(self, driver: _Driver) -> None:
+    def __init__(self, driver: _Driver, share: Allotment) -> None:
         super().__init__()
-        self._driver = driver
+        self._driver, self._share = driver, share
 
-    def suggest(self, trial_id: str) -> dict[str, str] | None:
-        return {"ticket": trial_id} if self._driver.ask("reserve", trial_id) else None
+    def suggest(self, trial_id: str) -> dict[str, Any] | None:
+        if not self._driver.ask("reserve", trial_id):
+            return None
+        left_out = ",".join(self._driver.ask("left_out"))
+        return {"cpu": self._share.cpu, "gpu": self._share.gpu, "left_out": left_out}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """The callback has told the driver."""
@@ -105,7 +110,7 @@ class _Messenger(tune.Callback):
         if ticket not in self._jobs:
             return
         self._nodes[ticket] = result["node"]
-        if verdict := self._driver.ask("events", ticket, events):
+        if verdict := self._driver.ask("events", ticket, events, result["node"]):
             private.actor_of(trial).obey.remote(verdict)
         if result["done"]:  # if its worker now dies, the trial's folder may be a retry's already
             del self._jobs[ticket], self._nodes[ticket]

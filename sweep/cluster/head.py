@@ -43,6 +43,8 @@ def _leave_package() -> Path:
     paths = os.environ.pop("PYTHONPATH", "").split(os.pathsep)
     if others := [path for path in paths if path and Path(path).resolve() != opened]:
         os.environ["PYTHONPATH"] = os.pathsep.join(others)
+    if os.environ.get("OMP_NUM_THREADS") == "1":  # by Ray's launcher, or else its job supervisor
+        del os.environ["OMP_NUM_THREADS"]
     # Or else every worker would fetch the package, logins and all.
     job = json.loads(os.environ.get("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}"))
     os.environ["RAY_JOB_CONFIG_JSON_ENV_VAR"] = json.dumps(job | {"runtime_env": {}})

@@ -14,9 +14,14 @@ def usable_share(sweep: CheckedSweep, staging: Staging, ray: Ray) -> Allotment:
 
     A node that joins later is checked by its workers.
     """
-    wanted, live = sweep.file.resources, ray.nodes()
-    nodes = live + ray.launchable()
-    share = allot(wanted, sweep.study.gpu_share, nodes)
+    wanted, live, kinds = sweep.file.resources, ray.nodes(), ray.launchable()
+    nodes = live + (kinds or [])
+    share = allot(wanted, sweep.study.gpu_share, nodes, may_grow=kinds is None)
+    if not share.slots(nodes):
+        warn(
+            f"no node has {share} now, and this cluster does not say which nodes it can start. "
+            "The sweep will wait for one. If there can be none, stop it and lower `resources`."
+        )
     if not (share.gpu and staging.gpu_check):
         return share
     if staging.on_cluster:
@@ -28,4 +33,4 @@ def usable_share(sweep: CheckedSweep, staging: Staging, ray: Ray) -> Allotment:
     if staging.gpu_check == "stop":
         raise Complaint(("resources", "gpu"), f"{problem}\nTo use the CPUs instead, write 0.")
     warn(f"{problem}\nUntil then, trials run on the CPUs.")
-    return allot(wanted, 0, nodes)
+    return allot(wanted, 0, nodes, may_grow=kinds is None)

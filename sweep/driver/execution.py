@@ -11,6 +11,7 @@ from sweep.backend.process import Ray
 from sweep.backend.resources import Allotment, Node, threads
 from sweep.driver.code import Code
 from sweep.driver.devices import usable_share
+from sweep.driver.left_out import LeftOut
 from sweep.driver.plan import CheckedSweep
 from sweep.driver.progress import Progress
 from sweep.driver.staging import Staging
@@ -97,6 +98,7 @@ class Service:
     def __init__(self, ray: Ray, journal: Journal, staging: Staging, share: Allotment) -> None:
         self._ray, self._journal, self._staging, self._share = ray, journal, staging, share
         self._keys: dict[str, str] = {}
+        self._left_out = LeftOut(staging.access if staging.on_cluster else None, journal.state)
         self._looked = 0.0
         self._has_started = False
 
@@ -139,24 +141,32 @@ class Service:
     def _on_reserve(self, ticket: str) -> bool:
         return self._scheduler.reserve(ticket)
 
+    def _on_left_out(self) -> list[str]:
+        return list(self._left_out.nodes)
+
     def _on_take(self, ticket: str) -> Job | None:
         if not (assignment := self._scheduler.take(ticket)):
             return None
         self._keys[ticket] = assignment.key
         return self._work.job(assignment, self._staging)
 
-    def _on_events(self, ticket: str, events: list[Event]) -> Verdict:
+    def _on_events(self, ticket: str, events: list[Event], node_id: str) -> Verdict:
         if events and events[0]["event"] == "flush":  # a checkpoint is about to rest on its points
             self._journal.sync(self._keys[ticket])
             events = []
+        events = [self._left_out.review(event, node_id) for event in events]
         return self._scheduler.receive(ticket, self._work.code.account(events))
 
     def _on_lost(self, ticket: str, details: str, output: str | None) -> None:
         self._scheduler.lost(ticket, details, output)
 
-    def _on_nodes(self, nodes: list[Node]) -> None:
-        slots = self._share.slots(nodes)
-        self._scheduler.see_slots(slots, str(self._share), self._staging.on_cluster)
+    def _on_nodes(self, nodes: list[Node], launch_failure: str = "") -> bool:
+        """Whether the sweep waits for a node."""
+        slots = self._share.slots([node for node in nodes if node.id not in self._left_out.nodes])
+        unfit = [f"left out: {why.rstrip('.')}" for why in self._left_out.nodes.values()]
+        why = "; ".join(filter(None, [launch_failure, *unfit[-1:]]))
+        self._scheduler.see_slots(slots, str(self._share), self._staging.on_cluster, why)
+        return bool(self._scheduler.state.waiting)
 
     def _do_chores(self) -> None:
         while self._scheduler.warnings:

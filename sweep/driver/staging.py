@@ -7,7 +7,6 @@ import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import metadata
 from pathlib import Path
 
 from analysis.validation import Complaint
@@ -23,7 +22,7 @@ from sweep.store.folder import SweepFolder
 from sweep.store.journal import journal_id
 from sweep.store.uploads import Upload
 from sweep.tracking import OWN_SETTINGS
-from sweep.worker import gpu
+from sweep.worker import gpu, version
 from sweep.worker.environment import with_absolute_paths
 from sweep.worker.job import Access, Site
 from sweep.worker.template import libraries_of
@@ -125,7 +124,7 @@ class Staging:
             problem = f"this cannot be used: {str(error).replace(f'{self.root}/proof', '…')}. {fix}"
             raise self._sweep.source.refusal(Complaint(("storage",), problem)) from None
         credentials = storage.credentials() if storage.is_bucket(self.root) else {}
-        return Access(proof, metadata.version("sweeplab"), credentials)
+        return Access(proof, version.installed() if self.on_cluster else None, credentials)
 
 
 def _users_own(environment: dict[str, str]) -> dict[str, str]:

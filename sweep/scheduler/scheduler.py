@@ -201,15 +201,15 @@ class Scheduler:
             problem = f"Ray's workers keep dying before they start a trial:\n{details[-2000:]}"
             self.stop(Blocked(problem))
 
-    def see_slots(self, slots: int, each: str, are_shared: bool) -> None:
-        """How many trials the nodes have room for, `each` with these resources."""
+    def see_slots(self, slots: int, each: str, are_shared: bool, why: str = "") -> None:
+        """How many trials fit on the nodes, `each` with these resources, and `why` not more."""
         state, now = self.state, self.clock()
         if slots != state.room:
             self._slots_changed = now
             self._decide({"event": "scheduled", "slots": slots, "each": each})
         idle = 0 if state.running else now - max(self._slots_changed, state.last_active)
-        if not state.waiting and (not slots or (are_shared and idle > _IDLE_SECONDS)):
-            wanted = f"a node with {each}{' to spare' if slots else ''}"
+        wanted = f"a node with {each}{' to spare' if slots else ''}{why and f' ({why})'}"
+        if state.waiting != wanted and (not slots or (are_shared and idle > _IDLE_SECONDS)):
             self._decide({"event": "waiting", "for": wanted})
 
     def _decide(self, event: Event) -> Event:

@@ -21,7 +21,7 @@ from sweep.store.storage import patiently
 from sweep.worker import failure, gpu, node
 from sweep.worker.capture import Capture
 from sweep.worker.environment import trial_environment
-from sweep.worker.job import Job, Site, Verdict
+from sweep.worker.job import Access, Job, Site, Verdict
 from sweep.worker.parent import inherit
 from sweep.worker.template import GRACE_SECONDS, Template
 from sweep.worker.trial import ANSWER, PRUNED, Request
@@ -49,6 +49,13 @@ class Worker:
         self.best_sources: dict[str, int] = {}
         self._template: Template | None = None
         self._gpu_works = False
+        self._obstacles: dict[Access, str | None] = {}
+
+    def check_node(self, access: Access) -> str | None:
+        """Why its node cannot run trials. Finding that out may take minutes, so it is done once."""
+        if access not in self._obstacles:
+            self._obstacles[access] = node.obstacle(access)
+        return self._obstacles[access]
 
     def check_gpu(self, site: Site) -> str | None:
         """Why its GPU is of no use. Unless that stops the sweep, it then goes on without."""
@@ -121,8 +128,8 @@ class Attempt:
     def _run(self) -> Iterator[list[Event]]:
         site, name = self._job.site, self._worker.name
         try:
-            if problem := site.access and node.obstacle(site.access):
-                ending = failure.blocked(name, problem)
+            if problem := site.access and self._worker.check_node(site.access):
+                ending = failure.blocked(name, problem) | {"is_unfit": True}
             elif (problem := self._worker.check_gpu(site)) and site.gpu_check == "stop":
                 ending = failure.blocked(name, f"cannot run the trial. {problem}")
             else:

@@ -19,7 +19,8 @@ class Access:
 
     proof: str
     """A file that the driver has just made there."""
-    version: str
+    version: str | None
+    """The driver's sweeplab, which a cluster's nodes must have too."""
     credentials: dict[str, str] = field(repr=False, hash=False)
 
 

@@ -5,12 +5,12 @@ import os
 import time
 import uuid
 from contextlib import suppress
-from importlib import metadata
 from pathlib import Path
 
 from sweep.store import storage
 from sweep.store.trial_files import TrialFiles
 from sweep.values import digest
+from sweep.worker import version
 from sweep.worker.job import Access, Job
 
 SHUTDOWN_SECONDS = 3
@@ -20,15 +20,28 @@ _LAST_BYTES = 4000
 
 def obstacle(access: Access, waits_out_outage: bool = True) -> str | None:
     """Why this node cannot run trials, as the rest of a sentence that starts with its name."""
-    if (version := _version()) != access.version:
-        return f"has sweeplab {version}, and the driver {access.version}. Install one on all nodes."
+    if access.version and (own := version.installed()) != access.version:
+        return (
+            f"has sweeplab {own}, and the driver {access.version}. Install the same code on all "
+            "nodes. After a second `ray up`, wait until the idle workers have gone."
+        )
+    return storage_obstacle(access, waits_out_outage)
+
+
+def storage_obstacle(access: Access, waits_out_outage: bool) -> str | None:
     _use_credentials(access)
     place, prove = access.proof.rsplit("/", 2)[0], functools.partial(_prove, access.proof)
     try:
-        if storage.patiently(prove) if waits_out_outage else prove():
-            return None
+        try:
+            is_seen = prove()
+        except storage.StorageError as error:
+            if not waits_out_outage or "ACCESS_DENIED" in str(error):  # which is no outage
+                raise
+            is_seen = storage.patiently(prove)
     except OSError as error:
         return f"cannot use the storage: {error}. Check its access to {place}."
+    if is_seen:
+        return None
     return (
         f"does not see what the driver writes in {place}. "
         "Set `storage:` to a folder that all nodes share, or to s3://BUCKET/PREFIX."
@@ -67,12 +80,6 @@ def last_output(path: Path) -> str:
     return ""
 
 
-@functools.cache
-def _version() -> str:
-    return metadata.version("sweeplab")
-
-
-@functools.cache
 def _prove(proof: str) -> bool:
     if is_seen := storage.exists(proof):
         storage.touch(reply := f"{proof}-{uuid.uuid4().hex}")

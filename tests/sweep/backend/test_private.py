@@ -2,6 +2,7 @@
 
 import inspect
 import socket
+from unittest.mock import Mock
 
 import pytest
 
@@ -27,6 +28,31 @@ def test_the_autoscaler_s_groups_are_still_reported_in_these_fields(monkeypatch)
     config = ClusterConfig(node_group_configs=[{"resources": {"GPU": 1}, "max_count": 8}])
     monkeypatch.setattr(private.state, "get_cluster_config", lambda: config)
     assert private.autoscaler_groups() == [({"GPU": 1}, 8)]
+
+
+def test_a_failed_launch_is_still_reported_in_these_fields(monkeypatch):
+    from ray.autoscaler.v2 import sdk
+    from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
+
+    failed = {"ray_node_type_name": "gpu", "reason": "why", "failed_ts": 7}
+    reply = GetClusterStatusReply(autoscaling_state={"failed_instance_requests": [failed]})
+    head = Mock(get_cluster_status=lambda timeout_s: reply.SerializeToString())
+    monkeypatch.setattr(sdk, "GcsClient", lambda address: head)
+    monkeypatch.setattr(private.ray, "get_runtime_context", lambda: Mock(gcs_address="head"))
+    assert private.failed_launches() == [(7, "gpu", "why")]
+
+
+def test_the_cloud_s_error_is_still_logged_in_these_words(monkeypatch, tmp_path):
+    from ray._private.ray_constants import MONITOR_LOG_FILE_NAME
+    from ray.autoscaler.v2.instance_manager import node_provider
+
+    (tmp_path / "logs").mkdir()
+    log = tmp_path / "logs" / MONITOR_LOG_FILE_NAME
+    monkeypatch.setattr(node_provider.logger, "info", log.write_text)
+    adapter = Mock()
+    adapter._config_reader.get_cached_autoscaling_config.side_effect = OSError("no quota")
+    node_provider.NodeProviderAdapter._launch_nodes_by_type(adapter, "gpu", 2, "request")
+    assert private.logged_launch_error(tmp_path, "gpu") == "no quota"
 
 
 def test_the_job_client_gives_up_on_a_server_that_never_answers(monkeypatch):

@@ -1,7 +1,5 @@
 """What reaches the nodes through a shared folder. tests/cluster has the bucket."""
 
-from importlib import metadata
-
 import pytest
 
 from sweep.config.source import Source
@@ -42,7 +40,7 @@ def test_two_sweeps_with_the_same_trial_work_in_folders_of_their_own(tmp_path):
 
 def test_a_new_worker_waits_out_an_outage_but_the_first_check_does_not(tmp_path, monkeypatch):
     (proof := tmp_path / "proof").touch()
-    access, outage = Access(str(proof), metadata.version("sweeplab"), {}), [1, 2, 3]
+    access, outage = Access(str(proof), None, {}), [1, 2, 3]
 
     def exists(file):
         if outage and outage.pop():

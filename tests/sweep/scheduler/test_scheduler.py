@@ -212,3 +212,11 @@ def test_it_says_that_it_waits_without_a_node_or_once_others_have_held_them_for_
         run.ask("see_slots", slots, "1 CPU", True)
     waits = [(event["time"], event["for"]) for event in run.journal if event["event"] == "waiting"]
     assert waits == [(0, "a node with 1 CPU"), (60, "a node with 1 CPU to spare")]
+
+
+def test_it_says_each_new_reason_for_waiting_once():
+    run = Run()
+    for why in ("", "no quota", "no quota", "no capacity"):
+        run.ask("see_slots", 0, "1 CPU", True, why)
+    waits = [event["for"] for event in run.journal if event["event"] == "waiting"]
+    assert waits == [f"a node with 1 CPU{why}" for why in ("", " (no quota)", " (no capacity)")]
