@@ -42,9 +42,11 @@ class Cluster:
     def start(self):
         """The hosts that are off. A worker has two CPUs and one GPU."""
         self._start([self.head], "--head", "--num-cpus=0", "--dashboard-host=127.0.0.1")
-        self._start(
-            self.workers, f"--address={self.head.address}:6379", "--num-cpus=2", "--num-gpus=1"
-        )
+        self.start_workers(*self.workers)
+
+    def start_workers(self, *hosts, **environment):
+        options = (f"--address={self.head.address}:6379", "--num-cpus=2", "--num-gpus=1")
+        self._start(hosts, *options, **environment)
 
     def ray(self, *arguments):
         return self.head.run(BIN / "ray", *arguments).stdout
@@ -56,12 +58,14 @@ class Cluster:
 
     def would_launch(self):
         """The nodes of ray_cluster.yaml that the present demand calls for."""
+        return json.loads(self.autoscaler("would_launch").splitlines()[-1])
+
+    def autoscaler(self, action):
         script, file = ROOT / "tests/cluster/autoscaler.py", ROOT / "ray_cluster.yaml"
-        done = self.head.run(
-            *(BIN / "python", "-P", script, file, f"{self.head.address}:6379"),
+        return self.head.run(
+            *(BIN / "python", "-P", script, action, file, f"{self.head.address}:6379"),
             RAY_AUTH_MODE="token",
-        )
-        return json.loads(done.stdout.splitlines()[-1])
+        ).stdout
 
     def strays(self):
         """The processes that an idle cluster would not have."""
@@ -72,9 +76,10 @@ class Cluster:
         for host in self.hosts:
             host.power_off()
 
-    def _start(self, hosts, *options):
+    def _start(self, hosts, *options, **environment):
         for _ in range(3):  # Ray gives a new node 30 s, whatever else the machine is doing
-            starting = {host: _ray_start(host, options) for host in hosts if not host.is_on}
+            off = [host for host in hosts if not host.is_on]
+            starting = {host: _ray_start(host, options, environment) for host in off}
             failed = [host for host, process in starting.items() if process.wait()]
             if not failed:
                 return
@@ -93,7 +98,7 @@ def shut_down(worker):
     worker.power_off()
 
 
-def _ray_start(host, options):
+def _ray_start(host, options, environment):
     host.boot()
     own = (f"--node-ip-address={host.address}", "--object-store-memory=200000000")
-    return host.start(BIN / "ray", "start", *own, *options, **_PATIENCE)
+    return host.start(BIN / "ray", "start", *own, *options, **_PATIENCE, **environment)

@@ -31,6 +31,10 @@ def test_checkpoints_are_in_s3_and_no_disk_is_shared(undisturbed, cluster, servi
     cluster.workers[0].run("test", "-d", store, code=1)
 
 
+def test_prepare_is_not_held_to_the_one_thread_that_ray_gives_a_job(undisturbed, cluster):
+    assert (cluster.head.home / "sweep-runs/sweeps/calm/prepared/threads").read_text() == "all"
+
+
 def test_the_hosts_have_no_route_beyond_each_other(cluster, services):
     for host in (*cluster.hosts, services.host):
         routes = host.run("ip", "route").stdout.splitlines()

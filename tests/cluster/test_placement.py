@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from tests.cluster.hosts import ROOT, wait_until
+from tests.cluster.services import BIN
 
 
 def places(notes):
@@ -26,6 +27,24 @@ def test_a_request_that_no_node_can_meet_is_refused(laptop):
     assert "no node" in said
 
 
+def test_such_a_request_waits_where_the_kinds_of_node_are_unknown(cluster, services):
+    head = cluster.head
+    (head.home / "pod").mkdir()
+    (head.home / "pod/pod.yaml").write_text("command: echo\nresources: {gpu: 2}")
+    driver = head.start(
+        *(BIN / "sweep", "run", "pod/pod.yaml", "--address=auto"),
+        **services.mlflow_login,
+        RAY_CLOUD_INSTANCE_ID="head-pod",  # as under KubeRay
+    )
+    wait_until(
+        lambda: driver.poll() is not None or "2 GPU." in head.log.read_text(), "the sweep to wait"
+    )
+    assert "Waiting for a node with 1 CPU and 2 GPU." in head.log.read_text()
+    [process] = [each for each, command in head.processes() if "sweep run pod/" in command]
+    process.terminate()
+    assert driver.wait() == 130
+
+
 @pytest.fixture
 def scaled_to_zero(cluster):
     """The head has the file that `ray up` leaves there, and no worker yet."""
@@ -41,16 +60,31 @@ def scaled_to_zero(cluster):
 
 
 @pytest.mark.usefixtures("scaled_to_zero")
-def test_a_sweep_waits_for_gpu_workers_and_the_autoscaler_would_launch_them(
+def test_a_sweep_says_why_it_waits_for_gpu_workers_and_leaves_out_an_unfit_one(
     cluster, laptop, walkers
 ):
     walkers.hold(first=0)
     laptop.submit("patient", "resources={cpu: 0.5, gpu: auto}")
     wait_until(lambda: cluster.would_launch() == {"gpu": 6}, "a node to be wanted for each trial")
-    assert "Waiting for a node with 0.5 CPU and 1 GPU" in laptop.sweep("status").stdout
+    cluster.autoscaler("fail_to_launch")
+    fit, unfit = cluster.workers
+    cluster.start_workers(unfit, AWS_ACCESS_KEY_ID="another", AWS_SECRET_ACCESS_KEY="wrong")
+    journal = cluster.head.home / "sweep-runs/sweeps/patient/journal.jsonl"
+    wait_until(lambda: "; left out" in journal.read_text() or walkers.notes("begins"), "its check")
+    waiting = laptop.status("patient")["waiting"]
+    assert waiting.startswith("a node with 0.5 CPU and 1 GPU (the autoscaler cannot start a `gpu`")
+    assert "(MaxSpotInstanceCountExceeded): The quota is 0" in waiting
+    assert f"left out: the node {unfit.address} cannot use the storage" in waiting
+    wait_until(lambda: cluster.would_launch() == {"gpu": 6}, "the unfit node to hold no trial")
 
-    cluster.start()  # as the autoscaler would
+    cluster.start_workers(fit)  # as the autoscaler would
+    assert places(walkers.wait_for(1)) == {(fit, "0"): 1}
+    unfit.power_off()
+    cluster.start()  # now with the driver's keys
     assert places(walkers.wait_for(2)) == {(worker, "0"): 1 for worker in cluster.workers}
     wait_until(lambda: cluster.would_launch() == {"gpu": 4}, "the demand to fall")
     walkers.release()
-    assert "6 finished" in laptop.finish("patient")
+    said = laptop.finish("patient")  # with `retries: 0`
+    assert "6 finished" in said
+    assert "The quota is 0" in said
+    assert said.count("goes on without that node") == 1

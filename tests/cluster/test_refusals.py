@@ -1,5 +1,7 @@
 import pytest
 
+from tests.cluster.hosts import ROOT
+
 WRONG = "not-the-right-secret"
 
 
@@ -7,6 +9,18 @@ WRONG = "not-the-right-secret"
 def test_storage_that_the_nodes_do_not_share_is_refused(storage, laptop, walkers):
     said = laptop.submit("unshared", f"storage={storage}", code=2).stderr
     assert "storage" in said.partition("Error:")[2]
+    assert walkers.beginnings() == {}
+
+
+def test_a_worker_with_other_code_is_refused(cluster, laptop, walkers):
+    worker, module = cluster.workers[0], ROOT / "blm/study.py"
+    (worker.home / "older.py").write_text("")
+    worker.run("mount", "--bind", "older.py", module)  # which that host alone sees
+    try:
+        said = laptop.submit("stale", code=2).stderr
+    finally:
+        worker.run("umount", module)
+    assert f"the node {worker.address} has sweeplab" in said
     assert walkers.beginnings() == {}
 
 

@@ -91,11 +91,12 @@ def test_the_batch_script_runs_on_every_node_beside_another_users_and_leaves_not
         lambda: job.poll() is not None or all((host.disk / "diary").exists() for host in hosts),
         "a trial on each node",
     )
-    assert anothers.wait(timeout=600) == 0, (home / "job.log").read_text()
-    assert (home / "who.txt").read_text() == "nobody\n"
+    wait_until(lambda: anothers.poll() is not None or (home / "who.txt").exists(), "theirs too")
     for host in hosts:
         (host.disk / "hold").write_text("99")
     assert job.wait(timeout=600) == 0, (project / "job.log").read_text()
+    assert anothers.wait(timeout=600) == 0, (home / "job.log").read_text()
+    assert (home / "who.txt").read_text() == "nobody\n"
 
     store = {"SWEEP_HOME": str(project / "sweep-runs")}
     status = json.loads(hosts[1].run(BIN / "sweep", "status", "walk", "--json", **store).stdout)

@@ -17,6 +17,7 @@ DIARY, HOLD = Path("/tmp/diary"), Path("/tmp/hold")
 
 def prepare(all_params, dir):
     (dir / "start").write_text(Path("start.txt").read_text())
+    (dir / "threads").write_text(os.environ.get("OMP_NUM_THREADS", "all"))
 
 
 def train(params, trial):
