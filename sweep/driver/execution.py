@@ -150,7 +150,7 @@ class Service:
         self._keys[ticket] = assignment.key
         return self._work.job(assignment, self._staging)
 
-    def _on_events(self, ticket: str, events: list[Event], node_id: str) -> Verdict:
+    def _on_events(self, ticket: str, events: list[Event], node_id: str = "") -> Verdict:
         if events and events[0]["event"] == "flush":  # a checkpoint is about to rest on its points
             self._journal.sync(self._keys[ticket])
             events = []

@@ -75,5 +75,5 @@ class WithoutRay:
             if attempt.is_over and (command := WithoutRay.meanwhile):
                 WithoutRay.meanwhile = None
                 subprocess.run(command, shell=True, check=True)
-            if verdict := self._ask("events", ticket, events, "here"):
+            if verdict := self._ask("events", ticket, events):
                 attempt.obey(verdict)
