@@ -28,3 +28,7 @@ def short(number: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+class Minor(str):
+    """A warning or note that could not change the conclusion, so it is shown only on request."""

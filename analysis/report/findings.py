@@ -140,6 +140,13 @@ def warnings(result: Analysis, curves: pd.DataFrame | None) -> list[str]:
     return [*result.warnings, *still_improving(result.search, curves)]
 
 
+def in_short(result: Analysis) -> list[str]:
+    """The answer in a sentence or two."""
+    if len(found := answers(result)) > 2:
+        return [sentence] if (sentence := verdict(result)) else []
+    return [f"{each.outcome} {each.claim}." for each in found]
+
+
 def verdict(result: Analysis) -> str:
     """One sentence for several answers."""
     p_holm = result.comparison.p_holm
