@@ -19,6 +19,7 @@ TOOL = "run.tool"
 
 _PREFIXES: dict[str, Role] = {
     **dict.fromkeys(["params.", "params/", "config/", "config."], "params"),
+    **dict.fromkeys(["hparams.", "hyperparameters."], "params"),
     **dict.fromkeys(["results.", "metrics.", "summary.", "summary/"], "results"),
     "tags.": "tags",
 }

@@ -5,9 +5,11 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from analysis.errors import InputError
+from analysis.io.limits import check_size
 from analysis.io.values import plain
 
 _MAGIC = b"PAR1"
@@ -40,6 +42,7 @@ def to_parquet(table: pd.DataFrame) -> bytes:
 
 def from_parquet(content: bytes, source: str) -> pd.DataFrame:
     try:
+        _check_size(content, source)
         arrow = pq.ParquetFile(pa.BufferReader(content)).read()
         arrow.validate(full=True)
         table: pd.DataFrame = arrow.to_pandas()
@@ -48,8 +51,37 @@ def from_parquet(content: bytes, source: str) -> pd.DataFrame:
                 cells = arrow[name].to_pylist()
                 values = [None if cell is None else json.loads(cell) for cell in cells]
                 table[name] = pd.Series(values, index=table.index, dtype=object)
+    except InputError:
+        raise
     except Exception:  # Arrow passes on whatever damage to pandas' metadata raises
         raise InputError(
             f"{source}: this Parquet file is cut off or damaged. Export or copy it again."
         ) from None
     return table
+
+
+def _check_size(content: bytes, source: str) -> None:
+    metadata = pq.read_metadata(pa.BufferReader(content))
+    groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
+    chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
+    check_size(
+        source,
+        rows=metadata.num_rows,
+        cells=sum(chunk.num_values for chunk in chunks),
+        size=sum(chunk.total_uncompressed_size for chunk in chunks),
+    )
+    # A text that many rows share is stored once, so the metadata does not show what it takes.
+    texts = list({c.path_in_schema for c in chunks if c.physical_type == "BYTE_ARRAY"})
+    file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=texts)
+    parts = (file.read_row_group(at, texts) for at in range(len(groups)))
+    size = sum(_expanded(array) for part in parts for column in part for array in column.chunks)
+    check_size(source, size=size)
+
+
+def _expanded(array: pa.Array) -> int:
+    """Its bytes, with every text written out."""
+    if pa.types.is_dictionary(array.type):
+        return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
+    if pa.types.is_struct(array.type):
+        return sum(map(_expanded, array.flatten()))
+    return _expanded(array.values) if pa.types.is_nested(array.type) else int(array.nbytes)

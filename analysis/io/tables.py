@@ -1,8 +1,10 @@
-"""Tables of runs as files: CSV and TSV as people save them, Parquet and workbooks."""
+"""Tables of runs as files: CSV and TSV as people save them, JSON, Parquet and workbooks."""
 
 import csv
+import gzip
 import io
 import math
+import zlib
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -13,14 +15,18 @@ import pandas as pd
 import pyarrow as pa
 
 from analysis.errors import InputError
-from analysis.io import delimited, parquet
+from analysis.io import delimited, json_runs, parquet
 from analysis.io.atomic import write_atomically
 from analysis.io.cells import MISSING, fold, guard, parse_number, unguard
 from analysis.io.column_types import Cells, typed_table
 from analysis.io.delimited import SAMPLE_ROWS, Layout, Row
 from analysis.io.dialects import dialect_of
-from analysis.io.text import decode, read_file
+from analysis.io.limits import MAX_BYTES, check_size
+from analysis.io.text import GZIP, read_file, text_and_notes
 from analysis.io.values import label, plain
+
+NOTES = "sweeplab.notes"
+"""The key in a DataFrame's `attrs` of what an analysis must say about how it was read."""
 
 _ZIP = b"PK\x03\x04"
 # As Python strings, cells take ten times their size in the file, so few are held at a time.
@@ -32,11 +38,11 @@ _ROWS_COMPARED = 20
 class TableFile(NamedTuple):
     runs: pd.DataFrame
     lines: Sequence[int]
-    """Each run's line of text or row of a sheet. Parquet has none."""
+    """Each run's line of text or row of a sheet. Parquet and a JSON array have none."""
 
 
 def read_table(path: str | Path) -> pd.DataFrame:
-    """A Parquet or xlsx file, or a CSV or TSV file as a person or a spreadsheet saved it.
+    """A CSV, TSV, JSON, JSON Lines, Parquet or xlsx file, which may be gzipped.
 
     `runs.xlsx#Final` names a sheet.
     """
@@ -47,7 +53,7 @@ def read_table_file(path: str | Path, wanted: Sequence[str] = ()) -> TableFile:
     """`wanted` names columns, to tell the sheet with the runs from a workbook's others."""
     file, sheet = file_and_sheet(path)
     source = str(file)
-    content = read_file(file)
+    content = _unpacked(read_file(file), source)
     if parquet.is_parquet(content):
         runs = with_named_index(parquet.from_parquet(content, source))
         return TableFile(runs.reset_index(drop=True), ())
@@ -55,10 +61,40 @@ def read_table_file(path: str | Path, wanted: Sequence[str] = ()) -> TableFile:
         from analysis.io.workbook import sheet_rows  # openpyxl loads slowly
 
         return _from_sheet(sheet_rows(content, source, sheet, wanted), source)
-    text = decode(content, source)
+    text, notes = text_and_notes(content, source)
     del content
-    layout = delimited.find_layout(text, source)
-    return _from_rows(delimited.body(text, source, layout), layout, source)
+    if json_runs.is_json(text, without_gz(file).suffix.lower()):
+        table = TableFile(*json_runs.from_json(text, source))
+    else:
+        layout, lines = delimited.find_layout(text, source), text.count("\n")
+        check_size(source, rows=lines - 1, cells=text.count(layout.separator) + lines)
+        table = _from_rows(delimited.body(text, source, layout), layout, source)
+    return table._replace(runs=with_notes(table.runs, notes))
+
+
+def with_notes(runs: pd.DataFrame, notes: Sequence[str]) -> pd.DataFrame:
+    if notes:
+        runs = runs.copy(deep=False)
+        runs.attrs[NOTES] = list(notes)
+    return runs
+
+
+def _unpacked(content: bytes, source: str) -> bytes:
+    if not content.startswith(GZIP):
+        return content
+    try:
+        with gzip.open(io.BytesIO(content)) as file:
+            check_size(source, size=file.seek(MAX_BYTES + 1))  # Seeking keeps nothing in memory.
+            file.seek(0)
+            return file.read()
+    except (OSError, EOFError, zlib.error):
+        raise InputError(
+            f"{source}: this gzip file is cut off or damaged. Pack or copy it again."
+        ) from None
+
+
+def without_gz(file: Path) -> Path:
+    return file.with_suffix("") if file.suffix.lower() == ".gz" else file
 
 
 def file_and_sheet(path: str | Path) -> tuple[Path, str | None]:

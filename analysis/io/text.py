@@ -1,16 +1,22 @@
 """A user's file as bytes, and as the text that an editor or a spreadsheet saved."""
 
+import functools
+import logging
 import math
+import re
 from pathlib import Path
 
 from analysis.errors import InputError
+from analysis.io.limits import MAX_BYTES
 
-MAX_BYTES = 500 * 10**6
-_ENCODINGS = ["utf_16", "utf_32", "cp1252"]
+# Given more to choose from, detectors take a small Western table for Cyrillic or Chinese.
+_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "utf_32": "UTF-32", "cp1252": "Windows-1252"}
+_ACCENTED = re.compile(r"[a-zA-Z]{0,12}[^\0-\x7f]{1,12}[a-zA-Z]{0,12}")
+GZIP = b"\x1f\x8b"
 _CONTAINERS = {
     b"PK\x03\x04": "a spreadsheet or a zip archive",
     b"\xd0\xcf\x11\xe0": "a spreadsheet",
-    b"\x1f\x8b": "a gzip archive",
+    GZIP: "a gzip archive",
     b"%PDF-": "a PDF",
 }
 
@@ -28,29 +34,26 @@ def read_file(path: str | Path) -> bytes:
 def decode(content: bytes, source: str) -> str:
     """The text of a file, with `\\n` line ends and no byte-order mark.
 
-    `source` names the file in the `InputError` that binary or damaged content raises.
+    `source` names the file in the `InputError` that binary or damaged content raises, and in the
+    warning that is logged if it was not UTF-8.
     """
+    text, notes = text_and_notes(content, source)
+    for note in notes:
+        _warn_once(note)
+    return text
+
+
+@functools.cache
+def _warn_once(note: str) -> None:
+    logging.getLogger(__name__).warning("Note: %s", note)
+
+
+def text_and_notes(content: bytes, source: str) -> tuple[str, list[str]]:
+    import charset_normalizer  # here, so that importing a study does not load it
+
     for magic, kind in _CONTAINERS.items():
         if content.startswith(magic):
             raise InputError(f"{source}: this is {kind}, not text. Save or unpack it as text.")
-    try:
-        text = content.decode()
-    except UnicodeDecodeError:
-        text = _decode_otherwise(content, source)
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(
-            f"{source}, line {line}: there is a NUL byte, so this is not text, or it is damaged. "
-            "Save it again as UTF-8."
-        )
-    # DOS tools end a file with Ctrl-Z.
-    return text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _decode_otherwise(content: bytes, source: str) -> str:
-    # Imported here, so that the game's benchmarks read their corpus with torch alone.
-    import charset_normalizer
-
     # The library judges by how much a sample looks like prose, which numbers and symbols do not.
     # With next to no sample and no threshold, it takes the first encoding that is valid.
     found = charset_normalizer.from_bytes(
@@ -59,8 +62,22 @@ def _decode_otherwise(content: bytes, source: str) -> str:
         steps=1,
         chunk_size=1,
         threshold=math.inf,
-        cp_isolation=_ENCODINGS,
+        cp_isolation=list(_ENCODINGS),
     ).best()
     if found is None:
         raise InputError(f"{source}: this is not text, or it is damaged. Save it again as UTF-8.")
-    return str(found)
+    # DOS tools end a file with Ctrl-Z.
+    text = str(found).lstrip("\ufeff").removesuffix("\x1a")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(
+            f"{source}, line {line}: there is a NUL byte, so this is not text, or it is damaged. "
+            "Save it again as UTF-8."
+        )
+    if found.encoding == "utf_8":
+        return text, []
+    note = f"{source} is not UTF-8, and was read as {_ENCODINGS[found.encoding]}."
+    if found.encoding == "cp1252" and (word := _ACCENTED.search(text)):
+        note += f' If text such as "{word[0]}" looks wrong, save the file as UTF-8.'
+    return text, [note]

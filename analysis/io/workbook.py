@@ -9,13 +9,15 @@ from itertools import islice
 from typing import Any
 
 import openpyxl
+from openpyxl.worksheet.cell_range import CellRange
 
 from analysis.errors import InputError, nearest_or_all
 from analysis.io.delimited import SAMPLE_ROWS, Row, header_row
 from analysis.io.dialects import dialect_of, matches
-from analysis.io.text import MAX_BYTES
+from analysis.io.limits import check_size
 
 _FORMULA_OR_MERGE = re.compile(rb"<(\w+:)?(f[ >]|mergeCell )")
+_MERGED = re.compile(rb'mergeCell ref="([A-Z0-9:]+)"')
 
 
 def sheet_rows(content: bytes, source: str, sheet: str | None, wanted: Sequence[str]) -> list[Row]:
@@ -28,10 +30,12 @@ def sheet_rows(content: bytes, source: str, sheet: str | None, wanted: Sequence[
             if streams:
                 for each in book.worksheets:
                     each.reset_dimensions()  # Some writers misstate them.
+            else:
+                check_size(source, cells=sum(s.max_row * s.max_column for s in book.worksheets))
             chosen = book[_choose(book, source, sheet, wanted)]
             if not streams:
                 _complete(chosen, openpyxl.load_workbook(io.BytesIO(content))[chosen.title])
-            return list(_rows(chosen))
+            return list(_rows(chosen, source))
     except InputError:
         raise
     except Exception:  # openpyxl passes on whatever its zip and XML readers raise
@@ -43,13 +47,12 @@ def sheet_rows(content: bytes, source: str, sheet: str | None, wanted: Sequence[
 
 def _has_formulas_or_merges(content: bytes, source: str) -> bool:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
-            raise InputError(
-                f"{source}: unpacked, this workbook is over {MAX_BYTES // 10**6} MB. "
-                "Save the sheet with the runs as .csv."
-            )
-        sheets = [name for name in archive.namelist() if "/worksheets/" in name]
-        return any(_FORMULA_OR_MERGE.search(archive.read(name)) for name in sheets)
+        check_size(source, size=sum(part.file_size for part in archive.infolist()))
+        sheets = [archive.read(name) for name in archive.namelist() if "/worksheets/" in name]
+    # openpyxl makes an object for each merged cell as it loads.
+    merged = [CellRange(ref.decode()).size for sheet in sheets for ref in _MERGED.findall(sheet)]
+    check_size(source, cells=sum(each["rows"] * each["columns"] for each in merged))
+    return any(map(_FORMULA_OR_MERGE.search, sheets))
 
 
 def _choose(book: Any, source: str, sheet: str | None, wanted: Sequence[str]) -> str:
@@ -60,7 +63,7 @@ def _choose(book: Any, source: str, sheet: str | None, wanted: Sequence[str]) ->
                 f"{source}: there is no sheet `{sheet}`.{nearest_or_all(sheet, titles)}"
             )
         return sheet
-    merits = {title: _merit(book[title], wanted) for title in titles}
+    merits = {title: _merit(book[title], source, wanted) for title in titles}
     best = [title for title in titles if merits[title] == max(merits.values())]
     if len(best) > 1 and merits[best[0]][0]:
         raise InputError(
@@ -70,9 +73,9 @@ def _choose(book: Any, source: str, sheet: str | None, wanted: Sequence[str]) ->
     return best[0]
 
 
-def _merit(sheet: Any, wanted: Sequence[str]) -> tuple[bool, int, bool, bool]:
+def _merit(sheet: Any, source: str, wanted: Sequence[str]) -> tuple[bool, int, bool, bool]:
     """Whether it has rows, how many wanted columns, whether it is shown and is more than a note."""
-    rows = list(islice(_rows(sheet), SAMPLE_ROWS))
+    rows = list(islice(_rows(sheet, source), SAMPLE_ROWS))
     if not rows:
         return False, 0, False, False
     line, header = header_row(rows, sheet.title)
@@ -98,8 +101,12 @@ def _complete(values: Any, formulas: Any) -> None:
                 values.cell(row_number, column).value = first
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
+def _rows(sheet: Any, source: str) -> Iterator[Row]:
+    """Counted as they come: the file stores a shared text once, and no empty cell."""
+    width = size = 0
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
         cells = ["" if value is None else str(value) for value in values]
         if "".join(cells).strip():
+            width, size = max(width, len(cells)), size + sum(map(len, cells))
+            check_size(source, cells=number * width, size=size)
             yield number, cells

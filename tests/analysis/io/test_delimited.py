@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis import InputError, read_file, read_rows, write_rows
+from analysis import InputError, analyze, read_file, read_rows, read_table, write_rows
 from analysis.io.text import decode
 
 
@@ -19,6 +19,20 @@ def test_text_is_the_same_however_it_was_saved(encoding, newline):
 @given(st.text("a1,;\t\n×é€±−\u00a0\u200bᴸ模", max_size=30))
 def test_utf_8_is_never_taken_for_another_encoding_however_little_it_looks_like_prose(text):
     assert decode(text.encode(), "f") == text
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        ("сеть".encode("cp1251"), 'was read as Windows-1252. If text such as "ñåòü" looks wrong'),
+        ("réseau,2\n".encode() + "réseau".encode("cp1252"), 'such as "rÃ©seau" looks wrong'),
+    ],
+)
+def test_garbled_text_is_never_silent(tmp_path, caplog, content, note):
+    (path := tmp_path / "runs.csv").write_bytes(b"arch,loss\n" + content + b",1\n")
+    assert note in analyze(read_table(path)).notes[0]
+    decode(content, str(path))
+    assert note in caplog.text
 
 
 @pytest.mark.parametrize(
