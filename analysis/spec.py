@@ -287,6 +287,14 @@ class Design(Block):
 
     parameters: Names = Field(default=[])
     """The columns that were set before training."""
+    fixed: Names = Field(default=[])
+    """Those that were set too, but not varied. They are never taken for results."""
+    run: Names | None = None
+    """In a table with several rows for a run, the columns that name it. [] if each row is a run."""
+    step: str | None = None
+    """In such a table, the column that counts a run's steps."""
+    best_step: Objective | None = None
+    """In such a table, the curve whose best step gives the best/… results."""
     grid: Names = Field(default=[])
     """The parameters whose every value ran with every `draw`."""
     space: list[Searched] = Field(default=[])

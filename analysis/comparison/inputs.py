@@ -1,6 +1,5 @@
 """A table, a spec and a design, checked against each other and read into arrays."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -24,19 +23,16 @@ from analysis.runs.columns import (
     require_column,
     short_name,
 )
+from analysis.runs.goals import guess_goal
 from analysis.runs.origin import Origin, read_origin
 from analysis.runs.stages import confirming_runs, stage_column
 from analysis.runs.tidying import tidy
-from analysis.spec import Design, Goal, OneOf, Outcome, Spec, named_columns
+from analysis.spec import Design, OneOf, Outcome, Spec, named_columns
 from analysis.wording import listed
 
 _ONE_ARM = "all runs"
 _MOST_DESCRIBED = 8
 _MOST_SUBGROUPS = 30
-_GOAL_WORDS: dict[Goal, str] = {
-    "minimize": "loss error err mse rmse mae perplexity ppl nll wer cer regret latency",
-    "maximize": "acc accuracy score f1 auc reward return precision recall bleu rouge r2",
-}
 
 
 def read_inputs(runs: pd.DataFrame, asked: Spec, design: Design) -> Comparison:
@@ -48,6 +44,10 @@ def read_inputs(runs: pd.DataFrame, asked: Spec, design: Design) -> Comparison:
         _require_columns(runs, asked, design)
     if design.parameters:
         origin = replace(origin, guess="", knows_parameters=True)
+    # With nothing guessed but what the spec itself names, there is nothing to correct.
+    named = find_columns(runs, [name for _, name in named_columns(asked)])
+    if origin.guess and not (asked.outcomes and find_columns(runs, origin.parameters) <= named):
+        origin = replace(origin, notes=[*origin.notes, origin.guess])
     confirming = _confirming(runs, asked, design)
     design = _completed(design, runs, origin, ~confirming)
     unstopped = {"stop": None}
@@ -220,7 +220,7 @@ def _outcomes(runs: pd.DataFrame, spec: Spec, design: Design, origin: Origin) ->
         outcomes[name] = outcomes[name].model_copy(update={"goal": goal})
     if outcomes or spec.compare is not None:
         return outcomes
-    settings = find_columns(runs, design.parameters)
+    settings = find_columns(runs, [*design.parameters, *design.fixed])
     results = [header for header in origin.results if find_column(runs, header) not in settings]
     varying = [header for header in results if runs[header].nunique() > 1] or results
     names = sorted((short_name(runs, h) for h in varying), key=lambda name: not guess_goal(name))
@@ -229,14 +229,3 @@ def _outcomes(runs: pd.DataFrame, spec: Spec, design: Design, origin: Origin) ->
 
 def _one_arm(count: int) -> Column:
     return read_column(pd.DataFrame({"arm": [_ONE_ARM] * count}), "arm")
-
-
-def guess_goal(name: str) -> Goal | None:
-    """Which way an outcome is better, as far as its name tells.
-
-    >>> [guess_goal(name) for name in ("val/loss", "Top-1 accuracy", "loss_score", "entropy")]
-    ['minimize', 'maximize', None, None]
-    """
-    words = set(re.split(r"[\W_]+", name.casefold()))
-    goals = [goal for goal, signs in _GOAL_WORDS.items() if words & set(signs.split())]
-    return goals[0] if len(goals) == 1 else None

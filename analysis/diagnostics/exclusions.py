@@ -8,7 +8,7 @@ from scipy import stats
 from analysis.arrays import Mask
 from analysis.comparison import Comparison
 from analysis.comparison.regression import ALPHA
-from analysis.comparison.selection import Selection, passing
+from analysis.comparison.selection import UNFINISHED, Selection, passing
 from analysis.runs.columns import find_column, find_columns, read_column
 from analysis.runs.statuses import ENDED
 from analysis.spec import OneOf
@@ -71,6 +71,11 @@ def rates_differ(lost: ArrayLike, total: ArrayLike) -> bool:
 
 def counts_differ(table: ArrayLike) -> bool:
     return bool(stats.chi2_contingency(table).pvalue < ALPHA)
+
+
+def ended_only(excluded: pd.DataFrame) -> pd.DataFrame:
+    """A run that is yet to end is in no comparison, but nothing has dropped it."""
+    return excluded[~excluded["reason"].isin(UNFINISHED.values())]
 
 
 def excluded_table(comparison: Comparison) -> pd.DataFrame:

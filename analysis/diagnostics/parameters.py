@@ -9,10 +9,10 @@ import pandas as pd
 from analysis.arrays import Clusters
 from analysis.comparison import Comparison
 from analysis.comparison.effects import result_table
-from analysis.comparison.inputs import guess_goal
 from analysis.comparison.levels import value_groups
 from analysis.estimators.effect_sizes import mean_and_sd
 from analysis.runs.columns import find_column, names_of_column, read_column
+from analysis.runs.goals import guess_goal
 from analysis.spec import Goal
 
 _MARGINAL_COLUMNS = ("outcome", "parameter", "value", "level", "n", "mean", "se")
@@ -20,7 +20,7 @@ _MARGINAL_COLUMNS = ("outcome", "parameter", "value", "level", "n", "mean", "se"
 
 class Ranking(NamedTuple):
     outcome: str
-    goal: Goal
+    goal: Goal | None
     is_assumed: bool
 
 
@@ -34,14 +34,14 @@ def ranking(comparison: Comparison) -> Ranking | None:
         if outcome.goal:
             return Ranking(name, outcome.goal, is_assumed=False)
     first = next(iter(outcomes), None)
-    return None if first is None else Ranking(first, guess_goal(first) or "minimize", True)
+    return None if first is None else Ranking(first, guess_goal(first), True)
 
 
 def best_rows(comparison: Comparison, by: Ranking) -> Clusters:
-    """The places of the kept runs in the table, best first."""
+    """The places of the kept runs in the table, best first. Without a goal, lowest first."""
     values = read_column(comparison.runs, by.outcome).numbers
     rows = np.flatnonzero(comparison.kept.kept & np.isfinite(values))
-    return rows[np.argsort(values[rows] * (1 if by.goal == "minimize" else -1), kind="stable")]
+    return rows[np.argsort(values[rows] * (-1 if by.goal == "maximize" else 1), kind="stable")]
 
 
 def best_table(comparison: Comparison) -> pd.DataFrame:

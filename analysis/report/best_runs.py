@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from analysis.arrays import Clusters
 from analysis.comparison.cells import cell_columns, cells_of, groups_by
 from analysis.comparison.regression import ALPHA
 from analysis.diagnostics.parameters import best_rows, ranking
@@ -22,11 +23,19 @@ def is_wanted(result: Analysis) -> bool:
     return is_search and len(result.best) > 0
 
 
+def has_best(result: Analysis) -> bool:
+    """Whether it is known which way is better. If not, both ends are shown."""
+    by = ranking(result.comparison)
+    return bool(by and by.goal)
+
+
 def heading(result: Analysis) -> str:
     by = ranking(result.comparison)
     assert by is not None
-    end = "lowest" if by.goal == "minimize" else "highest"
+    end = {"minimize": "lowest", "maximize": "highest", None: "lowest and the highest"}[by.goal]
     hint = " (set `objective` to rank them otherwise)" if by.is_assumed else ""
+    if by.goal is None:
+        hint = ". Its name does not tell which is better: set `objective` to say"
     runs = "search runs" if result.comparison.is_confirmed else "runs"
     cells = [*_split_by(result), *filter(None, [result.spec.compare])]
     each = f" for each {listed(cells)}" * bool(_split_by(result))
@@ -45,19 +54,27 @@ def table(result: Analysis, count: int, each: int) -> Grid:
     key, outcome = best.columns[:2]
     order = dict.fromkeys([key, outcome, *by_importance(result, outcome, list(best.columns))])
     if not names:
-        return replace(as_grid(best.head(count)[list(order)]), text_columns=1)
+        first = _ends(result, np.arange(len(best)), count)
+        return replace(as_grid(best.iloc[first][list(order)]), text_columns=1)
     by, groups = ranking(search), groups_by(search, names)
     assert by is not None
     rows = best_rows(search, by)
     labels, places = [], []
     for cell in cells_of(search, groups, search.kept.kept):
-        for place in np.flatnonzero(cell.runs[rows])[:each]:
+        for place in _ends(result, np.flatnonzero(cell.runs[rows]), each):
             labels.append([*cell.group.values.values(), cell.arm])
             places.append(place)
     cells = [*names, *filter(None, [result.spec.compare])]
     index = pd.MultiIndex.from_tuples([tuple(row[: len(cells)]) for row in labels], names=cells)
     shown = best.iloc[places][[name for name in order if name not in cells]].set_axis(index)
     return replace(as_grid(shown), text_columns=len(cells) + 1)
+
+
+def _ends(result: Analysis, places: Clusters, count: int) -> Clusters:
+    if has_best(result):
+        return places[:count]
+    half = max(count // 2, 1)
+    return np.union1d(places[:half], places[-half:])
 
 
 def by_importance(result: Analysis, outcome: str, names: list[str]) -> list[str]:

@@ -14,11 +14,13 @@ from analysis.errors import InputError
 from analysis.io import dialects
 from analysis.io.cells import fold
 from analysis.io.dialects import MLFLOW, OPTUNA, POOLED, SWEEPLAB, TUNE, Dialect, dialect_of
+from analysis.io.tables import NOTES
 from analysis.io.values import as_number
 from analysis.runs.columns import find_column, read_column, short_name
 from analysis.runs.roles import find_roles
 from analysis.runs.statuses import ENDED, run_statuses
 from analysis.runs.tidying import parent_rows
+from analysis.wording import listed
 
 _VERSIONS = (*dialects.VERSIONS, "tags.mlflow.source.git.commit", "commit")
 # The units of MLflow's download.
@@ -79,9 +81,10 @@ def read_origin(runs: pd.DataFrame, outcomes: Sequence[str] = ()) -> Origin:
     if dialect.has_own_keys:
         notes += _repeated_keys(runs)
     names = ", ".join(short_name(runs, header) for header in parameters)
+    measured = listed([short_name(runs, header) for header in results])
     guess = (
-        "The table does not say which columns are parameters. These were taken to be: "
-        f"{names}. To correct that, list them under `design.parameters`."
+        f"The table does not say which columns are parameters. These were taken to be: {names}. "
+        f"Taken as results: {measured}. To correct that, set `design.parameters`."
     )
     return Origin(
         status=status,
@@ -97,7 +100,7 @@ def read_origin(runs: pd.DataFrame, outcomes: Sequence[str] = ()) -> Origin:
             if fold(str(header)) in _VERSIONS and dialect.is_bookkeeping(str(header))
         ],
         seconds=np.where(np.isin(status, ENDED), _durations(runs, dialect), np.nan),
-        notes=notes,
+        notes=[*runs.attrs.get(NOTES, ()), *notes],
     )
 
 
@@ -111,7 +114,7 @@ def _refuse_chart(runs: pd.DataFrame) -> None:
 
 
 def _repeated_keys(runs: pd.DataFrame) -> Iterator[str]:
-    """As in overlapping downloads that were joined, or in a table with a row for each epoch."""
+    """As in overlapping downloads that were joined."""
     keys = read_column(runs, "trial").labels
     uses = Counter(keys[keys != ""])
     if repeated := [key for key, rows in uses.items() if rows > 1]:

@@ -12,9 +12,11 @@ import pandas as pd
 from analysis.errors import InputError
 from analysis.io.cells import fold
 from analysis.io.dialects import SWEEPLAB, TOOL, VERSIONS, Role, dialect_of
+from analysis.io.tables import NOTES, with_notes
 from analysis.io.values import label
 from analysis.runs.columns import find_column, read_column, short_name
 from analysis.runs.origin import Origin, read_origin
+from analysis.runs.reshaping import one_row_each
 from analysis.runs.stages import STAGE, stage_column
 from analysis.runs.statuses import UNKNOWN
 from analysis.runs.tidying import tidy
@@ -36,12 +38,15 @@ class Pool(NamedTuple):
 
 
 def pool(
-    tables: Mapping[str, pd.DataFrame], spec: Spec | Mapping[str, Any] | None = None
+    tables: Mapping[str, pd.DataFrame],
+    spec: Spec | Mapping[str, Any] | None = None,
+    design: Design | Mapping[str, Any] | None = None,
 ) -> pd.DataFrame:
     """The runs of all `tables`, with each one's name in the column `sweep`.
 
     A run that is in several tables counts once, unless `spec` compares `sweep`. The index counts
-    the rows of all tables in turn, so it has a gap where such a run was left out.
+    the rows of all tables in turn, so it has a gap where such a run was left out. A long
+    table is reshaped first, as `design` says.
 
     >>> first = pd.DataFrame({"lr": [0.1], "loss": [2.0]})
     >>> second = pd.DataFrame({"LR": [0.2], "metrics.loss": [1.0]})
@@ -50,7 +55,10 @@ def pool(
     0     a   a/1  finished  0.1           2.0
     1     b   b/1  finished  0.2           1.0
     """
-    return pooled(tables, checked(Spec, spec or {}, "analysis")).runs
+    spec, design = checked(Spec, spec or {}, "analysis"), checked(Design, design or {}, "design")
+    wide = {name: one_row_each(table, spec, design).runs for name, table in tables.items()}
+    notes = [f"{name}: {note}" for name, runs in wide.items() for note in runs.attrs.get(NOTES, ())]
+    return with_notes(pooled(wide, spec).runs, notes)
 
 
 def pooled(tables: Mapping[str, pd.DataFrame], spec: Spec) -> Pool:
@@ -170,7 +178,9 @@ def pooled_design(
     runs, parameters, seconds, sizes = pool.runs, [], [], []
     added = 0
     for (table, origin), design in zip(pool.parts.values(), designs, strict=True):
-        parameters += design.parameters or [short_name(table, name) for name in origin.parameters]
+        # A guess would pass for knowledge here. Without any, the pooled table is guessed at anew.
+        marked = [] if origin.guess else origin.parameters
+        parameters += design.parameters or [short_name(table, name) for name in marked]
         added += len(table) - (design.extended_from or len(table))
         if mean := design.seconds_per_run or origin.seconds_per_run:
             seconds.append(mean)
@@ -184,6 +194,7 @@ def pooled_design(
         grid.append(arm)
     return Design(
         parameters=_headers(runs, [*parameters, *fixed]),
+        fixed=_headers(runs, [name for design in designs for name in design.fixed]),
         grid=list(dict.fromkeys(grid)),
         # Where the spaces differ, the values that were tried stand in for them.
         space=designs[0].space if all(d.space == designs[0].space for d in designs) else [],

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from analysis.io.dialects import ANYONES, Dialect, dialect_of
+from analysis.io.dialects import ANYONES, POOLED, Dialect, dialect_of
 from analysis.io.values import label
+from analysis.runs.goals import guess_goal
 from analysis.runs.stages import stage_column
 
 _MOST_CHOICES = 7
@@ -17,11 +18,10 @@ def _any_word(words: str) -> re.Pattern[str]:
     return re.compile(rf"(^|[\W_])({'|'.join(words.split())})($|[\W_])", re.IGNORECASE)
 
 
-_RESULT_NAME = _any_word(
-    "loss acc accuracy score f1 auc error mse rmse mae r2 reward return precision recall "
-    "perplexity bleu"
+_SPLIT_NAME = _any_word("train training val valid validation dev eval test best final")
+_SETTING_NAME = _any_word(
+    "lr learning.rate dropout decay momentum batch warmup temperature threshold"
 )
-_SETTING_NAME = _any_word("lr learning.rate dropout decay momentum batch warmup temperature")
 
 
 class Roles(NamedTuple):
@@ -43,7 +43,7 @@ def find_roles(runs: pd.DataFrame, outcomes: Collection[int]) -> Roles:
     numeric = [at for at in roles if roles[at] != "tags" and _has_numbers(runs.iloc[:, at])]
     marked = [at for at in roles if roles[at] == "params"]
     guessed = []
-    if dialect.is_download or (dialect is ANYONES and not marked):
+    if dialect.is_download or (dialect in (ANYONES, POOLED) and not marked):
         guessed = [at for at in _settings(runs, dialect, outcomes) if at in roles and not roles[at]]
     if set(numeric) <= set(guessed):
         guessed = []  # Something must have been measured.
@@ -63,7 +63,9 @@ def _settings(runs: pd.DataFrame, dialect: Dialect, outcomes: Collection[int]) -
             continue
         role, name = dialect.split(str(header))
         repeats = column.map(label).nunique() <= column.count() / 2  # a list cannot be hashed
-        is_result = bool(_RESULT_NAME.search(name)) and not (repeats and dialect.is_download)
+        is_result = bool(guess_goal(name)) and not (repeats and dialect.is_download)
+        if _SPLIT_NAME.search(name) and not _SETTING_NAME.search(name):
+            is_result |= column.dtype.kind == "f" and not repeats
         # A download sorts its parameters, then its results, so a step back marks the first result.
         if dialect.is_download and name < previous and name.casefold() < previous.casefold():
             is_result = True

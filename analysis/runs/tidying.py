@@ -10,21 +10,22 @@ import pandas as pd
 from analysis.errors import InputError
 from analysis.io.cells import fold, parse_number
 from analysis.io.dialects import MLFLOW, MLFLOW_DOWNLOAD, SWEEPLAB, dialect_of
-from analysis.io.tables import with_named_index
+from analysis.io.tables import NOTES, with_named_index, with_notes
 
 PARENT = "tags.mlflow.parentRunId"
 
 
 def tidy(runs: pd.DataFrame) -> pd.DataFrame:
     """The same rows in the same order. `runs` itself is left alone."""
+    notes = runs.attrs.get(NOTES, ())
     if isinstance(runs.columns, pd.MultiIndex):  # as from `trials_dataframe(multi_index=True)`
         parts = [[str(part) for part in header if part != ""] for header in runs.columns]
         runs = runs.set_axis(["_".join(header) for header in parts], axis="columns")
     runs = _each_header_once(with_named_index(runs).rename(columns=str)).infer_objects()
     runs = _with_own_spelling(runs)
     if dialect_of(runs.columns) is MLFLOW_DOWNLOAD:
-        return runs.apply(_with_negatives)
-    return _from_mlflow(runs) if dialect_of(runs.columns) is MLFLOW else runs
+        runs = runs.apply(_with_negatives)
+    return with_notes(_from_mlflow(runs) if dialect_of(runs.columns) is MLFLOW else runs, notes)
 
 
 def _each_header_once(runs: pd.DataFrame) -> pd.DataFrame:

@@ -38,7 +38,12 @@ def designed_runs(
     }
     seconds = [max(record.seconds, 0) for record in records if record.status in ENDED]
     file = file_of(stored)
+    design = declared_design(own, runs)
+    given = _columns(
+        _keys([stored.plan.params_of(t, by_key[t.key]) for t in stored.plan.trials]), runs
+    )
     measured = {
+        "fixed": [name for name in given if name not in design.parameters],
         "stop": _stopping_rule(file, stored.plan, by_key),
         "space": list(_space(file, runs)),
         "tuned_for": _columns(file.group_names, runs) if file.confirm else [],
@@ -46,7 +51,6 @@ def designed_runs(
         "seconds_per_run": float(f"{statistics.fmean(seconds):.6g}") if seconds else None,
         "extended_from": stored.extended_from(),
     }
-    design = declared_design(own, runs)
     return runs.assign(**versions), design.model_copy(update=measured)
 
 
@@ -79,6 +83,7 @@ def declared_design(instructions: Instructions, runs: pd.DataFrame) -> Design:
     return Design.model_validate(
         {
             "parameters": list(dict.fromkeys([*grid, *drawn])),
+            "fixed": _columns(_keys([source.data.get("fixed")]), runs),
             "grid": grid if "draw" in runs else [],
             "sobol": file.search == "sobol",
             "adaptive": file.is_adaptive,

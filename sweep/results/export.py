@@ -6,6 +6,7 @@ from typing import Any
 from analysis import write_table
 from analysis.io import yaml12
 from analysis.io.atomic import write_atomically
+from analysis.io.tables import without_gz
 from sweep import screen
 from sweep.results.design import as_written, designed_runs, own_instructions
 from sweep.results.stored import StoredSweep
@@ -15,7 +16,7 @@ from sweep.values import digest
 
 def sweep_file_beside(table: Path) -> Path:
     # Not NAME.yaml, which is likely to be the user's own sweep file.
-    return table.with_name(f"{table.stem}.sweep.yaml")
+    return table.with_name(f"{without_gz(table).stem}.sweep.yaml")
 
 
 def export_sweep(stored: StoredSweep, table: Path) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis import Spec
-from analysis.spec import Objective, named_columns
+from analysis.spec import Objective
 from analysis.validation import Complaint, unknown
 from sweep.config.schema import AnalysisFile, SweepFile
 from sweep.config.source import Source
@@ -66,14 +66,14 @@ class Request:
         source.data = {"best_step": source.data.get("best_step")}
         return source.override(self.best_step_overrides).parse(AnalysisFile).best_step
 
-    def columns(self, own: Source) -> list[str]:
-        """Those asked for, if `own` is enough to tell. In a pool, another file may complete it."""
+    def so_far(self, own: Source) -> Instructions | None:
+        """As `asking`, if `own` is enough to tell. In a pool, another file may complete it."""
         try:
-            return [name for _, name in named_columns(self.asking(own).spec)]
+            return self.asking(own)
         except InputError:
             if self.spec:
                 raise
-            return []
+            return None
 
     @cached_property
     def _spec_file(self) -> Source | None:

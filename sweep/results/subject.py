@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+import analysis
 from analysis import Design, Spec
-from analysis.io.tables import file_and_sheet, read_table_file
-from analysis.runs import find_column
-from analysis.spec import Objective
+from analysis.io.tables import file_and_sheet, read_table_file, without_gz
+from analysis.runs import find_column, one_row_each
+from analysis.spec import Objective, named_columns
 from sweep.config import registry
 from sweep.config.source import Source
 from sweep.results.design import declared_design, designed_runs, own_instructions
@@ -28,7 +29,7 @@ from sweep.study import InputError
 if TYPE_CHECKING:
     from sweep.tracking.reader import ForeignExperiment
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".xlsm", ".xls")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".xlsm", ".xls", ".json", ".jsonl", ".gz")
 
 
 @dataclass(frozen=True)
@@ -76,11 +77,6 @@ def find_subject(name: str, request: Request) -> Subject:
             f"{name} is a database, not a table. If it is MLflow's, name an experiment, with "
             f"MLFLOW_TRACKING_URI=sqlite:///{name}. If Optuna's, save `trials_dataframe()` as CSV."
         )
-    if file.suffix in (".json", ".jsonl") and file.is_file():
-        raise InputError(
-            f"{name} is JSON, not a table. If it holds runs, save them as CSV, a row for each. "
-            f"If it holds an `analysis` block: sweep analyze NAME --spec {name}"
-        )
     found = None if is_table(name) else find_runs(name)
     if isinstance(found, StoredSweep):
         return of_sweep(found, request)
@@ -89,8 +85,8 @@ def find_subject(name: str, request: Request) -> Subject:
     is_given_back = not (subject.best_step or request.best_step_overrides) and STEP in subject.runs
     if request.best_step(subject.own.source) != subject.best_step and not is_given_back:
         raise InputError(
-            f"best_step: this needs the curves of a stored sweep, and {name} is not one. "
-            "Name the sweep, or leave `best_step` as it was."
+            f"best_step: this needs the curves of a stored sweep, or a table with a row for each "
+            f"step, and {name} is neither. Name one, or leave `best_step` as it was."
         )
     return subject
 
@@ -132,22 +128,32 @@ def of_table(name: str, request: Request) -> Subject:
     source = Source.read(beside) if beside.exists() else Source("{}", name, file.parent)
     check_format(source.data.get("format", FORMAT), beside)
     own, study = Instructions(source), str(source.data.get("study"))
-    runs, lines = read_table_file(name, request.columns(source))
+    asked = request.so_far(source) or own
+    table, lines = read_table_file(name, [column for _, column in named_columns(asked.spec)])
+    given = asked.file.design or own.file.design or Design()
+    best_step = request.best_step(source) or given.best_step
+    try:
+        layout = given.model_copy(update={"best_step": best_step})
+        runs, rows, curves = one_row_each(table, asked.spec, layout)
+    except analysis.InputError as error:
+        raise InputError(f"{name}: {error}") from None
 
-    def place(row: int) -> str:
+    def place(run: int) -> str:
+        row = rows[run]
         if lines and file.suffix.lower() not in (".xlsx", ".xlsm"):
             return f"{name}, line {lines[row]} (row {row + 1} under the header)"
         return f"{name}, row {lines[row] if lines else row + 1}"
 
     return Subject(
-        title=str(source.data.get("name", sheet or file.stem)),
+        title=str(source.data.get("name", sheet or without_gz(file).stem)),
         runs=runs,
         own=own,
         place=place,
         design=own.file.design or declared_design(own, runs),
         notes=own.file.notes,
         provenance=own.file.provenance,
-        best_step=own.file.best_step,
+        curves=lambda _: curves,
+        best_step=own.file.best_step if curves is None else request.best_step(source),
         # A table may come from anyone, so it can call on installed studies alone.
         study=study if study in registry.studies() else None,
     )

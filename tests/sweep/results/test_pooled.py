@@ -74,7 +74,7 @@ def test_a_stray_word_is_traced_to_its_own_file_and_line(lab):
         (["s", "--set", "compare=lr"], "Did you mean `analysis.compare`?"),
         (["out"], "out is a folder"),
         (["theirs.db"], "MLFLOW_TRACKING_URI=sqlite:///theirs.db"),
-        (["runs.jsonl"], "is JSON, not a table"),
+        (["runs.jsonl"], "line 1: this is not valid JSON"),
         (["out/runs.csv", "--out", "out"], "would overwrite"),
     ],
 )

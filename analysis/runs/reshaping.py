@@ -1,0 +1,168 @@
+"""A long table as a row for each run, and the curves that its other rows make."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import InputError, nearest_or_all
+from analysis.io.tables import NOTES, with_notes
+from analysis.io.values import label
+from analysis.runs.columns import find_column, read_column
+from analysis.runs.long_tables import (
+    Layout,
+    chosen_rows,
+    find_layout,
+    hashable,
+    headers_of,
+    is_measured,
+    run_numbers,
+)
+from analysis.runs.tidying import tidy
+from analysis.spec import Design, Objective, Spec, named_columns
+from analysis.wording import counted, listed
+
+
+class Reshaped(NamedTuple):
+    runs: pd.DataFrame
+    rows: list[int]
+    """Each run's last row in the table that was given."""
+    curves: pd.DataFrame | None = None
+
+
+def one_row_each(given: pd.DataFrame, spec: Spec, design: Design) -> Reshaped:
+    """A table that is not long comes back as it is. Otherwise its notes say what was done."""
+    table = tidy(given).reset_index(drop=True)
+    if (layout := find_layout(table, spec, design)) is None:
+        return Reshaped(given, list(range(len(given))))
+    run, chosen = run_numbers(table, layout.run), chosen_rows(table, layout, spec)
+    step = read_column(table, layout.steps[0]).numbers if layout.steps else np.zeros(len(table))
+    # A row without a step holds final results.
+    index = pd.MultiIndex.from_arrays([run, np.nan_to_num(step, nan=np.inf)], names=["run", "step"])
+    # A run that has no chosen row stays, for `keep` to drop and list.
+    used = (chosen | ~chosen.groupby(run).transform("any")).to_numpy()
+    rows = table.set_axis(index)[used].sort_index(kind="stable")
+    last = pd.Series(table.index, index)[used].sort_index(kind="stable").groupby(level="run").last()
+
+    varies = [
+        name for name in rows if hashable(rows[name]).groupby(level="run").nunique().max() > 1
+    ]
+    logged, so_far = _by_metric(rows, layout) if layout.metric else _by_step(rows, varies, layout)
+    runs = _own_columns(rows, layout, spec, [name for name in varies if is_measured(table, name)])
+    final = so_far.groupby(level="run").tail(1).droplevel("step")
+    # The parameters stay before the results, which is how they are told apart.
+    results = final.rename(columns=lambda name: f"metrics.{name}" if name in runs else name)
+    runs = pd.concat([runs.drop(columns=layout.steps), results, runs[layout.steps]], axis="columns")
+    if design.best_step and layout.steps:
+        best = _at_best_step(logged, so_far, design.best_step)
+        runs = runs.join(best.drop(columns=runs.columns, errors="ignore"))
+    runs = _with_trials(runs.infer_objects().reset_index(drop=True), layout, spec)
+    note = " ".join(_sentences(len(table), runs, layout, design))
+    runs = with_notes(runs, [*given.attrs.get(NOTES, ()), note])
+    return Reshaped(runs, last.tolist(), _curves(logged, runs) if layout.steps else None)
+
+
+def _by_step(
+    rows: pd.DataFrame, varies: list[Any], layout: Layout
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each curve at each run's steps: as it was logged, and with its latest value in the gaps."""
+    names = [name for name in varies if name not in layout.steps and is_measured(rows, name)]
+    logged = rows[names].groupby(level=["run", "step"]).last()
+    # Where a result is logged at every step, a run that ends without it has diverged.
+    is_sparse = (logged.isna() & logged.groupby(level="run").bfill().notna()).any()
+    is_sparse |= logged.groupby(level="run").tail(1).isna().all()
+    return logged, logged.assign(**logged.groupby(level="run").ffill().loc[:, is_sparse])
+
+
+def _by_metric(rows: pd.DataFrame, layout: Layout) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """As `_by_step`. A row with no value says that the run diverged."""
+    names = rows[layout.metric].map(label).rename("name")
+    values = rows[layout.value].groupby(["run", "step", names]).last()
+    order = [name for name in names.unique() if name]
+    logged = values.unstack()[order]
+    is_lost = values.isna().astype(float).unstack()[order].groupby(level="run").ffill() == 1
+    return logged, logged.groupby(level="run").ffill().mask(is_lost)
+
+
+def _own_columns(
+    rows: pd.DataFrame, layout: Layout, spec: Spec, changing: list[Any]
+) -> pd.DataFrame:
+    """Each run's last value of what is no curve."""
+    pair = [name for name in (layout.metric, layout.value) if name]
+    asked = headers_of(rows, [name for _, name in named_columns(spec)])
+    if layout.value in asked and layout.metric not in headers_of(rows, spec.keep):
+        names = [label(name) for name in hashable(rows[layout.metric]).dropna().unique()]
+        if len(names) > 1:
+            raise InputError(
+                f"`{layout.value}` holds several metrics, one in each row of a run. Name "
+                f"{listed(names)} under `analysis.outcomes` in its place."
+            )
+    dropped = {*changing, *pair} - {*layout.steps, *(set(pair) & set(asked))}
+    return rows.drop(columns=list(dropped)).groupby(level="run").last()
+
+
+def _numbers(table: pd.DataFrame) -> pd.DataFrame:
+    columns = {
+        name: read_column(table, name).numbers if column.dtype.kind == "O" else column
+        for name, column in table.items()
+        if isinstance(name, str)
+    }
+    return pd.DataFrame(columns, index=table.index).astype(float)
+
+
+def _at_best_step(logged: pd.DataFrame, so_far: pd.DataFrame, rule: Objective) -> pd.DataFrame:
+    """Of equal values the earliest wins, and NaN never does."""
+    if not (followed := headers_of(logged, [rule.metric])):
+        hint = nearest_or_all(rule.metric, list(logged.columns))
+        raise InputError(f"best_step.metric: the table has no curve `{rule.metric}`.{hint}")
+    values = _numbers(logged[followed])[followed[0]].drop(np.inf, level="step", errors="ignore")
+    losses = values.dropna() * rule.loss(1)
+    best = so_far.loc[losses.groupby(level="run").idxmin().tolist()]
+    return best.drop(columns="step", errors="ignore").reset_index("step").add_prefix("best/")
+
+
+def _with_trials(runs: pd.DataFrame, layout: Layout, spec: Spec) -> pd.DataFrame:
+    """Curves go by `trial`. One that repeats is replaced, unless the spec needs it."""
+    if len(set(read_column(runs, "trial").labels) - {""}) == len(runs):
+        return runs
+    if "trial" in headers_of(runs, [name for _, name in named_columns(spec)]):
+        return runs
+    names = [
+        " ".join(v if isinstance(v, str) else f"{n}={label(v)}" for n, v in run.items()) or "1"
+        for run in (runs[layout.run].to_dict("records") or [{}])
+    ]
+    trials = pd.Series(names, name="trial", dtype="str")
+    return pd.concat([trials, runs.drop(columns="trial", errors="ignore")], axis="columns")
+
+
+def _curves(logged: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame | None:
+    trials = read_column(runs, "trial").labels
+    if find_column(runs, "trial") is None or len(set(trials)) < len(runs) or logged.empty:
+        return None
+    values = _numbers(logged).rename_axis(columns="name").stack()
+    points = pd.Series(values, name="value").dropna().reset_index()
+    points = points.assign(trial=trials[points["run"]])[["trial", "name", "step", "value"]]
+    return points[points["step"] < np.inf]
+
+
+def _sentences(rows: int, runs: pd.DataFrame, layout: Layout, design: Design) -> Iterator[str]:
+    told = f", told apart by {listed(layout.run)}" if layout.run else ""
+    yield (
+        f"The table has a row for each {listed(layout.within)}, so its {rows:,} rows were read as "
+        f"{counted(len(runs), 'run')}{told}."
+    )
+    if layout.steps:
+        name, ends = layout.steps[0], read_column(runs, layout.steps[0]).numbers
+        low, high = label(np.fmin.reduce(ends)), label(np.fmax.reduce(ends))
+        span = low if low == high else f"from {low} to {high}"
+        if rule := design.best_step:
+            end = "lowest" if rule.goal == "minimize" else "highest"
+            yield (
+                f"The best/… results are from each run's {name} with the {end} {rule.metric}, and "
+                f"the others from its last ({span})."
+            )
+        else:
+            yield f"Results are from each run's last {name} ({span}). `best_step` picks another."
+    if not design.run:
+        yield "If the runs are others, list the columns that name one under `design.run`."
