@@ -21,7 +21,8 @@ from analysis.diagnostics.specifications import specification_table
 from analysis.diagnostics.subgroups import subgroup_table
 from analysis.diagnostics.tuning import search_of, tuning_table
 from analysis.diagnostics.warnings import find_warnings
-from analysis.errors import InputError
+from analysis.errors import InputError, RowError
+from analysis.runs.reshaping import one_row_each
 from analysis.spec import Design, Spec
 from analysis.validation import checked
 
@@ -38,6 +39,7 @@ class Analysis:
         spec: What was asked, with the outcomes that were chosen if it named none.
         design: How the runs were made, as given and as the table shows.
         runs: The table, dropped runs included.
+        curves: The points of a table that had a row for each step, as `write_report` takes them.
         kept: The finished runs that have an arm and pass `keep`.
         kept_arms: The name of each kept run's arm.
         arms: The arms' names, baseline first. Without `compare`, all runs form one arm.
@@ -46,8 +48,8 @@ class Analysis:
             public interface, and may change.
     """
 
-    def __init__(self, comparison: Comparison) -> None:
-        self.comparison = comparison
+    def __init__(self, comparison: Comparison, curves: pd.DataFrame | None = None) -> None:
+        self.comparison, self.curves = comparison, curves
         self.search = search_of(comparison)
         self.spec, self.runs = comparison.spec, comparison.runs
         self.design = comparison.searched.design
@@ -145,9 +147,13 @@ def analyze(
     [{'level': 'OC', 'estimate': -4.0, 'se': 2.0}]
     """
     spec, design = checked(Spec, spec or {}, "analysis"), checked(Design, design or {}, "design")
-    comparison = read_inputs(runs.copy(), spec, design)
+    runs, rows, curves = one_row_each(runs.copy(), spec, design)
+    try:
+        comparison = read_inputs(runs, spec, design)
+    except RowError as error:
+        raise RowError(rows[error.row], error.problem) from None
     _refuse_if_slow(comparison)
-    return Analysis(comparison)
+    return Analysis(comparison, curves)
 
 
 def _refuse_if_slow(comparison: Comparison) -> None:

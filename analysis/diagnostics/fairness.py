@@ -11,13 +11,13 @@ import pandas as pd
 
 from analysis.arrays import Floats
 from analysis.comparison.cells import Cell, cell_names
-from analysis.comparison.inputs import guess_goal
 from analysis.diagnostics.ranges import Range, ends, proposal
 from analysis.diagnostics.tuning import ONE_SETTING, Search
 from analysis.estimators.edges import BEST
 from analysis.io.dialects import dialect_of
 from analysis.runs.columns import read_column
 from analysis.runs.curves import usable_points
+from analysis.runs.goals import guess_goal
 from analysis.spec import Goal
 from analysis.wording import MOST_NAMED, counted, short
 

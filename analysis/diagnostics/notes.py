@@ -16,6 +16,7 @@ from analysis.wording import counted, listed
 
 def find_notes(comparison: Comparison) -> Iterator[str]:
     spec, arms = comparison.spec, comparison.arms
+    yield from comparison.origin.notes
     has_finished = (comparison.origin.status == "finished").any()
     if not has_finished:
         yield "No run has finished, so there is nothing to compare yet."
@@ -44,7 +45,6 @@ def find_notes(comparison: Comparison) -> Iterator[str]:
         yield from _what_was_confirmed(comparison)
     yield from stopping_notes(comparison)
     yield from _unused_pairs(comparison)
-    yield from comparison.origin.notes
     for column in comparison.columns.values():
         yield from column.notes
 
