@@ -42,7 +42,7 @@ def write_report(
         curves: A row for each point of each run, with the columns trial, name, step and value.
         provenance: Labelled facts to show with the sweep file, such as versions and checksums.
     """
-    out = Path(out)
+    out, curves = Path(out), result.curves if curves is None else curves
     write_table(result.runs, out / "runs.csv")
     write_table(result.excluded, out / "excluded.csv")
     write_table(result.effects, out / "effects.csv")

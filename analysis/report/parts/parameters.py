@@ -27,10 +27,13 @@ def best(result: Analysis, attached: Attachments) -> Iterator[Part]:
         if result.comparison.is_confirmed
         else "Before you report its result, run its settings on fresh seeds, as `confirm` does."
     )
+    title = "Best runs"
+    if not best_runs.has_best(result):
+        title, caption = "Lowest and highest runs", ""
     grid = best_runs.table(result, _BEST_SHOWN, _BEST_OF_EACH)
-    attached.table("Best runs", grid, caption.replace("`", ""))
+    attached.table(title, grid, caption.replace("`", ""))
     text = f"{best_runs.heading(result)} {best_runs.most_important(result)}"
-    yield Part("best", "Best runs", [Text(text), grid, Caption(caption * (len(grid.rows) > 1))])
+    yield Part("best", title, [Text(text), grid, Caption(caption * (len(grid.rows) > 1))])
 
 
 def what_matters(result: Analysis, attached: Attachments) -> Iterator[Part]:
