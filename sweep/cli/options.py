@@ -28,7 +28,9 @@ def stored() -> list[str]:
 
 
 def runs(incomplete: str) -> list[str]:
-    return _beside_files(stored(), incomplete, (".csv", ".tsv", ".parquet", ".xlsx"))
+    return _beside_files(
+        stored(), incomplete, (".csv", ".tsv", ".json", ".jsonl", ".gz", ".parquet", ".xlsx")
+    )
 
 
 def datasets() -> list[str]:

@@ -16,8 +16,8 @@ Runs = Annotated[
     list[str],
     typer.Argument(
         metavar="NAME|TABLE...",
-        help="A stored sweep, an MLflow experiment, or a CSV, Parquet or xlsx file. Several are "
-        "pooled, with a `sweep` column.",
+        help="A stored sweep, an MLflow experiment, or a CSV, JSON, Parquet or xlsx file. "
+        "Several are pooled, with a `sweep` column.",
         autocompletion=options.runs,
     ),
 ]
@@ -45,7 +45,7 @@ def analyze(
     sweep analyze runs.csv --set analysis.compare=arch --set analysis.outcomes=loss
     """
     with command():
-        from analysis.io.tables import file_and_sheet
+        from analysis.io.tables import file_and_sheet, without_gz
         from sweep import screen
         from sweep.config.source import parse_overrides
         from sweep.results.pooling import gather
@@ -55,7 +55,7 @@ def analyze(
 
         request = Request(spec, parse_overrides(overrides or []))
         tables = {name: file_and_sheet(name)[0] for name in runs if is_table(name)}
-        stems = [tables[name].stem if name in tables else name for name in runs]
+        stems = [without_gz(tables[name]).stem if name in tables else name for name in runs]
         # An experiment's name is often a path.
         out = out or Path(re.sub(r"[/\\]+", "-", "+".join(stems)).lstrip("-")[:60] + "-report")
         written = [(out / f"{name}.csv").resolve() for name in ("runs", "excluded", "effects")]
