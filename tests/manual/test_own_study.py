@@ -35,10 +35,10 @@ def reader(shared_reader):
     def append(block):
         lab.write("descent.py", (lab.folder / "descent.py").read_text() + block.text)
 
+    shared_reader.follow("start.md", {"print(f": is_in_the_script})
     shared_reader.follow(
         "own-study.md",
         {
-            "print(f": is_in_the_script,
             "def train(": save_with_a_report,
             "entry-points": lambda block: register(lab, block),
         },
@@ -71,7 +71,7 @@ def register(lab, block):
     [
         ("study/descent.py", "own-study.md"),
         ("study/descent.yaml", "own-study.md"),
-        ("program/fit.yaml", "own-study.md"),
+        ("program/fit.yaml", "start.md"),
         ("tuning/optimizers.yaml", "tuning.md"),
         ("egg/languages.yaml", "egg.md"),
     ],
@@ -88,7 +88,7 @@ def test_the_script_shows_the_bias_of_least_squares(reader):
 
 
 def test_the_script_s_sweep_prints_what_the_page_shows(reader):
-    shown = block_with("own-study.md", "absolute against squared").text
+    shown = block_with("start.md", "absolute against squared").text
     assert " ".join(shown.split()) in " ".join(reader.results["sweep run fit.yaml"].stdout.split())
 
 

@@ -12,7 +12,7 @@ each_page = pytest.mark.parametrize("page", PAGES)
 
 # The pages on which a flag that stands alone may be another program's.
 FOREIGN_FLAGS = {
-    "own-study.md": {"--name"},
+    "start.md": {"--loss", "--lr", "--seed"},
     "programs.md": {"--lr", "--bias", "--sizes", "--opt.lr"},
     "sweep-file.md": {"--optimiser.lr"},
     "egg.md": {"--key", "--random_seed", "--checkpoint_dir", "--n_epochs", "--batch_size", "--lr"},

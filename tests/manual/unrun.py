@@ -118,7 +118,7 @@ UNRUN = [
     ),
     (r"optuna-dashboard ", "It is no dependency of ours.", opens_in_optuna),
     (r"ssh |mkdir -p '?~/.ray", "It needs another machine.", is_shell),
-    (r"source |export |\w+=\S+$", "It sets up the user's shell.", is_shell),
+    (r"python3 -m venv |source |export |\w+=\S+$", "It sets up the user's shell.", is_shell),
 ]
 
 
