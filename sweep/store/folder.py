@@ -11,6 +11,8 @@ from typing import Self
 from sweep.study import InputError
 
 FORMAT = 1
+"""Also in a checkpoint's `state.json`, the companion experiment's tag `sweep.format`, and an
+export's sweep file. A study's own files have none, nor has what each run sends to the nodes."""
 
 # Every later format must keep these files, and begin them so: it is all that this one looks at.
 _NUMBERED = ("journal.jsonl", "plan.json", "analyses.jsonl")
