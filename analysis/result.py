@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -23,7 +23,10 @@ from analysis.diagnostics.tuning import search_of, tuning_table
 from analysis.diagnostics.warnings import find_warnings
 from analysis.errors import InputError
 from analysis.spec import Design, Spec
-from analysis.validation import checked
+from analysis.validation import checked, unknown
+
+if TYPE_CHECKING:
+    from statsmodels.regression.linear_model import RegressionResults
 
 _MOST_WORK = 1e10
 
@@ -63,6 +66,12 @@ class Analysis:
     def effects(self) -> pd.DataFrame:
         """A row for each outcome and each arm other than the baseline."""
         return effects_table(self.comparison)
+
+    def fit(self, outcome: str) -> "RegressionResults":
+        """statsmodels' results for the HC3 columns of `effects`, with `summary()` and the rest."""
+        if outcome not in (fits := self.comparison.fits):
+            raise InputError(unknown("outcome", outcome, list(fits)))
+        return fits[outcome].results(outcome, str(self.spec.compare))
 
     @cached_property
     def excluded(self) -> pd.DataFrame:

@@ -2,19 +2,24 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
 from analysis.arrays import Clusters, Floats, Labels, Mask
+from analysis.errors import InputError
 from analysis.estimators.clustered import Cr2
 from analysis.estimators.effect_sizes import ROUNDING, mean_and_sd
-from analysis.estimators.least_squares import hc3_error, project
+from analysis.estimators.least_squares import project
+
+if TYPE_CHECKING:
+    from statsmodels.regression.linear_model import RegressionResults
 
 ALPHA = 0.05
 _CONSTANT = "{} is the same in every run"
@@ -98,8 +103,24 @@ class Fit:
         """With the runs taken as independent."""
         if arm not in self.weights:
             return Effect(note=self._notes[arm])
-        error = hc3_error(self.weights[arm], self.residuals, self.leverage)
-        return self._effect(arm, error, len(self.basis) - self.basis.shape[1])
+        fit, at = self._ols, self._terms[arm]
+        numbers = fit.params[at], fit.bse[at], *fit.conf_int(ALPHA)[at]
+        return self._in_own_units(numbers, fit.pvalues[at], fit.df_resid)
+
+    def results(self, name: str, factor: str) -> "RegressionResults":
+        """The same fit in the table's own units, and with its terms named."""
+        if not self.weights:
+            notes = dict.fromkeys(self._notes.values()) or ["there is one arm only"]
+            raise InputError(f"{name} cannot be fitted: {'; '.join(notes)}.")
+        arms = [(f"{factor}[{arm}]", self.sample.arm == arm) for arm in self._terms]
+        names, columns = zip(
+            ("const", self.design[:, 0]), *arms, *_controls(self.sample), strict=True
+        )
+        terms = pd.DataFrame(np.column_stack(columns), columns=names)
+        fit = _ols(pd.Series(self.sample.outcome, name=name), terms)
+        if fit.df_resid != self._ols.df_resid:  # it has taken a small column for rounding error
+            raise InputError(f"the controls of {name} differ too much in size. Rescale them.")
+        return fit
 
     def cr2(self, arm: str) -> Effect:
         """Errors clustered by the sample's groups, with Satterthwaite's degrees of freedom."""
@@ -115,7 +136,10 @@ class Fit:
             return Effect(note="too few pairs or draws bear on the effect")
         if error <= self._noise * np.linalg.norm(weights):
             return Effect(note="the difference is the same in every pair")
-        return self._effect(arm, error, df)
+        estimate = float(self.weights[arm] @ self.scaled)
+        margin = float(special.stdtrit(df, 1 - ALPHA / 2)) * error
+        p = 2 * special.stdtr(df, -abs(estimate) / error)
+        return self._in_own_units((estimate, error, estimate - margin, estimate + margin), p, df)
 
     def leading(self, arm: str) -> Effect:
         """By the test that fits the design, or by HC3 where that has no answer."""
@@ -129,11 +153,16 @@ class Fit:
         return Fit(replace(sample, controls=varying), self.arms)
 
     @cached_property
+    def _ols(self) -> "RegressionResults":
+        return _ols(self.scaled, self.design)
+
+    @cached_property
     def _clustered(self) -> Cr2:
         return Cr2(self.basis, self.sample.clusters)
 
     def _solve(self, fitted: Sequence[str]) -> None:
         self.design = _design(self.sample, fitted)
+        self._terms = {arm: at for at, arm in enumerate(fitted, 1)}
         if (projection := project(self.design)) is None:
             raise _NoFitError("the controls are collinear with each other or with the arms")
         self.basis, self.leverage = projection.basis, projection.leverage
@@ -149,15 +178,17 @@ class Fit:
             else:
                 self.weights[arm] = weights
 
-    def _effect(self, arm: str, error: float, df: float) -> Effect:
-        estimate = float(self.weights[arm] @ self.scaled)
-        margin = float(special.stdtrit(df, 1 - ALPHA / 2)) * error
-        numbers = [x * self.sd for x in (estimate, error, estimate - margin, estimate + margin)]
+    def _in_own_units(self, scaled: Iterable[float], p: float, df: float) -> Effect:
+        estimate, se, low, high = numbers = [float(x) * self.sd for x in scaled]
         if not all(map(math.isfinite, numbers)):
             return Effect(note="the outcome is too large to compute with")
-        p = 2 * float(special.stdtr(df, -abs(estimate) / error))
-        estimate, se, low, high = numbers
-        return Effect(estimate, se, low, high, p, df)
+        return Effect(estimate, se, low, high, float(p), float(df))
+
+
+def _ols(outcome: "Floats | pd.Series", design: Floats | pd.DataFrame) -> "RegressionResults":
+    from statsmodels.regression.linear_model import OLS  # which loads slowly
+
+    return OLS(outcome, design).fit(cov_type="HC3", use_t=True)
 
 
 def _too_few(sizes: Counter[str], *arms: str) -> str:
@@ -183,9 +214,22 @@ def _design(sample: Sample, fitted: Sequence[str]) -> Floats:
     """Columns: the intercept, the arms, the controls. A formula would run names as code."""
     runs = len(sample.arm)
     columns = [np.ones(runs), *(sample.arm == name for name in fitted)]
+    for name, values in _controls(sample):
+        columns.append(
+            values if values.dtype == bool else _standardised(values, f"the control {name}")[0]
+        )
+    if runs <= len(columns):
+        raise _NoFitError(
+            f"{runs} runs are too few to fit {len(columns)} terms and estimate an error"
+        )
+    return np.column_stack(columns).astype(np.float64)
+
+
+def _controls(sample: Sample) -> Iterator[tuple[str, NDArray[Any]]]:
+    """A number is one term, and each category but the first is one."""
     for name, values in sample.controls.items():
         if values.dtype != object:
-            columns.append(_standardised(values, f"the control {name}")[0])
+            yield name, values
             continue
         sizes = Counter(values.tolist())
         rarest = min(sizes, key=sizes.__getitem__)
@@ -193,9 +237,4 @@ def _design(sample: Sample, fitted: Sequence[str]) -> Floats:
             raise _NoFitError(_CONSTANT.format(f"the control {name}"))
         if sizes[rarest] == 1:
             raise _NoFitError(f"only one run has {name} = {rarest}, which gives it leverage 1")
-        columns.extend(values == category for category in sorted(sizes)[1:])
-    if runs <= len(columns):
-        raise _NoFitError(
-            f"{runs} runs are too few to fit {len(columns)} terms and estimate an error"
-        )
-    return np.column_stack(columns).astype(np.float64)
+        yield from ((f"{name}[{each}]", values == each) for each in sorted(sizes)[1:])

@@ -19,7 +19,7 @@ from analysis.io.dialects import dialect_of
 from analysis.runs.columns import read_column
 from analysis.runs.curves import usable_points
 from analysis.spec import Goal
-from analysis.wording import MOST_NAMED, counted, short
+from analysis.wording import MOST_NAMED, Minor, counted, short
 
 _MORE_TRIALS, _MORE_TIME = 1.1, 1.5
 _FEWEST_SECONDS = 5
@@ -90,7 +90,7 @@ def _unequal_budgets(search: Search) -> Iterator[str]:
             "trials find better settings, so compare the tuning curves at the same budget."
         )
     if times:
-        yield (
+        yield Minor(
             f"The arms had unequal time to search: {_widest(search, times, 'second')}. In equal "
             "time, the faster arm could have had more trials."
         )

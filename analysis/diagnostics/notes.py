@@ -11,7 +11,7 @@ from analysis.diagnostics.exclusions import asked_about
 from analysis.diagnostics.stopping import stopping_notes
 from analysis.runs.columns import find_column, names_of_column, read_column
 from analysis.runs.statuses import unknown_words
-from analysis.wording import counted, listed
+from analysis.wording import Minor, counted, listed
 
 
 def find_notes(comparison: Comparison) -> Iterator[str]:
@@ -38,7 +38,7 @@ def find_notes(comparison: Comparison) -> Iterator[str]:
     if spec.pair_by and comparison.pairing is None and has_finished:
         yield f"No two runs share their {listed(spec.pair_by)}, so `pair_by` makes no pairs."
     if comparison.has_many_arms:
-        yield f"With over {MOST_ARMS_CHECKED} arms, resampling and robustness are left out."
+        yield Minor(f"With over {MOST_ARMS_CHECKED} arms, resampling and robustness are left out.")
     if comparison.is_confirmed and has_finished:
         yield from _unconfirmed_cells(comparison)
         yield from _what_was_confirmed(comparison)
@@ -92,7 +92,7 @@ def _what_was_confirmed(comparison: Comparison) -> Iterator[str]:
         )
     is_reported = objective and names_of_column(comparison.runs, objective.metric, spec.outcomes)
     if objective and is_reported and (spec.compare or len(spec.outcomes) == 1):
-        yield (
+        yield Minor(
             f"The settings were chosen by {objective.metric}, which is also reported. Fresh seeds "
             "remove the luck of the seed, but not that of the data: a score on test data would be "
             "better."

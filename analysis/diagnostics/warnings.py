@@ -10,13 +10,14 @@ from scipy import stats
 from analysis.arrays import Mask
 from analysis.comparison import Comparison
 from analysis.comparison.levels import value_groups
+from analysis.comparison.regression import ALPHA
 from analysis.diagnostics import exclusions
 from analysis.diagnostics.exclusions import LOSSES, counts_differ, rates_differ, selection_table
 from analysis.diagnostics.stopping import stopping_warnings
 from analysis.estimators.multiplicity import holm
 from analysis.io.dialects import dialect_of
 from analysis.runs.columns import Column, find_column, find_columns, read_column
-from analysis.wording import counted, listed
+from analysis.wording import Minor, counted, listed
 
 _SMALL_ARM = 20
 # Stricter than 0.05, since randomised arms would otherwise be accused in one sweep of 20.
@@ -107,7 +108,7 @@ def _versions(comparison: Comparison) -> Iterator[str]:
                 f"that of the {what}."
             )
         else:
-            yield (
+            yield Minor(
                 f"The runs had {table.shape[1]} versions of the {what}, in similar shares in each "
                 f"arm. To hold that equal, add `{name}` to the controls."
             )
@@ -141,10 +142,12 @@ def _small_samples(comparison: Comparison) -> Iterator[str]:
     # Outcomes lose different runs, as to a median split.
     least = [name for name, size in smallest.items() if size == fewest]
     where = "" if len(least) == len(smallest) else f" for {listed(least)}"
-    unit = "draw" if comparison.pairing and not comparison.is_paired else "run"
-    yield (
-        f"The sample is small{which}: an arm has only {counted(fewest, unit)}{where}. If an "
-        "outcome is skewed, p < 0.05 then comes up by chance about 1 time in 10, not 1 in 20."
+    unit = "pair" if comparison.is_paired else "draw" if comparison.pairing else "run"
+    is_close = any(ALPHA / 5 <= effect.p < ALPHA for _, _, effect in comparison.tested())
+    yield (str if is_close else Minor)(
+        f"The sample is small{which}: only {counted(fewest, unit)}{' in an arm' * (unit != 'pair')}"
+        f"{where}. If an outcome is skewed, p < 0.05 then comes up by chance about 1 time in 10, "
+        "not 1 in 20."
     )
 
 
@@ -168,9 +171,12 @@ def _unbalanced_parameters(comparison: Comparison) -> Iterator[str]:
     ]
     adjusted = holm([_balance_p(comparison, column, runs) for column in columns])
     if names := [c.name for c, p in zip(columns, adjusted, strict=True) if p < _UNBALANCED]:
+        differ = f"The arms also differ in {listed(names)}"
+        doubt = f"the effect may not be that of {comparison.spec.compare}."
         yield (
-            f"The arms also differ in {listed(names)}, so the effect may not be that of "
-            f"{comparison.spec.compare}. To hold a parameter equal, add it to `controls` or `keep`."
+            f"{differ}, so {doubt} To hold a parameter equal, add it to `controls` or `keep`."
+            if comparison.origin.knows_parameters
+            else f"{differ}. If that is a setting and no result, {doubt}"
         )
 
 

@@ -1,4 +1,4 @@
-"""Ordinary least squares as weights on the outcome, with HC3 errors and each run's influence."""
+"""Ordinary least squares as weights on the outcome, for CR2, resampling and influence."""
 
 from typing import NamedTuple
 
@@ -24,11 +24,6 @@ def project(design: Floats) -> Projection | None:
     if singular[-1] < _COLLINEAR * singular[0]:
         return None
     return Projection(basis, basis @ (turn / singular[:, None]), (basis**2).sum(axis=1))
-
-
-def hc3_error(weights: Floats, residuals: Floats, leverage: Floats) -> float:
-    """MacKinnon and White's, for the estimate `weights @ outcome`."""
-    return float(np.linalg.norm(weights * residuals / (1 - leverage)))
 
 
 def shifts(weights: Floats, residuals: Floats, leverage: Floats) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analysis.estimators.effect_sizes import mean_and_sd
+from analysis.wording import short
 
 
 def rounded(value: float, spread: float) -> str:
@@ -17,7 +18,7 @@ def rounded(value: float, spread: float) -> str:
     if not math.isfinite(value):
         return ""
     if not 0 < spread < math.inf:
-        return f"{value + 0.0:.6g}"
+        return short(value + 0.0)
     last = _exponent(float(f"{spread:.1e}")) - 1
     if (last >= -6 or abs(value) >= 0.01) and max(abs(value), spread) < 1e7:
         return f"{value:z.{max(-last, 0)}f}"

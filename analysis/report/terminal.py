@@ -15,20 +15,23 @@ from analysis.report import best_runs, findings, methods, settings, tables, tuni
 from analysis.report.findings import checks
 from analysis.report.grid import Grid
 from analysis.result import Analysis
-from analysis.wording import MOST_NAMED
+from analysis.wording import MOST_NAMED, Minor, counted
 
 _MOST_ROWS = 24
 _BEST_SHOWN = 5
-_MOST_WIN_RATES = 3
+_MOST_WIN_RATES = _MOST_WARNINGS = 3
 _NARROWEST_TEXT = 12
 
 
-def summary(result: Analysis, curves: pd.DataFrame | None = None) -> RenderableType:
+def summary(
+    result: Analysis, curves: pd.DataFrame | None = None, *, verbose: bool = True
+) -> RenderableType:
     """The effects or the best runs, any doubts, and the dropped runs, for `print` or Rich.
 
     `curves` are as for `write_report`, and show whether an arm was still improving.
+    Unless `verbose`, it has one table, the answer, and the main warnings.
     """
-    return _Summary(result, findings.warnings(result, curves))
+    return _Summary(result, findings.warnings(result, curves), verbose)
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class _Summary:
 
     result: Analysis
     warnings: list[str]
+    verbose: bool
 
     def __str__(self) -> str:
         return as_text(self)
@@ -47,7 +51,27 @@ class _Summary:
         if scope := findings.scope(result):
             yield plain_text(scope, options)
         for note in result.notes:
-            yield plain_text(note, options, "yellow")
+            if self.verbose or not isinstance(note, Minor):
+                yield plain_text(note, options, "yellow")
+        yield from self._in_full(options) if self.verbose else self._in_short(options)
+
+    def _in_short(self, options: ConsoleOptions) -> RenderResult:
+        result = self.result
+        if table := list(_one_table(result, options)):
+            yield from (Text(), *table, Text())
+        for sentence in findings.in_short(result):
+            yield plain_text(sentence, options, "bold")
+        serious = [warning for warning in self.warnings if not isinstance(warning, Minor)]
+        serious = [*findings.shared_refusals(result), *serious, *_doubts(result)]
+        for warning in serious[:_MOST_WARNINGS]:
+            yield plain_text(f"Warning: {warning}", options, "yellow")
+        if more := len(serious[_MOST_WARNINGS:]):
+            yield plain_text(
+                f"--verbose and the report have {counted(more, 'more warning')}.", options
+            )
+
+    def _in_full(self, options: ConsoleOptions) -> RenderResult:
+        result = self.result
         if tables.measured(result):
             for grid in _layout(result, options):
                 yield Text()
@@ -62,10 +86,26 @@ class _Summary:
                 if 0 < len(grid.rows) <= _MOST_ROWS:
                     yield Text()
                     yield text_table(grid, options)
-        yield from _search(result, options)
+        yield from _best(result, options)
+        yield from _tuning(result, options)
         if len(result.excluded):
             yield Text()
             yield text_table(tables.dropped(result, labelled=False), options)
+
+
+def _one_table(result: Analysis, options: ConsoleOptions) -> Iterator[RenderableType]:
+    """The effects, without the arms' means if those do not fit. Without arms, the best runs."""
+    if len(result.arms) < 2 and (best := list(_best(result, options))):
+        yield from best[1:]
+    elif tables.measured(result):
+        yield _first_rows(_layout(result, options)[-1], options)
+
+
+def _first_rows(grid: Grid, options: ConsoleOptions) -> Table:
+    table = text_table(replace(grid, rows=grid.rows[:_MOST_ROWS]), options)
+    if len(grid.rows) > _MOST_ROWS:
+        table.caption = f"The report has {counted(len(grid.rows) - _MOST_ROWS, 'more row')}."
+    return table
 
 
 def _by(result: Analysis, by: str, options: ConsoleOptions) -> list[Grid]:
@@ -77,20 +117,20 @@ def _by(result: Analysis, by: str, options: ConsoleOptions) -> list[Grid]:
     return [*([whole] if _fits(whole, options) else parts), interactions]
 
 
-def _search(result: Analysis, options: ConsoleOptions) -> Iterator[RenderableType]:
-    """The chosen settings or else the best runs, and who leads at which budget."""
+def _best(result: Analysis, options: ConsoleOptions) -> Iterator[RenderableType]:
+    """The chosen settings, or else the best runs."""
     heading, grid = "The chosen settings, on fresh seeds.", settings.table(result, labelled=False)
     if not grid.rows and best_runs.is_wanted(result):
         heading, grid = best_runs.heading(result), best_runs.table(result, _BEST_SHOWN, 1)
     if grid.rows:
         yield Text()
         yield plain_text(heading, options, "bold")
-        if len(grid.rows) > _MOST_ROWS:
-            grid = replace(grid, rows=grid.rows[:_MOST_ROWS])
-            yield plain_text(f"These are the first {_MOST_ROWS}. The report has all.", options)
-        yield text_table(_cut_to_fit(grid, options), options)
+        yield _first_rows(_cut_to_fit(grid, options), options)
         if sentence := best_runs.most_important(result):
             yield plain_text(sentence, options)
+
+
+def _tuning(result: Analysis, options: ConsoleOptions) -> Iterator[RenderableType]:
     if result.search and (sentences := tuning.sentences(result.search)):
         yield Text()
         if len(sentences) > MOST_NAMED:

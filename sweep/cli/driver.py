@@ -18,7 +18,12 @@ Cluster = Annotated[
 
 
 @app.command()
-def run(sweep: Sweep, overrides: Overrides = None, address: Cluster = None) -> None:
+def run(
+    sweep: Sweep,
+    overrides: Overrides = None,
+    address: Cluster = None,
+    verbose: options.Verbose = False,
+) -> None:
     """Run the trials that have not finished, then analyse.
 
     The same command resumes a sweep, retries its failures and extends it.
@@ -26,7 +31,7 @@ def run(sweep: Sweep, overrides: Overrides = None, address: Cluster = None) -> N
     with command(interrupted=RESUMABLE):
         from sweep.driver.run import run_sweep
 
-        if run_sweep(source_of(sweep, overrides), address).failures:
+        if run_sweep(source_of(sweep, overrides), address, verbose).failures:
             raise typer.Exit(FAILED)
 
 

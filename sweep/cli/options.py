@@ -64,6 +64,7 @@ Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="PATH=VALUE", help="Override a key, as in --set samples=8."),
 ]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Print every table and warning.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

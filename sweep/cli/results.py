@@ -16,8 +16,8 @@ Runs = Annotated[
     list[str],
     typer.Argument(
         metavar="NAME|TABLE...",
-        help="A stored sweep, an MLflow experiment, or a CSV, Parquet or xlsx file. Several are "
-        "pooled, with a `sweep` column.",
+        help="A stored sweep, an MLflow experiment, or a CSV, JSON, Parquet or xlsx file. "
+        "Several are pooled, with a `sweep` column.",
         autocompletion=options.runs,
     ),
 ]
@@ -38,6 +38,7 @@ def analyze(
         Path | None, typer.Option(metavar="DIR", help="Where to write. Default: NAME-report.")
     ] = None,
     overrides: Changes = None,
+    verbose: options.Verbose = False,
 ) -> None:
     """Compare runs, yours or anyone's, and write a report.
 
@@ -63,7 +64,7 @@ def analyze(
             if table.resolve() in written:
                 raise InputError(f"the report would overwrite {table}. Choose another --out.")
         subject = gather(runs, request)
-        report(subject, request, out)
+        report(subject, request, out, verbose)
         if not spec and (key := subject.changed_in_file()):
             screen.say(
                 f"Note: this used the `{key}` block that the sweep last ran with. Its file now "

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from analysis.spec import Objective
 from analysis.validation import Complaint
+from analysis.wording import short
 from sweep import screen
 from sweep.config.source import Source
 from sweep.driver import preflight
@@ -29,7 +30,7 @@ from sweep.tracking.sync import Sync
 from sweep.worker.processes import interruptible
 
 
-def run_sweep(source: Source, address: str | None) -> SweepStatus:
+def run_sweep(source: Source, address: str | None, verbose: bool = False) -> SweepStatus:
     """Run what has not finished, bring MLflow up to date, and analyse."""
     began = time.time()
     with interruptible(), location.pinned(), frozen(source) as snapshot:
@@ -52,7 +53,7 @@ def run_sweep(source: Source, address: str | None) -> SweepStatus:
             status = status_of(stages.plan, journal.state)
             _conclude(status, stages.scheduler)
             if status.counts["finished"]:
-                _report(sweep, StoredSweep.in_folder(folder), folder.report)
+                _report(sweep, StoredSweep.in_folder(folder), folder.report, verbose)
                 sync.report = folder.report
     return status
 
@@ -73,7 +74,7 @@ def _conclude(status: SweepStatus, scheduler: Scheduler) -> None:
         screen.say("The same command goes on from here.")
 
 
-def _report(sweep: CheckedSweep, stored: StoredSweep, out: Path) -> None:
+def _report(sweep: CheckedSweep, stored: StoredSweep, out: Path, verbose: bool) -> None:
     from sweep.results.report import report_sweep  # pandas and SciPy load slowly
 
     if sweep.file.objective and not sweep.file.confirm:
@@ -81,7 +82,7 @@ def _report(sweep: CheckedSweep, stored: StoredSweep, out: Path) -> None:
     if sweep.file.command and not any(stored.state[trial.key].results for trial in sweep.trials):
         screen.warn(preflight.NO_RESULTS)
     try:
-        report_sweep(stored, out)
+        report_sweep(stored, out, verbose)
     except InputError as error:
         fix = "The runs are stored: correct the `analysis` block, and run the sweep again."
         raise InputError(f"{error} {fix}") from None
@@ -95,4 +96,4 @@ def _name_the_best(stored: StoredSweep, objective: Objective) -> None:
         return
     whose = "trial's" if len(best.trials) == 1 else "setting's mean"
     command = f"sweep best {shlex.quote(stored.plan.name)}"
-    screen.say(f"The best {whose} {best.metric} is {best.value:.6g}. For parameters: {command}")
+    screen.say(f"The best {whose} {best.metric} is {short(best.value)}. For parameters: {command}")

@@ -89,18 +89,18 @@ def _absent_measures(runs: pd.DataFrame, spec: analysis.Spec) -> list[str]:
     return [name for name in names if find_column(runs, name) is None]
 
 
-def report_sweep(stored: StoredSweep, out: Path) -> None:
+def report_sweep(stored: StoredSweep, out: Path, verbose: bool = False) -> None:
     """As the sweep's own file asks."""
-    report(of_sweep(stored, Request()), Request(), out)
+    report(of_sweep(stored, Request()), Request(), out, verbose)
 
 
-def report(subject: Subject, request: Request, out: Path) -> None:
+def report(subject: Subject, request: Request, out: Path, verbose: bool) -> None:
     found = answer(subject, request)
     curves = subject.curves(found.result.spec)
-    screen.out.print(analysis.summary(found.result, curves))
-    subject.record_analysis()
     for note in found.notes:
         screen.say(f"Note: {note}", "yellow")
+    screen.out.print(analysis.summary(found.result, curves, verbose=verbose))
+    subject.record_analysis()
     asking = found.asked.source
     keys = ("analysis", "objective", "best_step")
     question = {key: asking.data[key] for key in keys if key in asking.data}

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from analysis.report import collecting_rarely
 from analysis.spec import Objective
 from analysis.validation import unknown
 from sweep.screen import count, warn
@@ -78,7 +79,8 @@ class StoredSweep:
             yield trial.key, self._thinned[trial.key]
 
     def _read(self, key: str) -> Curves:
-        curves = self.curves(key)
+        with collecting_rarely():
+            curves = self.curves(key)
         self._thinned[key] = {name: curve.thinned(_MOST_POINTS) for name, curve in curves.items()}
         return curves
 

@@ -17,6 +17,7 @@ from sweep.store.stopping import Stopped, needed, next_look, stopped
 
 _MAX_REASONS = 5
 _MAX_LABELS = 4
+_WARM_UP_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -97,12 +98,16 @@ def status_of(plan: Plan, state: State) -> SweepStatus:
 
 
 def seconds_left(state: State, planned: Iterable[str], to_come: Collection[str]) -> float | None:
-    """From the mean time of the finished and pruned trials, and None until there is one."""
+    """From the mean time of the finished and pruned trials, and None until that can tell."""
     if not to_come:
         return 0
-    records = (state[key] for key in planned)
-    times = [record.seconds for record in records if record.status in ("finished", "pruned")]
-    if not times:
+    ended = [state[key] for key in planned if state[key].status in ("finished", "pruned")]
+    # The first trials also compile and fill caches, which may take longer than a short trial.
+    first_end = min((record.updated for record in ended), default=0)
+    times = [
+        r.seconds for r in ended if r.last_started >= first_end or r.seconds > _WARM_UP_SECONDS
+    ]
+    if not (times := times or ([] if state.driver else [record.seconds for record in ended])):
         return None
     typical, now = statistics.fmean(times), time.time()
     remaining = []

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from analysis import analyze
+from analysis import InputError, analyze
 
 NUMBERS = ["estimate", "se", "ci_low", "ci_high", "p"]
 
@@ -121,3 +123,25 @@ def test_two_constant_arms_get_no_error_from_a_third_that_varies():
     b, c = effects(runs).to_dict("records")
     assert "fit is perfect" in b["note"]
     assert c["estimate"] == pytest.approx(4)
+
+
+def test_the_fit_is_statsmodels_own_in_the_tables_units():
+    rng = np.random.default_rng(0)
+    runs = pd.DataFrame({"arm": [*"abc"] * 10, "data": [*"pq"] * 15, "size": rng.random(30) * 1e6})
+    runs["y"] = runs["size"] / 1e6 + rng.normal(size=30) / 100
+    outcomes = {"y": {"controls": ["size", "data"]}}
+    result = analyze(runs, {"compare": "arm", "outcomes": outcomes})
+    fit = result.fit("y")
+    assert list(fit.params.index) == ["const", "arm[b]", "arm[c]", "size", "data[q]"]
+    assert fit.params["size"] == pytest.approx(1e-6, rel=0.05)
+    theirs = np.column_stack([fit.params, fit.bse, fit.conf_int(), fit.pvalues])[1:3]
+    assert result.effects.loc[:, "estimate":"p"].to_numpy() == pytest.approx(theirs)
+    assert "HC3" in str(fit.summary())
+    with pytest.raises(InputError, match="unknown outcome `z`"):
+        result.fit("z")
+    with pytest.raises(InputError, match="y cannot be fitted: a has only 1 run"):
+        analyze(runs[:3], {"compare": "arm", "outcomes": "y"}).fit("y")
+    huge = analyze(runs.assign(size=runs["size"] * 1e15), {"compare": "arm", "outcomes": outcomes})
+    assert huge.effects["p"].tolist() == pytest.approx(result.effects["p"].tolist())
+    with pytest.raises(InputError, match="Rescale"), warnings.catch_warnings(action="ignore"):
+        huge.fit("y")

@@ -134,8 +134,8 @@ def test_how_the_runs_were_made_is_told(paired_runs, design, sentence):
 
 
 def test_pruned_runs_and_small_samples_are_told_unasked(paired_runs):
-    assert "an arm has only 12 runs" in warned(paired_runs[:24])
-    assert "an arm has only 12 runs" in warned(paired_runs[:24], {**SPEC, "pair_by": []})
+    assert "only 12 pairs" in warned(paired_runs[:24])
+    assert "only 12 runs in an arm" in warned(paired_runs[:24], {**SPEC, "pair_by": []})
     paired_runs.loc[0, "status"] = "pruned"
     assert "Pruning was used" in warned(paired_runs)
 
@@ -143,4 +143,4 @@ def test_pruned_runs_and_small_samples_are_told_unasked(paired_runs):
 def test_the_warning_of_a_small_sample_names_the_outcome_with_fewest_runs(runs):
     runs = runs.head(20).assign(arch=["FA", "OC"] * 10, rare=runs.loss.head(6))
     [warning] = analyze(runs, {"compare": "arch", "outcomes": ["loss", "rare"]}).warnings[-1:]
-    assert warning.startswith("The sample is small: an arm has only 3 runs for rare.")
+    assert warning.startswith("The sample is small: only 3 runs in an arm for rare.")

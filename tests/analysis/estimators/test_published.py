@@ -10,7 +10,7 @@ from statsmodels.regression.tests.results.results_regression import Longley
 from statsmodels.stats.multitest import multipletests
 
 from analysis import analyze
-from analysis.estimators.least_squares import hc3_error, project
+from analysis.estimators.least_squares import project
 from analysis.estimators.power import Pilot, draws_needed
 
 PAIRED = ["estimate", "se_paired", "df_paired", "p_paired"]
@@ -26,14 +26,11 @@ def grunfeld():
     )
 
 
-def test_longley_gives_nists_certified_coefficients_and_the_reference_hc3_errors():
+def test_longley_gives_nists_certified_coefficients():
     data, published = datasets.longley.load_pandas(), Longley()
-    sd = data.exog.std().to_numpy()
-    fit = project(np.column_stack([(data.exog - data.exog.mean()) / sd, np.ones(16)]))
-    weights, outcome = fit.weights[:, :6] / sd, data.endog.to_numpy()
-    assert_allclose(outcome @ weights, published.params[:6], rtol=1e-9)
-    errors = [hc3_error(w, fit.residuals(outcome), fit.leverage) for w in weights.T]
-    assert_allclose(errors, published.HC3_se[:6], rtol=0, atol=1e-5)
+    fit = project(np.column_stack([(data.exog - data.exog.mean()) / data.exog.std(), np.ones(16)]))
+    estimates = data.endog.to_numpy() @ fit.weights[:, :6] / data.exog.std()
+    assert_allclose(estimates, published.params[:6], rtol=1e-9)
 
 
 def test_spector_and_mazzeos_teaching_method_has_its_known_effect():

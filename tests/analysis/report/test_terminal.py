@@ -101,3 +101,22 @@ def test_the_best_runs_go_by_the_objective_though_it_is_not_compared(four_runs):
     console.print(summary(analyze(runs, {"compare": "arch", "outcomes": "loss"}, design)))
     lines = [" ".join(line.split()) for line in console.file.getvalue().splitlines()]
     assert lines[lines.index("The runs with the highest speed.") + 3] == "2 9 FA 7"
+
+
+def test_in_short_it_has_one_table_the_answer_and_three_warnings(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    runs = pd.DataFrame({"arch": ["FA", "OC"] * 4, "loss": [5, 1, 7, 3, 6, 2, None, 2.5]})
+    runs["run.device"] = ["cpu", "cuda"] * 4
+    design = {"adaptive": True, "pruning": True, "extended_from": 4}
+    result = analyze(runs, {"compare": "arch", "outcomes": "loss"}, design)
+    short, full = (str(summary(result, verbose=verbose)) for verbose in (False, True))
+    assert (short.count("\n──"), short.count("Warning: ")) == (1, 3)
+    assert "lower with OC" in short
+    assert max(map(len, short.splitlines())) <= 80
+    for words in ("kinds of device", "why dropped"):
+        assert (words in short, words in full) == (False, True)
+    assert "more warning" in short
+
+
+def test_one_runs_value_is_rounded(four_runs):
+    assert "loss 6.0 ± 1.4 6.72 3" in printed(four_runs[:3].assign(loss=[5, 7, 6.72416]))

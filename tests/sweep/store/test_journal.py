@@ -192,6 +192,14 @@ def test_time_left_counts_every_attempt_and_the_slots():
     assert seconds_left(state, "abcde", "b") == 100
 
 
+def test_time_left_leaves_out_the_first_trials_warm_up():
+    state = State()
+    state.apply([{"event": "opened"}, started("a", time=100), finished("a", time=160)])
+    assert seconds_left(state, "abcde", "bcde") is None
+    state.apply([started("b", time=160), finished("b", time=180)])
+    assert seconds_left(state, "abcde", "cde") == 60
+
+
 def test_one_wait_for_the_disk_serves_every_trial_whose_points_it_covers(folder, monkeypatch):
     with holding(folder) as journal:
         monkeypatch.setattr(os, "fsync", fsync := Mock())
