@@ -88,7 +88,7 @@ def test_the_script_shows_the_bias_of_least_squares(reader):
 
 
 def test_the_script_s_sweep_prints_what_the_page_shows(reader):
-    shown = block_with("start.md", "absolute against squared").text
+    shown = block_with("start.md", "95% interval").text
     assert " ".join(shown.split()) in " ".join(reader.results["sweep run fit.yaml"].stdout.split())
 
 
