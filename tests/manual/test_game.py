@@ -6,19 +6,27 @@ import pandas as pd
 import pytest
 
 import sweep
-from tests.manual.pages import block_with
+from tests.manual.pages import ROOT, block_with
 
 pytestmark = pytest.mark.slow
 
 RUN = "sweep run demo"
 
 
+def is_the_example(block):
+    assert block.text in (ROOT / "examples/program/fit.yaml").read_text()
+
+
 @pytest.fixture(scope="module")
 def reader(shared_reader, real_corpus):
+    def plans(block):
+        """The start page runs it."""
+        shared_reader.run(f"sweep plan {block.commands[-1][-1]}")
+
     # The measures cost more than an epoch does, so the test set is small.
     short = ["samples=3", "fixed.max_epochs=1", "fixed.split=[0.4, 0.55, 0.05]", "analysis.keep={}"]
     shared_reader.shrunk["run demo"] = short
-    shared_reader.follow("README.md")
+    shared_reader.follow("README.md", {"python fit.py": is_the_example, "fit.yaml": plans})
     return shared_reader
 
 
