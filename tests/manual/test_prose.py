@@ -12,6 +12,7 @@ each_page = pytest.mark.parametrize("page", PAGES)
 
 # The pages on which a flag that stands alone may be another program's.
 FOREIGN_FLAGS = {
+    "README.md": {"--loss", "--lr", "--seed"},
     "start.md": {"--loss", "--lr", "--seed"},
     "programs.md": {"--lr", "--bias", "--sizes", "--opt.lr"},
     "sweep-file.md": {"--optimiser.lr"},
