@@ -5,6 +5,19 @@
 Every sweep has two arms whose standard deviations are 1 and 2, and one control. Where the arms are
 unequal, the smaller is the noisier, which is the hard case. Pairs correlate at 0.7, and become
 unequal arms by losing runs at random. Skewed errors are log-normal, with a skewness of 3.7.
+
+On paired runs, HC3 rejects these percentages of true nulls:
+
+    runs    68+68  91+45  12+12  16+8
+    normal    0.4    1.7    0.6   2.1
+    skewed    1.2    3.7    2.5   6.3
+
+`power` gets a pilot of 20,000 draws, and a filter takes 10% of one arm and 30% of the other. These
+are the runs that it asks for, and their simulated power:
+
+    correlation  unpaired    0.3         0.7         0.9
+    effect 0.5   430, 78.9%  358, 79.3%  258, 79.8%  206, 79.2%
+    effect 1     110, 80.0%   94, 79.4%   68, 79.2%   56, 80.8%
 """
 
 import math

@@ -1,6 +1,9 @@
 """The demo's time against that of an earlier commit, in turns and each with a fresh store.
 
 Each side compiles its own kernels in its first round, as after `make setup`.
+
+The default commit's trials share processes. On the machine of docs/performance.md, a process for
+each trial takes 1.05 times as long (0.96 and 1.16 in two rounds).
 """
 
 import argparse

@@ -4,6 +4,14 @@
 
 The step runs on a CPU with Triton's launches counted and skipped. Each of torch's operations
 counts as one, unless it is a view or only reserves memory.
+
+                OC 1/200  2/200  3/400  FA 1/200  2/200  3/400
+    plain torch    1,489  2,656  3,823     1,477  2,644  3,811
+    with kernels     384    530    676       372    518    664
+    Triton's own     140    232    324       136    228    320
+
+A few of torch's operations start more than one kernel. The kernels pass their tests with Triton
+3.6, 3.7 and 3.9, though the interpreter of 3.6 needs a NumPy before 2.4.
 """
 
 import argparse

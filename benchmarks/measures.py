@@ -4,6 +4,8 @@
 
 Untrained agents fill every message, so their concatenations have the full 16 symbols: the worst
 case. Each time is that of a new process, and includes the imports that only the measures need.
+
+On the machine of docs/performance.md, FA 1/200 takes 9.6 CPU-seconds and OC 3/400 takes 9.9.
 """
 
 import tempfile

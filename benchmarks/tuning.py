@@ -1,6 +1,14 @@
 """How often the edge warning fires, how well `prob_win` is covered, and what the search costs.
 
-python -m benchmarks.tuning
+    python -m benchmarks.tuning
+
+These percentages of searches get the warning. Each four are for one parameter with noise of sd 0.25
+and 0.5, and then for five parameters with the same.
+
+    optimum   beyond the range    in its middle half  no effect
+    parabola   99  92 100  92     1  1  1  3          1  1  2  2
+    bell      100 100 100 100     0  2  2  3          1  1  2  2
+    cliff     100  99 100  99     6  9  9 10          1  1  2  2
 """
 
 import itertools

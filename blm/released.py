@@ -1,4 +1,8 @@
-"""BLM-AgrF type I: where the released files are, and what their rows leave unsaid."""
+"""BLM-AgrF type I: where the released files are, and what their rows leave unsaid.
+
+Besides the mistakes that docs/matrices.md lists, some items are misspelt throughout: "organizateur"
+(4), "hélicoptere" and the plural "canyon" (14), and "du champs" (26).
+"""
 
 import hashlib
 from dataclasses import replace
