@@ -57,8 +57,8 @@ def test_the_prose_on_the_game_follows_from_its_runs():
         f"{len(runs)} of {2 * sweep_file['samples']}",
         f"ended {cut_short(runs).sum()} of the {len(runs)} runs",
         f"leaves {len(result.samples['transitivity_listener']['FA'])} FA runs",
-        f"clear in {clear['transitivity_listener']} [variants",
-        f"clear in {clear['loss_iid_1']} and {clear['loss_ood_3']} variants",
+        f"significant in {clear['transitivity_listener']} variants",
+        f"significant in {clear['loss_iid_1']} and {clear['loss_ood_3']} variants",
         f"ours are −{lead['loss_iid_1']:.1f} and −{lead['loss_ood_3']:.1f}",
         f"took {sweep_file['design']['seconds_per_run']:.0f} s",
     ]
