@@ -27,6 +27,10 @@ def finished(name):
     return read_table(RESULTS / f"{name}.csv").query("status == 'finished'")
 
 
+def prose():
+    return " ".join(text_of("results.md").split())
+
+
 def column(table, index):
     return [line.split("|")[1:-1][index].strip() for line in table.splitlines()[2:]]
 
@@ -62,7 +66,7 @@ def test_the_prose_on_the_game_follows_from_its_runs():
         f"ours are −{lead['loss_iid_1']:.1f} and −{lead['loss_ood_3']:.1f}",
         f"took {sweep_file['design']['seconds_per_run']:.0f} s",
     ]
-    assert [phrase for phrase in phrases if phrase not in text_of("results.md")] == []
+    assert [phrase for phrase in phrases if phrase not in prose()] == []
 
 
 def test_the_prose_on_the_matrices_follows_from_their_runs():
@@ -73,7 +77,7 @@ def test_the_prose_on_the_matrices_follows_from_their_runs():
         f"{(released < 0.5).sum()} score under 50, and the other {(released > 0.9).sum()} over 90",
         f"stay {100 * (balanced['accuracy'] - balanced['chance']).mean():.0f} points above",
     ]
-    assert [phrase for phrase in phrases if phrase not in text_of("results.md")] == []
+    assert [phrase for phrase in phrases if phrase not in prose()] == []
 
 
 @pytest.mark.parametrize("name", MADE_BY)
