@@ -27,6 +27,10 @@ def finished(name):
     return read_table(RESULTS / f"{name}.csv").query("status == 'finished'")
 
 
+def prose():
+    return " ".join(text_of("results.md").split())
+
+
 def column(table, index):
     return [line.split("|")[1:-1][index].strip() for line in table.splitlines()[2:]]
 
@@ -57,12 +61,12 @@ def test_the_prose_on_the_game_follows_from_its_runs():
         f"{len(runs)} of {2 * sweep_file['samples']}",
         f"ended {cut_short(runs).sum()} of the {len(runs)} runs",
         f"leaves {len(result.samples['transitivity_listener']['FA'])} FA runs",
-        f"clear in {clear['transitivity_listener']} [variants",
-        f"clear in {clear['loss_iid_1']} and {clear['loss_ood_3']} variants",
+        f"significant in {clear['transitivity_listener']} variants",
+        f"significant in {clear['loss_iid_1']} and {clear['loss_ood_3']} variants",
         f"ours are −{lead['loss_iid_1']:.1f} and −{lead['loss_ood_3']:.1f}",
         f"took {sweep_file['design']['seconds_per_run']:.0f} s",
     ]
-    assert [phrase for phrase in phrases if phrase not in text_of("results.md")] == []
+    assert [phrase for phrase in phrases if phrase not in prose()] == []
 
 
 def test_the_prose_on_the_matrices_follows_from_their_runs():
@@ -73,7 +77,7 @@ def test_the_prose_on_the_matrices_follows_from_their_runs():
         f"{(released < 0.5).sum()} score under 50, and the other {(released > 0.9).sum()} over 90",
         f"stay {100 * (balanced['accuracy'] - balanced['chance']).mean():.0f} points above",
     ]
-    assert [phrase for phrase in phrases if phrase not in text_of("results.md")] == []
+    assert [phrase for phrase in phrases if phrase not in prose()] == []
 
 
 @pytest.mark.parametrize("name", MADE_BY)
