@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -24,7 +24,10 @@ from analysis.diagnostics.warnings import find_warnings
 from analysis.errors import InputError, RowError
 from analysis.runs.reshaping import one_row_each
 from analysis.spec import Design, Spec
-from analysis.validation import checked
+from analysis.validation import checked, unknown
+
+if TYPE_CHECKING:
+    from statsmodels.regression.linear_model import RegressionResults
 
 _MOST_WORK = 1e10
 
@@ -65,6 +68,12 @@ class Analysis:
     def effects(self) -> pd.DataFrame:
         """A row for each outcome and each arm other than the baseline."""
         return effects_table(self.comparison)
+
+    def fit(self, outcome: str) -> "RegressionResults":
+        """statsmodels' results for the HC3 columns of `effects`, with `summary()` and the rest."""
+        if outcome not in (fits := self.comparison.fits):
+            raise InputError(unknown("outcome", outcome, list(fits)))
+        return fits[outcome].results(outcome, str(self.spec.compare))
 
     @cached_property
     def excluded(self) -> pd.DataFrame:
