@@ -18,18 +18,18 @@ from analysis.spec import Design, OneOf, Spec
 from analysis.wording import listed
 
 _IDS = ["run_id", "run_uuid", "run_name", "trial", "trial_id", "trial_name", "run", "run_dir"]
-_LOOSE_IDS = ["name", "experiment", "version", "seed", "fold", "repeat", "rep"]
+_LOOSE_IDS = ["name", "experiment", "version", "seed", "repeat", "rep"]
 _STEPS = ["epoch", "step", "global_step", "training_iteration"]
 # As often a setting or a run's number, so only a repeated id makes them steps for certain.
 _LOOSE_STEPS = ["iteration", "iter", "round", "timestep", "update", "episode"]
-_TOTALS = ["epochs", "steps", "iterations", "timesteps", "total_timesteps"]
+_LIKE_A_STEP = re.compile(r"(^|_)(epoch|(time)?step|iter(ation)?|round|update)s?($|_)")
 _METRICS = ["metric", "metric_name", "key", "tag", "variable", "measure", "name"]
 _VALUES = ["value", "metric_value", "val", "score", "result"]
 _CLOCK = re.compile(r"(^|_)(time|timestamp|runtime|date|elapsed|status|state|done)($|_)")
 _NEVER_SCHEDULED = re.compile(r"batch_size|drop_?out|weight_decay")
 _TRAINING = {"train", "training"}
 _FEWEST_STEPS = 5
-_NOT_LONG = "If each row is a run, write `design: {run: []}`."
+NOT_LONG = "If each row is a run, write `design: {run: []}`."
 
 
 @dataclass(frozen=True)
@@ -61,28 +61,27 @@ def find_layout(table: pd.DataFrame, spec: Spec, design: Design) -> Layout | Non
     ids = headers_of(table, design.run) if design.run else _named(table, _IDS)[:1]
     if _is_unique(table, ids):
         return None
-    free = table.drop(columns=[*factors, *declared, *ids], errors="ignore")
-    # Runs numbered 0, 1, 2 are often numbered anew for each setting.
-    has_id = bool(design.run) or any(table[name].dtype.kind not in "iuf" for name in ids)
-    steps = headers_of(table, [design.step]) or [
-        name
-        for name in _named(free, _STEPS + _LOOSE_STEPS + _TOTALS * has_id)
-        if _is_numeric(table, name) and table[name].nunique() > 1
-    ]
+    has_id = bool(design.run) or _names_runs(table, ids, spec)
+    held = headers_of(table, [spec.compare, *(spec.pair_by or [])]) if has_id else factors
+    free = table.drop(columns=[*held, *declared, *ids])
+    steps = headers_of(table, [design.step]) or _steps(free, run_numbers(table, ids), has_id)
     metric, value = _metric_and_value(table.drop(columns=declared), spec, has_id)
     layout = Layout(ids, steps, metric, value)
     if not design.run:
         layout = replace(layout, run=_run_columns(table, layout, spec, [*factors, *declared]))
     if _is_unique(table, layout.run):
         return None
-    if steps and not (has_id or design.step or _are_logged(table, layout)):
+    if steps and not (has_id or design.step or _are_logged(table, layout, spec)):
         layout = replace(layout, run=[*layout.run, *steps], steps=[])
     if layout.within:
         return _without_clashes(table, layout, spec)
-    if design.run:
+    # A tool's own table gets a note instead, since overlapping downloads repeat a few runs.
+    named = headers_of(table, [*spec.keep]) if not design.run else []
+    is_repeated = has_id and run_numbers(table, layout.run + named).nunique() <= len(table) / 2
+    if design.run or (is_repeated and not dialect_of(table.columns).has_own_keys):
         raise InputError(
-            f"design.run: several rows have the same {listed(ids)}. Name the column that orders "
-            "them as `design.step`, or add the one that tells them apart to `design.run`."
+            f"several rows have the same {listed(ids)}. If they are the steps of one run, name "
+            f"the column that counts them as `design.step`. {NOT_LONG}"
         )
     return None
 
@@ -120,7 +119,7 @@ def chosen_rows(table: pd.DataFrame, layout: Layout, spec: Spec) -> "pd.Series[b
                 chosen &= np.array([spelling(each) in words for each in column.labels])
             else:
                 chosen &= (wanted[0] <= column.numbers) & (column.numbers <= wanted[1])
-    return pd.Series(chosen, index=table.index)
+    return pd.Series(chosen, index=table.index).astype(bool)
 
 
 def _bare(header: str) -> str:
@@ -147,6 +146,25 @@ def _is_numeric(table: pd.DataFrame, header: str) -> bool:
     return bool(numbers.count() > column.count() / 2)
 
 
+def _names_runs(table: pd.DataFrame, ids: list[str], spec: Spec) -> bool:
+    """Runs that are called 0, 1, 2, or alike in each arm, may be so for each setting too."""
+    arms = headers_of(table, [spec.compare])
+    is_text = any(table[name].dtype.kind == "O" for name in ids)
+    return is_text and not any(_varies(table, arm, run_numbers(table, ids)) for arm in arms)
+
+
+def _varies(table: pd.DataFrame, header: str, run: "pd.Series[int]") -> bool:
+    return bool(hashable(table[header]).groupby(run).nunique().max() > 1)
+
+
+def _steps(table: pd.DataFrame, run: "pd.Series[int]", has_id: bool) -> list[str]:
+    others = [name for name in table.columns if has_id and _LIKE_A_STEP.search(_bare(name))]
+    for names in (_named(table, _STEPS + _LOOSE_STEPS), others):
+        if found := [n for n in names if _is_numeric(table, n) and _varies(table, n, run)]:
+            return found
+    return []
+
+
 def _metric_and_value(
     table: pd.DataFrame, spec: Spec, has_id: bool
 ) -> tuple[str | None, str | None]:
@@ -157,8 +175,9 @@ def _metric_and_value(
         if header in headers_of(table, [spec.compare]) or _is_numeric(table, header):
             continue
         names = [label(name) for name in hashable(table[header]).dropna().unique()]
-        is_evident = has_id and _bare(header) != "name" and _bare(values[0]) == "value"
-        if is_evident or any(guess_goal(name) or fold(name) in asked for name in names):
+        is_value = _bare(values[0]).endswith("value")
+        is_known = (is_value or "metric" in _bare(header)) and any(map(guess_goal, names))
+        if is_known or asked & set(map(fold, names)) or (has_id and is_value):
             return header, values[0]
     return None, None
 
@@ -167,7 +186,9 @@ def _run_columns(table: pd.DataFrame, layout: Layout, spec: Spec, given: list[st
     """The id and the like, and if they do not tell the runs apart, the settings too."""
     along = [*layout.steps, *filter(None, [layout.metric, layout.value])]
     known = dict.fromkeys([*layout.run, *given, *_named(table, _LOOSE_IDS)])
-    run = [name for name in known if name not in along]
+    by_id = run_numbers(table, layout.run)
+    # A setting may stand in a run's first row alone.
+    run = [n for n in known if n not in along and (n in layout.run or _varies(table, n, by_id))]
     if not layout.within or (layout.run and _is_unique(table, [*run, *layout.within])):
         return _fewest(table, run)
     # Every value of a setting shows at the step that most runs have. A result takes new ones.
@@ -192,10 +213,12 @@ def _fewest(table: pd.DataFrame, headers: list[str]) -> list[str]:
     return needed
 
 
-def _are_logged(table: pd.DataFrame, layout: Layout) -> bool:
+def _are_logged(table: pd.DataFrame, layout: Layout, spec: Spec) -> bool:
     """Whether a table without ids holds steps. `epoch` may be a setting, or where a run stopped."""
     name, run = layout.steps[0], run_numbers(table, layout.run)
     rows = pd.DataFrame({"run": run, "step": read_column(table, name).numbers}).dropna()
+    if _bare(name) == "step" and (rows["step"] % 1).any():
+        return False  # It is a step's size.
     ladders = rows.drop_duplicates().sort_values("step")
     sizes = ladders.groupby("run")["step"].transform("size")
     gaps = ladders.groupby("run")["step"].diff()
@@ -204,21 +227,33 @@ def _are_logged(table: pd.DataFrame, layout: Layout) -> bool:
     is_shared = counts.iloc[1:2].sum() == counts.iloc[0] and counts.is_monotonic_decreasing
     rises = rows["step"].diff()
     climbs = ((rises > 0) & (rises == rises.shift())).mean() >= 0.5
-    is_crossed = is_shared and counts.iloc[0] > 1 and (sizes > 1).mean() > 0.5
+    start_alike = (rows.groupby("run")["step"].min() == counts.index[0]).mean() > 0.9
+    is_crossed = is_shared and start_alike and counts.iloc[0] > 1 and (sizes > 1).mean() > 0.5
     if not (is_crossed or climbs) or any(
-        hashable(table[each]).groupby(run).nunique().max() > 1
-        for each in table.columns
-        if _NEVER_SCHEDULED.search(fold(each))
+        _varies(table, each, run) for each in table.columns if _NEVER_SCHEDULED.search(fold(each))
     ):
         return False
     if _bare(name) in _STEPS and is_even and sizes.median() >= _FEWEST_STEPS:
         return True
-    if not layout.run and not is_crossed and _bare(name) in _LOOSE_STEPS:
+    if _bare(name) in _LOOSE_STEPS and not _follow_on(table.loc[ladders.index], run, spec):
         return False  # It numbers the trials of a search.
     raise InputError(
         f"`{name}` could count the steps of a run, or each row could be a run of its own. If it "
-        f"counts steps, write `design: {{step: {name}}}`. {_NOT_LONG}"
+        f"counts steps, write `design: {{step: {name}}}`. {NOT_LONG}"
     )
+
+
+def _follow_on(table: pd.DataFrame, run: "pd.Series[int]", spec: Spec) -> bool:
+    """Whether a result resembles the one before it, as on a curve and unlike in a search."""
+    arm = run_numbers(table, headers_of(table, [spec.compare]))
+    measured = [name for name in table.columns if is_measured(table, name)]
+    for name in headers_of(table, spec.outcomes) or measured:
+        values = pd.Series(read_column(table, name).numbers, table.index)
+        ranks = values.groupby(arm).rank(pct=True)
+        # Independent ranks are a third apart on average.
+        if ranks.groupby(run).diff().abs().mean() < 0.2:
+            return True
+    return False
 
 
 def _without_clashes(table: pd.DataFrame, layout: Layout, spec: Spec) -> Layout:
@@ -234,7 +269,7 @@ def _without_clashes(table: pd.DataFrame, layout: Layout, spec: Spec) -> Layout:
     # A learning rate is often logged at every step, in a table whose results come once an epoch.
     measured = headers_of(table[measured], spec.outcomes) or measured
     values = table[measured].apply(hashable)
-    for step in layout.steps or [None]:
+    for step in layout.steps or [""]:
         tried = replace(layout, steps=sorted(layout.steps, key=lambda name: name != step))
         places = run_numbers(table, [*tried.run, *tried.within])
         clashes = (values.groupby(places).nunique() > 1).any(axis="columns")
@@ -245,5 +280,5 @@ def _without_clashes(table: pd.DataFrame, layout: Layout, spec: Spec) -> Layout:
     raise InputError(
         f"this table seems to have a row for each {listed(tried.within)} of a run, but "
         f"{len(rows):,} rows have {listed(place)}. List the columns that tell runs apart under "
-        f"`design.run`, or delete the rows that a restarted run repeats. {_NOT_LONG}"
+        f"`design.run`, or delete the rows that a restarted run repeats. {NOT_LONG}"
     )

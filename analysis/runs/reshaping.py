@@ -1,7 +1,7 @@
 """A long table as a row for each run, and the curves that its other rows make."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from analysis.io.tables import NOTES, with_notes
 from analysis.io.values import label
 from analysis.runs.columns import find_column, read_column
 from analysis.runs.long_tables import (
+    NOT_LONG,
     Layout,
     chosen_rows,
     find_layout,
@@ -46,7 +47,9 @@ def one_row_each(given: pd.DataFrame, spec: Spec, design: Design) -> Reshaped:
     last = pd.Series(table.index, index)[used].sort_index(kind="stable").groupby(level="run").last()
 
     varies = [
-        name for name in rows if hashable(rows[name]).groupby(level="run").nunique().max() > 1
+        name
+        for name in rows.columns
+        if hashable(rows[name]).groupby(level="run").nunique().max() > 1
     ]
     logged, so_far = _by_metric(rows, layout) if layout.metric else _by_step(rows, varies, layout)
     runs = _own_columns(rows, layout, spec, [name for name in varies if is_measured(table, name)])
@@ -64,7 +67,7 @@ def one_row_each(given: pd.DataFrame, spec: Spec, design: Design) -> Reshaped:
 
 
 def _by_step(
-    rows: pd.DataFrame, varies: list[Any], layout: Layout
+    rows: pd.DataFrame, varies: list[str], layout: Layout
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each curve at each run's steps: as it was logged, and with its latest value in the gaps."""
     names = [name for name in varies if name not in layout.steps and is_measured(rows, name)]
@@ -77,7 +80,7 @@ def _by_step(
 
 def _by_metric(rows: pd.DataFrame, layout: Layout) -> tuple[pd.DataFrame, pd.DataFrame]:
     """As `_by_step`. A row with no value says that the run diverged."""
-    names = rows[layout.metric].map(label).rename("name")
+    names = pd.Series(read_column(rows, str(layout.metric)).labels, rows.index, name="name")
     values = rows[layout.value].groupby(["run", "step", names]).last()
     order = [name for name in names.unique() if name]
     logged = values.unstack()[order]
@@ -86,7 +89,7 @@ def _by_metric(rows: pd.DataFrame, layout: Layout) -> tuple[pd.DataFrame, pd.Dat
 
 
 def _own_columns(
-    rows: pd.DataFrame, layout: Layout, spec: Spec, changing: list[Any]
+    rows: pd.DataFrame, layout: Layout, spec: Spec, changing: list[str]
 ) -> pd.DataFrame:
     """Each run's last value of what is no curve."""
     pair = [name for name in (layout.metric, layout.value) if name]
@@ -96,7 +99,7 @@ def _own_columns(
         if len(names) > 1:
             raise InputError(
                 f"`{layout.value}` holds several metrics, one in each row of a run. Name "
-                f"{listed(names)} under `analysis.outcomes` in its place."
+                f"{listed(names)} under `analysis.outcomes` in its place. {NOT_LONG}"
             )
     dropped = {*changing, *pair} - {*layout.steps, *(set(pair) & set(asked))}
     return rows.drop(columns=list(dropped)).groupby(level="run").last()
@@ -114,7 +117,7 @@ def _numbers(table: pd.DataFrame) -> pd.DataFrame:
 def _at_best_step(logged: pd.DataFrame, so_far: pd.DataFrame, rule: Objective) -> pd.DataFrame:
     """Of equal values the earliest wins, and NaN never does."""
     if not (followed := headers_of(logged, [rule.metric])):
-        hint = nearest_or_all(rule.metric, list(logged.columns))
+        hint = nearest_or_all(rule.metric, list(logged.columns)) if logged.size else ""
         raise InputError(f"best_step.metric: the table has no curve `{rule.metric}`.{hint}")
     values = _numbers(logged[followed])[followed[0]].drop(np.inf, level="step", errors="ignore")
     losses = values.dropna() * rule.loss(1)

@@ -20,7 +20,7 @@ def _any_word(words: str) -> re.Pattern[str]:
 
 _SPLIT_NAME = _any_word("train training val valid validation dev eval test best final")
 _SETTING_NAME = _any_word(
-    "lr learning.rate dropout decay momentum batch warmup temperature threshold"
+    "lr learning.rate drop.?out decay momentum batch warmup temperature threshold"
 )
 
 

@@ -45,7 +45,12 @@ FORMS = {
     "told by a setting": lambda log: log.drop(columns="run_name").rename(columns={"seed": "depth"}),
     "W&B's history": lambda log: log.rename(columns={"epoch": "_step"}).assign(_runtime=range(24)),
     "epochs and steps": lambda log: log.assign(step=log["epoch"] * 50),
+    "another name": lambda log: log.rename(columns={"epoch": "Epoch No"}),
+    "the arm in one row": lambda log: log.assign(arch=log["arch"].where(log["epoch"] == 1)),
     "each epoch and metric": by_metric,
+    "one retyped": lambda log: by_metric(log).pipe(
+        lambda rows: rows.assign(metric=["Loss", *rows["metric"][1:]])
+    ),
     "each metric": lambda log: by_metric(log[log["epoch"] == 6]).drop(columns="epoch"),
     "each metric, no id": lambda log: by_metric(log[log["epoch"] == 6]).drop(columns="run_name"),
     "Lightning's half rows": lambda log: pd.concat(
@@ -135,6 +140,12 @@ def test_a_few_epochs_without_an_id_could_be_a_setting(log):
     assert effect(table, run=[])[0] == effect(table, parameters=["arch", "epoch"])[0] == 8
 
 
+def test_iterations_that_form_a_curve_are_not_taken_for_the_trials_of_a_search():
+    table = pd.DataFrame({"arch": np.repeat(["FA", "OC"], 30), "iteration": [*range(30)] * 2})
+    with pytest.raises(InputError, match="step: iteration"):
+        analyze(table.assign(loss=1 / (1 + table["iteration"])), SPEC)
+
+
 def test_runs_that_nothing_tells_apart_are_refused(log):
     with pytest.raises(InputError, match=r"2 rows have arch = FA and epoch = 1.*`design\.run`"):
         analyze(log[["arch", "epoch", "loss"]], SPEC)
@@ -142,8 +153,9 @@ def test_runs_that_nothing_tells_apart_are_refused(log):
 
 def test_the_design_names_columns_that_nobody_else_calls_so(log):
     table = log.rename(columns={"run_name": "job", "epoch": "t"})
-    with pytest.raises(InputError, match=r"`design\.step`"):
-        effect(table, run="job")
+    for design in ({"run": "job"}, {}):
+        with pytest.raises(InputError, match=r"same (job|run_id)\..*`design\.step`"):
+            effect(table.assign(run_id=table["job"]), **design)
     assert effect(table, run="job", step="t") == EXPECTED
 
 
@@ -160,7 +172,11 @@ RNG = np.random.default_rng(0)
         {"epoch": RNG.integers(5, 90, 60), "lr": RNG.random(60)},
         {"epoch": RNG.choice([49, 50], 60), "step": RNG.integers(900, 999, 60)},
         {"epoch": 10, "step": 500},
-        {"iteration": np.tile(np.arange(30), 2), "dropout": RNG.random(60)},
+        {"iteration": np.tile(np.arange(30), 2), "seed": 0},
+        {"step": np.tile([0.1, 0.01], 30)},
+        {"run": np.tile(["first", "second"], 30), "epoch": RNG.permutation(60)},
+        {"name": np.tile(["dice", "focal"], 30), "score": RNG.random(60)},
+        {"step": np.tile(np.arange(30), 2), "dropout": RNG.random(60)},
         {"metric": np.tile(["cosine", "euclidean"], 30), "score": RNG.random(60)},
     ],
 )
@@ -168,4 +184,4 @@ def test_a_table_with_a_row_for_each_run_is_left_alone(columns):
     table = pd.DataFrame(
         {"arch": np.repeat(["FA", "OC"], 30), "seed": np.arange(60) // 10 % 3, **columns}
     )
-    assert effect(table.assign(loss=np.sin(np.arange(60))))[0] == 60
+    assert effect(table.assign(loss=np.sin(2 * np.arange(60))))[0] == 60
