@@ -11,6 +11,7 @@ import pandas as pd
 from analysis.comparison.effects import TESTED
 from analysis.comparison.levels import value_groups
 from analysis.comparison.regression import ALPHA, FLAT, Effect
+from analysis.diagnostics.exclusions import ended_only
 from analysis.io.values import label
 from analysis.report.grid import Grid, Row
 from analysis.report.rounding import format_mean, p_value, rounded
@@ -90,7 +91,7 @@ def stacked(result: Analysis, *, labelled: bool = True) -> Grid:
 
 def dropped(result: Analysis, *, labelled: bool = True) -> Grid:
     """How many runs each reason dropped, and from which outcomes."""
-    excluded = result.excluded
+    excluded = ended_only(result.excluded)
     arms_of: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for outcome, reason, level in excluded[["outcome", "reason", "level"]].to_numpy():
         arms_of[label(outcome), reason].append(label(level))

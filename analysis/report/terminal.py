@@ -88,9 +88,9 @@ class _Summary:
                     yield text_table(grid, options)
         yield from _best(result, options)
         yield from _tuning(result, options)
-        if len(result.excluded):
+        if (dropped := tables.dropped(result, labelled=False)).rows:
             yield Text()
-            yield text_table(tables.dropped(result, labelled=False), options)
+            yield text_table(dropped, options)
 
 
 def _one_table(result: Analysis, options: ConsoleOptions) -> Iterator[RenderableType]:

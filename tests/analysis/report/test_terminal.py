@@ -33,6 +33,12 @@ def test_two_arms_stand_side_by_side_above_the_dropped_counts(four_runs):
     assert "loss is missing loss 0 1 1" in lines
 
 
+def test_a_run_that_has_not_run_was_not_dropped(four_runs):
+    four_runs.loc[4] = ["OC", None]
+    lines = printed(four_runs.assign(status=["finished"] * 4 + ["pending"]))
+    assert not any("why dropped" in line for line in lines)
+
+
 def test_long_names_wrap_and_numbers_stay_whole(four_runs):
     name = "a_very_long_name_" * 6
     lines = printed(four_runs.assign(**{name: four_runs.loss * 1e-9}), name)
