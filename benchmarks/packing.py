@@ -2,7 +2,8 @@
 
     python -m benchmarks.packing [--device cuda] [--trials 1 2 4 8] [--arch OC]
 
-It needs only torch. The best number of trials is one over the `gpu` to give each.
+It needs only torch and charset-normalizer. The best number of trials is one over the `gpu` to give
+each.
 """
 
 import argparse

@@ -2,8 +2,9 @@
 
     python -m benchmarks.training [--json] [--device cuda] [--rounds N]
 
-It needs only torch, whose CUDA build brings Triton. Without Numba, the CPU figures are those of
-the plain-torch fallback. On a GPU it warns, as a trial does, if it falls back to plain torch.
+It needs only charset-normalizer and torch, whose CUDA build brings Triton. Without Numba, the CPU
+figures are those of the plain-torch fallback. On a GPU it warns, as a trial does, if it falls back
+to plain torch.
 
 The floor is the time that a step's matrix products would take at the speed of one large product.
 On the machine of docs/performance.md, a step of OC takes 5.8, 4.4 and 3.0 times its floor, from the
