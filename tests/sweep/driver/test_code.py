@@ -19,7 +19,7 @@ PRINT = "import json\nprint(json.dumps({{'score': {}}}))".format
 @pytest.fixture
 def lab(lab, monkeypatch):
     monkeypatch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 1, "GPU": 0}')
-    monkeypatch.setattr(run, "_report", lambda sweep, stored, out: out.mkdir(exist_ok=True))
+    monkeypatch.setattr(run, "_report", lambda sweep, stored, out, _: out.mkdir(exist_ok=True))
     return lab
 
 
