@@ -352,7 +352,7 @@ class SweepFile(AnalysisFile, Block):
         return sorted({name.removeprefix("results.").removeprefix(PREFIX) for name in names})
 
     def sections_of(self, parameter: str) -> list[str]:
-        blocks = ([self.fixed], [self.grid], self.cells, [self.random])
+        blocks: list[list[Any]] = [[self.fixed], [self.grid], self.cells, [self.random]]
         named = zip(SECTIONS, blocks, strict=True)
         return [name for name, each in named if any(parameter in block for block in each)]
 
