@@ -52,8 +52,18 @@ class Panels:
 class Findings:
     verdict: str
     test: str
-    warnings: Sequence[str]
     answers: Sequence[Answer]
+
+
+@dataclass(frozen=True)
+class Explorer:
+    """The table and the plot of all runs. Its data and its library are gzipped, in base64."""
+
+    columns: Sequence[str]
+    colours: str
+    legend: Mapping[str, str]
+    library: str  # empty if there is nothing to plot
+    cut: str
 
 
 @dataclass(frozen=True)
@@ -65,12 +75,14 @@ class Fold:
     is_open: bool = False
 
 
-Block = Text | Caption | Listing | Html | Facts | Grid | Image | Panels | Findings | Fold
+Block = Text | Caption | Listing | Html | Facts | Grid | Image | Panels | Findings | Explorer | Fold
 
 
 @dataclass(frozen=True)
 class Part:
     anchor: str
     title: str
+    gist: str  # what a reader would open it for
     blocks: Sequence[Block]
+    is_open: bool = False
     is_studys: bool = False

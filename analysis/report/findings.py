@@ -1,6 +1,6 @@
 """The results in plain sentences, each with how far it holds."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -8,14 +8,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from analysis.comparison import stopping
 from analysis.comparison.effects import wins
 from analysis.comparison.regression import ALPHA, Effect
 from analysis.comparison.selection import UNFINISHED
 from analysis.diagnostics.fairness import still_improving
-from analysis.report.rounding import p_phrase, rounded
-from analysis.report.tables import anytime, name_of, rows_of
+from analysis.diagnostics.parameters import Ranking, best_rows, ranking
+from analysis.io.values import label
+from analysis.report import best_runs
+from analysis.report.names import brief, pair_name, run_name
+from analysis.report.rounding import format_mean, p_phrase, rounded
+from analysis.report.tables import anytime, measured, name_of, rows_of
 from analysis.result import Analysis
-from analysis.wording import MOST_NAMED, counted, listed
+from analysis.wording import MOST_NAMED, counted, listed, short
 
 
 class Check(NamedTuple):
@@ -37,14 +42,18 @@ def agreement(curve: pd.DataFrame, effect: Effect) -> Agreement:
     return Agreement(len(curve), int(same.sum()), int((same & clear).sum()), int(clear.sum()))
 
 
-def run_name(trial: object, row: int) -> str:
-    return f"run {trial}" if isinstance(trial, str) and trial else f"row {row}"
+def left_out(result: Analysis, row: int) -> str:
+    """The run in a `row` of `influence`, or the pair that leaves with it."""
+    if result.comparison.is_paired:
+        return f"pair {pair_name(result.comparison, row - 1)}"
+    return run_name(result.comparison, row - 1)
 
 
 def checks(result: Analysis, outcome: str, arm: str, effect: Effect) -> Iterator[Check]:
     """What stands behind a clear difference, and whatever speaks against any conclusion."""
     if effect.p < ALPHA and (adjusted := result.comparison.p_holm[outcome, arm]) >= ALPHA:
-        yield Check(f"Not clear after Holm's correction ({p_phrase(adjusted)}).", is_doubt=True)
+        doubt = f"With this many comparisons, it could be chance (Holm's {p_phrase(adjusted)})."
+        yield Check(doubt, is_doubt=True)
     if outcome != result.comparison.stopped_on:  # whose p is not that of the other analyses
         yield from _robustness(result, outcome, arm, effect)
     for row in rows_of(result.by, outcome, arm).drop_duplicates("by").to_dict("records"):
@@ -59,7 +68,8 @@ def _robustness(result: Analysis, outcome: str, arm: str, effect: Effect) -> Ite
     among = f"of {count.analyses} variants of the analysis"
     if count.analyses > 1 and is_clear:
         yield Check(
-            f"The sign holds in {count.same_sign} {among}, and p < 0.05 in {count.same_and_clear}.",
+            f"The direction is the same in {count.same_sign} {among}, and clear in "
+            f"{count.same_and_clear}.",
             count.same_sign < count.analyses or 2 * count.same_and_clear <= count.analyses,
         )
     elif count.analyses > 1:
@@ -70,9 +80,10 @@ def _robustness(result: Analysis, outcome: str, arm: str, effect: Effect) -> Ite
         )
     for row in rows_of(result.influence, outcome, arm).to_dict("records"):
         if row["changes"]:
-            partner = " with its pair" if is_paired else ""
-            without = f"Leaving out {run_name(row['trial'], row['row'])}{partner} changes this"
-            yield Check(f"{without} ({p_phrase(row['p'])}).", is_doubt=True)
+            change = "is no longer significant" if row["p"] >= ALPHA else "reverses"
+            without = f"Without {left_out(result, row['row'])}, this"
+            change = change if is_clear else "becomes significant"
+            yield Check(f"{without} {change} ({p_phrase(row['p'])}).", is_doubt=True)
         elif is_clear:
             yield Check(f"No single {'pair' if is_paired else 'run'} changes this.")
 
@@ -142,9 +153,97 @@ def warnings(result: Analysis, curves: pd.DataFrame | None) -> list[str]:
 
 def in_short(result: Analysis) -> list[str]:
     """The answer in a sentence or two."""
-    if len(found := answers(result)) > 2:
-        return [sentence] if (sentence := verdict(result)) else []
-    return [f"{each.outcome} {each.claim}." for each in found]
+    if len(result.arms) < 2:
+        return _without_comparison(result)
+    tested, stopped_on = list(result.comparison.tested()), result.comparison.stopped_on
+    if len(tested) <= 2:
+        return [_difference(result, *each) for each in tested] or ["Nothing could be compared."]
+    if len(planned := [each for each in tested if each[0] == stopped_on]) == 1:
+        return [_difference(result, *planned[0]), _count(result, tested)]
+    if not (clear := [each for each in tested if each[2].p < ALPHA]):
+        return [_count(result, tested), "Differences that are too small to detect may still exist."]
+    # The question is whether any is better, so a gain goes before a loss.
+    gains = [each for each in clear if _direction(result, each[0], each[2]) == "better"]
+    first = max(gains or clear, key=lambda each: abs(each[2].estimate / each[2].se))
+    which = f"The clearest{' gain' * bool(gains)}: " * (len(clear) > 1)
+    return [_count(result, tested), which + _difference(result, *first)]
+
+
+def _direction(result: Analysis, name: str, effect: Effect) -> str:
+    if goal := result.spec.outcomes[name].goal:
+        return "better" if (effect.estimate > 0) == (goal == "maximize") else "worse"
+    return _side(effect.estimate)
+
+
+def _side(difference: float) -> str:
+    return "higher" if difference > 0 else "lower"
+
+
+def _difference(result: Analysis, name: str, arm: str, effect: Effect) -> str:
+    comparison, outcome = result.comparison, name_of(result, name)
+    one, other = map(comparison.arm_name, (arm, result.arms[0]))
+    ends = (effect.ci_low, effect.ci_high)
+    low, high = (rounded(abs(end), effect.se) for end in ends)
+    span = f"{low} {_side(ends[0])} to {high} {_side(ends[1])}"
+    rule = comparison.design.stop if name == comparison.stopped_on else None
+    if rule and stopping.verdict(effect, rule, None) == "equivalent":
+        return (
+            f"{one} and {other} are equivalent in {outcome}, within ± {label(rule.margin)}: with "
+            f"{one} it is from {span} (95% interval)."
+        )
+    if effect.p >= ALPHA:
+        return (
+            f"No clear difference in {outcome}: with {one} it could be from {span} than with "
+            f"{other} (95% interval)."
+        )
+    size, side = rounded(abs(effect.estimate), effect.se), _side(effect.estimate)
+    interval = f"95% interval {' to '.join((low, high) if effect.estimate > 0 else (high, low))}"
+    way = _direction(result, name, effect)
+    good = f", so {one} is {way}" * (way != side)
+    return f"{outcome} is {size} {side} with {one} than with {other} ({interval}){good}."
+
+
+def _count(result: Analysis, tested: list[tuple[str, str, Effect]]) -> str:
+    comparison = result.comparison
+    baseline, one, *more = map(comparison.arm_name, result.arms)
+    clear = [(name, arm, effect) for name, arm, effect in tested if effect.p < ALPHA]
+    share = f"{len(clear) or 'none'} of {len(tested)}"
+    sentence = f"{one} clearly differs from {baseline} in {share} outcomes"
+    if more:
+        shows = "show" if len(clear) > 1 else "shows"
+        sentence = f"{share.capitalize()} comparisons with {baseline} {shows} a clear difference"
+    ways = Counter(_direction(result, name, effect) for name, _, effect in clear)
+    if len(clear) > 1:
+        sentence += f" ({listed([f'{count} {way}' for way, count in sorted(ways.items())])})"
+    if (left := sum(comparison.p_holm[name, arm] < ALPHA for name, arm, _ in clear)) < len(clear):
+        sentence += f", or {left or 'none'} after allowing for the number of tests"
+    return f"{sentence}."
+
+
+def _without_comparison(result: Analysis) -> list[str]:
+    comparison, by = result.comparison, ranking(result.comparison)
+    if by and not by.is_assumed and not comparison.is_confirmed and len(result.best) > 1:
+        return [_best_run(result, by), "The best of many runs is partly lucky."]
+    means = [
+        f"{name_of(result, name)} is {format_mean(result.samples[name][result.arms[0]])}"
+        for name in measured(result)[:2]
+    ]
+    runs = counted(len(result.kept), "confirming run" if comparison.is_confirmed else "run")
+    return [f"Over {runs}, {listed(means)} (mean ± sd)."] * bool(means)
+
+
+def _best_run(result: Analysis, by: Ranking) -> str:
+    comparison = result.comparison
+    row = best_rows(comparison, by)[0]
+    varied = {
+        c.name: brief(c.values[row]) for c in comparison.varying_parameters(with_factor=False)
+    }
+    names = best_runs.by_importance(result, by.outcome, [name for name in varied if varied[name]])
+    where = listed([f"{name} = {varied[name]}" for name in names], 4)
+    return (
+        f"The best {name_of(result, by.outcome)} is {short(result.best[by.outcome].iloc[0])}, in "
+        f"{run_name(comparison, row)}{f', with {where}' * bool(where)}."
+    )
 
 
 def verdict(result: Analysis) -> str:
@@ -155,10 +254,10 @@ def verdict(result: Analysis) -> str:
         return ""
     clear, corrected = (sum(p < ALPHA for p in each) for each in zip(*tests, strict=True))
     shows = "show" if clear > 1 else "shows"
-    after = f", and {corrected or 'none'} after Holm's correction" if clear else ""
+    after = f", and {corrected or 'none'} after allowing for the number of tests (Holm)"
     return (
         f"{clear or 'None'} of {len(tests)} comparisons {shows} a clear difference "
-        f"(p < 0.05){after}."
+        f"(p < 0.05){after * bool(clear)}."
     )
 
 
@@ -185,7 +284,7 @@ def _refusals(result: Analysis, outcome: str) -> list[Answer]:
         which = f" for {listed(arms)}" if len(arms) < len(result.arms) - 1 else ""
         found.append(Answer(outcome, f"cannot be compared{which}: {note}"))
     if len(found) > MOST_NAMED:
-        rest = f"cannot be compared for {len(found) - MOST_NAMED} more arms: see effects.csv"
+        rest = f"cannot be compared for {len(found) - MOST_NAMED} more: see effects.csv"
         return [*found[:MOST_NAMED], Answer(outcome, rest)]
     return found
 
@@ -205,7 +304,7 @@ def _answer(result: Analysis, name: str, arm: str, effect: Effect) -> Answer:
     clear = effect.p < ALPHA
     size = rounded(abs(effect.estimate), effect.se)
     if clear:
-        claim = f"is {size} {'higher' if effect.estimate > 0 else 'lower'} with {one} than {other}"
+        claim = f"is {size} {_side(effect.estimate)} with {one} than {other}"
     else:
         claim = f"shows no clear difference between {one} and {other}"
     low, high = rounded(effect.ci_low, effect.se), rounded(effect.ci_high, effect.se)

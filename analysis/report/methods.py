@@ -13,18 +13,25 @@ def which_test(result: Analysis) -> str:
     if not len(tests):
         return ""
     if pairing is None:
-        return "Runs are not paired, so the tests are t-tests with HC3 errors."
+        return "The runs are not paired, so the tests treat them as independent."
     shared = listed(pairing.columns)
+    if "draw" in pairing.columns:
+        cells = listed([name for name in pairing.columns if name not in ("draw", "seed")])
+        shared = "seeds" + f" for each {cells}" * bool(cells)
     if not pairing.is_paired:
-        sentence = f"Runs with the same {shared} share their arm, so errors are clustered by it."
+        sentence = (
+            f"Runs with the same {shared} also have the same {result.spec.compare}, so the tests "
+            "count them as one group (clustered errors)."
+        )
     else:
         fewest, most = result.effects["pairs"].min(), result.effects["pairs"].max()
-        pairs = (f"{fewest:,} to " if fewest < most else "") + counted(most, "whole pair")
-        sentence = f"The arms are paired by {shared} ({pairs}), so the tests are paired."
+        pairs = (f"{fewest:,} to " if fewest < most else "") + counted(most, "pair")
+        each = listed([result.comparison.arm_name(arm) for arm in result.arms])
+        sentence = f"{each} ran with the same {shared}, so the tests are paired ({pairs})."
     if len(unpaired := result.effects["outcome"][tests.index[tests == "HC3"]].unique()):
         sentence += (
-            f" For {listed(list(unpaired))}, HC3 stands in, since the pairs are too few or all "
-            "show the same difference."
+            f" For {listed(list(unpaired))}, the runs are treated as independent, since the pairs "
+            "are too few or all show the same difference."
         )
     return sentence
 
@@ -33,15 +40,14 @@ def legend(result: Analysis) -> str:
     runs = "confirming runs" if result.comparison.is_confirmed else "runs"
     if len(result.arms) < 2:
         return f"Mean ± sd over {runs}."
-    errors = "HC3 errors"
+    test = "an unpaired"
     if result.comparison.pairing and result.effects["p_paired"].notna().any():
-        kind = "paired test" if result.comparison.pairing.is_paired else "clustered test"
-        errors = f"a {kind} (CR2 errors by {listed(result.comparison.pairing.columns)})"
+        test = "a paired" if result.comparison.is_paired else "a clustered"
     baseline = result.comparison.arm_name(result.arms[0])
     controlled = any(outcome.controls for outcome in result.spec.outcomes.values())
     return (
         f"Mean ± sd over {runs}. An effect is the difference from {baseline}"
-        f"{' at equal controls' if controlled else ''}, by OLS with {errors}."
+        f"{' at equal controls' if controlled else ''}, with {test} test."
     )
 
 
@@ -50,7 +56,7 @@ def method(result: Analysis) -> list[str]:
     conditions = " and ".join(_condition(name, kept) for name, kept in spec.keep.items())
     lines = [f"Finished runs are kept{' if they have ' + conditions if conditions else ''}."]
     if spec.compare is None:
-        lines.append("Nothing is compared. To compare arms, name a column under analysis.compare.")
+        lines.append("Nothing is compared. To compare, name a column under `analysis.compare`.")
     if spec.outcomes and not result.comparison.has_named_outcomes:
         lines.append("No outcome is named, so the first results are shown.")
     if len(result.arms) < 2:
@@ -65,7 +71,7 @@ def method(result: Analysis) -> list[str]:
         f"Each outcome is regressed on {spec.compare} and its controls by ordinary least squares, "
         f"with {errors}. Tests are two-sided t-tests, and intervals are 95%.",
         "A difference is called clear when p < 0.05 before any correction. Holm's correction "
-        "covers all outcomes and arms. In the share of wins, a tie counts half, and the higher "
+        "covers all comparisons. In the share of wins, a tie counts half, and the higher "
         "value wins unless the outcome's goal is to minimize.",
     ]
     if (rule := result.comparison.design.stop) and (name := result.comparison.stopped_on):
@@ -81,6 +87,23 @@ def method(result: Analysis) -> list[str]:
             f"{spec.resamples:,} resamples from seed {spec.seed}."
         )
     return lines
+
+
+def terms(result: Analysis) -> dict[str, str]:
+    """The words of the report that a reader may not know."""
+    found = {"outcome": "a result that is analysed, such as a loss or an accuracy."}
+    if result.comparison.origin.is_run_table:
+        found["draw"] = "one seed with its random settings. The #3 in a run's name is its draw."
+    if len(result.arms) < 2:
+        return found
+    return found | {
+        "arm": f"the runs with one value of {result.spec.compare}, such as {result.arms[0]}.",
+        "control": "a column that the comparison holds equal, by regression.",
+        "95% interval": "the differences that are compatible with the runs.",
+        "HC3": "standard errors that allow some runs to be noisier than others.",
+        "CR2": "standard errors that also allow for related runs, such as the two of a pair.",
+        "Holm's correction": "raises p-values, since among many tests some pass by chance.",
+    }
 
 
 def _condition(name: str, kept: tuple[float, float] | OneOf) -> str:

@@ -10,11 +10,12 @@ from analysis.io.atomic import write_atomically
 from analysis.io.tables import write_table
 from analysis.report import collecting_rarely, findings, methods, settings
 from analysis.report.attachments import Attachments
-from analysis.report.blocks import Block, Caption, Facts, Html, Listing, Part, Text
+from analysis.report.blocks import Block, Caption, Facts, Fold, Html, Listing, Part, Text
 from analysis.report.grid import as_grid
-from analysis.report.parts import comparison, parameters, runs, search
+from analysis.report.parts import comparison, explorer, overview, parameters, runs, search
 from analysis.report.section import Section
 from analysis.result import Analysis
+from analysis.wording import counted
 
 _TABLES = (
     *("selection", "specifications", "influence", "by"),
@@ -37,7 +38,7 @@ def write_report(
     """Writes report.html, three CSV files, tables/ and figures/, and returns the page's path.
 
     Args:
-        notes: Sentences to show above the answers.
+        notes: Sentences to show beside the answer.
         sweep_file: That file's text.
         curves: A row for each point of each run, with the columns trial, name, step and value.
         provenance: Labelled facts to show with the sweep file, such as versions and checksums.
@@ -50,25 +51,27 @@ def write_report(
     attached = Attachments([*notes, *warnings])
     for name in _TABLES:
         attached.data(name, getattr(result, name))
+    first = overview.overview(result, notes, warnings, attached)
     searched = [*search.curves(result, attached), *parameters.best(result, attached)]
     compared = [*comparison.results(result, attached), *comparison.subgroups(result, attached)]
     compared += search.chosen(result, attached)
-    method = [Text(settings.paragraph(result)), Text(" ".join(methods.method(result)))]
+    method: list[Block] = [Text(settings.paragraph(result)), Text(" ".join(methods.method(result)))]
+    method += [Fold("What the terms mean", [Facts(methods.terms(result))]), Facts(provenance)]
     parts = [
-        *comparison.answers(result, warnings),
+        *comparison.answers(result),
         *(compared + searched if result.comparison.is_confirmed else searched + compared),
         *comparison.robustness(result, attached),
         *parameters.what_matters(result, attached),
+        *explorer.runs(result),
         *runs.dots(result, attached),
         *runs.curves(result, curves, attached),
         *_study_parts(sections, attached),
         *runs.dropped(result, attached),
-        Part("method", "Method", [*method, Facts(provenance)]),
+        Part("method", "Method", "What was done, in words for a paper", method),
     ]
     if sweep_file:
-        parts.append(Part("sweep-file", "Sweep file", [Listing(sweep_file)]))
-    lead = {"lead": findings.headline(result), "scope": findings.scope(result)}
-    page = _template().render(lead, title=title, notes=[*notes, *result.notes], parts=parts)
+        parts.append(Part("sweep-file", "Sweep file", "", [Listing(sweep_file)]))
+    page = _template().render(title=title, first=first, parts=parts, counted=counted)
     attached.write(out)
     write_atomically(out / "report.html", page.encode(errors="backslashreplace"))
     return out / "report.html"
@@ -77,7 +80,7 @@ def write_report(
 def _study_parts(given: Sequence[Section], attached: Attachments) -> Iterator[Part]:
     for number, section in enumerate(given, start=1):
         blocks = list(_section_blocks(section, attached))
-        yield Part(f"section-{number}", section.title, blocks, is_studys=True)
+        yield Part(f"section-{number}", section.title, "", blocks, is_studys=True)
 
 
 def _section_blocks(section: Section, attached: Attachments) -> Iterator[Block]:

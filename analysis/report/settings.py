@@ -129,9 +129,10 @@ def _confirming(comparison: Comparison) -> Iterator[str]:
     groups = groups_by(comparison, cell_columns(comparison))
     cells = list(cells_of(comparison, groups, np.isin(comparison.origin.status, ENDED)))
     seeds = _from_to([int(cell.runs.sum()) for cell in cells], "fresh seed")
+    same = f", the same for every {comparison.spec.compare}" * comparison.is_paired
     yield (
         f"We then ran {'each' if len(cells) > 1 else 'the'} best setting on {seeds}"
-        f"{', the same for all arms' * comparison.is_paired}, and report those runs alone."
+        f"{same}, and report those runs alone."
     )
     settings = [
         ", ".join(f"{name} = {value}" for name, value in values.items() if value)

@@ -64,9 +64,9 @@ def _sentence(search: Search, group: Group, curves: list[Curve]) -> str:
             start = f"{budgets[0]:,} to " * (len(budgets) > 1)
             grade = " (within noise)" if evidence == "none" else f" ({evidence} evidence)"
             spans.append(f"{start}{counted(budgets[-1], 'trial')}{grade * bool(evidence)}")
-        claims.append(f"{f'{name(arm)} leads' if arm else 'no arm leads'} with {listed(spans)}")
+        claims.append(f"{f'{name(arm)} leads' if arm else 'none leads'} with {listed(spans)}")
     if {lead.evidence for lead in found} == {"none"}:
-        claims = [f"no arm clearly leads at any budget up to {found[-1].budget:,} trials"]
+        claims = [f"none clearly leads at any budget up to {found[-1].budget:,} trials"]
     # Beyond the bands, the median is only the luckiest trial.
     bounded = [b for b, *_ in found if all(np.isfinite(_at(curve, b)).all() for curve in curves)]
     budget, spread = max(bounded[1:], default=found[-1].budget), _spread(curves)
@@ -101,7 +101,7 @@ def legend(search: Search) -> str:
     return (
         f"The median of the best {metric} among that many random trials, with an 80% band that "
         "holds at all budgets at once, as far as the trials can bound it. A failed trial counts as "
-        "the worst. Evidence is weak if one arm's band excludes the other's median, fair if both "
+        "the worst. Evidence is weak if one curve's band excludes the other's median, fair if both "
         "do, and strong if the bands do not meet."
     ) + assumed * (not (origin.is_run_table and origin.knows_parameters))
 

@@ -30,21 +30,22 @@ def best(result: Analysis, attached: Attachments) -> Iterator[Part]:
     grid = best_runs.table(result, _BEST_SHOWN, _BEST_OF_EACH)
     attached.table("Best runs", grid, caption.replace("`", ""))
     text = f"{best_runs.heading(result)} {best_runs.most_important(result)}"
-    yield Part("best", "Best runs", [Text(text), grid, Caption(caption * (len(grid.rows) > 1))])
+    blocks: list[Block] = [Text(text), grid, Caption(caption * (len(grid.rows) > 1))]
+    yield Part("best", "Best runs", "With their settings", blocks, is_open=len(result.arms) < 2)
 
 
 def what_matters(result: Analysis, attached: Attachments) -> Iterator[Part]:
     title = "What else matters" if result.spec.compare else "What matters"
     title += " in the search" * result.comparison.is_confirmed
-    origin = result.comparison.origin
+    origin, gist = result.comparison.origin, "How the results depend on each parameter"
     if folds := _marginals(result, attached):
-        yield Part("parameters", title, [*_ranking(result, attached), *folds])
+        yield Part("parameters", title, gist, [*_ranking(result, attached), *folds])
     elif result.samples and not result.design.parameters and not origin.is_run_table:
         text = (
             "The table does not say which columns are parameters. To see what each does, list "
             "them under `design.parameters`."
         )
-        yield Part("parameters", title, [Text(text)])
+        yield Part("parameters", title, gist, [Text(text)])
 
 
 def _ranking(result: Analysis, attached: Attachments) -> list[Block]:
@@ -53,9 +54,9 @@ def _ranking(result: Analysis, attached: Attachments) -> list[Block]:
         few = f" Ranking the parameters takes at least {FEWEST_RUNS} runs."
         return [Text(guess + few * bool(result.comparison.searched.kept.kept.sum() < FEWEST_RUNS))]
     caption = (
-        "Each parameter's share in what the parameters explain, by Optuna's fANOVA on ranks. "
-        "Shares add up to 100% even if nothing matters, and are rough below about 50 runs. One in "
-        "brackets has no clear effect when it is tested alone."
+        "How much each parameter matters, as its share of what all of them explain (Optuna's "
+        "fANOVA, on ranks). Shares add up to 100% even if nothing matters, and are rough below "
+        "about 50 runs. One in brackets has no clear effect when it is tested alone."
     )
     grid = attached.table("Importance", _importance(result), caption)
     return [Text(guess), grid, Caption(caption)]

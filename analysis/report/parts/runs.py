@@ -11,6 +11,7 @@ from analysis.report import tables
 from analysis.report.attachments import Attachments
 from analysis.report.blocks import Block, Caption, Fold, Panels, Part, Text
 from analysis.report.grid import as_grid
+from analysis.report.names import run_names
 from analysis.report.plots.curves import (
     MOST_RUNS_DRAWN,
     Curve,
@@ -28,7 +29,7 @@ _MOST_OUTCOMES = 30
 _MOST_CURVES = 12
 _MOST_DATA_SETS = 12
 _MOST_DROPS = 200
-_TOO_MANY_ARMS = Caption("There are too many arms to draw.")
+_TOO_MANY_ARMS = Caption("Too many values are compared to draw them all.")
 
 
 def dots(result: Analysis, attached: Attachments) -> Iterator[Part]:
@@ -43,10 +44,9 @@ def dots(result: Analysis, attached: Attachments) -> Iterator[Part]:
             )
             for name in outcomes[:_MOST_OUTCOMES]
         ]
-        mean = "arm’s mean, before any control" if is_compared else "mean"
-        caption = f"A dot is a run and a bar is the {mean}."
+        caption = f"A dot is a run and a bar is the mean{', before any control' * is_compared}."
         blocks = [Panels(images), Caption(caption + _first(len(images), len(outcomes), "outcomes"))]
-    yield Part("runs", "Runs by arm" if is_compared else "Runs", blocks)
+    yield Part("runs", "Spread of the runs", "A dot for each run, for each outcome", blocks)
 
 
 def curves(result: Analysis, points: pd.DataFrame | None, attached: Attachments) -> Iterator[Part]:
@@ -65,20 +65,18 @@ def curves(result: Analysis, points: pd.DataFrame | None, attached: Attachments)
         images = [
             attached.figure(
                 f"Curve: {name}",
-                curves_side_by_side(each) if is_split else learning_curves(*each[""]),
+                curves_side_by_side(panels) if is_split else learning_curves(*panels[""]),
             )
-            for name, each in drawn
+            for name, panels in drawn
         ]
-        whose, each_arm = (
-            ("the", "") if result.spec.compare is None else ("an arm’s", " of each arm")
-        )
+        each = f" for each {result.spec.compare}" * bool(result.spec.compare)
         caption = (
-            f"The median and quartiles of {whose} kept runs, for as long as at least half of them "
-            f"are still training. Thin lines are single runs, up to {MOST_RUNS_DRAWN}{each_arm}."
+            f"The median and quartiles of the kept runs{each}, for as long as at least half of "
+            f"them are still training. Thin lines are single runs, up to {MOST_RUNS_DRAWN}{each}."
         )
         blocks = [*images] if is_split else [Panels(images)]
         blocks.append(Caption(caption + _first(len(drawn), len(named), "curves")))
-    yield Part("curves", "Learning curves", blocks)
+    yield Part("curves", "Learning curves", "How training went", blocks)
 
 
 def _data_sets(comparison: Comparison) -> list[Group]:
@@ -93,7 +91,10 @@ def dropped(result: Analysis, attached: Attachments) -> Iterator[Part]:
     blocks: list[Block] = [Text("No run was dropped.")]
     if count := len(result.excluded):
         cut = f"The first {_MOST_DROPS} of the {count} rows of excluded.csv"
-        each = as_grid(result.excluded.head(_MOST_DROPS))
+        first = result.excluded.head(_MOST_DROPS)
+        names = pd.Index(run_names(result.comparison)[first["row"] - 1], name="run")
+        shown = first[[*["level"] * bool(result.spec.compare), "outcome", "reason", "value"]]
+        each = as_grid(shown.rename(columns={"level": result.spec.compare}).set_axis(names))
         blocks = [
             attached.table("Runs by fate", tables.selection(result)),
             Caption(
@@ -103,7 +104,7 @@ def dropped(result: Analysis, attached: Attachments) -> Iterator[Part]:
             attached.table("Dropped runs", tables.dropped(result)),
             Fold(cut if count > _MOST_DROPS else "Each dropped run", [each]),
         ]
-    yield Part("dropped", "Dropped runs", blocks)
+    yield Part("dropped", "Dropped runs", "Which were left out, and why", blocks)
 
 
 def _first(shown: int, total: int, things: str) -> str:

@@ -16,7 +16,7 @@ def chosen(result: Analysis, attached: Attachments) -> Iterator[Part]:
     if (grid := settings.table(result)).rows:
         caption = "The best settings of the search, with the mean ± sd of their confirming runs."
         blocks: list[Block] = [attached.table("Chosen settings", grid, caption), Caption(caption)]
-        yield Part("chosen", "Chosen settings", blocks)
+        yield Part("chosen", "Chosen settings", "The winners of the search", blocks)
 
 
 def curves(result: Analysis, attached: Attachments) -> Iterator[Part]:
@@ -30,4 +30,4 @@ def curves(result: Analysis, attached: Attachments) -> Iterator[Part]:
     blocks.append(Caption(legend + more))
     if (grid := tuning.table(search)).rows:
         blocks.append(Fold("The numbers", [attached.table("Tuning", grid, legend)]))
-    yield Part("tuning", "Tuning curves", blocks)
+    yield Part("tuning", "Tuning curves", "The best score after each number of trials", blocks)

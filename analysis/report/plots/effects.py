@@ -1,5 +1,6 @@
 """Effects with their intervals: all on one scale, and one under every specification."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,16 +8,18 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis.arrays import Mask
+from analysis.comparison.effects import TESTED
 from analysis.comparison.regression import ALPHA, Effect
 from analysis.estimators.effect_sizes import pooled_sd
 from analysis.report.plots import style
 from analysis.report.plots.style import FONT_SIZE, INK, RULE, arm_colour, wrapped
-from analysis.report.tables import effect_cells, name_of
+from analysis.report.tables import effect_cells, name_of, rows_of
 from analysis.result import Analysis
 
-_MOST_ROWS = 80
+_MOST_ROWS, _MOST_ROWS_WITH_PARTS = 80, 14
+_PART = "#7b8794"
 _WIDEST_MARGIN = 4
-_WIDTH, _MARGIN, _CURVE, _ROW = 8.6, 2.9, 1.9, 0.18  # inches
+_FOREST_WIDTH, _WIDTH, _MARGIN, _CURVE, _ROW = 7.4, 8.6, 2.9, 1.9, 0.18  # inches
 _SWITCHES = {"controls": "with controls", "median_split": "with the median split"}
 
 
@@ -24,30 +27,37 @@ class _ForestRow(NamedTuple):
     name: str
     colour: str
     effect: Effect
-    sd: float
 
 
 def forest_plot(result: Analysis) -> Figure | None:
-    """Outcomes have different units, so each effect is drawn as Cohen's d.
+    """In the outcome's own units, or as Cohen's d if several outcomes share the axis.
 
     None if there is no effect to draw, or too many to read.
     """
-    rows = _forest_rows(result)
+    outcomes = list(dict.fromkeys(name for name, _, _ in result.comparison.tested()))
+    is_one = len(outcomes) == 1
+    rows = list(_own_rows(result) if is_one else _standardised_rows(result))
     if not 0 < len(rows) <= _MOST_ROWS:
         return None
-    figure, axes = style.blank_figure(_WIDTH, 0.75 + 0.3 * len(rows))
+    names = [wrapped(row.name, 40) for row in rows]
+    step = 0.32 if len(rows) <= 8 or any("\n" in name for name in names) else 0.24
+    figure, axes = style.blank_figure(_FOREST_WIDTH, 0.65 + step * len(rows))
     axes.axvline(0, color=RULE, lw=1)
-    for place, (_, colour, effect, sd) in enumerate(rows):
-        axes.plot([effect.ci_low / sd, effect.ci_high / sd], [place, place], color=colour, lw=1.6)
+    unit = style.drawable_unit(max(abs(row.effect.estimate) + row.effect.se for row in rows))
+    for place, (_, colour, effect) in enumerate(rows):
+        axes.plot([effect.ci_low / unit, effect.ci_high / unit], [place] * 2, color=colour, lw=1.6)
         fill = colour if effect.p < ALPHA else "white"
-        axes.plot(effect.estimate / sd, place, "o", color=colour, markerfacecolor=fill)
-    # An interval from very few runs may leave the frame, rather than squeeze all the others.
-    largest = max(abs(row.effect.estimate) / row.sd for row in rows)
-    reach = min(max(map(abs, axes.get_xlim())), largest + _WIDEST_MARGIN)
+        axes.plot(effect.estimate / unit, place, "o", color=colour, markerfacecolor=fill)
+    reach = max(map(abs, axes.get_xlim()))
+    if not is_one:  # An interval from very few runs may leave the frame, not squeeze the others.
+        reach = min(reach, max(abs(row.effect.estimate) for row in rows) + _WIDEST_MARGIN)
     axes.set(xlim=(-reach, reach), ylim=(len(rows) - 0.4, -0.6))
-    axes.set_yticks(range(len(rows)), [row.name for row in rows], parse_math=False)
-    baseline = wrapped(result.comparison.arm_name(result.arms[0]), 30)
-    axes.set_xlabel(f"Difference from {baseline}, in standard deviations", parse_math=False)
+    axes.locator_params(axis="x", nbins=5)
+    axes.set_yticks(range(len(rows)), names, parse_math=False)
+    baseline, *others = (wrapped(result.comparison.arm_name(arm), 30) for arm in result.arms)
+    what = f"{others[0]} minus {baseline}" if len(others) == 1 else f"Difference from {baseline}"
+    scale = wrapped(name_of(result, outcomes[0]), 40) if is_one else "standard deviations"
+    axes.set_xlabel(f"{what}, in {scale} {style.unit_label(unit)}".strip(), parse_math=False)
     axes.grid(axis="y", color=RULE, alpha=0.2)
     axes.tick_params(left=False)
     axes.spines["left"].set_visible(False)
@@ -59,15 +69,25 @@ def forest_plot(result: Analysis) -> Figure | None:
     return figure
 
 
-def _forest_rows(result: Analysis) -> list[_ForestRow]:
-    colours = {arm: arm_colour(place) for place, arm in enumerate(result.arms)}
-    rows = []
+def _own_rows(result: Analysis) -> Iterator[_ForestRow]:
+    """Each effect, and while there is room, the same at each value of `by`."""
+    tested = list(result.comparison.tested())
+    for name, arm, effect in tested:
+        title = result.comparison.arm_name(arm) if result.arms[2:] else name_of(result, name)
+        yield _ForestRow(title, arm_colour(result.arms.index(arm)), effect)
+        if len(tested) + len(result.by) <= _MOST_ROWS_WITH_PARTS:
+            for row in rows_of(result.by, name, arm).to_dict("records"):
+                if not row["note"]:
+                    part = Effect(**{key: row[key] for key in TESTED})
+                    yield _ForestRow(f"at {row['by']} = {row['value']}", _PART, part)
+
+
+def _standardised_rows(result: Analysis) -> Iterator[_ForestRow]:
     for name, arm, effect in result.comparison.tested():
         samples = result.samples[name]
         if (sd := pooled_sd(samples[arm], samples[result.arms[0]])) > 0:
-            title = wrapped(name_of(result, name, arm), 48)
-            rows.append(_ForestRow(title, colours[arm], effect, sd))
-    return rows
+            d = Effect(**{key: getattr(effect, key) / sd for key in TESTED} | {"p": effect.p})
+            yield _ForestRow(name_of(result, name, arm), arm_colour(result.arms.index(arm)), d)
 
 
 def specification_curve(analyses: pd.DataFrame, colour: str) -> Figure:

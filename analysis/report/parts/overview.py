@@ -1,0 +1,107 @@
+"""The first screen: the question, the answer, the forest plot, and what could change the answer."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from analysis.diagnostics.parameters import ranking
+from analysis.report import findings, methods
+from analysis.report.attachments import Attachments
+from analysis.report.blocks import Block, Caption
+from analysis.report.plots.effects import forest_plot
+from analysis.report.tables import name_of
+from analysis.result import Analysis
+from analysis.wording import Minor, listed
+
+# What fits beside the plot on a laptop's screen.
+_MOST_SHOWN, _MOST_LETTERS = 5, 680
+_MOST_DOUBTS = 2
+_FOREST = (
+    "A dot is the estimated difference, and its line the 95% interval. A filled dot is a clear "
+    "difference (p < 0.05)."
+)
+_SHARED = (
+    " So that all fit one axis, each is divided by the spread of its outcome's runs (Cohen's d). "
+    "Results has the outcomes' own units."
+)
+
+
+@dataclass(frozen=True)
+class Overview:
+    headline: str
+    question: str
+    answer: list[str]
+    scope: str
+    plot: list[Block]
+    warnings: list[str]
+    more_warnings: list[str]
+    minor: list[str]
+    terms: list[str]
+
+
+def overview(
+    result: Analysis, notes: Sequence[str], warnings: Sequence[str], attached: Attachments
+) -> Overview:
+    about_answer = [*findings.shared_refusals(result), *warnings, *_doubts(result)]
+    said = list(dict.fromkeys([*notes, *about_answer, *result.notes]))
+    major = [each for each in said if not isinstance(each, Minor)]
+    lengths = itertools.accumulate(map(len, major[:_MOST_SHOWN]))
+    shown = max(1, sum(length <= _MOST_LETTERS for length in lengths))
+    plot: list[Block] = []
+    if (forest := forest_plot(result)) is not None:
+        is_shared = len({name for name, _, _ in result.comparison.tested()}) > 1
+        plot = [attached.figure("Effects", forest), Caption(_FOREST + _SHARED * is_shared)]
+    terms = methods.terms(result)
+    return Overview(
+        headline=findings.headline(result),
+        question=_question(result),
+        answer=findings.in_short(result),
+        scope=findings.scope(result),
+        plot=plot,
+        warnings=major[:shown],
+        more_warnings=major[shown:],
+        minor=[each for each in said if isinstance(each, Minor)],
+        terms=[
+            f"{word.capitalize()}: {terms[word]}"
+            for word in ("arm", "draw")
+            if word in terms and re.search(rf"\b{word}s?\b", " ".join(major[:shown]))
+        ],
+    )
+
+
+def _question(result: Analysis) -> str:
+    comparison, outcomes = result.comparison, result.spec.outcomes
+    if len(result.arms) < 2:
+        by = ranking(comparison.searched)
+        is_search = result.spec.compare is None and result.design.parameters
+        if by is None or not is_search:
+            return ""
+        if comparison.is_confirmed:
+            return "How good are the best settings on fresh seeds?"
+        if by.is_assumed:
+            return f"How does {name_of(result, by.outcome)} depend on the settings?"
+        return f"Which settings give the best {name_of(result, by.outcome)}?"
+    when = "once each is tuned" if comparison.is_tuned else "on average"
+    if comparison.is_confirmed and not comparison.is_tuned:
+        when = "at the best settings"
+    baseline, other, *more = map(comparison.arm_name, result.arms)
+    one = f"any other {result.spec.compare}" if more else other
+    if outcomes and all(outcome.goal for outcome in outcomes.values()):
+        return f"Is {one} better than {baseline} {when}?"
+    return f"Does {one} differ from {baseline} {when}?"
+
+
+def _doubts(result: Analysis) -> list[str]:
+    found = {
+        name_of(result, outcome, arm): " ".join(doubts)
+        for outcome, arm, effect in result.comparison.tested()
+        if (
+            doubts := [
+                c.sentence for c in findings.checks(result, outcome, arm, effect) if c.is_doubt
+            ]
+        )
+    }
+    if len(found) > _MOST_DOUBTS:
+        return [f"The checks cast doubt on {listed(list(found), 3)}. Findings says why."]
+    return [f"{name}: {doubts}" for name, doubts in found.items()]
