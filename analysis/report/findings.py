@@ -214,7 +214,10 @@ def _count(result: Analysis, tested: list[tuple[str, str, Effect]]) -> str:
         sentence = f"{share.capitalize()} comparisons with {baseline} {shows} a clear difference"
     ways = Counter(_direction(result, name, effect) for name, _, effect in clear)
     if len(clear) > 1:
-        sentence += f" ({listed([f'{count} {way}' for way, count in sorted(ways.items())])})"
+        counts = [
+            f"{count if len(ways) > 1 else 'all'} {way}" for way, count in sorted(ways.items())
+        ]
+        sentence += f" ({listed(counts)})"
     if (left := sum(comparison.p_holm[name, arm] < ALPHA for name, arm, _ in clear)) < len(clear):
         sentence += f", or {left or 'none'} after allowing for the number of tests"
     return f"{sentence}."

@@ -39,7 +39,7 @@ def results(result: Analysis, attached: Attachments) -> Iterator[Part]:
     layout = tables.side_by_side if len(result.arms) <= 2 else tables.stacked
     grid = attached.table("Results", layout(result), legend)
     legend += " Bold rows have p < 0.05." * any(row.clear for row in grid.rows)
-    shown = [grid, Caption(legend), *_other_tests(result, attached)]
+    shown: list[Block] = [grid, Caption(legend), *_other_tests(result, attached)]
     is_open = len(grid.rows) <= _FEW_ROWS
     yield Part("results", "Results", "The numbers, in each outcome’s own units", shown, is_open)
 

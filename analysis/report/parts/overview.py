@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from analysis.diagnostics.parameters import ranking
@@ -12,19 +12,15 @@ from analysis.report.blocks import Block, Caption
 from analysis.report.plots.effects import forest_plot
 from analysis.report.tables import name_of
 from analysis.result import Analysis
-from analysis.wording import Minor, listed
+from analysis.wording import Minor
 
 # What fits beside the plot on a laptop's screen.
 _MOST_SHOWN, _MOST_LETTERS = 5, 680
-_MOST_DOUBTS = 2
 _FOREST = (
     "A dot is the estimated difference, and its line the 95% interval. A filled dot is a clear "
     "difference (p < 0.05)."
 )
-_SHARED = (
-    " So that all fit one axis, each is divided by the spread of its outcome's runs (Cohen's d). "
-    "Results has the outcomes' own units."
-)
+_SHARED = " To share an axis, differences are in standard deviations of the runs (Cohen's d)."
 
 
 @dataclass(frozen=True)
@@ -43,8 +39,8 @@ class Overview:
 def overview(
     result: Analysis, notes: Sequence[str], warnings: Sequence[str], attached: Attachments
 ) -> Overview:
-    about_answer = [*findings.shared_refusals(result), *warnings, *_doubts(result)]
-    said = list(dict.fromkeys([*notes, *about_answer, *result.notes]))
+    about_answer = [*findings.shared_refusals(result), *warnings, *result.notes, *_doubts(result)]
+    said = list(dict.fromkeys([*notes, *about_answer]))
     major = [each for each in said if not isinstance(each, Minor)]
     lengths = itertools.accumulate(map(len, major[:_MOST_SHOWN]))
     shown = max(1, sum(length <= _MOST_LETTERS for length in lengths))
@@ -92,16 +88,8 @@ def _question(result: Analysis) -> str:
     return f"Does {one} differ from {baseline} {when}?"
 
 
-def _doubts(result: Analysis) -> list[str]:
-    found = {
-        name_of(result, outcome, arm): " ".join(doubts)
-        for outcome, arm, effect in result.comparison.tested()
-        if (
-            doubts := [
-                c.sentence for c in findings.checks(result, outcome, arm, effect) if c.is_doubt
-            ]
-        )
-    }
-    if len(found) > _MOST_DOUBTS:
-        return [f"The checks cast doubt on {listed(list(found), 3)}. Findings says why."]
-    return [f"{name}: {doubts}" for name, doubts in found.items()]
+def _doubts(result: Analysis) -> Iterator[str]:
+    for outcome, arm, effect in result.comparison.tested():
+        checks = findings.checks(result, outcome, arm, effect)
+        if doubts := [check.sentence for check in checks if check.is_doubt]:
+            yield f"{name_of(result, outcome, arm)}: {' '.join(doubts)}"

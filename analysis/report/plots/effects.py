@@ -1,6 +1,7 @@
 """Effects with their intervals: all on one scale, and one under every specification."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -86,7 +87,7 @@ def _standardised_rows(result: Analysis) -> Iterator[_ForestRow]:
     for name, arm, effect in result.comparison.tested():
         samples = result.samples[name]
         if (sd := pooled_sd(samples[arm], samples[result.arms[0]])) > 0:
-            d = Effect(**{key: getattr(effect, key) / sd for key in TESTED} | {"p": effect.p})
+            d = replace(effect, **{k: getattr(effect, k) / sd for k in TESTED if k != "p"})
             yield _ForestRow(name_of(result, name, arm), arm_colour(result.arms.index(arm)), d)
 
 

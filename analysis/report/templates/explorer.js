@@ -107,7 +107,7 @@
       values: values.map(v => isKnown(v) ? place(v) : GAP),
       range: [names.has(GAP) ? GAP : 0, 1],
       tickvals,
-      ticktext: tickvals.map(at => names.get(at) ?? " "),
+      ticktext: tickvals.map((at, n) => " ".repeat(n) + (names.get(at) ?? "")), // Equal texts would merge.
     };
   }
 

@@ -2,6 +2,7 @@ import base64
 import html
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
@@ -25,7 +26,8 @@ def page(folder, runs, spec=SPEC, title="study", **options):
 
 
 def words(source):
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", source)).split())
+    source = re.sub(r"<(script|style)>.*?</\1>|<[^>]*>", " ", source, flags=re.DOTALL)
+    return " ".join(html.unescape(source).split())
 
 
 def images(source):
@@ -74,7 +76,7 @@ def test_each_of_several_arms_gets_an_answer(tmp_path):
 def test_many_answers_are_counted_first(tmp_path, four_runs):
     runs = four_runs.assign(far=[41, 43, 1, 3], near=[1, 3, 2, 4], flat=0)
     text = words(page(tmp_path, runs, {**SPEC, "outcomes": ["loss", "far", "near", "flat"]}))
-    assert "Findings 1 of 3 comparisons shows a clear difference" in text
+    assert "1 of 3 comparisons shows a clear difference" in text
 
 
 @pytest.mark.usefixtures("svg_only")
@@ -98,7 +100,7 @@ def test_runs_csv_gives_the_same_effects_again(tmp_path, runs):
         (lambda r: r, {"compare": "arch"}, "No outcome is named"),
         (lambda r: r.assign(loss=None), SPEC, "loss cannot be compared: no run is left"),
         (lambda r: r.assign(loss=1), SPEC, "the outcome is the same in every run"),
-        (lambda r: r.assign(arch=r.entropy), SPEC, "for 33 more arms"),
+        (lambda r: r.assign(arch=r.entropy), SPEC, "for 33 more: see effects.csv"),
     ],
 )
 def test_a_report_with_nothing_to_compare_says_so(tmp_path, runs, change, spec, sentence):
@@ -130,7 +132,7 @@ def test_users_text_stays_text(tmp_path):
         sweep_file=f"{odd}file",
         provenance={f"{odd}label": f"{odd}fact"},
     )
-    assert "<script" not in source
+    assert odd not in source
     for place in ("y", "title", "note", "code", "head", "text", "a", "b", "file", "label", "fact"):
         assert odd + place in words(source)
     assert "$\\x$ 語" in images(source)[0]
@@ -194,30 +196,11 @@ def test_an_earlier_reports_files_go_but_the_users_stay(tmp_path, four_runs):
 
 
 @pytest.mark.usefixtures("svg_only")
-def test_the_page_loads_in_a_browser_with_no_error_and_no_request(tmp_path, runs, request):
-    browser = request.getfixturevalue("page")
-    curves = pd.DataFrame({"trial": runs.trial, "name": "loss", "step": 1, "value": runs.loss})
-    section = Section("Own", html="<p id='own'></p><script>own.append('ran')</script>")
-    page(tmp_path, runs.replace("OC", "<script>\x07"), curves=curves, sections=[section])
-    events = []
-    browser.on("console", lambda message: events.append(message.text))
-    browser.on("pageerror", events.append)
-    browser.on("request", lambda request: events.append(request.url))
-    browser.goto(address := (tmp_path / "report.html").as_uri())
-    assert events == [address]
-    assert browser.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 4
-    assert "<script>" in browser.inner_text(".lead")
-    assert browser.inner_text("#own") == "ran"
-    browser.set_viewport_size({"width": 380, "height": 700})
-    assert browser.evaluate("document.documentElement.scrollWidth") == 380
-
-
-@pytest.mark.usefixtures("svg_only")
 def test_the_report_leads_with_the_paired_test_and_says_so(tmp_path, paired_runs):
     spec = {**SPEC, "outcomes": {"loss": {"goal": "minimize"}}}
     text = words(page(tmp_path, paired_runs, spec))
     assert read_table(tmp_path / "effects.csv").p[0] > 0.3
-    assert "paired by draw (30 whole pairs), so the tests are paired" in text
+    assert "FA and OC ran with the same seeds, so the tests are paired (30 pairs)" in text
     assert re.search(r"loss is \S+ lower with OC than FA\. 95% interval .{12,20}, p < 0.001", text)
     wins = (paired_runs.loss[1::2].to_numpy() < paired_runs.loss[::2].to_numpy()).sum()
     assert f"OC beats FA in {wins} of 30 pairs: {wins / 30:.0%} (95% interval" in text
@@ -232,10 +215,10 @@ def test_a_fragile_answer_comes_with_its_doubts(tmp_path, paired_runs):
     design = {"grid": ["arch"], "parameters": ["size"], "pruning": True}
     source = write_report(analyze(runs, spec, design), tmp_path, title="t").read_text("utf-8")
     assert re.findall("<mark>(.*?)</mark>", html.unescape(source)) == [
-        "The sign holds in 1 of 2 variants of the analysis, and p < 0.05 in 1.",
+        "The direction is the same in 1 of 2 variants of the analysis, and clear in 1.",
         "The effect depends on size (p < 0.001).",
     ]
-    assert "Does the effect depend on size? Yes, for loss." in words(source)
+    assert "The effect depends on size for loss (p < 0.001)." in words(source)
     assert "Pruning was used" in words(source)
     assert "Pruning was used" in (tmp_path / "tables/results.tex").read_text("utf-8")
     assert read_table(tmp_path / "tables/by.csv").estimate.round().tolist() == [-1, -5]
@@ -245,10 +228,10 @@ def test_a_fragile_answer_comes_with_its_doubts(tmp_path, paired_runs):
 def test_no_sign_is_said_to_hold_for_noise_and_a_raw_chance_is_called_so(tmp_path, runs):
     outcomes = {"entropy": {"controls": "optimizer"}, "loss": {"controls": "entropy"}}
     text = words(page(tmp_path, runs, {**SPEC, "outcomes": outcomes}))
-    noise, real = text.split("Results")[0].split("lower with OC")
+    noise, real = text.split("Findings")[1].split("Results")[0].split("lower with OC")
     assert "A clear difference shows in none of 2 variants of the analysis." in noise
-    assert "The sign holds" not in noise
-    assert "The sign holds in 2 of 2" in real
+    assert "The direction is the same" not in noise
+    assert "The direction is the same in 2 of 2" in real
     assert "Before controls, the chance is" in real
 
 
@@ -266,7 +249,8 @@ def test_a_sweep_that_compares_nothing_gets_its_best_runs_and_what_matters(tmp_p
 def test_a_confirmed_sweep_gives_the_table_and_the_method_for_a_paper(tmp_path):
     runs, design = invent_search(12, seeds=4)
     runs["dataset"] = runs.dataset.replace("wine", "<b>50%_$x")
-    spec = {"compare": "optimizer", "by": "dataset", "outcomes": "test_acc", "resamples": 0}
+    spec = {"compare": "optimizer", "by": "dataset", "resamples": 0}
+    spec["outcomes"] = {"test_acc": {"goal": "maximize"}}
     curves = pd.DataFrame({"trial": runs.trial, "name": "loss", "step": 1, "value": runs.val_acc})
     result = analyze(runs, spec, design)
     source = write_report(result, tmp_path, title="t", curves=curves).read_text("utf-8")
@@ -276,15 +260,26 @@ def test_a_confirmed_sweep_gives_the_table_and_the_method_for_a_paper(tmp_path):
     assert f"iris & {' & '.join(means)} & " in latex
     assert r"\textless{}b\textgreater{}50\%\_\$x & " in latex
     assert "<b>50" not in source
-    assert sum("dataset = iris" in image for image in images(source)) == 2
+    assert sum("dataset = iris" in image for image in images(source)) == 3
     for sentence in (
         "For each optimizer and dataset, we ran 12 trials by random search to maximize val_acc.",
         "lr from 0.0001 to 0.01 on a log scale for optimizer = sgd; dropout from 0 to 0.5.",
-        "each best setting on 4 fresh seeds, the same for all arms",
+        "each best setting on 4 fresh seeds, the same for every optimizer",
         "lr = {lr:.4g}, dropout = {dropout:.4g} for sgd".format(**iris.first().loc["sgd"]),
         "No run was dropped.",
+        "Is sgd better than adam once each is tuned?",
     ):
         assert sentence in words(source)
     assert len(read_table(tmp_path / "runs.csv")) == 96
     assert len(read_table(tmp_path / "tables/tuning.csv")) == 72
     assert list(read_table(tmp_path / "tables/ranges.csv"))[:3] == ["level", "parameter", "edge"]
+
+
+@pytest.mark.usefixtures("svg_only")
+def test_ten_thousand_runs_with_many_columns_and_long_text_stay_under_10_mb(tmp_path):
+    rng = np.random.default_rng(0)
+    runs = pd.DataFrame(rng.random((10_000, 45))).add_prefix("x")
+    runs["name"] = [rng.bytes(500).hex() for _ in range(10_000)]
+    source = page(tmp_path, runs, {"outcomes": ["x0"]})
+    assert len(source.encode()) < 5e6  # which leaves half for the figures of more outcomes
+    assert re.search(r"This holds \d+ of 45 columns", source)

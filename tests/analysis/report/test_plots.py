@@ -21,12 +21,24 @@ def curves(four_runs, points, **spec):
     return list(curves_by_arm(result, table))
 
 
-def test_the_forest_plot_draws_effects_in_standard_deviations(four_runs):
-    _, interval, dot = forest_plot(analyze(four_runs, SPEC)).axes[0].lines
-    sd = math.sqrt(2)
-    assert dot.get_xdata() == pytest.approx([-4 / sd])
-    assert interval.get_xdata() == pytest.approx([-12.6053 / sd, 4.6053 / sd], abs=1e-4)
+@pytest.mark.parametrize(
+    ("outcomes", "unit", "text", "scale"),
+    [
+        (["loss"], 1, "-4.0 [-12.6, 4.6]", "loss"),
+        (["loss", "other"], math.sqrt(2), "-2.8 [-8.9, 3.3]", "standard deviations"),
+    ],
+)
+def test_the_forest_plots_labels_are_on_the_scale_of_its_axis(
+    four_runs, outcomes, unit, text, scale
+):
+    result = analyze(four_runs.assign(other=[1, 2, 4, 9]), {**SPEC, "outcomes": outcomes})
+    [axes] = forest_plot(result).axes
+    _, interval, dot, *_ = axes.lines
+    assert dot.get_xdata() == pytest.approx([-4 / unit])
+    assert interval.get_xdata() == pytest.approx([-12.6053 / unit, 4.6053 / unit], abs=1e-4)
     assert dot.get_markerfacecolor() == "white"
+    assert axes.child_axes[0].get_yticklabels()[0].get_text() == text
+    assert axes.get_xlabel() == f"OC minus FA, in {scale}"
 
 
 def test_curves_of_kept_runs_are_interpolated_but_never_extended(four_runs):

@@ -1,0 +1,135 @@
+"""The page as a reader meets it, in Chromium."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from analysis import Section, analyze, write_report
+from analysis.report.attachments import render
+from analysis.wording import Minor
+
+ODD = "</script><b>$x$"
+OUTCOMES = ["loss", *(f"validation/metric_{number}" for number in range(14))]
+ROWS = "#explorer tbody tr"
+PAPER = 688  # A4 within its margins, in pixels
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    """Run n has the loss n. The last one failed, and the first has no `decay`."""
+    runs = pd.DataFrame(np.random.default_rng(0).normal(size=(41, 15)), columns=OUTCOMES).assign(
+        name=[f"run-{number}" for number in range(41)],
+        status=["finished"] * 40 + ["failed"],
+        arch=np.resize(["FA", "<i>&amp;"], 41),
+        loss=[*range(40), None],
+        decay=[None, *np.geomspace(1e-5, 0.1, 40)],
+        **{ODD: np.resize([f"{ODD}\x07", "b", "c"], 41)},
+    )
+    spec = {"compare": "arch", "outcomes": OUTCOMES, "resamples": 0}
+    notes = [Minor("A trifle."), *(f"Caveat {n}. " + "It matters. " * 12 for n in range(8))]
+    sections = [
+        Section("Own", html="<p id='own'></p><script>own.append('ran')</script>"),
+        Section("Wide", table=runs.head(2)[OUTCOMES]),
+    ]
+    result = analyze(runs, spec, {"parameters": ["decay", ODD]})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("analysis.report.attachments.render", lambda f, _: render(f, ["svg"]))
+        patch.setattr("analysis.report.parts.parameters.MOST_FOLDS", 1)
+        patch.setattr("analysis.report.parts.runs._MOST_OUTCOMES", 1)
+        folder = tmp_path_factory.mktemp("report")
+        return write_report(result, folder, title="t", notes=notes, sections=sections).as_uri()
+
+
+@pytest.fixture
+def opened(page, report):
+    """On a laptop. Whatever the test does, the page must log no error and fetch nothing."""
+    events = []
+    page.on("console", lambda message: message.type == "error" and events.append(message.text))
+    page.on("pageerror", lambda error: events.append(error))
+    page.on("request", lambda request: events.append(request.url))
+    page.set_viewport_size({"width": 1366, "height": 768})
+    page.goto(report)
+    page.wait_for_selector(".plot .axis-title")
+    yield page
+    assert events == [report]
+
+
+def names(page):
+    return page.locator(f"{ROWS} td:first-child").all_inner_texts()
+
+
+def test_the_first_screen_has_the_answer_and_the_contents_open_the_rest(opened):
+    for width, height in [(1440, 900), (1366, 768)]:
+        opened.set_viewport_size({"width": width, "height": height})
+        for part in (".question", ".answer", ".scope", "figure img", "aside"):
+            expect(opened.locator(part)).to_be_in_viewport(ratio=0.99)
+    assert opened.inner_text(".question") == "Does FA differ from <i>&amp; on average?"
+    for words, fold in [("A trifle", "minor note"), ("Caveat 7", "more warnings")]:
+        expect(opened.get_by_text(words)).to_be_hidden()
+        opened.get_by_text(fold).click()
+        expect(opened.get_by_text(words)).to_be_visible()
+    expect(opened.locator("#own")).to_be_hidden()
+    opened.click("nav >> text=Own")
+    expect(opened.locator("#own")).to_be_in_viewport()
+    assert opened.inner_text("#own") == "ran"
+    expect(opened.locator("nav >> text=Method")).to_be_in_viewport()
+    assert opened.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    opened.set_viewport_size({"width": 380, "height": 700})
+    assert opened.evaluate("document.documentElement.scrollWidth") == 380
+
+
+def test_the_table_sorts_and_filters(opened):
+    heading = opened.get_by_role("button", name="decay")
+    heading.click()
+    assert names(opened)[:2] == ["run-1", "run-2"]  # A run without a value comes last both ways.
+    heading.click()
+    assert names(opened)[:2] == ["run-40", "run-39"]
+    opened.click("text=Show more runs")
+    assert names(opened)[-1] == "run-0"
+    for text, numbers in [("FAILED", [40]), ("loss < 5, arch = fa", [4, 2, 0]), ("zzz", [])]:
+        opened.fill("[type=search]", text)
+        assert names(opened) == [f"run-{number}" for number in numbers]
+    opened.fill("[type=search]", f"{ODD}, loss <= 0")
+    assert ODD in opened.inner_text(ROWS)
+    assert opened.inner_text("output") == "1 of 41 runs"
+
+
+def test_brushing_an_axis_filters_the_table(opened):
+    assert ODD in opened.locator(".plot .axis-title").all_text_contents()
+    ticks = {text.strip() for text in opened.locator(".plot .tick").all_text_contents()}
+    assert {"<i>&amp;", "none", "0.001"} <= ticks
+    opened.locator(".plot").scroll_into_view_if_needed()
+    axis = opened.locator(".y-axis", has_text="loss")
+    boxes = [axis.locator(".tick").get_by_text(n, exact=True).bounding_box() for n in ("10", "20")]
+    ten, twenty = (box["y"] + box["height"] / 2 for box in boxes)
+    brush = axis.locator(".axis-brush .background").bounding_box()
+    x, unit = brush["x"] + brush["width"] / 2, (twenty - ten) / 10
+    opened.mouse.move(x, ten + 2.5 * unit)
+    opened.mouse.down()
+    opened.mouse.move(x, ten + 6.5 * unit, steps=3)
+    opened.mouse.up()
+    expect(opened.locator("output")).to_have_text("4 of 41 runs")
+    assert names(opened) == ["run-13", "run-14", "run-15", "run-16"]
+    opened.click("text=Clear the selection")
+    expect(opened.locator("output")).to_contain_text("41 of 41 runs")
+    opened.click("text=Choose the axes")
+    opened.get_by_label("loss").uncheck()
+    expect(axis).to_have_count(0)
+
+
+def test_print_shows_the_closed_details_and_cuts_nothing_off(opened):
+    opened.emulate_media(media="print")
+    opened.set_viewport_size({"width": PAPER, "height": 1000})
+    for words in ("A trifle", "Caveat 7", "Tests are two-sided"):
+        expect(opened.get_by_text(words)).to_be_visible()
+    expect(opened.locator("nav")).to_be_hidden()
+    edges = "all => all.map(each => each.getBoundingClientRect().right)"
+    assert max(opened.locator("td, th, img, p, .plot canvas").evaluate_all(edges)) <= PAPER
+
+
+def test_without_webgl_the_table_still_works_and_the_page_says_why(page, report):
+    page.add_init_script("HTMLCanvasElement.prototype.getContext = () => null")
+    page.goto(report)
+    expect(page.get_by_text("needs WebGL")).to_be_visible()
+    assert names(page)[0] == "run-0"
