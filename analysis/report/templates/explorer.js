@@ -119,8 +119,13 @@
     list();
   }
 
+  let width = 0; // until the plot is drawn
+  const fitting = () => Math.max(root.clientWidth, PRINTED_WIDTH);
+
   async function draw() {
-    const chosen = columns.filter(column => column.isAxis), width = Math.max(root.clientWidth, PRINTED_WIDTH);
+    if (!width) document.head.append(make("script", {}, library));
+    width = fitting();
+    const chosen = columns.filter(column => column.isAxis);
     const room = (width - 180) / Math.max(chosen.length - 1, 1) / 7.5;
     const isTilted = chosen.some(column => column.name.length > Math.min(room, 24));
     const dimensions = chosen.map(axis);
@@ -132,27 +137,27 @@
       unselected: {line: {color: "#aab3be", opacity: 0.15}}, labelfont: {size: 12}, tickfont: {size: 11}};
     const layout = {width, height: 400, margin: {l: 100, r: 100, t: isTilted ? 85 : 50, b: 15},
       font: {family: getComputedStyle(root).fontFamily, color: "#1d2733"}};
-    await Plotly.newPlot(plot, [trace], layout, {displayModeBar: false, typesetMathJax: false});
     plot.style.setProperty("--printed", PRINTED_WIDTH / width);
+    await Plotly.newPlot(plot, [trace], layout, {displayModeBar: false, typesetMathJax: false});
     plot.on("plotly_restyle", brush);
     brush();
   }
 
   if (!plot) return;
-  if (!document.createElement("canvas").getContext("webgl")) {
+  if (!make("canvas").getContext("webgl")) {
     plot.parentNode.replaceChildren(make("p", {className: "caption"}, "The plot of the runs needs WebGL, which this browser has turned off."));
     return;
   }
   const {palette, places} = await unzipped(root.dataset.colours).json();
-  document.head.append(make("script", {}, await unzipped(plot.dataset.library).text()));
+  const library = await unzipped(plot.dataset.library).text();
   for (const column of columns.slice(2)) {
     const onchange = event => { column.isAxis = event.target.checked; draw(); };
     choices.append(make("label", {}, make("input", {type: "checkbox", checked: column.isAxis, onchange}), column.name));
   }
-  await draw();
-  let width = root.clientWidth;
-  new ResizeObserver(() => {
-    if (root.clientWidth && root.clientWidth !== width && !matchMedia("print").matches) draw();
-    width = root.clientWidth || width;
-  }).observe(root);
+  // Without a graphics card, drawing takes seconds, for which the answer should not wait.
+  let isInView = false;
+  const refresh = () => isInView && width !== fitting() && !matchMedia("print").matches && draw();
+  new IntersectionObserver(entries => { isInView = entries.at(-1).isIntersecting; refresh(); }).observe(plot);
+  addEventListener("resize", refresh);
+  addEventListener("beforeprint", () => width || draw());
 })();

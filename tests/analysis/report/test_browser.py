@@ -50,7 +50,7 @@ def opened(page, report):
     page.on("request", lambda request: events.append(request.url))
     page.set_viewport_size({"width": 1366, "height": 768})
     page.goto(report)
-    page.wait_for_selector(".plot .axis-title")
+    page.wait_for_selector(".axes input", state="attached")
     yield page
     assert events == [report]
 
@@ -79,27 +79,31 @@ def test_the_first_screen_has_the_answer_and_the_contents_open_the_rest(opened):
     assert opened.evaluate("document.documentElement.scrollWidth") == 380
 
 
-def test_the_table_sorts_and_filters(opened):
-    heading = opened.get_by_role("button", name="decay")
+def test_the_table_sorts_and_filters_even_without_webgl(page, report):
+    page.add_init_script("HTMLCanvasElement.prototype.getContext = () => null")
+    page.goto(report)
+    expect(page.get_by_text("needs WebGL")).to_be_visible()
+    heading = page.get_by_role("button", name="decay")
     heading.click()
-    assert names(opened)[:2] == ["run-1", "run-2"]  # A run without a value comes last both ways.
+    assert names(page)[:2] == ["run-1", "run-2"]  # A run without a value comes last both ways.
     heading.click()
-    assert names(opened)[:2] == ["run-40", "run-39"]
-    opened.click("text=Show more runs")
-    assert names(opened)[-1] == "run-0"
+    assert names(page)[:2] == ["run-40", "run-39"]
+    page.click("text=Show more runs")
+    assert names(page)[-1] == "run-0"
     for text, numbers in [("FAILED", [40]), ("loss < 5, arch = fa", [4, 2, 0]), ("zzz", [])]:
-        opened.fill("[type=search]", text)
-        assert names(opened) == [f"run-{number}" for number in numbers]
-    opened.fill("[type=search]", f"{ODD}, loss <= 0")
-    assert ODD in opened.inner_text(ROWS)
-    assert opened.inner_text("output") == "1 of 41 runs"
+        page.fill("[type=search]", text)
+        assert names(page) == [f"run-{number}" for number in numbers]
+    page.fill("[type=search]", f"{ODD}, loss <= 0")
+    assert ODD in page.inner_text(ROWS)
+    assert page.inner_text("output") == "1 of 41 runs"
 
 
 def test_brushing_an_axis_filters_the_table(opened):
+    opened.locator(".plot").scroll_into_view_if_needed()
+    opened.wait_for_selector(".plot .axis-title")
     assert ODD in opened.locator(".plot .axis-title").all_text_contents()
     ticks = {text.strip() for text in opened.locator(".plot .tick").all_text_contents()}
     assert {"<i>&amp;", "none", "0.001"} <= ticks
-    opened.locator(".plot").scroll_into_view_if_needed()
     axis = opened.locator(".y-axis", has_text="loss")
     boxes = [axis.locator(".tick").get_by_text(n, exact=True).bounding_box() for n in ("10", "20")]
     ten, twenty = (box["y"] + box["height"] / 2 for box in boxes)
@@ -109,16 +113,20 @@ def test_brushing_an_axis_filters_the_table(opened):
     opened.mouse.down()
     opened.mouse.move(x, ten + 6.5 * unit, steps=3)
     opened.mouse.up()
-    expect(opened.locator("output")).to_have_text("4 of 41 runs")
+    opened.wait_for_selector("output:text-is('4 of 41 runs')")
     assert names(opened) == ["run-13", "run-14", "run-15", "run-16"]
     opened.click("text=Clear the selection")
-    expect(opened.locator("output")).to_contain_text("41 of 41 runs")
+    opened.wait_for_selector("output:has-text('41 of 41 runs')")
     opened.click("text=Choose the axes")
     opened.get_by_label("loss").uncheck()
-    expect(axis).to_have_count(0)
+    axis.wait_for(state="detached")
 
 
 def test_print_shows_the_closed_details_and_cuts_nothing_off(opened):
+    opened.evaluate(
+        "dispatchEvent(new Event('beforeprint')); dispatchEvent(new Event('afterprint'))"
+    )
+    assert opened.locator(".plot .axis-title").count() == 9
     opened.emulate_media(media="print")
     opened.set_viewport_size({"width": PAPER, "height": 1000})
     for words in ("A trifle", "Caveat 7", "Tests are two-sided"):
@@ -126,10 +134,3 @@ def test_print_shows_the_closed_details_and_cuts_nothing_off(opened):
     expect(opened.locator("nav")).to_be_hidden()
     edges = "all => all.map(each => each.getBoundingClientRect().right)"
     assert max(opened.locator("td, th, img, p, .plot canvas").evaluate_all(edges)) <= PAPER
-
-
-def test_without_webgl_the_table_still_works_and_the_page_says_why(page, report):
-    page.add_init_script("HTMLCanvasElement.prototype.getContext = () => null")
-    page.goto(report)
-    expect(page.get_by_text("needs WebGL")).to_be_visible()
-    assert names(page)[0] == "run-0"

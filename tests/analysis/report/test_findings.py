@@ -48,7 +48,8 @@ def test_among_many_arms_the_answer_names_a_gain_before_a_larger_loss():
 def test_a_sweep_that_stopped_as_equivalent_says_so(four_runs):
     rule = {"outcome": "loss", "compare": "arch", "margin": 20, "planned": [2], "taken": [2]}
     design = {"stop": rule | {"reason": "equivalent"}}
-    [answer] = in_short(analyze(four_runs, {"compare": "arch", "outcomes": "loss"}, design))
+    runs = four_runs.assign(draw=[0, 1, 0, 1])
+    [answer] = in_short(analyze(runs, {"compare": "arch", "outcomes": "loss"}, design))
     assert answer.startswith("OC and FA are equivalent in loss, within ± 20")
 
 
