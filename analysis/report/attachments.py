@@ -28,12 +28,13 @@ _LONGEST_NAME = 60
 _SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "report", "pdf.fonttype": 42}
 _UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _LARGEST_SVG = 1_000_000
+_MOST_EMBEDDED = 5_000_000  # With the table of runs and its plot, the page then stays under 10 MB.
 
 
 class Image(NamedTuple):
     """A figure as the page shows it."""
 
-    url: str  # Inside an `<img>` it can run no script and fetch nothing.
+    url: str  # Inside an `<img>` it can run no script and fetch nothing. Empty if the page is full.
     description: str
     inches: float
 
@@ -44,6 +45,7 @@ class Attachments:
     def __init__(self, notes: Sequence[str]) -> None:
         self._notes = notes  # A table that is pasted elsewhere takes the page's notes along.
         self._files: dict[str, bytes] = {}
+        self._room = _MOST_EMBEDDED
 
     def table(self, title: str, grid: Grid, caption: str = "") -> Grid:
         caption = " ".join([caption, *self._notes]).strip()
@@ -60,6 +62,8 @@ class Attachments:
     def figure(self, title: str, figure: Figure, formats: Sequence[str] = ("png", "pdf")) -> Image:
         files, url = render(figure, formats)
         self._add("figures", title, files)
+        url *= len(url) <= self._room
+        self._room -= len(url)
         return Image(url, title, figure.get_figwidth())
 
     def write(self, out: Path) -> None:

@@ -123,11 +123,11 @@ def robustness(result: Analysis, attached: Attachments) -> Iterator[Part]:
             figure = specification_curve(curve, arm_colour(result.arms.index(arm)))
             image = attached.figure(f"Specifications: {name}", figure, blocks.FOLDED_FORMATS)
             folds.append(Fold(f"{name}, in each variant", [image, Caption(_CURVE)]))
-    header = ("outcome", "effects", "same sign", "p < 0.05", "run that changes it")
+    unit = "pair" if result.comparison.is_paired else "run"
+    header = ("outcome", "effects", "same sign", "p < 0.05", f"{unit} that changes it")
     grid = Grid(header, rows).without_blanks()
     if len(grid.header) < 2:
         return
-    unit = "pair" if result.comparison.is_paired else "run"
     text = f"Each effect is estimated again without one {unit} at a time, to see if one decides it."
     if len(grid.header) > 2:
         text = (

@@ -281,5 +281,13 @@ def test_ten_thousand_runs_with_many_columns_and_long_text_stay_under_10_mb(tmp_
     runs = pd.DataFrame(rng.random((10_000, 45))).add_prefix("x")
     runs["name"] = [rng.bytes(500).hex() for _ in range(10_000)]
     source = page(tmp_path, runs, {"outcomes": ["x0"]})
-    assert len(source.encode()) < 5e6  # which leaves half for the figures of more outcomes
+    assert len(source.encode()) < 5e6  # and figures may take as much again
     assert re.search(r"This holds \d+ of 45 columns", source)
+
+
+def test_a_figure_that_the_page_has_no_room_for_is_still_beside_it(
+    tmp_path, four_runs, monkeypatch
+):
+    monkeypatch.setattr("analysis.report.attachments._MOST_EMBEDDED", 100)
+    assert "“Runs: loss” is only in figures/" in page(tmp_path, four_runs)
+    assert "figures/runs-loss.png" in files(tmp_path)
