@@ -35,11 +35,11 @@ def runs(result: Analysis) -> Iterator[Part]:
     own = {"run": run_names(comparison), "status": fates}
     packed = [_packed({"name": name, "values": own[name][rows].tolist()}) for name in own]
     columns, axes = _columns(result)
-    for column in columns[:_MOST_COLUMNS]:
-        is_outcome = column.name in result.spec.outcomes
-        name = name_of(result, column.name) if is_outcome else short_name(result.runs, column.name)
-        content = {"name": shortened(name), "isAxis": column.name in axes}
-        packed.append(_packed(content | _cells(column, rows)))
+    for name in columns[:_MOST_COLUMNS]:
+        is_outcome = name in result.spec.outcomes
+        heading = name_of(result, name) if is_outcome else short_name(result.runs, name)
+        content = {"name": shortened(heading), "isAxis": name in axes}
+        packed.append(_packed(content | _cells(read_column(result.runs, name), rows)))
         if sum(map(len, packed)) > _MOST_BYTES:
             packed.pop()
     limits = {"runs": (len(rows), len(status)), "columns": (len(packed) - len(own), len(columns))}
@@ -63,7 +63,7 @@ def _best_first(result: Analysis) -> Clusters:
     return np.array(list(dict.fromkeys([*ranked, *range(len(result.runs))])))
 
 
-def _columns(result: Analysis) -> tuple[list[Column], list[str]]:
+def _columns(result: Analysis) -> tuple[list[str], list[str]]:
     """Those that matter most first, and the names of the plot's axes."""
     comparison, outcomes = result.comparison, measured(result)
     search, by = comparison.searched, ranking(comparison)
@@ -75,9 +75,7 @@ def _columns(result: Analysis) -> tuple[list[Column], list[str]]:
     for name in [*first, *varied, *result.spec.keep, *comparison.origin.results]:
         named.setdefault(find_column(result.runs, name), name)
     names = [name for place, name in named.items() if place is not None]
-    axes = [name for name in names if name in first][: max(_FIRST_AXES, len(settings) + 1)]
-    # Of the other results, a table may have hundreds.
-    return [read_column(result.runs, name) for name in names[: 2 * _MOST_COLUMNS]], axes
+    return names, [name for name in names if name in first][: max(_FIRST_AXES, len(settings) + 1)]
 
 
 def _cells(column: Column, rows: Clusters) -> dict[str, Any]:
