@@ -9,6 +9,7 @@ from analysis.comparison.cells import cell_columns, cells_of, groups_by
 from analysis.comparison.regression import ALPHA
 from analysis.diagnostics.parameters import best_rows, ranking
 from analysis.report.grid import Grid, as_grid
+from analysis.report.names import run_names
 from analysis.report.tables import name_of
 from analysis.result import Analysis
 from analysis.wording import listed
@@ -41,7 +42,7 @@ def _split_by(result: Analysis) -> list[str]:
 
 def table(result: Analysis, count: int, each: int) -> Grid:
     """The best `count`, or `each` of every cell. The parameters that matter most come first."""
-    best, search, names = result.best, result.comparison.searched, _split_by(result)
+    best, search, names = _named(result), result.comparison.searched, _split_by(result)
     key, outcome = best.columns[:2]
     order = dict.fromkeys([key, outcome, *by_importance(result, outcome, list(best.columns))])
     if not names:
@@ -64,6 +65,15 @@ def by_importance(result: Analysis, outcome: str, names: list[str]) -> list[str]
     """`names`, with the parameters that matter most to `outcome` first."""
     ranked = result.importance["parameter"][result.importance["outcome"] == outcome]
     return list(dict.fromkeys([*(name for name in ranked if name in names), *names]))
+
+
+def _named(result: Analysis) -> pd.DataFrame:
+    """`best`, with the runs' names in place of their keys."""
+    best, by = result.best, ranking(result.comparison.searched)
+    assert by is not None
+    names = run_names(result.comparison)[best_rows(result.comparison.searched, by)]
+    key = best.columns[0]
+    return best.assign(**{key: names}).rename(columns={} if "run" in best else {key: "run"})
 
 
 def most_important(result: Analysis) -> str:
