@@ -100,7 +100,7 @@ def test_the_best_runs_go_by_the_objective_though_it_is_not_compared(four_runs):
     console = Console(file=io.StringIO(), width=80)
     console.print(summary(analyze(runs, {"compare": "arch", "outcomes": "loss"}, design)))
     lines = [" ".join(line.split()) for line in console.file.getvalue().splitlines()]
-    assert lines[lines.index("The runs with the highest speed.") + 3] == "2 9 FA 7"
+    assert lines[lines.index("The runs with the highest speed.") + 3] == "row 2 9 FA 7"
 
 
 def test_in_short_it_has_one_table_the_answer_and_three_warnings(monkeypatch):
