@@ -47,7 +47,12 @@ def pair_name(comparison: Comparison, row: int) -> str:
 
 
 def shortened(text: str, most: int = _LONGEST_TEXT) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
+    """The middle gives way, since long values such as paths often differ at the end.
+
+    >>> shortened("models/large/a.pt", 10)
+    'model…a.pt'
+    """
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
 def _given_names(comparison: Comparison) -> Labels:
