@@ -66,9 +66,12 @@ def _edges(search: Search, ranges: Sequence[Range]) -> Iterator[str]:
         if not wider[0] <= best.min() <= best.max() <= wider[1]:  # another parameter put them there
             seen = f"With the other parameters held equal, scores of {arms} improve up to {place}"
             theirs = whose.capitalize()
+        advice = f"Try {short(wider[0])} to {short(wider[1])}{if_possible}."
+        if search.comparison.origin.guess:
+            advice = f"But {name} was only guessed to be a parameter."
         yield (
             f"{seen}, so a better value may lie beyond. {theirs} from {short(low)} to "
-            f"{short(high)}. Try {short(wider[0])} to {short(wider[1])}{if_possible}."
+            f"{short(high)}. {advice}"
         )
 
 
