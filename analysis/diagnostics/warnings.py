@@ -19,7 +19,7 @@ from analysis.io.dialects import dialect_of
 from analysis.runs.columns import Column, find_column, find_columns, read_column
 from analysis.wording import Minor, counted, listed
 
-_SMALL_ARM = 20
+_SMALL_ARM, _TINY_ARM = 20, 5
 # Stricter than 0.05, since randomised arms would otherwise be accused in one sweep of 20.
 _UNBALANCED = 0.01
 _ROUND_DIGITS = 5
@@ -144,7 +144,7 @@ def _small_samples(comparison: Comparison) -> Iterator[str]:
     where = "" if len(least) == len(smallest) else f" for {listed(least)}"
     unit = "pair" if comparison.is_paired else "draw" if comparison.pairing else "run"
     is_close = any(ALPHA / 5 <= effect.p < ALPHA for _, _, effect in comparison.tested())
-    yield (str if is_close else Minor)(
+    yield (str if is_close or fewest < _TINY_ARM else Minor)(
         f"The sample is small{which}: only {counted(fewest, unit)}{' in an arm' * (unit != 'pair')}"
         f"{where}. If an outcome is skewed, p < 0.05 then comes up by chance about 1 time in 10, "
         "not 1 in 20."

@@ -191,16 +191,27 @@ def _difference(result: Analysis, name: str, arm: str, effect: Effect) -> str:
             f"{one} and {other} are equivalent in {outcome}, within ± {label(rule.margin)}: with "
             f"{one} it is from {span} (95% interval)."
         )
+    given = "".join(f", {each}" for each in _conditions(result, name))
     if effect.p >= ALPHA:
         return (
             f"No clear difference in {outcome}: with {one} it could be from {span} than with "
-            f"{other} (95% interval)."
+            f"{other}{given} (95% interval)."
         )
     size, side = rounded(abs(effect.estimate), effect.se), _side(effect.estimate)
     interval = f"95% interval {' to '.join((low, high) if effect.estimate > 0 else (high, low))}"
+    claim = f"{outcome} is {size} {side} with {one} than with {other}{given}"
+    if (wider := comparison.anytime_interval(name, effect)) and wider[0] <= 0 <= wider[1]:
+        return f"{claim}. But the sweep was extended after an analysis, so that could be chance."
     way = _direction(result, name, effect)
     good = f", so {one} is {way}" * (way != side)
-    return f"{outcome} is {size} {side} with {one} than with {other} ({interval}){good}."
+    return f"{claim} ({interval}){good}."
+
+
+def _conditions(result: Analysis, name: str) -> Iterator[str]:
+    if (outcome := result.spec.outcomes[name]).controls:
+        yield f"at equal {listed(outcome.controls)}"
+    if outcome.above_median is not None:
+        yield f"among runs above the median {outcome.above_median}"
 
 
 def _count(result: Analysis, tested: list[tuple[str, str, Effect]]) -> str:
@@ -320,10 +331,7 @@ def _answer(result: Analysis, name: str, arm: str, effect: Effect) -> Answer:
         parts.append("not adjusted for stopping")
     if ends := anytime(result, name, effect):
         parts.append(f"anytime-valid interval {' to '.join(ends)}")
-    if outcome.controls:
-        parts.append(f"at equal {listed(outcome.controls)}")
-    if outcome.above_median is not None:
-        parts.append(f"among runs above the median {outcome.above_median}")
+    parts += _conditions(result, name)
     evidence = (f"{name}: " if outcome.label else "") + ", ".join(parts) + "."
     evidence = f"{evidence} {win_rate(result, name, arm)}".strip()
     found = tuple(checks(result, name, arm, effect))

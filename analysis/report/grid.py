@@ -66,4 +66,4 @@ def _group_and_heading(name: Any) -> tuple[str, str]:
 
 
 def _cell(value: Any) -> str:
-    return label(float(f"{value:.5g}") if isinstance(value, float) and abs(value) < 1e5 else value)
+    return label(float(f"{value:.4g}") if isinstance(value, float) and abs(value) < 1e4 else value)

@@ -7,8 +7,12 @@ from analysis.spec import Goal
 
 # In the order in which they decide: a Dice loss is a loss, and an FID score is an FID.
 _WORDS: list[dict[Goal | None, str]] = [
-    {None: "std stdev sd var gap drop diff delta neg rank scale threshold weight coef"},
-    {"minimize": "loss losses error err"},
+    {"maximize": "dicecoef pearsoncoef"},
+    {
+        None: "std stdev sd var gap drop diff delta neg negative rank scale threshold weight coef "
+        "time to reduction improvement degradation forgetting"
+    },
+    {"minimize": "loss losses error err bce distance bouldin toxicity"},
     {
         "minimize": "mse rmse rmsle mae mape smape nll logloss crossentropy perplexity ppl bpc bpb "
         "wer cer eer fid kid fvd lpips ece brier crps hausdorff fpr regret latency",
@@ -16,7 +20,7 @@ _WORDS: list[dict[Goal | None, str]] = [
         "map iou miou jaccard dice psnr ssim msssim ndcg mrr hits hitrate precision recall "
         "sensitivity specificity mcc matthews kappa pearson pearsonr spearman spearmanr r2 bleu "
         "sacrebleu chrf rouge rougel rougelsum meteor cider bertscore em exactmatch pesq stoi "
-        "reward return winrate successrate throughput",
+        "tpr tar pass1 reward return winrate successrate throughput",
     },
     {"maximize": "score"},
 ]

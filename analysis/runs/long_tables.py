@@ -1,7 +1,7 @@
 """Recognising a long table: one with a row for each step or each metric of a run."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,11 +24,12 @@ _STEPS = ["epoch", "step", "global_step", "training_iteration"]
 _LOOSE_STEPS = ["iteration", "iter", "round", "timestep", "update", "episode"]
 _LIKE_A_STEP = re.compile(r"(^|_)(epoch|(time)?step|iter(ation)?|round|update)s?($|_)")
 _METRICS = ["metric", "metric_name", "key", "tag", "variable", "measure", "name"]
-_VALUES = ["value", "metric_value", "val", "score", "result"]
+_VALUES = ["value", "metric_value", "val", "score", "result", "estimate"]
 _CLOCK = re.compile(r"(^|_)(time|timestamp|runtime|date|elapsed|status|state|done)($|_)")
-_NEVER_SCHEDULED = re.compile(r"batch_size|drop_?out|weight_decay")
-_TRAINING = {"train", "training"}
-_FEWEST_STEPS = 5
+_NO_STEP = re.compile(r"best|warm|max|stop|per_|patience")
+_SETTING = re.compile(r"(^|_)lr$|learning_rate|batch_size|drop_?out|weight_decay")
+_SPLITS = {"train", "training", "val", "valid", "validation", "dev", "test"}
+_FEWEST_STEPS, _MANY_ROWS = 6, 10
 NOT_LONG = "If each row is a run, write `design: {run: []}`."
 
 
@@ -51,18 +52,21 @@ class Layout:
 
 def find_layout(table: pd.DataFrame, spec: Spec, design: Design) -> Layout | None:
     """None if each row is a run. `table` is tidy."""
-    if design.run == [] or len(table) < 2 or _is_unique(table, headers_of(table, ["trial"])):
+    if _has_a_run_in_each_row(table, design):
         return None
     for key, names in (("run", design.run or []), ("step", filter(None, [design.step]))):
         for name in names:
             require_column(table, name, f"design.{key}")
     factors = headers_of(table, [spec.compare, *spec.by, *(spec.pair_by or [])])
+    controls = [name for outcome in spec.outcomes.values() for name in outcome.controls]
     declared = headers_of(table, design.parameters)
     ids = headers_of(table, design.run) if design.run else _named(table, _IDS)[:1]
-    if _is_unique(table, ids):
-        return None
     has_id = bool(design.run) or _names_runs(table, ids, spec)
-    held = headers_of(table, [spec.compare, *(spec.pair_by or [])]) if has_id else factors
+    held = (
+        headers_of(table, [spec.compare, *(spec.pair_by or [])])
+        if has_id
+        else [*factors, *headers_of(table, controls)]
+    )
     free = table.drop(columns=[*held, *declared, *ids])
     steps = headers_of(table, [design.step]) or _steps(free, run_numbers(table, ids), has_id)
     metric, value = _metric_and_value(table.drop(columns=declared), spec, has_id)
@@ -78,12 +82,75 @@ def find_layout(table: pd.DataFrame, spec: Spec, design: Design) -> Layout | Non
     # A tool's own table gets a note instead, since overlapping downloads repeat a few runs.
     named = headers_of(table, [*spec.keep]) if not design.run else []
     is_repeated = has_id and run_numbers(table, layout.run + named).nunique() <= len(table) / 2
-    if design.run or (is_repeated and not dialect_of(table.columns).has_own_keys):
+    is_key = is_repeated and ids[0].lower().endswith("id")  # a name may be that of a group
+    if design.run or (is_key and not dialect_of(table.columns).has_own_keys):
         raise InputError(
             f"several rows have the same {listed(ids)}. If they are the steps of one run, name "
             f"the column that counts them as `design.step`. {NOT_LONG}"
         )
     return None
+
+
+def doubts(table: pd.DataFrame, spec: Spec, design: Design) -> Iterator[str]:
+    """Signs that a table is long after all, which are too weak for a refusal."""
+    if _has_a_run_in_each_row(table, design) or dialect_of(table.columns).has_own_keys:
+        return
+    arm, outcomes = headers_of(table, [spec.compare]), headers_of(table, spec.outcomes)
+    words = [
+        name
+        for name in table.columns
+        if table[name].dtype.kind == "O" and not _is_numeric(table, name)
+    ]
+    key = _fewest(table, [*arm, *_named(table, _IDS + _LOOSE_IDS), *words])
+    run, effect = run_numbers(table, key), "the p-values are far too small"
+    free = table.columns.difference(
+        [*key, *outcomes, *headers_of(table, design.parameters)], sort=False
+    )
+    if len(key) > len(arm) and (size := int(run.value_counts().median())) >= _MANY_ROWS:
+        rising = (n for n in free if _is_numeric(table, n) and _rises(table, n, run))
+        if name := next((n for n in rising if not _rises(table, n, run * 0)), None):
+            yield (
+                f"Each {listed(key)} has about {size:,} rows, along which `{name}` rises. If they "
+                f"are steps of one run, {effect}: write "
+                f"`design: {{step: {name}, run: [{', '.join(key)}]}}`. {NOT_LONG}"
+            )
+    kinds = list(_splits(table, words, spec))
+    if "value" in map(_bare, outcomes):
+        chosen = headers_of(table, [spec.compare, *spec.by, *spec.keep])
+        named = (n for n in _named(table, _METRICS) if n in words and n not in chosen)
+        kinds += [n for n in named if 1 < hashable(table[n]).nunique() <= len(table) / 2]
+    for name in kinds:
+        yield (
+            f"If each run has a row for each `{name}`, {effect}: choose one under "
+            f"`analysis.keep`. {NOT_LONG}"
+        )
+
+
+def _has_a_run_in_each_row(table: pd.DataFrame, design: Design) -> bool:
+    if design.run == [] or len(table) < 2 or _is_unique(table, headers_of(table, ["trial"])):
+        return True
+    if design.run:
+        return _is_unique(table, headers_of(table, design.run))
+    names = [name for name in _named(table, ["id", "name"]) if not _is_numeric(table, name)]
+    return any(_is_unique(table, [name]) for name in [*_named(table, _IDS)[:1], *names])
+
+
+def _splits(table: pd.DataFrame, headers: list[str], spec: Spec) -> Iterator[str]:
+    """Those that tell training from validation or test data, as `split` or a folder's name."""
+    chosen = headers_of(table, [spec.compare, *spec.by, *spec.keep])
+    for name in (name for name in headers if name not in chosen):
+        ends = {
+            spelling(label(value).rpartition("/")[2]) for value in hashable(table[name]).unique()
+        }
+        if len(ends & _SPLITS) > 1:
+            yield name
+
+
+def _rises(table: pd.DataFrame, header: str, run: "pd.Series[int]") -> bool:
+    changes = (
+        pd.Series(read_column(table, header).numbers, table.index).groupby(run).diff().dropna()
+    )
+    return bool((changes >= 0).all() and (changes > 0).mean() > 0.3)
 
 
 def headers_of(table: pd.DataFrame, names: Iterable[str | None]) -> list[str]:
@@ -150,6 +217,7 @@ def _names_runs(table: pd.DataFrame, ids: list[str], spec: Spec) -> bool:
     """Runs that are called 0, 1, 2, or alike in each arm, may be so for each setting too."""
     arms = headers_of(table, [spec.compare])
     is_text = any(table[name].dtype.kind == "O" for name in ids)
+    is_text = is_text and run_numbers(table, ids).nunique() <= 0.75 * len(table)
     return is_text and not any(_varies(table, arm, run_numbers(table, ids)) for arm in arms)
 
 
@@ -158,7 +226,11 @@ def _varies(table: pd.DataFrame, header: str, run: "pd.Series[int]") -> bool:
 
 
 def _steps(table: pd.DataFrame, run: "pd.Series[int]", has_id: bool) -> list[str]:
-    others = [name for name in table.columns if has_id and _LIKE_A_STEP.search(_bare(name))]
+    others = [
+        name
+        for name in table.columns
+        if has_id and _LIKE_A_STEP.search(_bare(name)) and not _NO_STEP.search(_bare(name))
+    ]
     for names in (_named(table, _STEPS + _LOOSE_STEPS), others):
         if found := [n for n in names if _is_numeric(table, n) and _varies(table, n, run)]:
             return found
@@ -175,6 +247,8 @@ def _metric_and_value(
         if header in headers_of(table, [spec.compare]) or _is_numeric(table, header):
             continue
         names = [label(name) for name in hashable(table[header]).dropna().unique()]
+        if not 1 < len(names) <= len(table) / 2:
+            continue
         is_value = _bare(values[0]).endswith("value")
         is_known = (is_value or "metric" in _bare(header)) and any(map(guess_goal, names))
         if is_known or asked & set(map(fold, names)) or (has_id and is_value):
@@ -189,13 +263,15 @@ def _run_columns(table: pd.DataFrame, layout: Layout, spec: Spec, given: list[st
     by_id = run_numbers(table, layout.run)
     # A setting may stand in a run's first row alone.
     run = [n for n in known if n not in along and (n in layout.run or _varies(table, n, by_id))]
-    if not layout.within or (layout.run and _is_unique(table, [*run, *layout.within])):
+    if not layout.within:
         return _fewest(table, run)
     # Every value of a setting shows at the step that most runs have. A result takes new ones.
     axis = hashable(table[layout.within[0]])
     fullest = (axis == axis.mode().iloc[0]).fillna(False)
     outcomes = headers_of(table, spec.outcomes)
     for name in table.columns.difference([*run, *along, *outcomes], sort=False):
+        if not _clashes(table, [*run, *layout.steps, *layout.within], layout, spec).any():
+            break  # What else changes, such as a learning rate, does so within a run.
         column = hashable(table[name])
         is_result = _CLOCK.search(_bare(name)) or (guess_goal(name) and column.dtype.kind == "f")
         if not is_result and column.notna().any() and column.isin(column[fullest]).all():
@@ -229,27 +305,41 @@ def _are_logged(table: pd.DataFrame, layout: Layout, spec: Spec) -> bool:
     climbs = ((rises > 0) & (rises == rises.shift())).mean() >= 0.5
     start_alike = (rows.groupby("run")["step"].min() == counts.index[0]).mean() > 0.9
     is_crossed = is_shared and start_alike and counts.iloc[0] > 1 and (sizes > 1).mean() > 0.5
-    if not (is_crossed or climbs) or any(
-        _varies(table, each, run) for each in table.columns if _NEVER_SCHEDULED.search(fold(each))
-    ):
+    is_log = sizes.median() >= _MANY_ROWS and _rises(table, name, run)
+    in_order = table.loc[ladders.index]
+    is_run_table = dialect_of(table.columns).has_own_keys and len(layout.run) < 2
+    if not (is_crossed or climbs or is_log) or is_run_table or _has_drawn_settings(in_order, run):
         return False
-    if _bare(name) in _STEPS and is_even and sizes.median() >= _FEWEST_STEPS:
+    if _bare(name) in _STEPS and (
+        (is_even and sizes.median() >= _FEWEST_STEPS) or (is_log and len(layout.run) > 1)
+    ):
         return True
-    if _bare(name) in _LOOSE_STEPS and not _follow_on(table.loc[ladders.index], run, spec):
-        return False  # It numbers the trials of a search.
+    if _bare(name) in _LOOSE_STEPS and not (
+        sizes.median() >= _MANY_ROWS and _follow_on(in_order, run, spec)
+    ):
+        return False  # It numbers repeats, or the trials of a search.
     raise InputError(
         f"`{name}` could count the steps of a run, or each row could be a run of its own. If it "
         f"counts steps, write `design: {{step: {name}}}`. {NOT_LONG}"
     )
 
 
+def _has_drawn_settings(table: pd.DataFrame, run: "pd.Series[int]") -> bool:
+    """A schedule seldom turns, but drawn values do so all the time."""
+    for name in filter(lambda name: _SETTING.search(fold(name)), table.columns):
+        values = pd.Series(read_column(table, name).numbers, table.index)
+        ways = values.groupby(run).diff().apply(np.sign)
+        if (ways.groupby(run).diff().abs() > 0).mean() > 0.25:
+            return True
+    return False
+
+
 def _follow_on(table: pd.DataFrame, run: "pd.Series[int]", spec: Spec) -> bool:
     """Whether a result resembles the one before it, as on a curve and unlike in a search."""
-    arm = run_numbers(table, headers_of(table, [spec.compare]))
     measured = [name for name in table.columns if is_measured(table, name)]
     for name in headers_of(table, spec.outcomes) or measured:
         values = pd.Series(read_column(table, name).numbers, table.index)
-        ranks = values.groupby(arm).rank(pct=True)
+        ranks = values.groupby(run).rank(pct=True)
         # Independent ranks are a third apart on average.
         if ranks.groupby(run).diff().abs().mean() < 0.2:
             return True
@@ -258,27 +348,30 @@ def _follow_on(table: pd.DataFrame, run: "pd.Series[int]", spec: Spec) -> bool:
 
 def _without_clashes(table: pd.DataFrame, layout: Layout, spec: Spec) -> Layout:
     """Following the coarsest count of steps at which no run has two values of one result."""
-    for name in set(layout.run) - set(headers_of(table, [spec.compare, *spec.by, *spec.keep])):
-        if _TRAINING & {spelling(label(value)) for value in hashable(table[name]).unique()}:
-            raise InputError(
-                f"each run has rows for training and for other values of `{name}`. Choose one "
-                f"under `analysis.keep`, as in `{name}: [val]`."
-            )
-    others = table.columns.difference([*layout.run, *layout.steps])
-    measured = [layout.value] if layout.value else [h for h in others if is_measured(table, h)]
-    # A learning rate is often logged at every step, in a table whose results come once an epoch.
-    measured = headers_of(table[measured], spec.outcomes) or measured
-    values = table[measured].apply(hashable)
+    for name in _splits(table, layout.run, spec):
+        raise InputError(
+            f"`{name}` tells a run's rows for training, validation or test apart. Choose one "
+            f"under `analysis.keep`, as in `{name}: [val]`, or delete the others."
+        )
     for step in layout.steps or [""]:
         tried = replace(layout, steps=sorted(layout.steps, key=lambda name: name != step))
-        places = run_numbers(table, [*tried.run, *tried.within])
-        clashes = (values.groupby(places).nunique() > 1).any(axis="columns")
-        if not clashes.any():
+        key = [*tried.run, *tried.within]
+        if not (clashes := _clashes(table, key, layout, spec)).any():
             return tried
+    places = run_numbers(table, key)
     rows = table[places == clashes.idxmax()]
-    place = [f"{name} = {label(rows[name].iloc[0])}" for name in [*tried.run, *tried.within]]
+    place = [f"{name} = {label(rows[name].iloc[0])}" for name in key]
     raise InputError(
         f"this table seems to have a row for each {listed(tried.within)} of a run, but "
         f"{len(rows):,} rows have {listed(place)}. List the columns that tell runs apart under "
         f"`design.run`, or delete the rows that a restarted run repeats. {NOT_LONG}"
     )
+
+
+def _clashes(table: pd.DataFrame, key: list[str], layout: Layout, spec: Spec) -> "pd.Series[bool]":
+    """For each value of `key`, whether some result has two values there."""
+    others = table.columns.difference([*key, *layout.steps])
+    measured = [layout.value] if layout.value else [h for h in others if is_measured(table, h)]
+    # A learning rate is often logged at every step, in a table whose results come once an epoch.
+    values = table[headers_of(table[measured], spec.outcomes) or measured].apply(hashable)
+    return (values.groupby(run_numbers(table, key)).nunique() > 1).any(axis="columns")

@@ -14,6 +14,7 @@ from analysis.runs.long_tables import (
     NOT_LONG,
     Layout,
     chosen_rows,
+    doubts,
     find_layout,
     hashable,
     headers_of,
@@ -33,10 +34,12 @@ class Reshaped(NamedTuple):
 
 
 def one_row_each(given: pd.DataFrame, spec: Spec, design: Design) -> Reshaped:
-    """A table that is not long comes back as it is. Otherwise its notes say what was done."""
+    """The table's notes say what was done, or why it may be long after all."""
     table = tidy(given).reset_index(drop=True)
     if (layout := find_layout(table, spec, design)) is None:
-        return Reshaped(given, list(range(len(given))))
+        found = list(doubts(table, spec, design))
+        runs = with_notes(given, [*given.attrs.get(NOTES, ()), *found]) if found else given
+        return Reshaped(runs, list(range(len(given))))
     run, chosen = run_numbers(table, layout.run), chosen_rows(table, layout, spec)
     step = read_column(table, layout.steps[0]).numbers if layout.steps else np.zeros(len(table))
     # A row without a step holds final results.
@@ -61,7 +64,7 @@ def one_row_each(given: pd.DataFrame, spec: Spec, design: Design) -> Reshaped:
         best = _at_best_step(logged, so_far, design.best_step)
         runs = runs.join(best.drop(columns=runs.columns, errors="ignore"))
     runs = _with_trials(runs.infer_objects().reset_index(drop=True), layout, spec)
-    note = " ".join(_sentences(len(table), runs, layout, design))
+    note = " ".join(_sentences(len(table), runs, layout, design, spec))
     runs = with_notes(runs, [*given.attrs.get(NOTES, ()), note])
     return Reshaped(runs, last.tolist(), _curves(logged, runs) if layout.steps else None)
 
@@ -75,7 +78,18 @@ def _by_step(
     # Where a result is logged at every step, a run that ends without it has diverged.
     is_sparse = (logged.isna() & logged.groupby(level="run").bfill().notna()).any()
     is_sparse |= logged.groupby(level="run").tail(1).isna().all()
-    return logged, logged.assign(**logged.groupby(level="run").ffill().loc[:, is_sparse])
+    return logged, logged.assign(**_carried(logged.loc[:, is_sparse]))
+
+
+def _carried(logged: pd.DataFrame) -> pd.DataFrame:
+    """With each value in the gap after it, unless the curve has clearly broken off."""
+    row = pd.Series(range(len(logged)), logged.index)
+    logged_at = logged.notna().mul(row, axis="index").where(logged.notna())
+    latest = logged_at.groupby(level="run").ffill()
+    longest = (
+        (logged_at - latest.groupby(level="run").shift()).groupby(level="run").transform("max")
+    )
+    return logged.groupby(level="run").ffill().mask(latest.rsub(row, axis="index") > 2 * longest)
 
 
 def _by_metric(rows: pd.DataFrame, layout: Layout) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -149,12 +163,16 @@ def _curves(logged: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame | None:
     return points[points["step"] < np.inf]
 
 
-def _sentences(rows: int, runs: pd.DataFrame, layout: Layout, design: Design) -> Iterator[str]:
+def _sentences(
+    rows: int, runs: pd.DataFrame, layout: Layout, design: Design, spec: Spec
+) -> Iterator[str]:
     told = f", told apart by {listed(layout.run)}" if layout.run else ""
     yield (
         f"The table has a row for each {listed(layout.within)}, so its {rows:,} rows were read as "
         f"{counted(len(runs), 'run')}{told}."
     )
+    if not design.run:
+        yield "If that is wrong, list the columns that name a run under `design.run`."
     if layout.steps:
         name, ends = layout.steps[0], read_column(runs, layout.steps[0]).numbers
         low, high = label(np.fmin.reduce(ends)), label(np.fmax.reduce(ends))
@@ -167,5 +185,10 @@ def _sentences(rows: int, runs: pd.DataFrame, layout: Layout, design: Design) ->
             )
         else:
             yield f"Results are from each run's last {name} ({span}). `best_step` picks another."
-    if not design.run:
-        yield "If the runs are others, list the columns that name one under `design.run`."
+        for arm in headers_of(runs, [spec.compare]):
+            usual = pd.Series(ends).groupby(read_column(runs, arm).labels).median()
+            if usual.max() > 1.2 * usual.min():
+                yield (
+                    f"Runs with {usual.idxmax()} usually end at {label(usual.max())}, and those "
+                    f"with {usual.idxmin()} at {label(usual.min())}, which may explain an effect."
+                )

@@ -144,6 +144,7 @@ def test_the_browser_colours_a_sentence_by_its_phrases(tmp_path, sections, page)
     page.on("pageerror", events.append)
     page.on("request", lambda request: events.append(request.url))
     page.goto(address)
+    page.click("nav a[href='#section-1']")
 
     def sentence():
         chips = page.locator("#browser-rows td:last-child span").all()

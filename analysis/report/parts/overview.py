@@ -39,8 +39,10 @@ class Overview:
 def overview(
     result: Analysis, notes: Sequence[str], warnings: Sequence[str], attached: Attachments
 ) -> Overview:
-    about_answer = [*findings.shared_refusals(result), *warnings, *result.notes, *_doubts(result)]
-    said = list(dict.fromkeys([*notes, *about_answer]))
+    guess = [note for note in result.notes if note == result.comparison.origin.guess]
+    first = [note for note in (*notes, *result.notes) if note not in guess]
+    doubts = [*findings.shared_refusals(result), *warnings, *_doubts(result)]
+    said = list(dict.fromkeys([*first, *doubts, *guess]))  # a guess never moves an effect
     major = [each for each in said if not isinstance(each, Minor)]
     lengths = itertools.accumulate(map(len, major[:_MOST_SHOWN]))
     shown = max(1, sum(length <= _MOST_LETTERS for length in lengths))

@@ -28,11 +28,12 @@
   // The table
 
   function test(term) {
-    const [, name, sign, wanted] = term.match(/^(.+?)\s*(<=|>=|<|>|=)\s*(.+)$/) ?? [];
+    const [, name, sign, wanted] = term.match(/^(.+?)\s*(<=|>=|!=|==|<|>|=)\s*(.+)$/) ?? [];
     const column = columns.find(each => each.name.toLowerCase() === name);
     const holds = value => {
       const [a, b] = column.isNumber ? [value, Number(wanted)] : [value.toLowerCase(), wanted];
-      return {"<": a < b, "<=": a <= b, ">": a > b, ">=": a >= b, "=": a === b || shown(a) === wanted}[sign];
+      const same = a === b || shown(a) === wanted;
+      return {"<": a < b, "<=": a <= b, ">": a > b, ">=": a >= b, "!=": !same}[sign] ?? same;
     };
     // A run's name, such as "arch=OC #3", only looks like a condition.
     if (column && !wanted.includes("#")) return row => column.values[row] !== null && holds(column.values[row]);
@@ -46,7 +47,8 @@
     const cell = (column, row) => make("td", {className: column.isNumber ? "number" : ""}, shown(column.values[row]));
     table.tBodies[0].replaceChildren(...rows.slice(0, limit).map(row => make("tr", {}, ...columns.map(c => cell(c, row)))));
     const [found, total] = [rows, all].map(each => each.length.toLocaleString("en"));
-    count.value = `${found} of ${total} runs` + (rows.length > limit ? `, first ${limit} shown` : "");
+    count.value = `${found} of ${total} runs` + (rows.length > limit ? `, first ${limit} shown` : "")
+      + (tests.length && !rows.length ? ". Write conditions as in: lr > 0.001, lr < 0.01" : "");
     more.hidden = rows.length <= limit;
     reset.hidden = !brushed && !tests.length;
   }

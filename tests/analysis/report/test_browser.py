@@ -90,7 +90,12 @@ def test_the_table_sorts_and_filters_even_without_webgl(page, report):
     assert names(page)[:2] == ["run-40", "run-39"]
     page.click("text=Show more runs")
     assert names(page)[-1] == "run-0"
-    for text, numbers in [("FAILED", [40]), ("loss < 5, arch = fa", [4, 2, 0]), ("zzz", [])]:
+    for text, numbers in [
+        ("FAILED", [40]),
+        ("loss < 5, arch = fa", [4, 2, 0]),
+        ("loss < 5, arch != oc", [4, 2, 0]),
+        ("zzz", []),
+    ]:
         page.fill("[type=search]", text)
         assert names(page) == [f"run-{number}" for number in numbers]
     page.fill("[type=search]", f"{ODD}, loss <= 0")

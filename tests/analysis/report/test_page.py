@@ -143,7 +143,7 @@ def test_a_section_shows_its_table_and_figure_and_nothing_is_fetched(tmp_path, f
     figure.suptitle("my curve")
     section = Section("Means", table=four_runs.groupby("arch").mean() / 3, figure=figure)
     source = page(tmp_path, four_runs, sections=[section])
-    assert "Means arch loss FA 2 OC 0.66667" in words(source)
+    assert "Means arch loss FA 2 OC 0.6667" in words(source)
     assert "my curve" in images(source)[-1]
     assert set(re.findall(r'(?:src|href)="(#|\w*)', source)) == {"data", "#"}
 

@@ -46,3 +46,8 @@ def test_a_training_result_before_the_outcome_is_no_parameter_in_a_download(four
     results = {"train_zeta": [0.1, 0.2, 0.8, 0.9], "val_zeta": four_runs["loss"]}
     runs = pd.DataFrame({**own, "arch": four_runs["arch"], **results})
     assert analyze(runs, {"outcomes": ["val_zeta"]}).design.parameters == ["arch"]
+
+
+def test_a_name_that_only_holds_a_known_word_is_not_misjudged():
+    names = ("dice_coef", "jaccard_distance", "tpr_at_fpr", "time_to_accuracy", "error_reduction")
+    assert list(map(guess_goal, names)) == ["maximize", "minimize", None, None, None]

@@ -53,6 +53,12 @@ FORMS = {
     ),
     "each metric": lambda log: by_metric(log[log["epoch"] == 6]).drop(columns="epoch"),
     "each metric, no id": lambda log: by_metric(log[log["epoch"] == 6]).drop(columns="run_name"),
+    "a flag that changes": lambda log: log.drop(columns="run_name").assign(
+        is_best=(log["epoch"] + log["seed"]) % 2 == 0
+    ),
+    "a scheduled decay": lambda log: log.drop(columns="run_name").assign(
+        weight_decay=log["epoch"] / 100
+    ),
     "Lightning's half rows": lambda log: pd.concat(
         [log.drop(columns="acc"), log.drop(columns="loss")]
     ),
@@ -94,6 +100,33 @@ def test_a_result_of_every_other_epoch_is_its_last_value(log):
     result = analyze(log.drop(index=5), SPEC)
     assert result.runs["loss"].tolist() == [4, 7, 1, 3]
     assert "last epoch (from 5 to 6)" in result.notes[0]
+
+
+def test_a_curve_that_breaks_off_is_missing_and_unequal_ends_are_told():
+    rows = [(f"{a}{s}", a, e) for a in "ab" for s in range(3) for e in range(20 if a == "a" else 4)]
+    table = pd.DataFrame(rows, columns=["run_id", "arch", "epoch"])
+    has_loss = (table["epoch"] % 2 == 1) & ((table["run_id"] != "a0") | (table["epoch"] < 6))
+    result = analyze(table.assign(loss=pd.Series(np.sin(table.index)).where(has_loss)), SPEC)
+    assert result.excluded["trial"].tolist() == ["a0"]
+    assert "Runs with a usually end at 19, and those with b at 3" in result.notes[0]
+
+
+def test_uneven_steps_are_steps_and_an_unknown_counter_gets_a_note():
+    table = pd.DataFrame([run for run in RUNS for _ in range(12)], columns=["arch", "seed", "loss"])
+    counter = pd.Series(np.arange(48) % 7 + 1).groupby(np.arange(48) // 12).cumsum()
+    table["loss"] += np.arange(48) % 12 - 11
+    assert effect(table.assign(global_step=counter)) == EXPECTED
+    assert "along which `tokens` rises" in analyze(table.assign(tokens=counter), SPEC).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("column", "kinds"), [("split", ["val", "test"]), ("metric", ["topsim", "posdis"])]
+)
+def test_a_row_for_each_split_or_unknown_metric_gets_a_note(column, kinds):
+    table = pd.DataFrame(RUNS * 2, columns=["arch", "seed", "value"])
+    table[column] = np.repeat(kinds, 4)
+    notes = analyze(table, {"compare": "arch", "outcomes": "value"}).notes
+    assert notes[0].startswith(f"If each run has a row for each `{column}`")
 
 
 def test_keep_chooses_the_epoch_or_the_metric(log):
@@ -173,6 +206,10 @@ RNG = np.random.default_rng(0)
         {"epoch": RNG.choice([49, 50], 60), "step": RNG.integers(900, 999, 60)},
         {"epoch": 10, "step": 500},
         {"iteration": np.tile(np.arange(30), 2), "seed": 0},
+        {"run_name": np.repeat(["a", "b"], 30), "warmup_steps": RNG.integers(999, size=60)},
+        {"run_name": [f"r{max(at, 1)}" for at in range(60)], "epochs": np.arange(60)},
+        {"id": [f"r{at}" for at in range(60)], "epoch": np.tile(np.arange(1, 11), 6)},
+        {"step": np.arange(60), "seed": 0, "lr": RNG.random(60)},
         {"step": np.tile([0.1, 0.01], 30)},
         {"run": np.tile(["first", "second"], 30), "epoch": RNG.permutation(60)},
         {"name": np.tile(["dice", "focal"], 30), "score": RNG.random(60)},

@@ -28,6 +28,7 @@ def test_ctrl_z_uses_up_no_timeout_and_a_closed_terminal_exits_with_130(lab):
     driver = subprocess.Popen(
         ["setsid", "--ctty", sys.executable, "-P", "-m", "sweep", "run", "s.yaml"],
         env=lab.environment(TERM="xterm"),
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # even under nohup
         **dict.fromkeys(("stdin", "stdout", "stderr"), inside),
     )
     lab.children.append(driver)

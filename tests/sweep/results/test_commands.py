@@ -38,5 +38,5 @@ def test_a_sweep_with_no_analysis_block_gets_its_best_trials(lab, store):
     best = min(
         (run for run in runs if run["params"]["arch"] == "OC"), key=lambda r: r["params"]["lr"]
     )
-    assert best["trial"] in stdout
+    assert f"─\narch=OC #{best['draw']} " in stdout
     assert (lab.folder / "s-report/report.html").exists()
