@@ -93,7 +93,7 @@ def test_the_table_sorts_and_filters_even_without_webgl(page, report):
     for text, numbers in [
         ("FAILED", [40]),
         ("loss < 5, arch = fa", [4, 2, 0]),
-        ("loss < 5, arch != oc", [4, 2, 0]),
+        ("loss < 5, arch != fa", [3, 1]),
         ("zzz", []),
     ]:
         page.fill("[type=search]", text)
