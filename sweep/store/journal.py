@@ -55,7 +55,7 @@ class JournalReader:
         """A `points` event may come without its points, unless its trial is among `whole`."""
         if not self._path.exists():
             return
-        with self._path.open("rb", buffering=1 << 20) as file:
+        with self._path.open("rb", buffering=1 << 22) as file:  # many lines of points
             file.seek(self.offset)
             for line in file:
                 if not line.endswith(b"\n"):
