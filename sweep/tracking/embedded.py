@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -82,10 +83,12 @@ def _upgrade(database: Path) -> None:
 @contextmanager
 def _drafted(database: Path) -> Iterator[Path]:
     """MLflow cannot open a database whose migrations were cut short, so they run on a draft."""
-    draft = database.with_name(f".{database.name}.partial")
+    # MLflow keeps a connection for each path, which after a failure leads to the deleted draft.
+    prefix = f".{database.name}.partial"
+    draft = database.with_name(f"{prefix}-{uuid.uuid4().hex[:8]}")
 
     def clear() -> None:
-        for leftover in database.parent.glob(f"{draft.name}*"):  # with SQLite's own journal
+        for leftover in database.parent.glob(f"{prefix}*"):  # with SQLite's own journal
             leftover.unlink()
 
     clear()

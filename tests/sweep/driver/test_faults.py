@@ -111,7 +111,8 @@ def small_disk(lab):
 def test_a_full_disk_stops_the_sweep_and_fails_no_trial(lab, small_disk):
     lab.sweep("grid: {n: [0, 1, 2]}\nretries: 0", STUDY)
     driver = lab.start(*command("full"))
-    lab.wait_until(lambda: both_wait(lab, "full"))
+    # An unfinished draft of the database would be deleted, and so make room again.
+    lab.wait_until(lambda: both_wait(lab, "full") and (small_disk / "mlflow.db").exists())
     with (small_disk / "ballast").open("wb", buffering=0) as ballast, suppress(OSError):
         while ballast.write(bytes(4096)):
             pass

@@ -3,6 +3,9 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
+
+from sweep.tracking import embedded, private
 from sweep.tracking.client import MlflowClient
 from sweep.tracking.private import create_database, delete_artifact, latest_schema, upgrade_database
 
@@ -19,3 +22,19 @@ def test_a_new_database_has_the_latest_schema_and_its_artifacts_can_be_deleted(t
         client.log_text(run_id, "", name)
     delete_artifact(client, run_id, "gone.txt")
     assert [file.name for file in tmp_path.glob("files/**/*.txt")] == ["kept.txt"]
+
+
+def test_the_database_is_made_after_a_first_attempt_ran_out_of_disk(tmp_path, monkeypatch):
+    def cut_short(uri, _):
+        engine = private.SqlAlchemyStore._get_or_create_engine(uri)
+        with engine.begin() as connection:
+            connection.exec_driver_sql("CREATE TABLE experiments (half_made)")
+        raise OSError("full")
+
+    monkeypatch.setenv("SWEEP_HOME", str(tmp_path))
+    monkeypatch.setattr(private, "create_database", cut_short)
+    with pytest.raises(OSError, match="full"):
+        embedded.make_ready()
+    monkeypatch.setattr(private, "create_database", create_database)
+    embedded.make_ready()
+    assert [file.name for file in tmp_path.glob("*.db*")] == ["mlflow.db"]
