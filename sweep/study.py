@@ -2,14 +2,17 @@
 
 import functools
 import hashlib
+import importlib
 import os
 import sys
+import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Protocol
 
-__all__ = ["DataInfo", "Dataset", "Datasets", "InputError", "Trial", "checksum"]
+__all__ = ["DataInfo", "Dataset", "Datasets", "InputError", "Trial", "checksum", "load_class"]
 
 
 class InputError(ValueError):
@@ -71,6 +74,50 @@ def checksum(path: str | Path) -> str:
 def _checksum(path: Path, _size: int, _time: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def load_class(reference: str) -> type:
+    """The class named `file.py:Class` or `package.module:Class`, from the working folder.
+
+    List the parameters that name one in the study's `CLASS_PARAMS`.
+    """
+    where, _, name = reference.rpartition(":")
+    if not (where and name.isidentifier()):
+        raise InputError(f"{reference}: write a class as file.py:Class or package.module:Class.")
+    file = Path(where).expanduser().absolute() if where.endswith(".py") else None
+    if file and not file.is_file():
+        raise InputError(f"there is no file {file}. Paths start from the sweep file's folder.")
+    sys.path.insert(0, folder := str(file.parent if file else Path.cwd()))
+    try:
+        module = _module(file, file.read_bytes()) if file else importlib.import_module(where)
+    except (Exception, SystemExit) as error:
+        lines = [
+            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(file)
+        ]
+        cause = f"{type(error).__name__}: {error}" + "".join(f" (line {n})" for n in lines[-1:])
+        raise InputError(f"`{where}` does not import: {cause}") from error
+    finally:
+        sys.path.remove(folder)
+    if not isinstance(found := getattr(module, name, None), type):
+        raise InputError(f"`{where}` has no class `{name}`.")
+    return found
+
+
+@functools.cache
+def _module(file: Path, source: bytes) -> ModuleType:
+    """Run once for each content, under a name that no other file has."""
+    name = f"_class_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__, before = str(file), set(sys.modules)
+    try:
+        exec(compile(source, file, "exec"), vars(module))
+    finally:  # A class in another folder may have neighbours of the same names.
+        for new in set(sys.modules) - before:
+            top = file.parent / new.partition(".")[0]
+            origin = Path(getattr(sys.modules[new], "__file__", None) or top.parent)
+            if origin == top.with_suffix(".py") or top in origin.parents:
+                del sys.modules[new]
+    return module
 
 
 @dataclass(frozen=True)

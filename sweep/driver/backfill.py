@@ -41,7 +41,7 @@ def backfill(
             count = screen.count(len(due.trials), "finished trial")
             screen.say(f"{name}: {count} to measure with {measure.home.module.__file__}.")
             found = _Measurements(journal, measure.version(), recompute)
-            work = _work(sweep, due, Code(snapshot, sweep.study, journal), journal, function, found)
+            work = _work(sweep, due, Code(snapshot, sweep, journal), journal, function, found)
             execute(sweep, journal, [replace(work, plan=plan)], sync, address)
         if recompute:
             journal.record({"event": "recomputing", "measure": None})

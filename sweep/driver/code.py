@@ -12,6 +12,7 @@ from pathlib import Path
 
 from sweep.config.dependencies import code_files
 from sweep.config.source import Source
+from sweep.driver.plan import CheckedSweep
 from sweep.results.stored import stale_note
 from sweep.screen import say, warn
 from sweep.startup.sitecustomize import CONFIGURATION, redirect
@@ -20,12 +21,12 @@ from sweep.store.snapshot import Snapshot, file_hash, holds_secret, keep
 from sweep.store.state import Event
 from sweep.values import digest, texts_in
 from sweep.worker import shell
-from sweep.worker.loading import Study
-from sweep.worker.sources import named_files, texts_of, with_imports
+from sweep.worker.sources import named_files, texts_of, version_of, with_imports
 
 GIT_VARIABLE = "SWEEP_GIT"
 """How `submit` tells the head, which gets no repository."""
 
+_CLASSES = "<classes>"  # among the journal's used files
 _MAX_TEMP_PATH = 16  # Ray's sockets go below it, and a socket's path may be 103 bytes long
 
 
@@ -97,12 +98,15 @@ class Code:
     """The version is a hash of the study's own files, which can be told before any trial runs.
 
     What else the trials use, such as configuration, shows as they run. The journal keeps the first
-    hash of each such file, and the version takes in those that differ from it.
+    hash of each such file, and the version takes in those that differ from it. It always takes
+    in the classes that the sweep's parameters named at first. One that is added later counts once
+    it changes, so that a new arm does not make the finished ones look outdated.
     """
 
-    def __init__(self, snapshot: Snapshot, study: Study, journal: Journal) -> None:
+    def __init__(self, snapshot: Snapshot, sweep: CheckedSweep, journal: Journal) -> None:
+        study, classes = sweep.study, sweep.class_files
         self.snapshot, self.scratch = snapshot, snapshot.folder.parent
-        self.files = {path.resolve() for path in study.files()}
+        self.files = {path.resolve() for path in study.files() | classes}
         self._folder = study.folder.resolve()
         self._journal, self._began = journal, self.scratch.stat().st_mtime
         self._own = study.version()
@@ -116,9 +120,17 @@ class Code:
         self._kept: set[str] = set()
         self._named: dict[str, dict[str, list[str]]] = {}
         self._texts = [text for path in self.files for text in texts_of(path)]
-        self._own_names = {self._name(path) for path in self.files}
-        for name in (*self._own_names, *self._first):
-            self._hash_at_start(name)
+        self._own_names = {self._name(path.resolve()) for path in study.files()}
+        is_new = all(record.status != "finished" for record in journal.state.records.values())
+        if classes and is_new and _CLASSES not in self._first:
+            self._first[_CLASSES] = self._news[_CLASSES] = version_of(classes)
+        self._classes = {_CLASSES: found} if (found := self._first.pop(_CLASSES, None)) else {}
+        for name in {*map(self._name, self.files), *self._first}:
+            if (found := self._hash_at_start(name)) and name not in (
+                *self._own_names,
+                *self._first,
+            ):
+                self._first[name] = self._news[name] = found
         self.version = self._version(self._own, {})
 
     def named(self, command: Iterable[str], params: object) -> dict[str, list[str]]:
@@ -154,7 +166,7 @@ class Code:
 
     def keep(self) -> None:
         """Before the first trial. The files that trials turn out to use follow."""
-        for name in self._own_names:
+        for name in map(self._name, self.files):
             self._keep(name)
 
     def look_for_edits(self) -> None:
@@ -193,7 +205,7 @@ class Code:
         now = {name: self._at_start.get(name) or first for name, first in self._first.items()}
         changed = {
             n: h for n, h in (now | edited).items() if self._first.get(n, "") not in (h, None)
-        }
+        } | self._classes
         return digest([own, changed])[:12] if changed else own
 
     def _announce(self, name: str, is_frozen: bool) -> None:

@@ -45,7 +45,7 @@ def debug(source: Source, name: str | None) -> Record:
             screen.warn(warning)
         inputs, scratch = describe_inputs(sweep), SweepFolder(snapshot.folder.with_name("debug"))
         with holding(scratch) as journal:
-            code = Code(snapshot, sweep.study, journal)
+            code = Code(snapshot, sweep, journal)
             prepare(sweep, inputs, code.version, journal)
             scheduler = Scheduler(
                 sweep.file.confirming if trial.stage == "confirm" else sweep.file,

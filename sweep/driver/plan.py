@@ -41,6 +41,7 @@ class CheckedSweep:
     params_type: ParamsType
     environment: dict[str, str]
     """From before the study was imported, since each trial imports it again."""
+    class_files: set[Path]
 
 
 def check_file(source: Source) -> SweepFile:
@@ -68,12 +69,15 @@ def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSw
             trials, all_params = _planned(file, study, stored)
             params_type = ParamsType(study.train)
             arguments = [_built(file, params_type, params) for params in all_params]
+            classes = study.class_files(all_params)
         defaults = params_type.defaults(set.intersection(*map(set, all_params)))
         _check_comparison(file, [*defaults, *(name for params in all_params for name in params)])
         _check_length(file, [defaults | params for params in all_params])
     except Complaint as complaint:
         raise source.refusal(complaint) from None
-    return CheckedSweep(source, file, study, trials, arguments, defaults, params_type, environment)
+    return CheckedSweep(
+        source, file, study, trials, arguments, defaults, params_type, environment, classes
+    )
 
 
 @contextmanager

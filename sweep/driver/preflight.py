@@ -64,7 +64,9 @@ def introduce(
         )
     if file.extend_on and left and (gone or scheduler.shorter):
         longer = len(scheduler.shorter) or "None"
-        screen.say(f"{longer} of its trials can continue one with a lower {file.extend_on}.")
+        screen.say(
+            f"{longer} of its trials can continue one with a lower value of {file.extend_on}."
+        )
 
 
 def file_warnings(sweep: CheckedSweep) -> Iterator[str]:

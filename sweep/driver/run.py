@@ -40,7 +40,7 @@ def run_sweep(source: Source, address: str | None, verbose: bool = False) -> Swe
         folder = SweepFolder.named(sweep.file.name)
         with holding(folder) as journal, Sync(folder) as sync:
             describe_suggested(sweep, inputs, journal.state)
-            code = Code(snapshot, sweep.study, journal)
+            code = Code(snapshot, sweep, journal)
             stages = Stages(sweep, inputs, code, git, journal, began)
             if isinstance(stages.scheduler.problem, Complaint):  # about trials that are stored
                 raise source.refusal(stages.scheduler.problem)

@@ -109,11 +109,11 @@ class Confirmation:
         ]
 
     def notes(self) -> Iterator[str]:
-        if seen := [g or "the sweep" for g in self._groups if self._chosen(g).get("was_seen")]:
+        if seen := [group for group in self._groups if self._chosen(group).get("was_seen")]:
+            whose = f" of {listed(seen)}" if any(seen) else ""
             yield (
-                f"For {listed(seen)}, confirming runs had been seen before the sweep was changed "
-                "and these took their place. If their results led to that, the comparison is "
-                "biased."
+                f"The confirming runs{whose} replace earlier ones, because the sweep was changed. "
+                "If you changed it after seeing their results, the comparison is biased."
             )
         if lucky := [g or "the sweep" for g in self._groups if self._chosen(g).get("unscored")]:
             yield (

@@ -5,7 +5,7 @@ import importlib
 import inspect
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -14,13 +14,13 @@ from typing import Any
 
 from analysis.validation import unknown
 from sweep.config import registry
-from sweep.study import InputError
+from sweep.study import InputError, load_class
 from sweep.values import plain
 from sweep.worker import metrics
 from sweep.worker.failure import in_one_line
 from sweep.worker.imports import imports_from, noting_users_modules
 from sweep.worker.program import Program
-from sweep.worker.sources import module_files, own_package, version_of
+from sweep.worker.sources import module_files, own_package, version_of, with_imports
 
 _HOOKS = {
     "resolve": ("params",),
@@ -48,6 +48,18 @@ class Study:
 
     def version(self) -> str:
         return version_of(self.files())
+
+    def class_files(self, all_params: Iterable[Mapping[str, Any]]) -> set[Path]:
+        """The code of the users' classes that these trials name."""
+        names = getattr(self.module, "CLASS_PARAMS", ())
+        values = {str(params.get(name)) for params in all_params for name in names}
+        files: set[Path] = set()
+        for value in (value for value in values if ":" in value):
+            load_class(value)
+            where = value.rpartition(":")[0]
+            is_file, path = where.endswith(".py"), Path(where).expanduser().absolute()
+            files |= with_imports([path]) if is_file else module_files(sys.modules[where])
+        return files
 
     def defines(self, hook: str) -> bool:
         function = getattr(self.module, hook, None)

@@ -308,3 +308,33 @@ def test_a_study_in_a_copy_of_an_installed_package_trains_the_copy(lab):
     assert sweep.runs("s")["score"].tolist() == [111]
     installed = lab.expect("plan", "s.yaml", "--set", "study=agents")
     assert re.search("not the copy .* `study: agents/study.py:train`", said(installed))
+
+
+def test_a_class_that_a_parameter_names_counts_in_the_version_with_its_imports(lab):
+    lab.write(
+        "a.py",
+        "from sweep.study import load_class\nCLASS_PARAMS = ['model']\n"
+        "def train(params, trial):\n    return {'score': load_class(params['model']).VALUE}",
+    )
+    lab.write("nets/one.py", "import base\nclass Net: VALUE = base.VALUE")
+    lab.write("two/__init__.py", "class Net: VALUE = 2")
+    lab.write("s.yaml", "study: a.py:train\ngrid: {model: ['nets/one.py:Net', 'two:Net']}")
+    versions = []
+    for value in (1, 333):  # Each is a new sweep, which has seen no file change.
+        lab.write("nets/base.py", f"VALUE = {value}")
+        lab.expect("run", "s.yaml")
+        scores, (version, other) = scores_and_versions(lab)
+        assert (scores, other) == ([value, 2], version)
+        assert (lab.home / "sweeps/s/code" / version / "nets/base.py").is_file()
+        versions.append(version)
+        lab.expect("delete", "s", "--yes")
+    assert versions[0] != versions[1]
+
+    lab.expect("run", "s.yaml")
+    lab.write("copy/one.py", "from base import Old as Net")
+    lab.write("copy/base.py", "class Old: VALUE = 4\nclass New: VALUE = 5")
+    more = "--set=grid.model=['nets/one.py:Net', 'two:Net', 'copy/one.py:Net']"
+    assert "other code" not in said(lab.expect("run", "s.yaml", more))
+    assert scores_and_versions(lab) == ([333, 2, 4], [versions[1]] * 3)
+    lab.write("copy/one.py", "from base import New as Net")
+    assert "other code" in said(lab.expect("run", "s.yaml", more))

@@ -77,7 +77,7 @@ def test_more_search_confirms_again_only_where_the_winner_changed(lab):
     assert winners() == before | {"b": ran[1]["x"]}
     for _ in range(2):
         said = lab.expect("run", "s.yaml", "--set", "samples=4").stderr
-        assert "For arm=b, confirming runs had been seen before" in " ".join(said.split())
+        assert "runs of arm=b replace earlier ones" in " ".join(said.split())
         lab.expect("delete", "s", "--stale", "--yes")
 
 
@@ -91,7 +91,7 @@ def test_that_confirming_runs_were_seen_outlasts_their_deletion(lab, change):
     lab.expect("delete", "s", "--stale", "--yes")
     with running(**change) as bench:
         complete(bench)
-        assert "arm=b, confirming runs had been seen" in bench.work.plan.notes[0]
+        assert "arm=b replace earlier ones" in bench.work.plan.notes[0]
 
 
 def test_winners_stay_when_an_axis_gains_a_value(lab):

@@ -114,5 +114,5 @@ def test_a_program_finds_its_files_and_one_that_ignores_them_gets_its_own_curves
     assert sweep.curves("s").query("name == 'of'")["value"].tolist() == lengths
     assert ("the curves begin again" in said) == (not flag)
     assert steps()["test"] == [3]
-    assert "1 of its trials can continue one with a lower epochs" in " ".join(said.split())
+    assert "1 of its trials can continue one with a lower value of epochs" in " ".join(said.split())
     assert [(each.dir / "last").read_text() for each in (short, only_trial())] == ["2", "3"]

@@ -25,9 +25,7 @@ FINISHED = {"event": "finished", "code": "", "defaults": {}, "has_checkpoint": F
 class Bench:
     def __init__(self, sweep, snapshot, journal):
         inputs, self.state = describe_inputs(sweep), journal.state
-        stages = Stages(
-            sweep, inputs, Code(snapshot, sweep.study, journal), {}, journal, time.time()
-        )
+        stages = Stages(sweep, inputs, Code(snapshot, sweep, journal), {}, journal, time.time())
         self.source, self._folder, self._stages = sweep.source, journal.folder, iter(stages)
         self._next_stage()
 

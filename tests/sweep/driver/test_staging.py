@@ -21,7 +21,7 @@ def test_the_study_is_sent_without_the_storage_wherever_that_lies(lab, storage):
     sweep, folder = check(Source.find("shared/me/s.yaml")), SweepFolder.named("s")
     with holding(folder) as journal, frozen(sweep.source) as snapshot:
         for _ in range(2):  # the second time, the storage holds the first upload
-            staging = Staging(sweep, Code(snapshot, sweep.study, journal), folder, on_cluster=True)
+            staging = Staging(sweep, Code(snapshot, sweep, journal), folder, on_cluster=True)
             with staging.staged(slots=1):
                 sent = staging.site.folder.open(lab.folder)
     files = sorted(str(file.relative_to(sent)) for file in sent.rglob("*") if file.is_file())
