@@ -15,6 +15,7 @@ from torch import Tensor
 from agents.cuda_graph import WARM_UP_STEPS
 from agents.data.datapoints import Datapoints
 from agents.data.events import FEATURES, ROLES, VALUES
+from agents.model.architectures import load_architecture
 from agents.model.game import Game
 from agents.model.messages import gumbel_noise
 from agents.params import Params
@@ -59,6 +60,7 @@ def _remembered_flaw(params: Params, device: str) -> str:
     code = [file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py"))]
     card = torch.cuda.is_available() and torch.cuda.get_device_name()
     facts = [code, card, torch.__version__, triton_version, *(getattr(params, n) for n in _SIZES)]
+    facts.append(load_architecture(params.arch, params.width).rows_per_entity)
     cache = get_cache_manager(hashlib.sha256(repr(facts).encode()).hexdigest())
     if not (path := cache.get_file("flaw.txt")):
         try:
@@ -97,7 +99,7 @@ def _difference(game: Game, batch: Datapoints) -> str | None:
     noise = gumbel_noise(shape, batch.event.device)
     with torch.no_grad():  # A lead for each winner, so that rounding cannot change a message.
         noise += 0.1 * game.speaker(batch, noise).one_hot[:, :-1].transpose(0, 1)
-    weights = dict(game.named_parameters())
+    weights = {name: weight for name, weight in game.named_parameters() if weight.requires_grad}
 
     def values(triton: bool) -> list[Tensor]:
         objective = mean_objective(game, batch, triton, noise)

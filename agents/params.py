@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 _COUNTS = (
     "speaker_layers",
@@ -22,7 +21,7 @@ _COUNTS = (
 class Params:
     """One trial's settings. docs/game.md describes each."""
 
-    arch: Literal["FA", "OC"] = "OC"
+    arch: str = "OC"
     speaker_layers: int = 1
     listener_layers: int = 1
     feedforward: int = 200
@@ -49,7 +48,8 @@ class Params:
     split_seed: int = 0
 
     def __post_init__(self) -> None:
-        self._require("arch", self.arch in ("FA", "OC"), "FA or OC")
+        is_own = ":" in self.arch
+        self._require("arch", is_own or self.arch in ("FA", "OC"), "FA, OC or file.py:Class")
         for name in _COUNTS:
             self._require(name, getattr(self, name) >= 1, "at least 1")
         for name in ("dropout", "beta2"):
@@ -66,6 +66,10 @@ class Params:
             min(self.split) > 0 and math.isclose(sum(self.split), 1, abs_tol=1e-6),
             "three shares above 0 that add up to 1, such as [0.6, 0.1, 0.3]",
         )
+        if is_own:  # Planning needs torch only then.
+            from agents.model.architectures import load_architecture
+
+            load_architecture(self.arch, self.width)
 
     def _require(self, name: str, holds: bool, rule: str) -> None:
         if not holds:

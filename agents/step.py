@@ -11,7 +11,8 @@ from agents.model.game import Game
 
 
 def make_optimiser(game: Game) -> Adam:
-    return Adam(game.parameters(), game.params.lr, game.params.beta2)
+    weights = [weight for weight in game.parameters() if weight.requires_grad]
+    return Adam(weights, game.params.lr, game.params.beta2)
 
 
 def make_step(game: Game, optimiser: Adam, triton: bool = False) -> Step:

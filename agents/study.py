@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from analysis import Section
 
 __all__ = [
+    "CLASS_PARAMS",
     "GPU_SHARE",
     "PROTOROLES",
     "describe_data",
@@ -29,6 +30,7 @@ __all__ = [
     "train",
 ]
 
+CLASS_PARAMS = ("arch",)
 GPU_SHARE = 0.25
 """What `gpu: auto` gives one trial. A model this small cannot keep a card busy."""
 

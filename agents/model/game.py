@@ -5,8 +5,7 @@ from typing import NamedTuple
 from torch import Tensor, nn
 
 from agents.data.datapoints import Datapoints
-from agents.model.architectures import Prediction
-from agents.model.listener import Listener
+from agents.model.listener import Listener, Prediction
 from agents.model.loss import feature_loss, length_penalty, presence_loss
 from agents.model.messages import Messages, gumbel_noise
 from agents.model.speaker import Speaker

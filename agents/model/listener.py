@@ -1,14 +1,24 @@
 """The listener: from a message and the entities that it sees to all the entities."""
 
+from typing import NamedTuple
+
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from agents.data.datapoints import Datapoints
-from agents.model.architectures import FlatReadout, ObjectReadout, Prediction
+from agents.data.events import ROLES
+from agents.model.architectures import load_architecture
 from agents.model.embedder import Embedder
 from agents.model.messages import Messages
 from agents.model.transformer import Decoder, Encoder, sinusoids
 from agents.params import Params
+
+
+class Prediction(NamedTuple):
+    """The listener's logits."""
+
+    features: Tensor  # [values, roles, features, batch]
+    presence: Tensor  # [roles, batch]
 
 
 class Listener(nn.Module):
@@ -21,7 +31,7 @@ class Listener(nn.Module):
         # The two stacks are laid out like nn.Transformer.
         self.encoder = Encoder(params, params.listener_layers, xavier=True, last_norm=True)
         self.decoder = Decoder(params, params.listener_layers, xavier=True, last_norm=True)
-        self.readout = (ObjectReadout if params.arch == "OC" else FlatReadout)(params.width)
+        self.readout = load_architecture(params.arch, params.width).readout(params.width)
 
     def forward(self, data: Datapoints, messages: Messages) -> Prediction:
         width, length = len(self.symbols), len(messages.visible)
@@ -29,5 +39,6 @@ class Listener(nn.Module):
         tokens = tokens + sinusoids(width, length, tokens.device)
         encoded = self.encoder(tokens, messages.visible)
         rows = self.decoder(self.embedder(data), encoded, messages.visible)
-        prediction: Prediction = self.readout(rows[:, 1:].contiguous())  # Row 0 is the relation's.
-        return prediction
+        entities = rows[:, 1:].contiguous().unflatten(1, (len(ROLES), -1))  # Row 0 is the relation.
+        features, presence = self.readout(entities.transpose(0, 3))
+        return Prediction(features.transpose(0, 3), presence.T)

@@ -4,7 +4,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from agents.data.datapoints import Datapoints
-from agents.model.architectures import Prediction
+from agents.model.listener import Prediction
 from agents.params import Params
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from agents.report.paper import ARCHS
 from analysis import finite_numbers
 
 
@@ -12,6 +13,11 @@ def results(runs: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
     runs = runs.reset_index(drop=True)
     numbers = {name: finite_numbers(runs, name) for name in columns}
     return runs.reindex(columns=["arch"]).assign(**numbers)
+
+
+def architectures(runs: pd.DataFrame) -> list[str]:
+    """The paper's two, then any others that the runs have."""
+    return list(dict.fromkeys([*ARCHS, *sorted(runs["arch"].dropna().astype(str))]))
 
 
 def gaps(runs: pd.DataFrame, columns: Sequence[str]) -> str:

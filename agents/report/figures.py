@@ -1,15 +1,16 @@
 """The paper's Figure 3, and the lengths of messages."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
 
-from agents.report.columns import gaps, results
-from agents.report.paper import ARCHS, MESSAGE_LENGTHS
+from agents.report.columns import architectures, gaps, results
+from agents.report.paper import MESSAGE_LENGTHS
 from analysis import Section, blank_figure
 
-_MARKERS = {"FA": "o", "OC": "^"}
 _GREY = "#566271"
 _MOST_VECTOR_POINTS = 500
 
@@ -23,15 +24,16 @@ def figure_3(runs: pd.DataFrame) -> Section:
     figure, axes = blank_figure(6.4, 3.8)
     scale = Normalize(points["loss_iid"].min(), points["loss_iid"].max())
     many = len(points) > _MOST_VECTOR_POINTS
-    for arch in ARCHS:
+    markers = _markers(points)
+    for arch, marker in markers.items():
         x, y, loss = points.loc[points["arch"] == arch, columns].to_numpy().T
         dots = axes.scatter(
-            x, y, 16 if many else 46, loss, marker=_MARKERS[arch], cmap="viridis", norm=scale
+            x, y, 16 if many else 46, loss, marker=marker, cmap="viridis", norm=scale
         )
         dots.set(edgecolor=_GREY, linewidth=0.4, rasterized=many)
     axes.set(xlabel="Listener’s transitivity, $T^L$", ylabel="Role prediction error")
-    keys = [Line2D([], [], color=_GREY, marker=_MARKERS[arch], linestyle="") for arch in ARCHS]
-    figure.legend(keys, ARCHS, loc="outside upper center", ncols=2, frameon=False, fontsize=9)
+    keys = [Line2D([], [], color=_GREY, marker=each, linestyle="") for each in markers.values()]
+    figure.legend(keys, markers, loc="outside upper center", ncols=3, frameon=False, fontsize=9)
     bar = figure.colorbar(dots, aspect=30)
     bar.set_label("Test loss", fontsize=9)
     bar.ax.tick_params(labelsize=9)
@@ -53,10 +55,13 @@ def message_lengths(runs: pd.DataFrame) -> Section:
     if lengths[columns].isna().all(axis=None):
         return Section(title, gaps(runs, columns))
     figure, axes = blank_figure(5.2, 3.0)
-    for arch, shift in zip(ARCHS, (-0.05, 0.05), strict=True):
+    markers = _markers(lengths)
+    for (arch, marker), shift in zip(
+        markers.items(), np.linspace(-0.05, 0.05, len(markers)), strict=True
+    ):
         own: pd.DataFrame = lengths.loc[lengths["arch"] == arch, columns]
         label = arch if len(own) else None
-        axes.errorbar(hidden + shift, own.mean(), own.std(), marker=_MARKERS[arch], label=label)
+        axes.errorbar(hidden + shift, own.mean(), own.std(), marker=marker, label=label)
     axes.plot(hidden, MESSAGE_LENGTHS, "x:", color=_GREY, label="The paper")
     axes.set(xticks=hidden, xlabel="Hidden entities", ylabel="Symbols", ylim=(0, None))
     figure.legend(loc="outside right upper", frameon=False, fontsize=9)
@@ -68,3 +73,7 @@ def message_lengths(runs: pd.DataFrame) -> Section:
         "paper’s, which pool both architectures, are one less here than in print. Its messages "
         "have at most 8 symbols, and ours at most `max_length`.",
     )
+
+
+def _markers(runs: pd.DataFrame) -> dict[str, str]:
+    return dict(zip(architectures(runs), itertools.cycle("o^sDvP*X")))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from agents.report.columns import gaps, results
+from agents.report.columns import architectures, gaps, results
 from agents.report.paper import ARCHS, DIFFERENCES, Measure, Table
 from analysis import Analysis, Section, analyze, format_mean
 
@@ -17,9 +17,10 @@ def comparison_table(runs: pd.DataFrame, table: Table) -> Section:
     needed = [name for m in table.measures for name in (m.column, *m.controls, m.above_median)]
     columns = list(dict.fromkeys(filter(None, needed)))
     values = results(runs, columns)
+    archs = architectures(values)
     # A run that lacks a control is left out of the test, but still has a value to average.
     means, result = (_analysis(values, table, controlled) for controlled in (False, True))
-    rows = {measure.label: _row(means, result, measure) for measure in table.measures}
+    rows = {measure.label: _row(means, result, measure, archs) for measure in table.measures}
     return Section(
         table.title,
         table.text + gaps(runs, columns),
@@ -33,19 +34,24 @@ def _analysis(values: pd.DataFrame, table: Table, controlled: bool) -> Analysis:
         m.column: {"controls": m.controls if controlled else [], "above_median": m.above_median}
         for m in table.measures
     }
-    return analyze(values, {"compare": "arch", "outcomes": outcomes, "resamples": 0})
+    baseline = next((arch for arch in ARCHS if arch in set(values["arch"])), None)
+    spec = {"compare": "arch", "baseline": baseline, "outcomes": outcomes, "resamples": 0}
+    return analyze(values, spec)
 
 
 def _stars(p: float) -> str:
     return "*" * sum(p < level for level in (0.05, 0.01, 0.001))
 
 
-def _row(means: Analysis, result: Analysis, measure: Measure) -> dict[tuple[str, str], str]:
+def _row(
+    means: Analysis, result: Analysis, measure: Measure, archs: list[str]
+) -> dict[tuple[str, str], str]:
     samples = means.samples[measure.column]
-    row = {(OURS, arch): format_mean(samples[arch]) if arch in samples else "" for arch in ARCHS}
-    p_values = result.effects["p"][result.effects["outcome"] == measure.column]
-    row[OURS, "OC"] += "".join(map(_stars, p_values))
-    row[OURS, "runs"] = " + ".join(str(len(samples.get(arch, ()))) for arch in ARCHS)
+    row = {(OURS, arch): format_mean(samples[arch]) if arch in samples else "" for arch in archs}
+    tests = result.effects[result.effects["outcome"] == measure.column]
+    for arch, p in tests[["level", "p"]].dropna().to_numpy():
+        row[OURS, arch] += _stars(p)
+    row[OURS, "runs"] = " + ".join(str(len(samples.get(arch, ()))) for arch in archs)
     for arch, value in zip(ARCHS, measure.published or (), strict=False):
         row[THEIRS, arch] = f"{value} {measure.mark}".strip()
     return row
@@ -53,8 +59,10 @@ def _row(means: Analysis, result: Analysis, measure: Measure) -> dict[tuple[str,
 
 def _caption(means: Analysis, result: Analysis, table: Table) -> Iterator[str]:
     controlled = " at equal message entropy" if table.measures[0].controls else ""
+    baseline, *others = result.arms if len(result.arms) > 1 else ARCHS
+    tested = f"{', '.join(others)} against {baseline}{controlled}"
     yield (
-        f"Mean ± sd over runs. Stars test OC against FA{controlled}, unpaired and uncorrected: "
+        f"Mean ± sd over runs. Stars test {tested}, unpaired and uncorrected: "
         "* p < 0.05, ** p < 0.01, *** p < 0.001."
     )
     if table.measures[0].published:
@@ -70,7 +78,7 @@ def _caption(means: Analysis, result: Analysis, table: Table) -> Iterator[str]:
         if note:
             untested[note].append(outcome)
     for note, outcomes in untested.items():
-        yield f"No test for {', '.join(outcomes)}: {note}."
+        yield f"No test for {', '.join(dict.fromkeys(outcomes))}: {note}."
 
 
 def _count(result: Analysis, outcome: str) -> int:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from agents.data.events import ROLES
 from agents.report import paper
-from agents.report.columns import gaps, results
+from agents.report.columns import architectures, gaps, results
 from agents.report.tables import OURS, THEIRS
 from analysis import Section
 
@@ -19,11 +19,12 @@ def order_counts(runs: pd.DataFrame) -> Section:
     if runs.reindex(columns=columns).isna().all(axis=None):
         return Section(title, gaps(runs, columns))
     orders = [*map(" ".join, itertools.permutations(ROLES)), "cyclic", "undecided"]
-    found = runs.reindex(columns=["arch", *columns]).astype(object).fillna("undecided")
+    found = runs.reindex(columns=["arch", *columns]).astype(object)
+    found[columns] = found[columns].fillna("undecided")
     counts = {
         (heading, arch): found.loc[found["arch"] == arch, f"order_{agent}"].value_counts()
         for agent, heading in _AGENTS.items()
-        for arch in paper.ARCHS
+        for arch in architectures(found)
     }
     return Section(
         title,

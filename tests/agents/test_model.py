@@ -3,8 +3,9 @@ import math
 import pytest
 import torch
 
-from agents.model.architectures import Prediction, one_hot
+from agents.model.architectures import one_hot
 from agents.model.game import Game
+from agents.model.listener import Prediction
 from agents.model.loss import feature_loss, length_penalty, presence_loss
 from agents.model.messages import Messages, end_messages, gumbel_noise, gumbel_softmax
 from agents.params import Params

@@ -182,3 +182,19 @@ def test_a_missing_control_costs_the_stars_but_not_the_means(sections, runs):
     section = sections(runs.drop(columns="entropy_2"))["Table 3"]
     assert section.table["This sweep"].equals(whole.replace(r"\*", "", regex=True))
     assert "count in the means but not in the tests" in section.caption
+
+
+def test_a_third_architecture_has_its_column_and_is_tested_against_fa(sections, runs):
+    own = "A.py:Mine"  # which sorts first
+    alike = runs[runs.arch == "FA"]
+    third = alike.assign(arch=own, topographic_similarity=alike.topographic_similarity + 5)
+    found = sections(pd.concat([alike, alike.assign(arch="OC"), third]))
+    section = found["Measures beyond the paper"]
+    row = section.table.loc["Topographic similarity", "This sweep"]
+    assert row.index.tolist() == ["FA", "OC", own, "runs"]
+    assert [cell.count("*") for cell in row] == [0, 0, 3, 0]
+    assert row["runs"] == "20 + 20 + 20"
+    assert f"{own}, OC against FA" in section.caption
+    assert found["Preferred word order"].table["Speaker, Pˢ", own].sum() == 20
+    for title in ("Figure 3", "Message length"):
+        assert own in [text.get_text() for text in found[title].figure.legends[0].get_texts()]

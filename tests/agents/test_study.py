@@ -125,7 +125,9 @@ def test_the_papers_sweep_draws_from_the_papers_space():
     }
 
 
-@pytest.mark.parametrize(("name", "draws"), [("oc-vs-fa-paired", 68), ("demo", 8)])
+@pytest.mark.parametrize(
+    ("name", "draws"), [("oc-vs-fa-paired", 68), ("oc-vs-fa-converged", 16), ("demo", 8)]
+)
 def test_a_paired_sweep_gives_each_draw_to_both_architectures(name, draws):
     arms = {"FA": [], "OC": []}
     for trial in planned(name):

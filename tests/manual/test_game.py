@@ -68,3 +68,16 @@ def test_the_measures_are_the_same_when_computed_again(reader):
 def test_one_s_own_measure_is_backfilled(reader):
     reader.follow("measures.md")
     assert sweep.runs("demo")["gain_over_silence"].notna().all()
+
+
+def test_a_third_architecture_gets_every_measure_and_a_column(reader):
+    def is_the_class(block):
+        assert block.text in (ROOT / "examples/architecture/summed.py").read_text()
+
+    short = ["samples=1", "fixed.max_epochs=1", "fixed.split=[0.2, 0.75, 0.05]"]
+    reader.shrunk["run examples/architecture"] = short
+    reader.follow("game.md", {"class Summed:": is_the_class})
+    runs = sweep.runs("summed").set_index("arch")
+    assert runs.loc["summed.py:Summed", ["loss_iid", "loss_ood_2", "entropy_1"]].notna().all()
+    page = (reader.lab.home / "sweeps/summed/report/report.html").read_text()
+    assert "summed.py:Summed against FA" in page
