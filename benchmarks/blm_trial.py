@@ -16,17 +16,17 @@ from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from analysis.io.yaml12 import Document
 from benchmarks.local_trial import LocalTrial
 from benchmarks.matrices import random_wordings
 from blm import study
+from blm.embedding import Tables
 from blm.generation.generator import fill
 from blm.generation.lexicon import load_lexicon
 from blm.generation.rules import agreement_rules
 from blm.matrix_file import write_matrices
-from blm.params import Params
+from blm.params import Params, Readout
 from blm.preparation import prepare_tasks
 
 TARGET_GB = 2
@@ -40,9 +40,10 @@ def paper_params(folder: Path) -> Params:
     return Params(**sweep["fixed"] | own, z=max(sweep["grid"]["z"]))
 
 
-def random_vectors(sentences: Sequence[str], encoder: str) -> NDArray[np.float32]:
+def random_vectors(sentences: Sequence[str], encoder: str, readouts: Sequence[Readout]) -> Tables:
     print(f"{len(sentences):,} distinct sentences")
-    return np.random.default_rng(0).standard_normal((len(sentences), WIDTH), np.float32)
+    table = np.random.default_rng(0).standard_normal((len(sentences), WIDTH), np.float32)
+    return dict.fromkeys(readouts, table)
 
 
 def prepare(folder: Path) -> None:

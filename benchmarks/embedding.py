@@ -51,7 +51,8 @@ def main() -> None:
     encoder = Encoder(args.encoder)
 
     def batched(some: Sequence[str]) -> dict[str, Vector]:
-        return {s: v for batch in encoder.embed_by_length(some) for s, v in batch.items()}
+        batches = encoder.embed_by_length(some)
+        return {s: v for texts, (rows,) in batches for s, v in zip(texts, rows, strict=True)}
 
     ways: dict[str, Embed] = {
         "stock, one at a time": stock(args.encoder),

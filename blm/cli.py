@@ -73,7 +73,7 @@ def generate(
     if out.is_file() and any(path.exists() and path.samefile(out) for path in inputs):
         raise InputError(f"{out} is also an input, and would be lost. Give --out another path.")
     sequence_rules = load_rules(rules)
-    matrices = _read(sources or []) or generator.generate(
+    matrices = _read(sources or [], one_length=True) or generator.generate(
         lexicon or "french",
         sequence_rules,
         clauses=clause or (),
@@ -123,12 +123,15 @@ def show(name: Annotated[str, typer.Argument(help="french, english or agreement.
     typer.echo(offered[name].read_bytes(), nl=False)
 
 
-def _read(paths: list[Path]) -> "list[Matrix]":
-    from blm.matrix_file import read_matrices, read_released
+def _read(paths: list[Path], one_length: bool = False) -> "list[Matrix]":
+    from blm.matrix_file import read_matrices, read_released, require_one_length
     from blm.released import BLM_AGR
 
     def read(path: Path) -> "list[Matrix]":
         is_name = str(path) == BLM_AGR.name and not path.is_file()
         return read_released() if is_name else read_matrices(path)
 
-    return [matrix for path in paths for matrix in read(path)]
+    files = {str(path): read(path) for path in paths}
+    if one_length:
+        require_one_length(files)
+    return [matrix for path in paths for matrix in files[str(path)]]

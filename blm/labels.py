@@ -25,9 +25,11 @@ def meanings(labels: Collection[str]) -> dict[str, Meaning]:
     """The paper's names and rules for a set of type I labels, and the rules of balanced ones.
 
     A label is known only in the company of its own set. Later releases, which have more labels,
-    use `N1_alter` for the first attractor, where type I uses it for the subject.
+    use `N1_alter` for the first attractor, where type I uses it for the subject. And any data may
+    have rules called R1 and R2, but balanced answers also have labels such as `R1+R3`.
     """
-    if set(labels) <= set(_TYPE_I):
+    if "agreement_error" in labels and set(labels) <= set(_TYPE_I):
         return {label: _TYPE_I[label] for label in labels}
-    are_rules = all(rule in RULES for label in labels for rule in label.split("+"))
-    return {label: Meaning(label, tuple(label.split("+")) if are_rules else ()) for label in labels}
+    broken = {label: tuple(label.split("+")) for label in labels}
+    are_rules = any("+" in label for label in labels) and set().union(*broken.values()) <= {*RULES}
+    return {label: Meaning(label, rules if are_rules else ()) for label, rules in broken.items()}

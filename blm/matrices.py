@@ -1,9 +1,10 @@
-"""A matrix: seven sentences that follow hidden rules, and the candidates for the eighth."""
+"""A matrix: a context of sentences that follow hidden rules, and the candidates for the next."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-CONTEXT_LENGTH = 7
+RELEASED_LENGTH = 7
+"""The sentences of a context in the release, and in generated matrices."""
 CORRECT_LABEL = "True"
 
 
@@ -22,7 +23,7 @@ class Matrix:
     substitution: str | None = None
     """The noun that augmentation replaced in the item, as `slot=noun`."""
     sequence: str | None = None
-    """The forms of all eight sentences in rule order, as in `ss- ps- sp- pp- sss pss sps pps`."""
+    """The forms of all its sentences in rule order, as in `ss- ps- sp- pp- sss pss sps pps`."""
     item_is_guessed: bool = False
     """Whether `item` comes from shared sentences, for want of a column."""
 

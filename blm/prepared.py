@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from blm.params import TaskParams
+from blm.params import Readout, TaskParams
 
 TRAIN, VALIDATION, TEST = range(3)
 ABSENT = -1
@@ -18,7 +18,7 @@ ABSENT = -1
 @dataclass(frozen=True)
 class Task:
     context: NDArray[np.intp]
-    """[matrices, 7]: rows of the table."""
+    """[matrices, sentences]: rows of the table."""
     answers: NDArray[np.intp]
     """[matrices, most answers]: rows of the table, or ABSENT where a matrix has fewer."""
     correct: NDArray[np.intp]
@@ -34,12 +34,12 @@ class Task:
         return sorted(set(self.labels.ravel().tolist()) - {""})
 
 
-def write_table(folder: Path, encoder: str, table: NDArray[np.float32]) -> None:
-    np.save(_table_path(folder, encoder), table)
+def write_table(folder: Path, encoder: str, readout: Readout, table: NDArray[np.float32]) -> None:
+    np.save(_table_path(folder, encoder, readout), table)
 
 
-def read_table(folder: Path, encoder: str) -> NDArray[np.float32]:
-    table: NDArray[np.float32] = np.load(_table_path(folder, encoder))
+def read_table(folder: Path, params: TaskParams) -> NDArray[np.float32]:
+    table: NDArray[np.float32] = np.load(_table_path(folder, params.encoder, params.readout))
     return table
 
 
@@ -61,6 +61,7 @@ def _audit_path(folder: Path, params: TaskParams) -> Path:
     return folder / f"audit-{params.task_key()}.json"
 
 
-def _table_path(folder: Path, encoder: str) -> Path:
+def _table_path(folder: Path, encoder: str, readout: Readout) -> Path:
     # `encoder` may be a path, so it cannot be part of a file name.
-    return folder / f"vectors-{hashlib.sha256(encoder.encode()).hexdigest()[:16]}.npy"
+    key = hashlib.sha256((encoder + readout.suffix).encode()).hexdigest()[:16]
+    return folder / f"vectors-{key}.npy"

@@ -13,7 +13,11 @@ from sweep.study import InputError, checksum
 
 
 def read_source(params: TaskParams) -> list[Matrix]:
-    return [matrix for name in _names(params) for matrix in _read(name, params.fill_mask)]
+    from blm.matrix_file import require_one_length
+
+    files = {name: _read(name, params.fill_mask) for name in _names(params)}
+    require_one_length(files)
+    return [matrix for name in _names(params) for matrix in files[name]]
 
 
 def source_checksum(params: TaskParams) -> str:

@@ -16,10 +16,12 @@ if TYPE_CHECKING:
 
     from analysis import Section
 
-__all__ = ["GPU_SHARE", "describe_data", "measure", "prepare", "report", "train"]
+__all__ = ["CLASS_PARAMS", "GPU_SHARE", "describe_data", "measure", "prepare", "report", "train"]
 
 GPU_SHARE = 0.25
 """What `gpu: auto` gives one trial. The encoder's work is done before any starts."""
+CLASS_PARAMS = ("model",)
+"""A class that these name counts in the code version."""
 
 
 def describe_data(params: Params) -> DataInfo:
@@ -40,17 +42,17 @@ def prepare(all_params: list[Params], dir: Path) -> None:
 
 
 def train(params: Params, trial: Trial) -> dict[str, float]:
-    """Train the VIB, and keep the weights of the best epoch in `trial.dir`."""
-    from blm.vib.training import train_vib
+    """Train the model, and keep the weights of the best epoch in `trial.dir`."""
+    from blm.vib.training import train_model
 
-    return train_vib(params, trial)
+    return train_model(params, trial)
 
 
 def measure(params: Params, trial: Trial) -> dict[str, float]:
-    """Accuracy, errors, KL and ablations on the test set, beside the audit's baselines."""
-    from blm.vib.measures import measure_vib
+    """Accuracy, errors and the VIB's KL and ablations on the test set, beside the baselines."""
+    from blm.vib.measures import measure_model
 
-    return measure_vib(params, trial)
+    return measure_model(params, trial)
 
 
 def report(runs: "DataFrame", files: Callable[[str], Path]) -> list["Section"]:

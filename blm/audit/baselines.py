@@ -23,8 +23,8 @@ SOLVERS = {
     "blind_trained_words": "No context: trained on the answers' words",
     "blind_mean_vector": "No context: the answer nearest the answers' mean vector",
     "blind_trained_vectors": "No context: trained on the answers' vectors",
-    "analogy_words": "No training: sentence 7 + 6 − 5, in word counts",
-    "analogy_vectors": "No training: sentence 7 + 6 − 5, in vectors",
+    "analogy_words": "No training: analogy from the last 3 sentences, in word counts",
+    "analogy_vectors": "No training: analogy from the last 3 sentences, in vectors",
 }
 
 
@@ -37,6 +37,7 @@ def baselines(
     """Each solver's accuracy, with ties shared, by the keys of `SOLVERS` and in their order.
 
     The solvers of vectors need `table`, which has a sentence's vector at `rows[sentence]`.
+    The analogies are left out if a context has fewer than three sentences.
     Solvers learn from `train`, or without it from the other items of `matrices`.
     """
     tested = np.arange(len(matrices))
@@ -49,13 +50,14 @@ def baselines(
     lengths = words.padded([[len(answer) for answer in m.answers] for m in matrices])
     edits = words.padded([_edits_to_the_others(matrix.answers) for matrix in matrices])
     scores = {
-        "blind_first": words.padded([range(0, -len(m.answers), -1) for m in matrices]),
+        "blind_first": words.padded([[a == m.answers[0] for a in m.answers] for m in matrices]),
         "blind_shortest": -lengths,
         "blind_longest": lengths,
         "blind_edit_distance": -edits,
         "blind_trained_words": trained_on_answers(words, [lengths, edits], correct, folds),
-        "analogy_words": -words.distance_to_analogy(),
     }
+    if (distance := words.distance_to_analogy()) is not None:
+        scores["analogy_words"] = -distance
     if train:
         seen = Counter(matrix.answer for matrix in train)
         scores["blind_least_seen"] = -words.padded([[seen[a] for a in m.answers] for m in matrices])
@@ -64,7 +66,8 @@ def baselines(
         spread = vectors.distance_to_mean()
         scores["blind_mean_vector"] = -spread
         scores["blind_trained_vectors"] = trained_on_answers(vectors, [spread], correct, folds)
-        scores["analogy_vectors"] = -vectors.distance_to_analogy()
+        if (distance := vectors.distance_to_analogy()) is not None:
+            scores["analogy_vectors"] = -distance
     return {"chance": chance} | {
         name: accuracy(np.where(words.offered, scores[name], -np.inf)[tested], correct[tested])
         for name in SOLVERS

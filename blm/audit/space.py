@@ -23,7 +23,7 @@ _WORD = re.compile(r"\w+")
 @dataclass(frozen=True)
 class Space:
     table: Floats  # [sentences, width]
-    context: Rows  # [matrices, 7]
+    endings: Rows | None  # [matrices, 3]: each context's last sentences, if all have so many
     answers: Rows  # [matrices, most answers]
     offered: NDArray[np.bool_]  # like `answers`; False where a matrix has fewer
 
@@ -33,8 +33,9 @@ class Space:
         offered = np.arange(counts.max()) < counts[:, None]
         answers = np.zeros(offered.shape, np.intp)
         answers[offered] = [rows[answer] for matrix in matrices for answer in matrix.answers]
-        context = np.array([[rows[sentence] for sentence in matrix.context] for matrix in matrices])
-        return cls(table, context, answers, offered)
+        endings = [[rows[sentence] for sentence in matrix.context[-3:]] for matrix in matrices]
+        are_whole = all(len(ending) == 3 for ending in endings)
+        return cls(table, np.array(endings) if are_whole else None, answers, offered)
 
     def padded(self, values: Sequence[Sequence[float]]) -> Floats:
         """A number for each answer of each matrix, in the shape of `answers`."""
@@ -56,12 +57,14 @@ class Space:
         offsets = (self.centred(self.vectors(self.answers[batch]), batch) for batch in everything)
         return np.concatenate([np.linalg.norm(offset, axis=-1) for offset in offsets])
 
-    def distance_to_analogy(self) -> Floats:
-        """To sentence 7 + sentence 6 − sentence 5."""
+    def distance_to_analogy(self) -> Floats | None:
+        """To the sum of the last two sentences less the one before: 7 + 6 − 5, if there are 7."""
+        if self.endings is None:
+            return None
         distances = []
         for batch in batches(np.arange(len(self.answers))):
-            fifth, sixth, seventh = self.vectors(self.context[batch, -3:].T)
-            offset = self.vectors(self.answers[batch]) - (seventh + sixth - fifth)[:, None]
+            first, second, third = self.vectors(self.endings[batch].T)
+            offset = self.vectors(self.answers[batch]) - (third + second - first)[:, None]
             distances.append(np.linalg.norm(offset, axis=-1))
         return np.concatenate(distances)
 

@@ -33,6 +33,7 @@ def audit(
         test, train = shuffled[:size], shuffled[size:]
     return {
         "matrices": len(matrices),
+        "context": mean(len(matrix.context) for matrix in matrices),
         "answers": mean(len(matrix.answers) for matrix in matrices),
         "sentences": len(distinct_sentences(matrices)),
         "ambiguous": sum(matrix.ambiguous for matrix in matrices),
@@ -51,10 +52,13 @@ def as_text(result: dict[str, float]) -> str:
 
     return "\n".join(
         [
-            f"Matrices: {result['matrices']:,}. Answers to each: {result['answers']:.3g}. "
+            f"Matrices: {result['matrices']:,}. Sentences in a context: {result['context']:.3g}. "
+            f"Answers to each: {result['answers']:.3g}. "
             f"Distinct sentences: {result['sentences']:,}.",
             "\nAccuracy, with ties shared",
             *lines(SOLVERS),
+            *["  The analogy needs 3 sentences in every context."]
+            * ("analogy_words" not in result),
             f"\nOverlap of {result['test']:,} test matrices with {result['train']:,} for training",
             *lines(OVERLAPS),
         ]

@@ -48,17 +48,30 @@ def load_pretrained(name: str, fill_mask: bool = False) -> tuple[Any, Any]:
                 found = load(offline=True)
             tokenizer, model, loading = found or load(offline=bool(folder))
         except ImportError as error:
-            raise InputError(f"{name}: {_first_sentence(error)}. {_INSTALL}") from None
+            raise InputError(f"{name}: {first_sentence(error)}. {_INSTALL}") from None
         except Exception as error:  # each file format has errors of its own
             raise InputError(
-                f"{name} does not load: {_first_sentence(error)}. Check its files, or name another "
+                f"{name} does not load: {first_sentence(error)}. Check its files, or name another "
                 f"{'fill-mask model' if fill_mask else 'encoder'}."
             ) from None
-    # transformers fills the gaps with random numbers. Mean pooling has no use for a pooler.
+    # transformers fills the gaps with random numbers. Neither pooling uses the pooler.
     if missing := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
         wanted = "a fill-mask model" if fill_mask else "a pretrained encoder"
         raise InputError(f"{name} has no weights for `{missing[0]}`. Name {wanted}.")
     return tokenizer, model.eval()
+
+
+@contextmanager
+def trial_run(name: str) -> Iterator[None]:
+    """Around a first pass on a few words, so that a model's fault is not blamed on a sentence."""
+    try:
+        yield
+    except Exception as error:  # each architecture fails in its own way
+        raise InputError(
+            f"{name} loads, but its forward pass fails even on a few words "
+            f"({type(error).__name__}: {first_sentence(error)}). Name another model, or install a "
+            "version of transformers that can run this one."
+        ) from None
 
 
 def _as_folder(name: str) -> Path | None:
@@ -84,7 +97,7 @@ def _commit(name: str) -> str:
         config = cached if isinstance(cached, str) else hf_hub_download(name, _CONFIG)
     except Exception as error:  # the hub's own, its HTTP client's, or the file system's
         answer = getattr(error.__cause__ or error, "response", None)
-        cause = _first_sentence(error) if answer is None else f"HTTP {answer.status_code}"
+        cause = first_sentence(error) if answer is None else f"HTTP {answer.status_code}"
         raise InputError(
             f"the model `{name}` is not on this machine, and Hugging Face did not supply it "
             f"({cause}). Check the name and the network, or give a folder that holds the model."
@@ -97,7 +110,7 @@ def _require(package: str) -> None:
         raise InputError(f"Pretrained models need transformers, which is missing. {_INSTALL}")
 
 
-def _first_sentence(error: Exception) -> str:
+def first_sentence(error: Exception) -> str:
     return " ".join(str(error).split()).split(". ")[0].rstrip(".") or type(error).__name__
 
 

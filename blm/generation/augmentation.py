@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from blm.embedding.pretrained import load_pretrained
+from blm.embedding.pretrained import load_pretrained, trial_run
 from blm.generation.lexicon import Item, Lexicon
 from blm.generation.rules import ABSENT, SINGULAR
 from blm.generation.sentences import Shape, sentence
@@ -36,6 +36,8 @@ def substitutions(
     tokenizer, model = load_pretrained(fill_mask, fill_mask=True)
     if not tokenizer.mask_token:
         raise InputError(f"{fill_mask} has no mask token. Name a fill-mask model.")
+    with trial_run(fill_mask):
+        model(**tokenizer([f"a a {tokenizer.mask_token} a a"], return_tensors="pt"))
     tokens = _tokens(tokenizer, lexicon.genders)
     gaps, masked = [], []
     for wording in wordings:

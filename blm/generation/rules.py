@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from blm.generation.data_file import Schema, Text, load
-from blm.matrices import CONTEXT_LENGTH
+from blm.matrices import RELEASED_LENGTH
 
 SINGULAR, PLURAL, ABSENT = "s", "p", "-"
 _LETTERS = {"singular": SINGULAR, "plural": PLURAL, "absent": ABSENT}
@@ -43,7 +43,7 @@ class Progression(Schema):
     @model_validator(mode="after")
     def _the_context_decides(self) -> Self:
         runs = self.runs()
-        if len({run[:CONTEXT_LENGTH] for run in runs}) < len(runs):
+        if len({run[:RELEASED_LENGTH] for run in runs}) < len(runs):
             raise ValueError(
                 "two cycles differ only in the eighth sentence, so one context would have two "
                 "correct answers. Change a cycle, or `every`."
@@ -52,7 +52,7 @@ class Progression(Schema):
 
     def runs(self) -> list[tuple[str, ...]]:
         """Each different way through the eight sentences."""
-        steps = [at // self.every for at in range(CONTEXT_LENGTH + 1)]
+        steps = [at // self.every for at in range(RELEASED_LENGTH + 1)]
         runs = (
             tuple(_LETTERS[cycle[step % len(cycle)]] for step in steps) for cycle in self.cycles
         )

@@ -19,15 +19,16 @@ _MOST_DRAWN = 8
 def blm_sections(runs: pd.DataFrame, files: Callable[[str], Path]) -> list[Section]:
     conditions = conditions_of(runs)
     if not conditions:
-        text = "No kept run has `accuracy`, `beta` and `z`, so there is nothing to show."
+        text = "No kept run has `accuracy` (and, if a VIB, `beta` and `z`), so nothing is shown."
         return [Section("The model beside the baselines", text)]
     drawn = conditions[:_MOST_DRAWN]
+    vibs, drawn_vibs = ([c for c in some if c.is_vib] for some in (conditions, drawn))
     sections = [
         beside_baselines(conditions),
-        heat_maps(conditions, drawn),
+        *([heat_maps(vibs, drawn_vibs)] if drawn_vibs else []),
         by_clause(conditions, drawn),
         *(figure_6(condition, files) for condition in drawn),
-        figure_7(drawn, files),
+        *([figure_7(drawn_vibs, files)] if drawn_vibs else []),
     ]
     if len(drawn) < len(conditions):
         text = (

@@ -18,6 +18,15 @@ from blm.trial_files import ABLATION
 _TITLE = "Figure 7. Ablation of each latent unit"
 _PAPER_Z = 5
 _MOST_UNITS = 10
+_RULES = (
+    " R1: the subject and the verb change number at every sentence. R2: the second attractor "
+    "comes, goes or changes at the half. R3: the first attractor changes number every two "
+    "sentences. R4: the second attractor keeps its number within a half."
+)
+_COUNTING = (
+    " An answer counts for each rule that it breaks. A dash means that none is known to break the "
+    "rule, as with R4 in the type I files, and with any rule under other sets of labels."
+)
 
 
 class _Ablation(NamedTuple):
@@ -36,20 +45,16 @@ def figure_7(conditions: Sequence[Condition], files: Callable[[str], Path]) -> S
         _draw(axes, ablation)
     grid[-1].set_xlabel("Unit set to 0")
     add_legend(figure, grid, 5)
-    return Section(
-        _TITLE,
-        "If a unit held one rule, the errors that break this rule would grow without it, and no "
-        "others. R1: the subject and the verb change number at every sentence. R2: the second "
-        "attractor comes, goes or changes at the half. R3: the first attractor changes number "
-        "every two sentences. R4: the second attractor keeps its number within a half.",
-        pd.DataFrame([row for name, each in found.items() for row in _rows(name, each)]),
-        figure,
-        caption="Changes in points on the test set. Units mean different things in different "
-        f"runs, so each setting shows one run: that with the best validation accuracy at the z "
-        f"nearest the paper’s {_PAPER_Z}, and its {_MOST_UNITS} units of highest KL at most. An "
-        "answer counts for each rule that it breaks. A dash means that none is known to break the "
-        "rule, as with R4 in the type I files, and with any rule under other sets of labels.",
+    text = "If a unit held one rule, only the errors that break this rule would grow without it."
+    caption = (
+        "Changes in points on the test set. Units mean different things in different runs, so "
+        "each setting shows one run: that with the best validation accuracy at the z nearest the "
+        f"paper’s {_PAPER_Z}, and its {_MOST_UNITS} units of highest KL at most."
     )
+    table = pd.DataFrame([row for name, each in found.items() for row in _rows(name, each)])
+    if any(by_rule(each.changes) for each in found.values()):
+        return Section(_TITLE, text + _RULES, table, figure, caption=caption + _COUNTING)
+    return Section(_TITLE, text, table.drop(columns=[*RULES]), figure, caption=caption)
 
 
 def _best_run(condition: Condition, files: Callable[[str], Path]) -> _Ablation | None:

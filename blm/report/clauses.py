@@ -29,13 +29,19 @@ def by_clause(conditions: Sequence[Condition], drawn: Sequence[Condition]) -> Se
         }
         for condition in conditions
     }
-    rows["The paper’s best"] = dict.fromkeys(clauses, "") | {"all": f"{100 * PAPER_ACCURACY:.1f}"}
+    text, caption = "", "Test accuracy in percent, as mean ± sd over runs."
+    if any(condition.is_agreement for condition in conditions):
+        best = {"all": f"{100 * PAPER_ACCURACY:.1f}"}
+        rows["The paper’s best"] = dict.fromkeys(clauses, "") | best
+        text = "The paper finds main clauses hardest, and gives no figure for each type."
+    if any(condition.is_vib for condition in conditions):
+        caption += " The VIB is at each setting’s best β and z."
     return Section(
         _TITLE,
-        "The paper finds main clauses hardest, and gives no figure for each type.",
+        text,
         pd.DataFrame.from_dict(rows, orient="index"),
         _figure(drawn, clauses),
-        caption="Test accuracy in percent, as mean ± sd over runs at each setting’s best β and z.",
+        caption=caption,
     )
 
 
@@ -52,8 +58,9 @@ def _figure(conditions: Sequence[Condition], clauses: list[str]) -> Figure:
             error_kw={"linewidth": 1},
             label=literal(clause),
         )
-    label = f"The paper’s {PAPER_ACCURACY:.1%}"
-    axes.axhline(100 * PAPER_ACCURACY, color="black", linestyle="--", linewidth=1, label=label)
+    if (own := places[[condition.is_agreement for condition in conditions]]).size:
+        best, label = np.full(own.size, 100 * PAPER_ACCURACY), f"The paper’s {PAPER_ACCURACY:.1%}"
+        axes.hlines(best, own - 0.5, own + 0.5, "black", "--", label=label, linewidth=1)
     chances = [100 * finite_numbers(condition.runs, "chance").mean() for condition in conditions]
     axes.hlines(chances, places - 0.5, places + 0.5, "black", ":", label="Chance", linewidth=1)
     axes.set_xticks(places, [literal(textwrap.fill(c.name, 17)) for c in conditions], fontsize=8)

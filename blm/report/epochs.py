@@ -19,16 +19,18 @@ _MOST_RUNS = 20  # of a cell, since each run's files may be a download
 
 def figure_6(condition: Condition, files: Callable[[str], Path]) -> Section:
     title = f"Figure 6. Accuracy and errors by epoch: {condition.name}"
-    curves = {cell: _curves(runs, files) for cell, runs in condition.cells.items()}
+    cells, betas, sizes = condition.cells, condition.levels("beta"), condition.levels("z")
+    if not condition.is_vib:
+        cells, betas, sizes = {("", ""): condition.runs}, [""], [""]
+    curves = {cell: _curves(runs, files) for cell, runs in cells.items()}
     if not any(curves.values()):
         return Section(title, "This needs the runs’ own files, which a table does not have.")
-    betas, sizes = condition.levels("beta"), condition.levels("z")
     width = min(max(6.3 / len(sizes), 1.6), 4.4)
     figure, grid = panels(len(betas), len(sizes), width, 1.45 if len(betas) > 1 else 2.2)
     for axes, (beta, z) in zip(grid, product(betas, sizes), strict=True):
-        entitle(axes, f"β = {beta}, z = {z}", 40)
+        entitle(axes, f"β = {beta}, z = {z}" if condition.is_vib else "", 40)
         if runs := curves.get((beta, z)):
-            _draw(axes, runs, finite_numbers(condition.cells[beta, z], "chance").mean())
+            _draw(axes, runs, finite_numbers(cells[beta, z], "chance").mean())
         axes.set(xlabel="Epoch", ylabel="Test set, %", ylim=(-2, 102), yticks=[0, 50, 100])
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
         axes.label_outer()

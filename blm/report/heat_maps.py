@@ -29,10 +29,12 @@ def heat_maps(conditions: Sequence[Condition], drawn: Sequence[Condition]) -> Se
         for (beta, z), runs in condition.cells.items()
     ]
     table = pd.DataFrame(rows)
+    text = "β is the price of information in the latent, and z is the number of its units."
+    if any(condition.is_agreement for condition in conditions):
+        text += f" The paper finds {PAPER_ACCURACY:.1%} at best, with β = 1 and its smallest z."
     return Section(
         "Heat maps of accuracy",
-        "β is the price of information in the latent, and z is the number of its units. The paper "
-        f"finds {PAPER_ACCURACY:.1%} at best, with β = 1 and its smallest z.",
+        text,
         table if len(conditions) > 1 else table.drop(columns="Setting"),
         _figure(drawn),
         caption="Test accuracy in percent, as mean ± sd over the runs of a cell. A unit is active "

@@ -1,1 +1,1 @@
-"""The variational information bottleneck: model, losses, training and measures."""
+"""The variational information bottleneck and its rivals: models, losses, training, measures."""

@@ -19,7 +19,7 @@ _CHUNK = 4096
 
 
 class Batch(NamedTuple):
-    context: Tensor  # [batch, 7, width]
+    context: Tensor  # [batch, sentences, width]
     answers: Tensor  # [batch, answers, width]
     offered: Tensor  # [batch, answers]: False where a matrix has fewer
     correct: Tensor  # [batch]
@@ -28,12 +28,13 @@ class Batch(NamedTuple):
 class Matrices:
     def __init__(self, params: Params, folder: Path, device: str) -> None:
         self.task = task = prepared.read_task(folder, params)
-        table = prepared.read_table(folder, params.encoder)
+        table = prepared.read_table(folder, params)
         train = self.part(prepared.TRAIN)
         _standardise(
             table, np.append(task.context[train], task.answers[train, task.correct[train]])
         )
         self.width: int = table.shape[1]
+        self.sentences: int = task.context.shape[1]
         self._table = torch.from_numpy(table).to(device)
         self._centre = params.centre
 

@@ -1,10 +1,11 @@
-"""Which answers a model chooses, from the mean of its latent."""
+"""Which answers a model chooses. The VIB does so from the mean of its latent."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import nn
 
 from blm.audit.ties import shares
 from blm.params import Params
@@ -48,23 +49,27 @@ class Evaluation:
     choices: Choices
     loss: float
     kl: list[float]
-    """For each latent unit."""
+    """For each latent unit, of which other models have none."""
 
 
 @torch.no_grad()
 def evaluate(
-    model: Vib, matrices: Matrices, part: int, params: Params, ablated: int | None = None
+    model: nn.Module, matrices: Matrices, part: int, params: Params, ablated: int | None = None
 ) -> Evaluation:
     """`ablated` is a latent unit to set to 0, as for the paper's Figure 7."""
+    model.eval()
     rows = matrices.part(part)
     scores, kls, loss = [], [], 0.0
     for batch in matrices.batches(rows, _BATCH):
-        mean, log_variance = model.encode(batch.context)
-        kls.append(kl_divergence(mean, log_variance))
-        if ablated is not None:
-            mean[:, ablated] = 0
-        output = model.decoder(mean)
+        if type(model) is Vib:
+            mean, log_variance = model.encode(batch.context)
+            kls.append(kl_divergence(mean, log_variance))
+            if ablated is not None:
+                mean[:, ablated] = 0
+            output = model.decoder(mean)
+        else:
+            output = model(batch.context)
         loss += answer_loss(output, batch, params).item() * len(output) / len(rows)
         scores.append(closeness(output, batch.answers, params).where(batch.offered, -torch.inf))
     choices = Choices(matrices.task, rows, shares(torch.cat(scores).cpu().numpy()))
-    return Evaluation(choices, loss, torch.cat(kls).mean(0).tolist())
+    return Evaluation(choices, loss, torch.cat(kls).mean(0).tolist() if kls else [])

@@ -5,42 +5,46 @@ import zipfile
 from pathlib import Path
 
 import torch
+from torch import nn
 
-from blm.matrices import CONTEXT_LENGTH
 from blm.params import Params
 from blm.prepared import TEST, read_audit
 from blm.trial_files import ABLATION, WEIGHTS
 from blm.vib.batches import Matrices
-from blm.vib.evaluation import evaluate
-from blm.vib.model import Vib
+from blm.vib.choice import build_model
+from blm.vib.evaluation import Evaluation, evaluate
 from sweep.study import InputError, Trial
 
 _ACTIVE_NATS = 0.05
 
 
-def measure_vib(params: Params, trial: Trial) -> dict[str, float]:
+def measure_model(params: Params, trial: Trial) -> dict[str, float]:
     matrices = Matrices(params, trial.prepared, trial.device)
-    model = Vib(matrices.width, CONTEXT_LENGTH, params.z).to(trial.device)
+    model = build_model(params, matrices.width, matrices.sentences).to(trial.device)
     load_weights(model, trial.dir / WEIGHTS)
     whole = evaluate(model, matrices, TEST, params)
+    results = whole.choices.rates() | whole.choices.by_clause()
+    if whole.kl:
+        ablated = [evaluate(model, matrices, TEST, params, unit) for unit in range(len(whole.kl))]
+        results |= _latent_measures(whole, ablated, trial.dir)
+    return results | read_audit(trial.prepared, params)
+
+
+def _latent_measures(
+    whole: Evaluation, ablated: list[Evaluation], folder: Path
+) -> dict[str, float]:
     rates = whole.choices.rates()
-    changes = []
-    for unit in range(params.z):
-        ablated = evaluate(model, matrices, TEST, params, unit).choices.rates()
-        changes.append({name: ablated[name] - rate for name, rate in rates.items()})
-    (trial.dir / ABLATION).write_text(json.dumps(changes), encoding="ascii")
+    changes = [{n: rate - rates[n] for n, rate in each.choices.rates().items()} for each in ablated]
+    (folder / ABLATION).write_text(json.dumps(changes), encoding="ascii")
     return {
-        **rates,
-        **whole.choices.by_clause(),
         "kl": sum(whole.kl),
         "active_units": sum(kl > _ACTIVE_NATS for kl in whole.kl),
         **{f"kl_{unit}": kl for unit, kl in enumerate(whole.kl, 1)},
         **{f"ablation_{unit}": change["accuracy"] for unit, change in enumerate(changes, 1)},
-        **read_audit(trial.prepared, params),
     }
 
 
-def load_weights(model: Vib, path: Path) -> None:
+def load_weights(model: nn.Module, path: Path) -> None:
     try:
         with zipfile.ZipFile(path) as archive:
             if archive.testzip():  # torch writes checksums, but does not check them

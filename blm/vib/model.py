@@ -1,4 +1,4 @@
-"""The paper's variational information bottleneck (its Figure 5 and footnotes 5 and 6)."""
+"""The paper's bottleneck (its Figure 5 and footnotes 5 and 6), and a baseline without one."""
 
 from itertools import pairwise
 
@@ -18,21 +18,20 @@ class Vib(nn.Module):
 
     def __init__(self, width: int, sentences: int, z: int) -> None:
         super().__init__()
-        self.encoder = nn.Sequential(
-            *_layers(width, *[CHANNELS] * 4),  # [batch, sentences, CHANNELS]
-            nn.Flatten(),
-            *_layers(sentences * CHANNELS, *[HIDDEN] * 3),
-            nn.Linear(HIDDEN, 2 * z),
-        )
-        self.decoder = nn.Sequential(
-            *_layers(z, *[HIDDEN] * 3, *[CHANNELS] * 3),
-            nn.Linear(CHANNELS, width),
-        )
+        self.encoder = nn.Sequential(*_encoder(width, sentences), nn.Linear(HIDDEN, 2 * z))
+        self.decoder = nn.Sequential(*_decoder(z, width))
 
     def encode(self, context: Tensor) -> tuple[Tensor, Tensor]:
         """[batch, sentences, width] to the latent's mean and log-variance, each [batch, z]."""
         mean, log_variance = self.encoder(context).chunk(2, dim=1)
         return mean, log_variance
+
+
+class FeedForward(nn.Sequential):
+    """The VIB's layers with no latent between them, so with no narrowing, noise or KL term."""
+
+    def __init__(self, width: int, sentences: int) -> None:
+        super().__init__(*_encoder(width, sentences), *_decoder(HIDDEN, width))
 
 
 def sample(mean: Tensor, log_variance: Tensor, noise: Tensor) -> Tensor:
@@ -42,6 +41,15 @@ def sample(mean: Tensor, log_variance: Tensor, noise: Tensor) -> Tensor:
 def kl_divergence(mean: Tensor, log_variance: Tensor) -> Tensor:
     """[batch, z]: of each unit from the standard normal, in nats."""
     return (mean.square() + log_variance.exp() - log_variance - 1) / 2
+
+
+def _encoder(width: int, sentences: int) -> list[nn.Module]:
+    each_sentence = _layers(width, *[CHANNELS] * 4)  # [batch, sentences, CHANNELS]
+    return [*each_sentence, nn.Flatten(), *_layers(sentences * CHANNELS, *[HIDDEN] * 3)]
+
+
+def _decoder(inputs: int, width: int) -> list[nn.Module]:
+    return [*_layers(inputs, *[HIDDEN] * 3, *[CHANNELS] * 3), nn.Linear(CHANNELS, width)]
 
 
 def _layers(*sizes: int) -> list[nn.Module]:

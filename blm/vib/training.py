@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from blm.matrices import CONTEXT_LENGTH
 from blm.params import Params
 from blm.prepared import TEST, TRAIN, VALIDATION
 from blm.trial_files import EPOCHS, WEIGHTS
 from blm.vib.batches import Matrices
+from blm.vib.choice import build_model
 from blm.vib.evaluation import evaluate
 from blm.vib.losses import answer_loss, objective
 from blm.vib.model import Vib, kl_divergence, sample
@@ -28,7 +28,7 @@ class Progress:
     best_loss: float = math.inf
     best_weights: dict[str, Tensor] = field(default_factory=dict)
 
-    def consider(self, accuracy: float, loss: float, model: Vib) -> None:
+    def consider(self, accuracy: float, loss: float, model: nn.Module) -> None:
         """Accuracy often stays at 100%, so the loss settles ties."""
         if (accuracy, -loss) > (self.best_accuracy, -self.best_loss):
             self.best_epoch, self.best_accuracy, self.best_loss = (
@@ -39,11 +39,12 @@ class Progress:
             self.best_weights = {n: w.to("cpu", copy=True) for n, w in model.state_dict().items()}
 
 
-def train_vib(params: Params, trial: Trial) -> dict[str, float]:
+def train_model(params: Params, trial: Trial) -> dict[str, float]:
     matrices = Matrices(params, trial.prepared, trial.device)
     torch.manual_seed(trial.seed)
-    model = Vib(matrices.width, CONTEXT_LENGTH, params.z).to(trial.device)
-    optimiser = torch.optim.Adam(model.parameters(), params.lr, fused=True)
+    model = build_model(params, matrices.width, matrices.sentences).to(trial.device)
+    is_dense = all(weight.is_contiguous() for weight in model.parameters())  # as fusing needs
+    optimiser = torch.optim.Adam(model.parameters(), params.lr, fused=is_dense)
     progress = Progress()
     if state := trial.restore():
         model.load_state_dict(state["weights"])
@@ -60,8 +61,8 @@ def train_vib(params: Params, trial: Trial) -> dict[str, float]:
         accuracy = validation.choices.rates()["accuracy"]
         progress.test_rates.append(evaluate(model, matrices, TEST, params).choices.rates())
         progress.consider(accuracy, validation.loss, model)
-        curves = {"validation_accuracy": accuracy, "validation_kl": sum(validation.kl)}
-        trial.log(epoch, curves | {"train_objective": train_objective})
+        curves = {"validation_accuracy": accuracy, "train_objective": train_objective}
+        trial.log(epoch, curves | ({"validation_kl": sum(validation.kl)} if validation.kl else {}))
         if epoch % params.save_every == 0 or epoch == params.epochs:
             weights, adam = model.state_dict(), optimiser.state_dict()
             trial.save({"weights": weights, "adam": adam, "progress": vars(progress)})
@@ -72,7 +73,7 @@ def train_vib(params: Params, trial: Trial) -> dict[str, float]:
 
 
 def train_epoch(
-    model: Vib,
+    model: nn.Module,
     optimiser: torch.optim.Optimizer,
     matrices: Matrices,
     params: Params,
@@ -80,12 +81,19 @@ def train_epoch(
 ) -> float:
     """One pass in random order. Returns the mean of the batches' objectives."""
     rows, size, totals = rng.permutation(matrices.part(TRAIN)), params.batch_size, []
+    if ":" in params.model and len(rows) > size and len(rows) % size == 1:
+        rows = rows[:-1]  # BatchNorm cannot train on a last batch of one.
     noises = matrices.tensor(rng.standard_normal((len(rows), params.z), np.float32))
+    torch.manual_seed(rng.integers(2**31))  # for dropout in a user's model
+    model.train()
     for batch, noise in zip(matrices.batches(rows, size), torch.split(noises, size), strict=True):
-        mean, log_variance = model.encode(batch.context)
-        loss = answer_loss(model.decoder(sample(mean, log_variance, noise)), batch, params)
-        kl = kl_divergence(mean, log_variance).sum(1).mean()
-        total = objective(loss, kl, matrices.width, params.beta)
+        if type(model) is Vib:
+            mean, log_variance = model.encode(batch.context)
+            loss = answer_loss(model.decoder(sample(mean, log_variance, noise)), batch, params)
+            kl = kl_divergence(mean, log_variance).sum(1).mean()
+            total = objective(loss, kl, matrices.width, params.beta)
+        else:
+            total = answer_loss(model(batch.context), batch, params)
         optimiser.zero_grad()
         torch.autograd.backward(total)
         optimiser.step()

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 import torch
 
-from blm.embedding import embed
+from blm.embedding import embed, embed_each_way
 from blm.embedding.encoder import Encoder
+from blm.params import Readout
 from sweep.study import InputError
 from tests.blm.tiny import save_tiny_bert, save_tiny_camembert, save_tiny_flaubert
 from tests.conftest import lacking
@@ -54,6 +55,44 @@ def test_a_vector_is_the_mean_of_the_last_layer_over_words(tmp_path, save, text)
     vectors = embed(SENTENCES, folder)
     np.testing.assert_allclose(vectors, one_by_one(folder, SENTENCES), atol=1e-5)
     assert len(np.unique(vectors, axis=0)) == len(SENTENCES)
+
+
+def test_layers_and_poolings_share_one_pass_and_are_cached_apart(tmp_path, pooled):
+    from transformers import AutoModel, AutoTokenizer
+
+    folder = str(save_tiny_bert(tmp_path / "model", SENTENCES, layers=2))
+    model = AutoModel.from_pretrained(folder).eval().requires_grad_(False)
+    tokens = AutoTokenizer.from_pretrained(folder)(SENTENCES[0], return_tensors="pt")
+    bottom = model.embeddings(tokens["input_ids"])
+    middle, top = model.encoder.layer[0](bottom), model(**tokens)[0]
+    middle = middle[0] if isinstance(middle, tuple) else middle
+    expected = {
+        Readout(0, "mean"): bottom[0, 1:-1].mean(0),
+        Readout(1, "first"): middle[0, 0],
+        Readout(-2, "mean"): middle[0, 1:-1].mean(0),
+        Readout(2, "mean"): top[0, 1:-1].mean(0),
+        Readout(-1, "first"): top[0, 0],
+    }
+    embed(SENTENCES[:1], folder)
+    for _ in ("computed", "cached"):
+        for readout, table in embed_each_way(SENTENCES[:1], folder, [*expected]).items():
+            np.testing.assert_allclose(table[0], expected[readout], atol=1e-5)
+        assert pooled == [1, 1]
+
+
+@pytest.mark.parametrize("layer", [2, -3])
+def test_a_layer_out_of_range_is_refused_before_any_is_embedded(tiny_encoder, pooled, layer):
+    with pytest.raises(
+        InputError, match=rf"no layer {layer}\. Choose from 0 \(the embeddings\) to 1"
+    ):
+        embed_each_way(SENTENCES, tiny_encoder, [Readout(1), Readout(layer)])
+    assert not pooled
+
+
+def test_an_encoder_that_cannot_run_is_blamed_and_not_the_sentence(tiny_encoder, monkeypatch):
+    monkeypatch.setattr("transformers.BertModel.forward", lambda *_, **__: {}["cache"])
+    with pytest.raises(InputError, match=r"forward pass fails even on a few words \(KeyError"):
+        embed(SENTENCES, tiny_encoder)
 
 
 def test_a_real_encoder_is_had_by_name_and_puts_a_paraphrase_nearest():

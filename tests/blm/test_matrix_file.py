@@ -95,16 +95,21 @@ def test_a_bad_row_is_refused_with_its_file_and_line(saved, change, problem):
         read_matrices(saved(ROW, ROW | change))
 
 
-@pytest.mark.parametrize("column", list(ROW)[1:])
+@pytest.mark.parametrize("column", [name for name in ROW if name not in ("ID", "Sent_7")])
 def test_a_missing_column_is_named(saved, column):
     with pytest.raises(InputError, match=f"m.csv, line 1: the header has no column `{column}`"):
         read_matrices(saved({name: text for name, text in ROW.items() if name != column}))
 
 
-@pytest.mark.parametrize("column", ["Sent_8", "Sent_0", "Answer_0"])
+@pytest.mark.parametrize("column", ["Sent_0", "Answer_0"])
 def test_a_sentence_beyond_the_numbering_is_not_dropped_silently(saved, column):
     with pytest.raises(InputError, match=f"the header has `{column}`"):
         read_matrices(saved(ROW | {column: "deux"}))
+
+
+def test_a_context_that_ends_in_its_answer_is_reported(saved, capsys):
+    read_matrices(saved(ROW | {"Sent_8": "deux"}))
+    assert "sent_8 is the correct answer in every row" in capsys.readouterr().err.lower()
 
 
 def test_a_header_alone_is_refused(saved):

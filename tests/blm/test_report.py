@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.text import Text
 
 from blm.report import beside_baselines, by_clause, conditions_of, figure_6, figure_7, heat_maps
 from blm.report.rates import by_rule, error_types
@@ -26,6 +27,7 @@ def runs():
             | {"validation_accuracy": 0.5 + 0.1 * draw + 0.2 * ((beta, z) == (1, 5))}
             | {"accuracy_relative": accuracy + 0.1, "accuracy_main": accuracy - 0.1}
             | {"chance": 1 / 6, "blind_edit_distance": 1 if answers == "released" else 1 / 6}
+            | {"error_agreement_error": 1 - accuracy}
             | {f"kl_{unit}": unit / 10 for unit in range(1, z + 1)}
         )
     return pd.DataFrame(rows)
@@ -58,7 +60,7 @@ def test_the_baselines_stand_beside_the_cell_that_validation_chooses(runs):
     assert found.table["released answers"].to_dict() == {
         "VIB, at its best β and z": "81.0 ± 1.4",
         "Those β and z": "1, 5",
-        "VIB, all runs": "66.0 ± 24.5",
+        "The model, all runs": "66.0 ± 24.5",
         "The paper’s best": "84.2",
         "Chance": "16.7",
         "No context: the answer fewest edits from the others": "100.0",
@@ -96,7 +98,13 @@ def test_figure_7_counts_errors_for_each_rule_that_they_break(runs, files):
 
 
 @pytest.mark.parametrize(
-    "labels", [["N1_alter", "N2_alter", "agreement_error_V"], ["R1", "R1+R5", "R5"]]
+    "labels",
+    [
+        ["N1_alter", "N2_alter", "agreement_error_V"],
+        ["R1", "R1+R5", "R5"],
+        ["R1", "R2"],
+        ["coordination"],
+    ],
 )
 def test_another_set_of_labels_is_drawn_whole_and_claims_none_of_the_papers_rules(labels):
     # In the later releases, N1_alter changes the first attractor, so it breaks R3 and not R1.
@@ -125,5 +133,67 @@ def test_one_run_with_a_formula_for_a_name_and_no_files_still_draws(runs, tmp_pa
         each.figure.draw_without_rendering()
 
 
+def words_of(sections):
+    texts = [f"{each.text} {each.caption}" for each in sections]
+    texts += [each.table.to_string() for each in sections if each.table is not None]
+    figures = [each.figure for each in sections if each.figure]
+    return " ".join(texts + [text.get_text() for f in figures for text in f.findobj(Text)])
+
+
+@pytest.mark.parametrize(("label", "shown"), [("agreement_error", True), ("passive", False)])
+def test_the_papers_figure_and_rules_stand_only_beside_agreement(runs, tmp_path, label, shown):
+    rates = {"accuracy": 0.6, f"error_{label}": 0.4}
+    for name in ("epochs.json", "ablation.json"):
+        (tmp_path / name).write_text(json.dumps([rates]))
+    words = words_of(report(runs[:1].assign(**rates), lambda trial: tmp_path))
+    assert [each in words for each in ("84.2", "R1", "R4", "main clauses")] == [shown] * 4
+
+
+def test_among_other_data_only_agreement_gets_the_papers_figure(runs):
+    own = runs[:2].assign(data=["blm-agr", "verbs.csv"], error_passive=[None, 0.2])
+    conditions = conditions_of(own.assign(error_agreement_error=[0.4, None]))
+    assert beside_baselines(conditions).table.loc["The paper’s best"].tolist() == ["84.2", ""]
+    lines = {c.get_label(): c for c in by_clause(conditions, conditions).figure.axes[0].collections}
+    assert [line[:, 0].tolist() for line in lines["The paper’s 84.2%"].get_segments()] == [
+        [-0.5, 0.5]
+    ]
+
+
+def test_another_model_has_nothing_of_the_latent_though_it_records_beta_and_z(runs, files):
+    sections = report(runs[:2].assign(model="feed-forward"), files)
+    assert [each.title[:8] for each in sections] == ["The mode", "Accuracy", "Figure 6"]
+    assert sections[0].table.iloc[0, 0] == "70.0 ± 14.1"
+    assert not [word for word in ("β", "VIB", "KL") if word in words_of(sections)]
+
+
+def test_in_a_mixed_sweep_the_latent_is_shown_for_the_vib_alone(runs, files):
+    mixed = runs[:4].assign(
+        model=[None, "vib", "own.py:Net", "own.py:Net"], layer=[None, -1, -1, -1]
+    )
+    beside, maps, clauses, *_, ablation = report(mixed, files)
+    assert beside.table.iloc[:3].to_dict("list") == {
+        "vib": ["80.0", "1, 5", "70.0 ± 14.1"],
+        "own.py:Net": ["", "", "60.0 ± 42.4"],
+    }
+    assert clauses.table["all"].tolist() == ["80.0", "60.0 ± 42.4", "84.2"]
+    assert maps.table["Accuracy, %"].tolist() == ["60.0", "80.0"]
+    assert set(ablation.table["Setting"]) == {"vib"}
+
+
+def test_the_winners_of_two_splits_do_not_compete(runs):
+    conditions = conditions_of(runs[:2].assign(stage="confirm", split_seed=[0, 1]))
+    assert [each.name for each in conditions] == ["split_seed = 0", "split_seed = 1"]
+
+
 def test_no_runs_give_one_sentence(runs, files):
     assert [each.text[:11] for each in report(runs[:0], files)] == ["No kept run"]
+
+
+def test_each_of_many_layers_is_its_own_condition(runs):
+    layers = runs.iloc[[0] * 13].assign(layer=range(13), draw=0)
+    assert [each.name for each in conditions_of(layers)] == [f"layer = {n}" for n in range(13)]
+
+
+def test_runs_without_errors_are_not_taken_for_agreement(runs):
+    trimmed = runs.drop(columns=runs.filter(regex="^error_").columns)
+    assert {each.is_agreement for each in conditions_of(trimmed)} == {False}

@@ -114,12 +114,21 @@ def test_a_trial_does_not_depend_on_the_rest_of_its_plan(small, tmp_path):
 
 def test_rows_of_the_table_are_the_matrices_sentences(small, french, tmp_path):
     folder = trial_for(small, tmp_path).prepared
-    task, table = prepared.read_task(folder, small), prepared.read_table(folder, small.encoder)
+    task, table = prepared.read_task(folder, small), prepared.read_table(folder, small)
     parts = make_parts(french, small)
     assert len(table) == len(distinct_sentences(m for part in parts for m in part))
     last = parts[prepared.TEST][-1]
     rows = [*task.context[-1], task.answers[-1, task.correct[-1]]]
     np.testing.assert_array_equal(table[rows], embed([*last.context, last.answer], small.encoder))
+
+
+def test_each_layer_and_pooling_has_its_own_vectors_and_audit(small, tmp_path, capsys):
+    blank = small.model_copy(update={"layer": 0, "pooling": "first"})  # always that of [CLS]
+    trial = trial_for(blank, tmp_path, [small])
+    assert capsys.readouterr().err.count("gives every sentence the same vector") == 1
+    results = results_of(blank, trial)
+    assert (results["accuracy"], results["analogy_vectors"]) == pytest.approx((1 / 6, 1 / 6))
+    assert prepared.read_audit(trial.prepared, small)["analogy_vectors"] > 0.5
 
 
 def test_vectors_are_standardised_by_the_training_set_alone(small, tmp_path):

@@ -18,6 +18,8 @@ def test_a_missing_model_is_refused_before_any_trial(lab):  # noqa: F811
     assert not list(lab.home.glob("sweeps/*/trials/*"))
 
 
-@pytest.mark.parametrize(("name", "trials"), [("demo", 16), ("grid", 81), ("paper", 108)])
+@pytest.mark.parametrize(
+    ("name", "trials"), [("demo", 16), ("grid", 81), ("paper", 108), ("vib-vs-ff", 80)]
+)
 def test_a_bundled_sweep_plans_without_data_or_models(lab, name, trials):  # noqa: F811
     assert len(lab.json("plan", f"blm-{name}")) == trials

@@ -4,7 +4,7 @@ import json
 import re
 
 
-def save_tiny_bert(folder, sentences, width=32, seed=0):
+def save_tiny_bert(folder, sentences, width=32, seed=0, layers=1):
     import torch
     from transformers import BertConfig, BertModel, BertTokenizer
 
@@ -13,7 +13,9 @@ def save_tiny_bert(folder, sentences, width=32, seed=0):
     vocabulary = {token: at for at, token in enumerate(tokens)}
     BertTokenizer(vocabulary, do_lower_case=False).save_pretrained(folder)
     sizes = {"hidden_size": width, "intermediate_size": width, "max_position_embeddings": 64}
-    config = BertConfig(vocab_size=len(tokens), num_hidden_layers=1, num_attention_heads=2, **sizes)
+    config = BertConfig(
+        vocab_size=len(tokens), num_hidden_layers=layers, num_attention_heads=2, **sizes
+    )
     torch.manual_seed(seed)
     BertModel(config).save_pretrained(folder)
     return folder

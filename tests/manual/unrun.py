@@ -101,7 +101,7 @@ UNRUN = [
     (r"pytest\b", "It runs these tests.", names_tests),
     (r"(python3? -m )?pip install", "It needs the network.", names_extras),
     (r"python -m benchmarks\.", "It takes minutes, on a quiet machine or a GPU.", is_benchmark),
-    (r"sweep \w+ (oc-vs-fa|blm-(grid|rules|paper))", "That sweep takes up to days.", parses),
+    (r"sweep \w+ (oc-vs-fa|blm-(grid|rules|paper|vib))", "That sweep takes up to days.", parses),
     (r"sweep ui\b", "It serves until stopped. tests/sweep drives it in a browser.", parses),
     (
         r"sweep --\w+-completion",

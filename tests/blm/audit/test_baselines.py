@@ -87,3 +87,8 @@ def test_overlap_counts_what_training_has_shown():
     assert overlap(train, test) == pytest.approx(
         {"overlap_answers": 2 / 3, "overlap_sentences": 9 / 11, "overlap_contexts": 1 / 3}
     )
+
+
+def test_the_first_answer_ties_with_its_copies():
+    for correct, share in enumerate([1 / 2, 0, 1 / 2]):
+        assert baselines([matrix("xyx", correct)])["blind_first"] == share

@@ -82,7 +82,7 @@ def test_the_model_sees_the_noun_masked_in_its_sentence(camembert, monkeypatch):
     french = load_lexicon("french")
     one_item = french.model_copy(update={"items": french.items[:1]})
     generate(one_item, clauses=["relative"], fill_mask=camembert, top_k=1)
-    assert seen == [
+    assert seen[1:] == [  # The first is a trial run.
         "La <mask> au directeur de l'usine dont la secrétaire parlait arrive demain .",
         "La lettre au <mask> de l'usine dont la secrétaire parlait arrive demain .",
         "La lettre au directeur de l'<mask> dont la secrétaire parlait arrive demain .",
@@ -93,3 +93,9 @@ def test_the_model_sees_the_noun_masked_in_its_sentence(camembert, monkeypatch):
 def test_too_few_substitutes_are_refused_and_not_passed_over(camembert):
     with pytest.raises(InputError, match="`lettre` has 7 possible substitutes, not 8"):
         generate("french", fill_mask=camembert, top_k=8)
+
+
+def test_a_model_that_cannot_run_is_refused_by_name(camembert, monkeypatch):
+    monkeypatch.setattr("transformers.CamembertForMaskedLM.forward", lambda *_, **__: {}["cache"])
+    with pytest.raises(InputError, match="loads, but its forward pass fails"):
+        generate(fill_mask=camembert)
