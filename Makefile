@@ -26,7 +26,7 @@ test: $(READY)
 	$(BIN)/pytest -m 'not slow' $(PYTEST_OPTIONS)
 
 test-slow: $(READY)
-	$(BIN)/pytest -m slow $(PYTEST_OPTIONS)
+	$(BIN)/pytest -m slow --no-loadscope-reorder $(PYTEST_OPTIONS)
 
 setup: $(READY)
 

@@ -8,6 +8,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Start the slow files with the longest, or one worker would run them alone at the end."""
+    longest = ("test_interruption.py", "test_faults.py", "test_game.py", "test_triton.py")
+    items.sort(key=lambda item: not (item.path.name in longest and item.get_closest_marker("slow")))
+
+
 def lacking(what):
     """Skip on a user's machine, but fail in CI, which must have everything."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
