@@ -130,6 +130,23 @@ def test_an_interrupted_search_goes_on_from_its_checkpoints_in_the_same_runs(lab
         assert lab.artifact(runs[row.trial], "steps.txt").read_text() == "0\n1\n2\n3\n"
 
 
+@pytest.mark.parametrize("lab", RELEASES[1:], ids=lambda release: release.name, indirect=True)
+@pytest.mark.parametrize("lost", ["mlflow.db", "sweeps"])
+def test_its_stopped_confirmed_and_extended_sweeps_keep_their_decisions(lab, lost):
+    (lab.home / lost).rename(lab.folder / "lost")
+    assert lab.json("status", "stopped")["stopped"] == {"reason": "better", "draws": 4}
+    runs, curves = sweep.runs("confirmed"), sweep.curves("confirmed")
+    assert runs[["stage", "x", "best/step", "best/loss"]].to_numpy().tolist() == [
+        ["search", 2, 3, 2],
+        ["search", 3, 3, 3],
+        *[["confirm", 2, 3, 2]] * 2,
+    ]
+    assert curves[curves["trial"] == runs["trial"][0]]["value"].tolist() == [5, 4, 3, 2]
+    if lost == "mlflow.db":
+        for name in ("stopped", "confirmed"):
+            assert "none to run" in lab.expect("run", f"{name}.yaml").stderr
+
+
 def schema_of(database):
     with closing(sqlite3.connect(database)) as connection:
         return connection.execute("SELECT version_num FROM alembic_version").fetchone()[0]
