@@ -24,6 +24,7 @@ def tables(folder: Path = RESULTS) -> list[str]:
         game.language_table(result),
         matrices.accuracy_table(*grids),
         matrices.claims_table(*grids),
+        matrices.bottleneck_table(read_table(folder / "blm-vib-vs-ff.csv")),
     ]
 
 

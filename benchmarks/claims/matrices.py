@@ -47,6 +47,19 @@ def _best(runs: pd.DataFrame, solvers: str) -> str:
     return f"{100 * runs.filter(regex=f'^{solvers}').mean().max():.0f}"
 
 
+def bottleneck_table(runs: pd.DataFrame) -> str:
+    """The confirming runs of `blm-vib-vs-ff`."""
+
+    def row(split: object, own: pd.DataFrame) -> list[object]:
+        models = [100 * accuracy for _, accuracy in own.groupby("model")["accuracy"]]
+        scores = [f"{each.mean():.1f} ± {each.std():.1f}" for each in models]
+        return [split, *scores, _best(own, "blind_"), _best(own, "analogy_")]
+
+    runs = runs[runs["stage"] == "confirm"]
+    rows = [*(row(*each) for each in runs.groupby("split_seed")), row("All", runs)]
+    return table(["Split", "Feed-forward", "VIB", "Without the context", "Without training"], rows)
+
+
 def claims_table(released: pd.DataFrame, balanced: pd.DataFrame) -> str:
     rows = [
         [first.text, len(first.differences), *first.cells(), *second.cells()]

@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 import yaml
+from scipy import stats
 
 from analysis import analyze, read_table
 from benchmarks.claims.__main__ import RESULTS, tables
@@ -15,6 +16,7 @@ MADE_BY = {
     "oc-vs-fa-small": ["oc-vs-fa-small"],
     "blm-grid": ["blm-grid"],
     "blm-grid-balanced": ["blm-grid", "--set=fixed.answers=balanced"],
+    "blm-vib-vs-ff": ["blm-vib-vs-ff"],
 }
 
 
@@ -41,10 +43,14 @@ def test_the_page_shows_the_tables_that_the_runs_give(made):
 
 
 def test_the_readme_counts_the_runs_and_the_verdicts(made):
-    _, arms, language, _, matrices = made
+    _, arms, language, _, matrices, _ = made
     game = column(arms, -1) + column(language, -1)
-    rows = zip(MADE_BY, [game, column(matrices, -3), column(matrices, -1)], strict=True)
-    for name, verdicts in rows:
+    rows = {
+        "oc-vs-fa-small": game,
+        "blm-grid": column(matrices, -3),
+        "blm-grid-balanced": column(matrices, -1),
+    }
+    for name, verdicts in rows.items():
         counts = [len(finished(name)), *(verdicts.count(verdict) for verdict in Verdict)]
         assert f"| {' | '.join(map(str, counts))} |\n" in text_of("README.md"), name
 
@@ -80,9 +86,24 @@ def test_the_prose_on_the_matrices_follows_from_their_runs():
     assert [phrase for phrase in phrases if phrase not in prose()] == []
 
 
+def test_the_prose_on_the_bottleneck_follows_from_its_runs():
+    runs = finished("blm-vib-vs-ff")
+    confirming = runs.query("stage == 'confirm'")
+    accuracy = confirming.pivot(index=["split_seed", "draw"], columns="model", values="accuracy")
+    differences = 100 * (accuracy["vib"] - accuracy["feed-forward"])
+    mean, (low, high) = differences.mean(), stats.ttest_1samp(differences, 0).confidence_interval()
+    betas = confirming.query("model == 'vib'").groupby("split_seed")["beta"].first()
+    phrases = [
+        f"{mean:.1f} [{low:.1f}, {high:.1f}] points".replace("-", "−"),
+        f"On {(betas == runs['beta'].min()).sum()} splits",
+    ]
+    assert [phrase for phrase in phrases if phrase not in prose()] == []
+
+
 @pytest.mark.parametrize("name", MADE_BY)
 def test_a_table_has_every_trial_of_its_bundled_sweep(lab, name):  # noqa: F811
     runs, planned = pd.read_csv(RESULTS / f"{name}.csv"), lab.json("plan", *MADE_BY[name])
+    runs = runs[runs["stage"] == "search"] if "stage" in runs else runs
     assert runs["trial"].tolist() == [trial["trial"] for trial in planned]
 
 
