@@ -15,7 +15,7 @@ from torch import Tensor
 from agents.cuda_graph import WARM_UP_STEPS
 from agents.data.datapoints import Datapoints
 from agents.data.events import FEATURES, ROLES, VALUES
-from agents.model.architectures import load_architecture
+from agents.model.choice import load_architecture
 from agents.model.game import Game
 from agents.model.messages import gumbel_noise
 from agents.params import Params

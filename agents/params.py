@@ -67,7 +67,7 @@ class Params:
             "three shares above 0 that add up to 1, such as [0.6, 0.1, 0.3]",
         )
         if is_own:  # Planning needs torch only then.
-            from agents.model.architectures import load_architecture
+            from agents.model.choice import load_architecture
 
             load_architecture(self.arch, self.width)
 

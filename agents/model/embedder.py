@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from agents.data.datapoints import Datapoints
 from agents.data.events import NOT_APPLICABLE, ROLES
-from agents.model.architectures import load_architecture
+from agents.model.choice import load_architecture
 from agents.model.layers import Linear
 from agents.params import Params
 

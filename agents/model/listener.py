@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from agents.data.datapoints import Datapoints
 from agents.data.events import ROLES
-from agents.model.architectures import load_architecture
+from agents.model.choice import load_architecture
 from agents.model.embedder import Embedder
 from agents.model.messages import Messages
 from agents.model.transformer import Decoder, Encoder, sinusoids
