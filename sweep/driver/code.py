@@ -104,9 +104,10 @@ class Code:
     """
 
     def __init__(self, snapshot: Snapshot, sweep: CheckedSweep, journal: Journal) -> None:
-        study, classes = sweep.study, sweep.class_files
+        study = sweep.study
+        own_files = {path.resolve() for path in study.files()}
         self.snapshot, self.scratch = snapshot, snapshot.folder.parent
-        self.files = {path.resolve() for path in study.files() | classes}
+        self.files = own_files | {path.resolve() for path in sweep.class_files}
         self._folder = study.folder.resolve()
         self._journal, self._began = journal, self.scratch.stat().st_mtime
         self._own = study.version()
@@ -120,11 +121,8 @@ class Code:
         self._kept: set[str] = set()
         self._named: dict[str, dict[str, list[str]]] = {}
         self._texts = [text for path in self.files for text in texts_of(path)]
-        self._own_names = {self._name(path.resolve()) for path in study.files()}
-        is_new = all(record.status != "finished" for record in journal.state.records.values())
-        if classes and is_new and _CLASSES not in self._first:
-            self._first[_CLASSES] = self._news[_CLASSES] = version_of(classes)
-        self._classes = {_CLASSES: found} if (found := self._first.pop(_CLASSES, None)) else {}
+        self._own_names = set(map(self._name, own_files))
+        self._classes = self._first_classes(sweep.class_files)
         for name in {*map(self._name, self.files), *self._first}:
             if (found := self._hash_at_start(name)) and name not in (
                 *self._own_names,
@@ -177,6 +175,14 @@ class Code:
                     path.suffix in (".py", *CONFIGURATION) or shell.is_shell_script(path)
                 )
                 self._announce(name, bool(is_frozen))
+
+    def _first_classes(self, files: set[Path]) -> dict[str, str]:
+        """The hash of the classes that the sweep named before any trial had finished."""
+        found = self._first.pop(_CLASSES, None)
+        is_new = all(each.status != "finished" for each in self._journal.state.records.values())
+        if files and is_new and not found:
+            found = self._news[_CLASSES] = version_of(files)
+        return {_CLASSES: found} if found else {}
 
     def _note_rewrite(self, name: str, when: str) -> bool:
         """Whether trials seem to write a frozen file. Once, it may have been the user's edit."""
