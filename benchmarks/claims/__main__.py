@@ -6,22 +6,35 @@ python -m benchmarks.claims [FOLDER]
 import argparse
 from pathlib import Path
 
-from analysis import analyze, read_table
+import pandas as pd
+
+from analysis import Analysis, analyze, read_table
 from analysis.io.yaml12 import Document
-from benchmarks.claims import game, matrices
+from benchmarks.claims import convergence, game, matrices
 
 RESULTS = Path(__file__).parents[2] / "results"
 
 
-def tables(folder: Path = RESULTS) -> list[str]:
-    path = folder / "oc-vs-fa-small.sweep.yaml"
+def analysed(runs: pd.DataFrame, name: str, folder: Path = RESULTS) -> Analysis:
+    """As the sweep of that name asks."""
+    path = folder / f"{name}.sweep.yaml"
     sweep_file = Document(path.read_text(encoding="utf-8"), str(path)).value
-    result = analyze(read_table(folder / "oc-vs-fa-small.csv"), sweep_file["analysis"])
+    return analyze(runs, sweep_file["analysis"], sweep_file["design"])
+
+
+def tables(folder: Path = RESULTS) -> list[str]:
+    small = analysed(read_table(folder / "oc-vs-fa-small.csv"), "oc-vs-fa-small", folder)
+    pairs = read_table(folder / "oc-vs-fa-converged.csv").query("status == 'finished'")
+    first_look, converged = (
+        analysed(runs, "oc-vs-fa-converged", folder) for runs in (pairs.query("draw < 8"), pairs)
+    )
     grids = [read_table(folder / f"{name}.csv") for name in ("blm-grid", "blm-grid-balanced")]
     return [
-        game.runs_table(result),
-        game.arms_table(result),
-        game.language_table(result),
+        game.runs_table(small),
+        game.arms_table(small),
+        game.language_table(small),
+        convergence.looks_table(first_look, converged),
+        game.arms_table(converged),
         matrices.accuracy_table(*grids),
         matrices.claims_table(*grids),
         matrices.bottleneck_table(read_table(folder / "blm-vib-vs-ff.csv")),

@@ -1,15 +1,9 @@
 """Whether OC keeps its lead at convergence, in a sweep that its budget ended between two looks."""
 
-import pandas as pd
-
 from analysis import Analysis
 from analysis.comparison.stopping import repeated
 from benchmarks.claims.markdown import interval, table
 from benchmarks.claims.rule import Interval
-
-
-def whole_pairs(runs: pd.DataFrame) -> pd.DataFrame:
-    return runs[(runs["status"] == "finished").groupby(runs["draw"]).transform("all")]
 
 
 def looks_table(*looks: Analysis) -> str:

@@ -6,7 +6,7 @@ import yaml
 from scipy import stats
 
 from analysis import analyze, read_table
-from benchmarks.claims.__main__ import RESULTS, tables
+from benchmarks.claims.__main__ import RESULTS, analysed, tables
 from benchmarks.claims.game import cut_short
 from benchmarks.claims.rule import Verdict
 from tests.manual.pages import text_of
@@ -14,6 +14,7 @@ from tests.sweep.conftest import lab  # noqa: F401
 
 MADE_BY = {
     "oc-vs-fa-small": ["oc-vs-fa-small"],
+    "oc-vs-fa-converged": ["oc-vs-fa-converged"],
     "blm-grid": ["blm-grid"],
     "blm-grid-balanced": ["blm-grid", "--set=fixed.answers=balanced"],
     "blm-vib-vs-ff": ["blm-vib-vs-ff"],
@@ -43,10 +44,11 @@ def test_the_page_shows_the_tables_that_the_runs_give(made):
 
 
 def test_the_readme_counts_the_runs_and_the_verdicts(made):
-    _, arms, language, _, matrices, _ = made
+    _, arms, language, _, converged, _, matrices, _ = made
     game = column(arms, -1) + column(language, -1)
     rows = {
         "oc-vs-fa-small": game,
+        "oc-vs-fa-converged": column(converged, -1),
         "blm-grid": column(matrices, -3),
         "blm-grid-balanced": column(matrices, -1),
     }
@@ -71,6 +73,21 @@ def test_the_prose_on_the_game_follows_from_its_runs():
         f"significant in {clear['loss_iid_1']} and {clear['loss_ood_3']} variants",
         f"ours are −{lead['loss_iid_1']:.1f} and −{lead['loss_ood_3']:.1f}",
         f"took {sweep_file['design']['seconds_per_run']:.0f} s",
+    ]
+    assert [phrase for phrase in phrases if phrase not in prose()] == []
+
+
+def test_the_prose_on_convergence_follows_from_its_runs():
+    runs = finished("oc-vs-fa-converged")
+    pairs, result = len(runs) // 2, analysed(runs, "oc-vs-fa-converged")
+    assert runs["draw"].tolist() == sorted([*range(pairs)] * 2)
+    assert len(result.kept) == len(runs)
+    above = [len(result.samples[f"transitivity_{who}"]["FA"]) for who in ("listener", "speaker")]
+    phrases = [
+        f"the first {pairs} pairs had finished",
+        f"All {(~cut_short(runs)).sum()} runs stopped by themselves",
+        f"after {runs['epochs'].min():.0f} to {runs['epochs'].max():.0f} epochs",
+        f"only {above[0]} and {above[1]} FA runs",
     ]
     assert [phrase for phrase in phrases if phrase not in prose()] == []
 
