@@ -5,7 +5,7 @@
 The sentences are those of the bundled French lexicon's first items. Neither loading nor the cache
 is timed.
 
-On the machine of docs/performance.md, the stock model makes 9.1 a second, and 13.0 with oneDNN but
+On the machine of docs/performance.md, the stock model makes 11.5 a second, and 12.8 with oneDNN but
 no batches. The vectors differ from ours by at most 3e-6.
 """
 

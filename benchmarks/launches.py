@@ -6,8 +6,8 @@ The step runs on a CPU with Triton's launches counted and skipped. Each of torch
 counts as one, unless it is a view or only reserves memory.
 
                 OC 1/200  2/200  3/400  FA 1/200  2/200  3/400
-    plain torch    1,489  2,656  3,823     1,477  2,644  3,811
-    with kernels     384    530    676       372    518    664
+    plain torch    1,490  2,657  3,824     1,478  2,645  3,812
+    with kernels     385    531    677       373    519    665
     Triton's own     140    232    324       136    228    320
 
 A few of torch's operations start more than one kernel. The kernels pass their tests with Triton

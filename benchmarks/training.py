@@ -7,8 +7,8 @@ figures are those of the plain-torch fallback. On a GPU it warns, as a trial doe
 to plain torch.
 
 The floor is the time that a step's matrix products would take at the speed of one large product.
-On the machine of docs/performance.md, a step of OC takes 5.8, 4.4 and 3.0 times its floor, from the
-smallest model to the largest, and FA 3.5, 3.9 and 2.6. In the smallest OC, about half is the fixed
+On the machine of docs/performance.md, a step of OC takes 4.9, 2.3 and 3.0 times its floor, from the
+smallest model to the largest, and FA 3.3, 2.4 and 2.7. In the smallest OC, about half is the fixed
 cost of small torch operations, and Numba's runtime takes more memory than the kernels save.
 On a GPU, the aim is 30 times the baseline for one trial.
 """
