@@ -5,7 +5,7 @@ import pytest
 import yaml
 from scipy import stats
 
-from analysis import analyze, read_table
+from analysis import read_table
 from benchmarks.claims.__main__ import RESULTS, analysed, tables
 from benchmarks.claims.game import cut_short
 from benchmarks.claims.rule import Verdict
@@ -60,7 +60,7 @@ def test_the_readme_counts_the_runs_and_the_verdicts(made):
 def test_the_prose_on_the_game_follows_from_its_runs():
     runs = finished("oc-vs-fa-small")
     sweep_file = yaml.safe_load((RESULTS / "oc-vs-fa-small.sweep.yaml").read_text())
-    result = analyze(runs, sweep_file["analysis"])
+    result = analysed(runs, "oc-vs-fa-small")
     variants = (result.specifications["p"] < 0.05).groupby(result.specifications["outcome"])
     clear = {outcome: f"{found.sum()} of {len(found)}" for outcome, found in variants}
     means = result.kept.groupby("arch")[["loss_iid_1", "loss_ood_3"]].mean()
