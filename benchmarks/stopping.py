@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from benchmarks.simulation import FAILED, finished, simulate
+from sweep.store.decision import decision
 from sweep.store.state import Event
-from sweep.store.stopping import decision
 from sweep.worker.job import Assignment
 
 PAIRS = 50

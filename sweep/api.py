@@ -1,11 +1,10 @@
 """Running a sweep and reading a stored one, from Python."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sweep.study import InputError
+from sweep.imports import product_imports
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +21,7 @@ def run(
     `{"samples": 8, "fixed.max_epochs": 5}`. Bad input raises `InputError`. A failed trial raises
     nothing: its row has the status `failed`.
     """
-    with as_product():
+    with product_imports():
         from sweep.config.source import Source
         from sweep.driver.run import run_sweep
 
@@ -32,7 +31,7 @@ def run(
 
 def runs(name: str) -> "pd.DataFrame":
     """The run table of a stored sweep: a row for each trial of its latest plan."""
-    with as_product():
+    with product_imports():
         from sweep.results.stored import find_sweep
         from sweep.store.table import run_table
 
@@ -42,7 +41,7 @@ def runs(name: str) -> "pd.DataFrame":
 
 def curves(name: str) -> "pd.DataFrame":
     """The points that a stored sweep's trials logged, as `trial`, `name`, `step` and `value`."""
-    with as_product():
+    with product_imports():
         from sweep.results.stored import find_sweep
         from sweep.store.table import curve_table
 
@@ -55,24 +54,10 @@ def trial(name: str, trial: str) -> "StoredTrial":
 
     `trial` is its key, a unique start of that, or its run's name.
     """
-    with as_product():
+    with product_imports():
         from sweep.results.stored import find_sweep
         from sweep.results.trial import StoredTrial
         from sweep.store.plan import find_trial
 
         stored = find_sweep(name)
         return StoredTrial(stored, find_trial(stored.plan.trials, str(trial)))
-
-
-@contextmanager
-def as_product() -> Iterator[None]:
-    """With the product's own `analysis` in place, and its complaints raised as `InputError`."""
-    from sweep.worker.imports import product_imports
-
-    with product_imports():
-        import analysis
-
-        try:
-            yield
-        except analysis.InputError as error:
-            raise InputError(str(error)) from None

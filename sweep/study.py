@@ -1,4 +1,4 @@
-"""What a study sees of the product. This module uses the standard library alone."""
+"""What a study sees of the product. Importing it loads no other library."""
 
 import functools
 import hashlib
@@ -12,11 +12,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
+from sweep.imports import product_imports
+
+with product_imports():
+    from analysis.errors import InputError
+
 __all__ = ["DataInfo", "Dataset", "Datasets", "InputError", "Trial", "checksum", "load_class"]
-
-
-class InputError(ValueError):
-    """Input that the user can correct. The message gives the cause and the fix."""
 
 
 class Trial(Protocol):

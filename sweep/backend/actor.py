@@ -8,7 +8,7 @@ from typing import Any
 import ray
 from ray import tune
 
-from sweep.worker.imports import product_imports
+from sweep.imports import product_imports
 
 with product_imports():
     from sweep.worker.attempt import Attempt, Worker

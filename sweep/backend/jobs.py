@@ -21,7 +21,7 @@ _STOP_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Job:
+class RayJob:
     id: str
     labels: dict[str, str]
     state: str
@@ -49,12 +49,12 @@ class Jobs:
             raise InputError(f"{self.address} answers, but not as Ray. {_EXAMPLE}") from None
         self._client.patience = _LATER_SECONDS
 
-    def all(self) -> list[Job]:
+    def all(self) -> list[RayJob]:
         """The oldest first. A head that starts again has forgotten them."""
         found = sorted(self._ask("list_jobs"), key=lambda details: details.start_time or 0)
         return [_job(details) for details in found if details.submission_id]
 
-    def get(self, job: str) -> Job:
+    def get(self, job: str) -> RayJob:
         return _job(self._ask("get_job_info", job))
 
     def submit(self, job: str, command: str, package: Path, labels: Mapping[str, str]) -> None:
@@ -130,6 +130,6 @@ def _refused(address: str) -> InputError:
     )
 
 
-def _job(details: Any) -> Job:
+def _job(details: Any) -> RayJob:
     state = details.status.value.lower()
-    return Job(details.submission_id, details.metadata or {}, state, details.driver_exit_code)
+    return RayJob(details.submission_id, details.metadata or {}, state, details.driver_exit_code)

@@ -10,7 +10,7 @@ import typer
 from sweep.cli import cluster, config, driver, results, trials
 from sweep.cli.options import command
 from sweep.config import registry
-from sweep.worker.imports import product_imports
+from sweep.imports import product_imports
 
 app = typer.Typer(
     help="From a hyperparameter sweep to a conclusion that holds. Try `sweep run demo`.",

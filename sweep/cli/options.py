@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sweep.api import as_product
 from sweep.config import registry
+from sweep.imports import product_imports
 from sweep.study import InputError
 
 
@@ -83,7 +83,7 @@ def command(interrupted: str = "") -> Iterator[None]:
     from sweep.worker.processes import interruptible
 
     try:
-        with interruptible(), as_product():
+        with interruptible(), product_imports():
             yield
     except KeyboardInterrupt:
         say(interrupted)

@@ -50,11 +50,11 @@ def analyze(
         from sweep import screen
         from sweep.config.source import parse_overrides
         from sweep.results.pooling import gather
+        from sweep.results.question import Question
         from sweep.results.report import report
-        from sweep.results.request import Request
         from sweep.results.subject import is_table
 
-        request = Request(spec, parse_overrides(overrides or []))
+        question = Question(spec, parse_overrides(overrides or []))
         tables = {name: file_and_sheet(name)[0] for name in runs if is_table(name)}
         stems = [without_gz(tables[name]).stem if name in tables else name for name in runs]
         # An experiment's name is often a path.
@@ -63,8 +63,8 @@ def analyze(
         for table in tables.values():
             if table.resolve() in written:
                 raise InputError(f"the report would overwrite {table}. Choose another --out.")
-        subject = gather(runs, request)
-        report(subject, request, out, verbose)
+        subject = gather(runs, question)
+        report(subject, question, out, verbose)
         if not spec and (key := subject.changed_in_file()):
             screen.say(
                 f"Note: this used the `{key}` block that the sweep last ran with. Its file now "
@@ -99,13 +99,13 @@ def power(
         from sweep import screen
         from sweep.config.source import parse_overrides
         from sweep.results.pooling import gather
+        from sweep.results.question import Question
         from sweep.results.report import answer
-        from sweep.results.request import Request
         from sweep.values import strict_json
 
-        request = Request(spec, parse_overrides(overrides or []))
-        subject = gather(runs, request)
-        found = answer(subject, request)
+        question = Question(spec, parse_overrides(overrides or []))
+        subject = gather(runs, question)
+        found = answer(subject, question)
         needed = analysis.power(found.result, effect, outcome=outcome, standardised=standardised)
         if as_json:
             table = needed.table.astype(object)

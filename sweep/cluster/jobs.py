@@ -13,7 +13,7 @@ from typing import Any
 
 from analysis.io.atomic import write_atomically
 from analysis.validation import unknown
-from sweep.backend.jobs import Job, Jobs
+from sweep.backend.jobs import Jobs, RayJob
 from sweep.cluster import package
 from sweep.cluster.head import ANSWER, TABLE
 from sweep.screen import say
@@ -24,13 +24,13 @@ _POLL_SECONDS = 0.5
 _SLOWEST_POLL_SECONDS = 5
 
 
-def jobs_of(jobs: Jobs, name: str | None) -> list[Job]:
+def jobs_of(jobs: Jobs, name: str | None) -> list[RayJob]:
     """Those of one sweep or of all, the oldest first."""
     sweeps = [job for job in jobs.all() if SWEEP_LABEL in job.labels]
     return [job for job in sweeps if name in (None, job.labels[SWEEP_LABEL])]
 
 
-def latest_jobs(jobs: Jobs) -> dict[str, Job]:
+def latest_jobs(jobs: Jobs) -> dict[str, RayJob]:
     return {job.labels[SWEEP_LABEL]: job for job in jobs_of(jobs, None)}
 
 
@@ -40,7 +40,7 @@ def follow(
     show: Callable[[str], object],
     until: re.Pattern[str] | None = None,
     seconds: float = math.inf,
-) -> Job:
+) -> RayJob:
     """Show the job's lines as they come, until it ends, one matches, or the time is up."""
     began, shown = time.monotonic(), 0
     while True:
@@ -54,7 +54,7 @@ def follow(
         time.sleep(min(_POLL_SECONDS + waited / 60, _SLOWEST_POLL_SECONDS))
 
 
-def exit_code(job: Job) -> int:
+def exit_code(job: RayJob) -> int:
     """That of the job's `sweep run`, with a word on an end that the log does not explain."""
     if job.state == "stopped":
         return 130
@@ -86,7 +86,7 @@ def stop(name: str | None, address: str) -> None:
     say(f"Stopped `{name}`. Submitting it again goes on from here.")
 
 
-def _chosen(jobs: Jobs, name: str | None) -> Job:
+def _chosen(jobs: Jobs, name: str | None) -> RayJob:
     """The sweep's latest job. Without a name: the only sweep that runs, or the only one."""
     latest = latest_jobs(jobs)
     if not latest:

@@ -16,7 +16,7 @@ _BRACES = re.compile(r"\{(?P<literal>\{(?:NAME)\})\}|\{(?P<name>NAME)\}".replace
 _PASSING_ALL = {"flags", "name=value", "name value", "json", "json_file"}
 
 
-class Setting(NamedTuple):
+class Provided(NamedTuple):
     """What a command can ask for beside the parameters."""
 
     seed: int
@@ -25,12 +25,12 @@ class Setting(NamedTuple):
     threads: int
 
 
-def command_line(command: Sequence[str], params: Params, setting: Setting) -> list[str]:
+def command_line(command: Sequence[str], params: Params, provided: Provided) -> list[str]:
     named = placeholders(command)
     given = dict(_branches(params))
     rest = dict(_leaves(params, without=named))
-    whole = {"json": json.dumps(params), "json_file": setting.dir / JSON_FILE}
-    values = setting._asdict() | whole | given
+    whole = {"json": json.dumps(params), "json_file": provided.dir / JSON_FILE}
+    values = provided._asdict() | whole | given
     line = [part for argument in command for part in _expanded(argument, values, rest)]
     return line if (named - given.keys()) & _PASSING_ALL else line + _flags(rest)
 

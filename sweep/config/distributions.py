@@ -222,12 +222,12 @@ def quantile(form: Form, bits: int) -> Any:
     return form[bits * len(form) >> 64] if isinstance(form, list) else form.at(bits)
 
 
-def listed(form: Form | Per) -> list[Any]:
+def listed_values(form: Form | Per) -> list[Any]:
     """Each value that can be drawn, once. Empty where there is a range."""
     if isinstance(form, Range):
         return []
     if isinstance(form, Per):
-        lists = [listed(case) for case in form.cases.values()]
+        lists = [listed_values(case) for case in form.cases.values()]
         form = [value for values in lists for value in values] if all(lists) else []
     elif isinstance(form, Weighted):
         form = [value for value, weight in zip(form.values, form.weights, strict=True) if weight]

@@ -20,11 +20,6 @@ def studies() -> dict[str, str]:
     return {entry.name: entry.value for entry in _offered("studies")}
 
 
-def packages() -> set[str]:
-    """The top-level packages that hold registered studies."""
-    return {entry.module.partition(".")[0] for entry in _offered("studies")}
-
-
 def bundled_sweeps() -> dict[str, Traversable]:
     files = [
         file for entry in _offered("sweeps") for file in resources.files(entry.module).iterdir()

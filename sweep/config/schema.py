@@ -23,7 +23,7 @@ from analysis.errors import did_you_mean
 from analysis.spec import Design, Objective, Spec, named_columns
 from analysis.validation import Complaint
 from sweep.config.blocks import Also, Block, Condition, Number, Whole
-from sweep.config.distributions import Axis, Distribution, listed
+from sweep.config.distributions import Axis, Distribution, listed_values
 from sweep.config.policies import Duration, OptionalConfirm, OptionalPruning, OptionalStop
 from sweep.store.best_step import PREFIX, STEP
 from sweep.store.folder import check_name
@@ -260,7 +260,9 @@ class SweepFile(AnalysisFile, Block):
                 "value gets a search of its own with an equal budget.",
             )
         for name in filter(None, [self.compared, *self.by]) if self.confirm else ():
-            if name in self.random and not (name == self.compared and listed(self.random[name])):
+            if name in self.random and not (
+                name == self.compared and listed_values(self.random[name])
+            ):
                 problem = f"`confirm` needs a best setting for each `{name}`. Move it to `grid`."
                 raise Complaint(("random", name), problem)
         if self.confirm and self.compared and self.confirm.samples < 2:
@@ -296,7 +298,7 @@ class SweepFile(AnalysisFile, Block):
     def axes(self) -> dict[str, list[Any]]:
         """The values of each parameter of `grid` and of `cells`."""
         names = dict.fromkeys(name for cell in self.cells for name in cell)
-        return {n: listed([c[n] for c in self.cells if n in c]) for n in names} | self.grid
+        return {n: listed_values([c[n] for c in self.cells if n in c]) for n in names} | self.grid
 
     @cached_property
     def varied_axes(self) -> list[str]:
@@ -325,7 +327,7 @@ class SweepFile(AnalysisFile, Block):
         """All that it may be, or none if they are not listed."""
         if parameter in self.fixed:
             return [self.fixed[parameter]]
-        return listed(self.axes.get(parameter) or self.random.get(parameter, []))
+        return listed_values(self.axes.get(parameter) or self.random.get(parameter, []))
 
     @property
     def target(self) -> str | tuple[str, ...]:

@@ -28,7 +28,7 @@ class Source:
         self.label = label
         self.folder = folder
         self._written = text
-        self._document = _parsed(text, label)
+        self._document = yaml12.Document(text, label)
         self._overridden: list[KeyPath] = []
         self._nest_files: dict[str, Path] = {}
         if not isinstance(self._document.value, dict):
@@ -104,7 +104,7 @@ class Source:
                     parent = ".".join(path)
                     raise InputError(f"--set {dotted}: `{parent}` has no keys. Set it as a whole.")
             try:  # by way of YAML, so that the stored file is sure to read back
-                block[rest] = _parsed(yaml12.dump(plain(value)), f"--set {dotted}").value
+                block[rest] = yaml12.Document(yaml12.dump(plain(value)), f"--set {dotted}").value
             except TypeError as error:
                 raise InputError(f"--set {dotted}: {error}.") from None
             self._overridden.append((*path, rest))
@@ -142,13 +142,6 @@ def analysis_file_of(plan: Plan) -> AnalysisFile:
     return Source(plan.sweep_file, plan.name, plan.start).parse(AnalysisFile)
 
 
-def _parsed(text: str, label: str) -> yaml12.Document:
-    try:
-        return yaml12.Document(text, label)
-    except analysis.InputError as error:
-        raise InputError(str(error)) from None
-
-
 def _read(path: Path) -> str:
     try:
         with path.open("rb") as file:
@@ -167,7 +160,7 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
         path, equals, text = assignment.partition("=")
         if not equals or not all(path.strip().split(".")):
             raise InputError(f"--set {assignment}: write path=value, as in --set samples=8.")
-        overrides[path.strip()] = _parsed(text, f"--set {path}").value
+        overrides[path.strip()] = yaml12.Document(text, f"--set {path}").value
     return overrides
 
 

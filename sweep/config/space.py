@@ -7,7 +7,7 @@ from typing import Any
 
 from analysis.validation import Complaint, KeyPath, unknown
 from sweep.config.blocks import Condition, Interval, OneOf, Params, holds
-from sweep.config.distributions import Form, Per, Range, cases_of, listed
+from sweep.config.distributions import Form, Per, Range, cases_of, listed_values
 from sweep.config.draws import Draws, Undecided
 from sweep.config.schema import SweepFile
 from sweep.values import as_text, digest
@@ -164,10 +164,10 @@ def _never_passed(file: SweepFile, name: str, test: Interval | OneOf) -> str | N
 def _overlaps(form: Form, test: Interval) -> bool:
     if isinstance(form, Range):
         return test.low <= form.high and test.high >= form.low
-    return any(map(test.admits, listed(form)))
+    return any(map(test.admits, listed_values(form)))
 
 
 def _can_give(form: Form, value: Any) -> bool:
     if isinstance(form, Range):
         return bool(form.spacing) and form.holds(value)
-    return OneOf(listed(form)).admits(value)
+    return OneOf(listed_values(form)).admits(value)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from analysis.validation import Complaint
 from sweep.config.blocks import Params
-from sweep.config.distributions import Form, Per, listed, quantile
+from sweep.config.distributions import Form, Per, listed_values, quantile
 from sweep.config.draws import Undecided, trial_seed
 from sweep.config.schema import SweepFile
 from sweep.config.space import Space
@@ -162,8 +162,8 @@ def possibilities(space: Space) -> list[Params]:
 
 def _choices(form: Form | Per) -> list[Any]:
     if not isinstance(form, Per):
-        return listed(form)
-    lists = {case: listed(own) or [quantile(own, 0)] for case, own in form.cases.items()}
+        return listed_values(form)
+    lists = {case: listed_values(own) or [quantile(own, 0)] for case, own in form.cases.items()}
     places = range(max(map(len, lists.values()), default=0))
     return [Undecided({case: own[at % len(own)] for case, own in lists.items()}) for at in places]
 

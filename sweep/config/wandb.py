@@ -8,7 +8,7 @@ from typing import Any
 from analysis.io import yaml12
 from analysis.validation import Complaint, unknown
 from sweep.config.command import placeholders
-from sweep.config.distributions import Range, listed
+from sweep.config.distributions import Range, listed_values
 from sweep.config.source import Source
 from sweep.config.trials import MAX_TRIALS
 from sweep.config.wandb_parameters import Notes, Parameter, mapping, parameters
@@ -140,7 +140,7 @@ def _axis(parameter: Parameter, notes: Notes) -> list[Any]:
         if values is None:
             problem = "a grid cannot run all of this range. List `values`, or use `method: random`."
             raise Complaint(parameter.path, problem)
-    if len(distinct := listed(values)) < len(values):
+    if len(distinct := listed_values(values)) < len(values):
         notes.add(parameter.path, "a repeated value runs once. To repeat runs, set `samples`.")
     return distinct
 

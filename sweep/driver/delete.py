@@ -11,11 +11,11 @@ from rich.filesize import decimal
 from sweep.results.ranking import file_of
 from sweep.results.stored import StoredSweep, find_folder
 from sweep.screen import count, printable, say, warn
+from sweep.store.decision import needed
 from sweep.store.folder import SweepFolder, home
 from sweep.store.journal import JournalReader, forget_trials, journal_id, locked, read_state
 from sweep.store.plan import load_plan
 from sweep.store.removal import Removal
-from sweep.store.stopping import needed
 from sweep.study import InputError
 from sweep.tracking import location
 

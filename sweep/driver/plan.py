@@ -17,11 +17,11 @@ from sweep.config.schema import SweepFile
 from sweep.config.source import Source
 from sweep.config.space import Space
 from sweep.config.trials import emptied, expand, possibilities, with_cells
+from sweep.imports import forget_users_modules
 from sweep.screen import aligned, count
 from sweep.store.plan import PlannedTrial
 from sweep.study import InputError
 from sweep.values import as_text, brief, strict_json
-from sweep.worker.imports import forget_users_modules
 from sweep.worker.loading import Study, check_hooks, load_study
 from sweep.worker.params import ParamsType
 

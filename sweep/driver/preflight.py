@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-import analysis
 from analysis.spec import named_columns
 from sweep import screen
 from sweep.config import registry
@@ -18,10 +17,10 @@ from sweep.driver.plan import CheckedSweep, what_is_confirmed
 from sweep.scheduler.scheduler import Scheduler
 from sweep.scheduler.winners import copied_seeds
 from sweep.screen import count
+from sweep.store.decision import needed
 from sweep.store.journal import Journal
 from sweep.store.plan import Plan, load_plan
 from sweep.store.state import Record, State
-from sweep.store.stopping import needed
 from sweep.study import InputError
 from sweep.values import digest, texts_in
 
@@ -200,5 +199,5 @@ def _absent_columns(file: SweepFile, plan: Plan, state: State, results: Params) 
     for name, place in doubtful.items():
         try:
             require_column(runs, name, f"analysis.{place}")
-        except analysis.InputError as error:
+        except InputError as error:
             yield str(error)

@@ -20,11 +20,11 @@ from sweep.scheduler.extension import shorter_trials
 from sweep.scheduler.scheduler import Scheduler
 from sweep.scheduler.stopping import Stopping, with_rule
 from sweep.scheduler.winners import Confirmation
+from sweep.store.decision import decision
 from sweep.store.folder import home
 from sweep.store.journal import Journal, JournalReader
 from sweep.store.plan import Plan, PlannedTrial, known_trials
 from sweep.store.state import Event, State
-from sweep.store.stopping import decision
 from sweep.values import brief
 from sweep.worker.job import Assignment, Job
 

@@ -9,15 +9,15 @@ import pandas as pd
 from analysis import Design
 from analysis.runs import ENDED
 from analysis.spec import Searched, StoppingRule
-from sweep.config.distributions import Per, Range, cases_of, listed
+from sweep.config.distributions import Per, Range, cases_of, listed_values
 from sweep.config.schema import SweepFile
 from sweep.config.source import Source
+from sweep.results.question import Instructions
 from sweep.results.ranking import file_of
-from sweep.results.request import Instructions
 from sweep.results.stored import StoredSweep
+from sweep.store.decision import looks_taken
 from sweep.store.plan import Plan
 from sweep.store.state import Record
-from sweep.store.stopping import looks_taken
 from sweep.store.table import run_table
 
 
@@ -105,7 +105,7 @@ def _space(file: SweepFile, runs: pd.DataFrame) -> Iterator[Searched]:
             where = {_column(form.per, "params.", runs): case} if isinstance(form, Per) else {}
             span = own.model_dump(include={"low", "high", "log"}) if isinstance(own, Range) else {}
             for column in _columns([name], runs):
-                yield Searched(parameter=column, where=where, values=listed(own), **span)
+                yield Searched(parameter=column, where=where, values=listed_values(own), **span)
 
 
 def _keys(blocks: list[Any]) -> Iterable[str]:

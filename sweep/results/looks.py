@@ -9,6 +9,7 @@ from sweep.scheduler.stopping import NoEstimate
 from sweep.store.curves import Curves
 from sweep.store.plan import Plan
 from sweep.store.state import State
+from sweep.study import InputError
 
 
 def reason_to_stop(plan: Plan, state: State, looks: list[int]) -> str | None:
@@ -28,7 +29,7 @@ def reason_to_stop(plan: Plan, state: State, looks: list[int]) -> str | None:
     try:
         spec = own.spec.model_copy(update={"outcomes": outcomes})
         found = analysis.analyze(runs, spec, design.model_copy(update={"stop": rule})).comparison
-    except analysis.InputError as error:
+    except InputError as error:
         raise NoEstimate(str(error)) from None
     if not (fit := found.fits[name]).weights:
         notes = (f"{fit.leading(arm).note}." for arm in found.arms[1:])

@@ -13,28 +13,28 @@ from analysis.io import yaml12
 from analysis.runs import VERSIONS, Pool, find_column, pooled, pooled_design
 from analysis.spec import named_columns
 from sweep.config.source import Source
-from sweep.results.request import Instructions, Request
+from sweep.results.question import Instructions, Question
 from sweep.results.subject import Subject, find_subject
 from sweep.screen import count
 from sweep.store.status import CODE, DATA
 from sweep.study import InputError
 
 
-def gather(names: Sequence[str], request: Request) -> Subject:
+def gather(names: Sequence[str], question: Question) -> Subject:
     """The runs that the command line names."""
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"`{twice[0]}` is given twice. Remove one.")
-    subjects = [find_subject(name, request) for name in names]
+    subjects = [find_subject(name, question) for name in names]
     if len(subjects) == 1:
         return subjects[0]
     titles = [subject.title for subject in subjects]
     return _pooled(
         dict(zip(titles if len(set(titles)) == len(titles) else names, subjects, strict=True)),
-        request,
+        question,
     )
 
 
-def _pooled(parts: Mapping[str, Subject], request: Request) -> Subject:
+def _pooled(parts: Mapping[str, Subject], question: Question) -> Subject:
     title, subjects = " + ".join(parts), list(parts.values())
     leader = next((each for each in subjects if each.own.source.data.get("analysis")), subjects[0])
     studies = {subject.study for subject in subjects}
@@ -44,7 +44,7 @@ def _pooled(parts: Mapping[str, Subject], request: Request) -> Subject:
     file["best_step"] = rules[0] if rules else None
     text = yaml12.dump({key: value for key, value in file.items() if value})
     source = Source(text, title, leader.own.source.folder)
-    spec = request.asking(source).spec
+    spec = question.asking(source).spec
     pool = pooled(_with_versions(parts), spec)
     runs = pool.runs
     rows, starts = runs.index.tolist(), [0, *accumulate(len(each.runs) for each in subjects)]
@@ -76,7 +76,7 @@ def _pooled(parts: Mapping[str, Subject], request: Request) -> Subject:
     notes = [*_own_notes(parts, pool), *_absences(parts, spec)]
     if repeats := starts[-1] - len(runs):
         notes.append(f"Counted once: {count(repeats, 'run')} that more than one sweep has.")
-    if not request.spec and any(_asks_otherwise(each, leader) for each in subjects):
+    if not question.spec and any(_asks_otherwise(each, leader) for each in subjects):
         notes.append(f"The sweeps' `analysis` blocks differ. That of {leader.title} is used.")
     if stopped := [name for name, each in parts.items() if each.design.stop]:
         notes.append(f"{' and '.join(stopped)} had `stop`, for which no p-value here is adjusted.")

@@ -15,7 +15,7 @@ from analysis.spec import named_columns
 from sweep import screen
 from sweep.results.design import as_written, declared_design
 from sweep.results.export import describe_table
-from sweep.results.request import Instructions, Request
+from sweep.results.question import Instructions, Question
 from sweep.results.stored import StoredSweep
 from sweep.results.subject import Subject, of_sweep
 from sweep.scheduler.results import NEEDS_BEST_STEP
@@ -35,8 +35,8 @@ class Answer:
     """The same, and what the user can do about the runs now."""
 
 
-def answer(subject: Subject, request: Request) -> Answer:
-    asked = request.asking(subject.own.source)
+def answer(subject: Subject, question: Question) -> Answer:
+    asked = question.asking(subject.own.source)
     design = _design(subject, asked)
     # What the user asks for now must exist, but what the sweep file named may await a backfill.
     awaited = _absent_measures(subject.runs, subject.own.spec)
@@ -46,7 +46,7 @@ def answer(subject: Subject, request: Request) -> Answer:
         result = analysis.analyze(runs, asked.spec, design)
     except RowError as error:
         raise InputError(f"{subject.place(error.row)}: {error.problem}") from None
-    except analysis.InputError as error:
+    except InputError as error:
         raise InputError(f"{asked.source.label}: {error}") from None
     lasting = list(dict.fromkeys([*subject.notes, *asked.file.notes]))
     notes = [*lasting]
@@ -91,11 +91,11 @@ def _absent_measures(runs: pd.DataFrame, spec: analysis.Spec) -> list[str]:
 
 def report_sweep(stored: StoredSweep, out: Path, verbose: bool = False) -> None:
     """As the sweep's own file asks."""
-    report(of_sweep(stored, Request()), Request(), out, verbose)
+    report(of_sweep(stored, Question()), Question(), out, verbose)
 
 
-def report(subject: Subject, request: Request, out: Path, verbose: bool) -> None:
-    found = answer(subject, request)
+def report(subject: Subject, question: Question, out: Path, verbose: bool) -> None:
+    found = answer(subject, question)
     curves = subject.curves(found.result.spec)
     for note in found.notes:
         screen.say(f"Note: {note}", "yellow")
@@ -103,9 +103,9 @@ def report(subject: Subject, request: Request, out: Path, verbose: bool) -> None
     subject.record_analysis()
     asking = found.asked.source
     keys = ("analysis", "objective", "best_step")
-    question = {key: asking.data[key] for key in keys if key in asking.data}
-    used = subject.own.source.data | question
-    shown = yaml12.dump(used) if request.spec else asking.text
+    asked = {key: asking.data[key] for key in keys if key in asking.data}
+    used = subject.own.source.data | asked
+    shown = yaml12.dump(used) if question.spec else asking.text
     page = analysis.write_report(
         found.result,
         out,

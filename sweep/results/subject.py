@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-import analysis
 from analysis import Design, Spec
 from analysis.io.tables import file_and_sheet, read_table_file, without_gz
 from analysis.runs import find_column, one_row_each
@@ -16,7 +15,7 @@ from sweep.config import registry
 from sweep.config.source import Source
 from sweep.results.design import declared_design, designed_runs, own_instructions
 from sweep.results.export import sweep_file_beside
-from sweep.results.request import Instructions, Request
+from sweep.results.question import Instructions, Question
 from sweep.results.stored import StoredSweep, find_runs
 from sweep.scheduler.results import missing_best_step
 from sweep.screen import count
@@ -65,7 +64,7 @@ class Subject:
         )
 
 
-def find_subject(name: str, request: Request) -> Subject:
+def find_subject(name: str, question: Question) -> Subject:
     file, _ = file_and_sheet(name)
     if file.suffix in (".yaml", ".yml") and file.is_file():
         raise InputError(
@@ -79,11 +78,11 @@ def find_subject(name: str, request: Request) -> Subject:
         )
     found = None if is_table(name) else find_runs(name)
     if isinstance(found, StoredSweep):
-        return of_sweep(found, request)
-    subject = _of_experiment(found) if found else of_table(name, request)
+        return of_sweep(found, question)
+    subject = _of_experiment(found) if found else of_table(name, question)
     # An export that has lost its sweep file may get it back through --spec.
-    is_given_back = not (subject.best_step or request.best_step_overrides) and STEP in subject.runs
-    if request.best_step(subject.own.source) != subject.best_step and not is_given_back:
+    is_given_back = not (subject.best_step or question.best_step_overrides) and STEP in subject.runs
+    if question.best_step(subject.own.source) != subject.best_step and not is_given_back:
         raise InputError(
             f"best_step: this needs the curves of a stored sweep, or a table with a row for each "
             f"step, and {name} is neither. Name one, or leave `best_step` as it was."
@@ -96,10 +95,10 @@ def is_table(name: str) -> bool:
     return file.suffix.lower() in _TABLE_SUFFIXES or (file.exists() and not file.is_dir())
 
 
-def of_sweep(stored: StoredSweep, request: Request) -> Subject:
+def of_sweep(stored: StoredSweep, question: Question) -> Subject:
     plan, folder = stored.plan, stored.folder
     own = own_instructions(stored)
-    records = stored.records_at(best_step := request.best_step(own.source))
+    records = stored.records_at(best_step := question.best_step(own.source))
     finished = [key for key, record in records.items() if record.status == "finished"]
     if best_step and finished and not any(record.best for record in records.values()):
         names = dict.fromkeys(name for _, curves in stored.thinned_curves() for name in curves)
@@ -122,20 +121,20 @@ def of_sweep(stored: StoredSweep, request: Request) -> Subject:
     )
 
 
-def of_table(name: str, request: Request) -> Subject:
+def of_table(name: str, question: Question) -> Subject:
     file, sheet = file_and_sheet(name)
     beside = sweep_file_beside(file)
     source = Source.read(beside) if beside.exists() else Source("{}", name, file.parent)
     check_format(source.data.get("format", FORMAT), beside)
     own, study = Instructions(source), str(source.data.get("study"))
-    asked = request.so_far(source) or own
+    asked = question.so_far(source) or own
     table, lines = read_table_file(name, [column for _, column in named_columns(asked.spec)])
     given = asked.file.design or own.file.design or Design()
-    best_step = request.best_step(source) or given.best_step
+    best_step = question.best_step(source) or given.best_step
     try:
         layout = given.model_copy(update={"best_step": best_step})
         runs, rows, curves = one_row_each(table, asked.spec, layout)
-    except analysis.InputError as error:
+    except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
     def place(run: int) -> str:
@@ -153,7 +152,7 @@ def of_table(name: str, request: Request) -> Subject:
         notes=own.file.notes,
         provenance=own.file.provenance,
         curves=lambda _: curves,
-        best_step=own.file.best_step if curves is None else request.best_step(source),
+        best_step=own.file.best_step if curves is None else question.best_step(source),
         # A table may come from anyone, so it can call on installed studies alone.
         study=study if study in registry.studies() else None,
     )

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 
 from sweep.config.schema import SweepFile
+from sweep.store.decision import looks_taken
 from sweep.store.plan import Plan, PlannedTrial
 from sweep.store.state import Event, State
-from sweep.store.stopping import looks_taken
 from sweep.values import digest
 
 _CHANGED = (

@@ -19,7 +19,7 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from analysis.spec import Objective
 from sweep.config.blocks import Params
-from sweep.config.distributions import Form, Range, cases_of, listed
+from sweep.config.distributions import Form, Range, cases_of, listed_values
 from sweep.config.draws import bits
 from sweep.config.schema import RANDOM_DRAWS
 from sweep.config.space import Space
@@ -29,7 +29,7 @@ from sweep.values import as_text, digest
 class Dimension:
     def __init__(self, form: Form) -> None:
         self._span = form if isinstance(form, Range) else None
-        self._values = [] if isinstance(form, Range) else listed(form)
+        self._values = [] if isinstance(form, Range) else listed_values(form)
         self._choices = _choices(self._values)
         self._by_digest = dict(zip(map(digest, self._values), self._choices, strict=True))
         self.distribution = (

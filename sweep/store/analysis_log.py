@@ -8,10 +8,10 @@ and with `stop` only those up to its decision.
 import json
 from contextlib import suppress
 
+from sweep.store.decision import decision
 from sweep.store.folder import FORMAT, SweepFolder, check_format
 from sweep.store.plan import Plan, PlannedTrial
 from sweep.store.state import State
-from sweep.store.stopping import decision
 
 
 def record_analysis(folder: SweepFolder, plan: Plan, state: State) -> None:

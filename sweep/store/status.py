@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from importlib import metadata
 
 from sweep.screen import count, duration
+from sweep.store.decision import Stopped, needed, next_look, stopped
 from sweep.store.plan import Plan
 from sweep.store.state import STATUSES, Record, State
-from sweep.store.stopping import Stopped, needed, next_look, stopped
 
 _MAX_REASONS = 5
 _MAX_LABELS = 4

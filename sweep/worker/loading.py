@@ -14,11 +14,11 @@ from typing import Any
 
 from analysis.validation import unknown
 from sweep.config import registry
+from sweep.imports import imports_from, noting_users_modules
 from sweep.study import InputError, load_class
 from sweep.values import plain
 from sweep.worker import metrics
 from sweep.worker.failure import in_one_line
-from sweep.worker.imports import imports_from, noting_users_modules
 from sweep.worker.program import Program
 from sweep.worker.sources import module_files, own_package, version_of, with_imports
 
@@ -69,9 +69,9 @@ class Study:
         """Call a hook outside any trial, where its failure is bad input."""
         try:
             return getattr(self.module, hook)(*arguments)
+        except InputError:
+            raise
         except (Exception, SystemExit) as error:
-            if type(error).__name__ == "InputError":  # this package's or `analysis`'s
-                raise InputError(str(error)) from None
             raise InputError(f"the study's `{hook}` failed: {in_one_line(error)}") from error
 
     def resolve(self, params: dict[str, Any]) -> dict[str, Any]:

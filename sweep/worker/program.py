@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from sweep.config.command import JSON_FILE, Setting, command_line, placeholders
+from sweep.config.command import JSON_FILE, Provided, command_line, placeholders
 from sweep.startup.sweep_capture import FOLDER, PIPES, facts, send
 from sweep.study import Trial
 from sweep.worker import metrics
@@ -23,7 +23,7 @@ from sweep.worker.printed import Text
 from sweep.worker.shell import on_snapshot
 from sweep.worker.sources import with_imports
 
-_ANY_SETTING = Setting(seed=0, dir=Path(), device="cpu", threads=1)
+_ANY = Provided(seed=0, dir=Path(), device="cpu", threads=1)
 _CANNOT_START = 127
 _OPERATORS = {"|", "&&", "||", ">", ">>", "<", "2>&1"}
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\):\n(?:[ \t].*\n)+\S.*")
@@ -42,12 +42,12 @@ class Program:
 
     def check(self, params: dict[str, Any]) -> None:
         """Complain if a trial with these parameters could not start."""
-        self._checker.check(command_line(self._command, params, _ANY_SETTING))
+        self._checker.check(command_line(self._command, params, _ANY))
 
     def train(self, params: dict[str, Any], trial: Trial) -> dict[str, Any]:
         named = placeholders(self._command)
-        setting = Setting(trial.seed, trial.dir, trial.device, int(os.environ["OMP_NUM_THREADS"]))
-        line = command_line(self._command, params, setting)
+        provided = Provided(trial.seed, trial.dir, trial.device, int(os.environ["OMP_NUM_THREADS"]))
+        line = command_line(self._command, params, provided)
         if "json_file" in named:
             (trial.dir / JSON_FILE).write_text(json.dumps(params))
         readings = Readings(trial.log)

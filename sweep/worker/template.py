@@ -26,8 +26,8 @@ from typing import Any
 
 import psutil
 
+from sweep.imports import product_imports
 from sweep.startup.sitecustomize import SNAPSHOT
-from sweep.worker.imports import product_imports
 from sweep.worker.processes import end_session, signal_descendants
 from sweep.worker.sources import imported_names
 

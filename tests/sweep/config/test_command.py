@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from sweep.config.command import Setting, command_line
+from sweep.config.command import Provided, command_line
 from sweep.worker.loading import load_study
 
-SETTING = Setting(seed=7, dir=Path("/run/1"), device="cpu", threads=2)
+SETTING = Provided(seed=7, dir=Path("/run/1"), device="cpu", threads=2)
 NESTED = {"opt": {"lr": 0.1, "decay": {"by": 2}}}
 
 

@@ -58,11 +58,11 @@ def store(lab):
 def answered():
     """What `sweep analyze` finds, without the seconds that its figures take."""
     from sweep.results.pooling import gather
+    from sweep.results.question import Question
     from sweep.results.report import answer
-    from sweep.results.request import Request
 
     def find(*names, spec=None, **asked):
-        request = Request(spec, {f"analysis.{key}": value for key, value in asked.items()})
+        request = Question(spec, {f"analysis.{key}": value for key, value in asked.items()})
         return answer(gather(names, request), request)
 
     return find

@@ -86,11 +86,11 @@ def test_a_trials_files_are_found_in_the_storage_that_it_ran_with(lab, store):
 
 
 def test_the_journal_is_read_once_for_runs_and_curves(store, monkeypatch):
-    from sweep.results.request import Request
+    from sweep.results.question import Question
     from sweep.results.subject import find_subject
 
     store()
     reads, read = [], JournalReader.new_events
     monkeypatch.setattr(JournalReader, "new_events", lambda self: reads.append(1) or read(self))
-    subject = find_subject("s", Request())
+    subject = find_subject("s", Question())
     assert (len(subject.runs), len(subject.curves(None)), len(reads)) == (12, 36, 1)

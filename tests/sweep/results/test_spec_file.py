@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from sweep import InputError
 from sweep.config.source import Source
-from sweep.results.request import Request
+from sweep.results.question import Question
 
 TABLE = "arch,lr,loss\nFA,1,5\nFA,2,7\nOC,1,1\nOC,2,3\n"
 SPEC = "analysis:\n  compare: arch\n  outcomes: [loss]\n"
@@ -17,7 +17,7 @@ IN_ONE_FOLDER = settings(suppress_health_check=[HealthCheck.function_scoped_fixt
 
 
 def read(path):
-    return Request(path).asking(Source("{}", "runs.csv", Path())).spec
+    return Question(path).asking(Source("{}", "runs.csv", Path())).spec
 
 
 def test_a_spec_can_come_through_a_pipe(lab, answered):

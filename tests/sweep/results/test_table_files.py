@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from sweep.results.pooling import gather
+from sweep.results.question import Question
 from sweep.results.report import answer
-from sweep.results.request import Request
 
 ASKED = {"analysis.compare": "arch", "analysis.outcomes": "best/loss"}
 BEST = {"best_step": {"metric": "loss", "goal": "minimize"}}
@@ -28,7 +28,7 @@ def test_a_long_table_gives_its_best_step_and_curves_and_its_report_can_be_read_
     page = (lab.folder / "out/report.html").read_text("utf-8")
     assert "12 rows were read as 4 runs" in page
     assert "Learning curves" in page
-    again = answer(gather(["out/runs.csv"], Request()), Request()).result.effects
+    again = answer(gather(["out/runs.csv"], Question()), Question()).result.effects
     for effects in (pd.read_csv("out/effects.csv"), again):
         assert effects[["n", "estimate"]].iloc[0].tolist() == pytest.approx([4, -4])
 
@@ -36,7 +36,7 @@ def test_a_long_table_gives_its_best_step_and_curves_and_its_report_can_be_read_
 def test_pooled_long_tables_keep_their_runs_and_curves_apart(lab):
     lab.write("a.csv", log(("FA", 5), ("FA", 7)))
     lab.write("b.csv", log(("OC", 1), ("OC", 3)))
-    request = Request(None, ASKED | BEST | {"design.run": "run_id"})
+    request = Question(None, ASKED | BEST | {"design.run": "run_id"})
     subject = gather(["a.csv", "b.csv"], request)
     found = answer(subject, request)
     assert found.result.effects[["n", "estimate"]].iloc[0].tolist() == pytest.approx([4, -4])

@@ -7,7 +7,7 @@ import pytest
 from benchmarks.simulation import finished, simulate
 from benchmarks.stopping import rates
 from sweep.config.schema import SweepFile
-from sweep.store.stopping import decision
+from sweep.store.decision import decision
 from tests.sweep.driver.test_confirm import complete
 from tests.sweep.driver.test_search import running
 

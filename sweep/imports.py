@@ -4,31 +4,37 @@ Python has one module for each top-level name. So the product's code runs within
 and a study's within `imports_from(its folder)`, and each sees its own.
 """
 
+import functools
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from importlib import invalidate_caches
+from importlib import invalidate_caches, metadata
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
-from sweep.config import registry
-
-_PRODUCT = Path(__file__).resolve().parents[2]
+PRODUCT = Path(__file__).resolve().parents[1]
 _set_aside: dict[tuple[Path, str], dict[str, ModuleType]] = {}
 _users_modules: set[str] = set()
 
 
+@functools.cache
+def packages() -> frozenset[str]:
+    """`analysis`, and the top-level packages that hold registered studies."""
+    studies = metadata.entry_points(group="sweep.studies")
+    return frozenset({"analysis", *(entry.module.partition(".")[0] for entry in studies)})
+
+
 def product_imports() -> AbstractContextManager[None]:
-    return imports_from(_PRODUCT)
+    return imports_from(PRODUCT)
 
 
 @contextmanager
 def imports_from(folder: Path) -> Iterator[None]:
     """Take from `folder` each of the product's top-level names that it has a module for."""
     folder = folder.resolve()
-    own = _Finder(folder, {"analysis", *registry.packages()})
+    own = _Finder(folder, packages())
     contested = [name for name in own.names if _usual_home(name) not in (None, folder)]
     others = {name: _unload(name) for name in contested}
     for name in contested:
@@ -49,7 +55,7 @@ def noting_users_modules(folder: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        for name in set(sys.modules) - before - {"analysis", *registry.packages()}:
+        for name in set(sys.modules) - before - packages():
             spec = getattr(sys.modules.get(name), "__spec__", None)
             if "." not in name and _home(spec) == folder.resolve():
                 _users_modules.add(name)
@@ -60,13 +66,13 @@ def forget_users_modules() -> None:
     while _users_modules:
         _unload(_users_modules.pop())
     for folder, name in list(_set_aside):
-        if folder != _PRODUCT:
+        if folder != PRODUCT:
             del _set_aside[folder, name]
     invalidate_caches()
 
 
 class _Finder:
-    def __init__(self, folder: Path, names: set[str]) -> None:
+    def __init__(self, folder: Path, names: frozenset[str]) -> None:
         self._folder = folder
         self.names = {n for n in names if _home(PathFinder.find_spec(n, [str(folder)]))}
 

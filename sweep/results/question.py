@@ -28,7 +28,7 @@ _OPEN_TO_CHANGE = ("analysis", "design", "objective", "best_step", "notes")
 
 
 @dataclass(frozen=True)
-class Request:
+class Question:
     spec: Path | None = None
     overrides: Mapping[str, Any] = field(default_factory=dict)
 
