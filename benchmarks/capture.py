@@ -11,7 +11,7 @@ from pathlib import Path
 
 from sweep.startup.sitecustomize import STARTUP
 from sweep.startup.sweep_capture import FACTS, FOLDER, RECORDS
-from sweep.worker.capture import Capture
+from sweep.capture.collector import Capture
 
 VALUES, ROUNDS = 20_000, 7
 # The writer keeps nothing, so that its own thread does not blur the difference.

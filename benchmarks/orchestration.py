@@ -17,7 +17,7 @@ from contextlib import closing
 from pathlib import Path
 
 import sweep.tracking  # noqa: F401  # turns MLflow's telemetry off, for the stock side too
-from sweep.backend.process import ray_environment
+from sweep.backend.ray_backend import ray_environment
 from sweep.worker.processes import end_session
 
 STUDY = 'def train(params, trial):\n    return {"score": params["n"]}\n'

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from sweep.backend.process import Ray
+from sweep.backend.ray_backend import Ray
 from sweep.backend.resources import Node
 from sweep.config.source import Source
 from sweep.driver import execution

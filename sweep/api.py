@@ -13,7 +13,12 @@ if TYPE_CHECKING:
 
 
 def run(
-    sweep: str | Path, overrides: Mapping[str, Any] | None = None, *, address: str | None = None
+    sweep: str | Path,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    address: str | None = None,
+    local: bool = False,
+    keep_finished: bool = False,
 ) -> "pd.DataFrame":
     """Do what `sweep run` does, and return the run table.
 
@@ -25,7 +30,8 @@ def run(
         from sweep.config.source import Source
         from sweep.driver.run import run_sweep
 
-        status = run_sweep(Source.find(sweep).override(overrides or {}), address)
+        source = Source.find(sweep).override(overrides or {})
+        status = run_sweep(source, address, is_local=local, keeps_finished=keep_finished)
     return runs(status.name)
 
 

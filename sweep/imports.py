@@ -26,6 +26,13 @@ def packages() -> frozenset[str]:
     return frozenset({"analysis", *(entry.module.partition(".")[0] for entry in studies)})
 
 
+@functools.cache
+def own_packages() -> frozenset[str]:
+    """Those of sweeplab itself."""
+    entries = metadata.distribution("sweeplab").entry_points
+    return frozenset({"analysis", *(entry.module.partition(".")[0] for entry in entries)})
+
+
 def product_imports() -> AbstractContextManager[None]:
     return imports_from(PRODUCT)
 

@@ -1,1 +1,1 @@
-"""Ray Tune, in a process of its own. Nothing else imports Ray."""
+"""What runs trials: Ray Tune in a process of its own, or threads here. Nothing else imports Ray."""

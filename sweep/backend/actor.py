@@ -11,12 +11,13 @@ from ray import tune
 from sweep.imports import product_imports
 
 with product_imports():
-    from sweep.worker.attempt import Attempt, Worker
+    from sweep.worker.attempt import Attempt
     from sweep.worker.job import Job, Verdict
+    from sweep.worker.worker import Worker
 
 
 class Actor(tune.Trainable):
-    """Each step hands Tune one batch of events."""
+    """Each step hands Tune one batch of reports."""
 
     @classmethod
     def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory:
@@ -45,10 +46,10 @@ class Actor(tune.Trainable):
         self._attempt.obey(verdict)
 
     def step(self) -> dict[str, Any]:
-        events = self._attempt.next_batch() if self._attempt else []
+        reports = self._attempt.next_batch() if self._attempt else []
         is_over = not self._attempt or self._attempt.is_over
         # As bytes, because Tune flattens a result and acts on keys such as `done`.
-        return {"events": pickle.dumps(events), "node": self._node, "done": is_over}
+        return {"reports": pickle.dumps(reports), "node": self._node, "done": is_over}
 
 
 def node_scratch() -> Path:

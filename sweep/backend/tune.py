@@ -19,6 +19,7 @@ from ray.tune.search import Searcher
 
 from sweep.backend import nodes, private
 from sweep.backend.actor import Actor
+from sweep.backend.protocol import Avoid, Census, Lose, Receive, Reply, Request, Reserve, Take
 from sweep.backend.resources import MAX_PENDING, Allotment
 from sweep.worker.failure import LOW_MEMORY
 from sweep.worker.job import Job
@@ -58,17 +59,18 @@ class _Driver:
         self._connection = connection
         self._turn = threading.Lock()
 
-    def ask(self, *request: Any) -> Any:
+    def ask(self, request: Request[Reply]) -> Reply:
         with self._turn:
             self._connection.send(request)
-            return self._connection.recv()
+            reply: Reply = self._connection.recv()
+        return reply
 
 
 def _report_nodes(driver: _Driver) -> None:
     is_waiting = False
     while True:
         time.sleep(_CENSUS_SECONDS)
-        is_waiting = driver.ask("nodes", nodes.live(), nodes.launch_failure() if is_waiting else "")
+        is_waiting = driver.ask(Census(nodes.live(), nodes.launch_failure() if is_waiting else ""))
 
 
 class _Tickets(Searcher):
@@ -77,9 +79,9 @@ class _Tickets(Searcher):
         self._driver, self._share = driver, share
 
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
-        if not self._driver.ask("reserve", trial_id):
+        if not self._driver.ask(Reserve(trial_id)):
             return None
-        left_out = ",".join(self._driver.ask("left_out"))
+        left_out = ",".join(self._driver.ask(Avoid()))
         return {"cpu": self._share.cpu, "gpu": self._share.gpu, "left_out": left_out}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
@@ -98,19 +100,19 @@ class _Messenger(tune.Callback):
         self._nodes: dict[str, str] = {}
 
     def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
-        if job := self._driver.ask("take", trial.trial_id):  # or else the sweep is stopping
+        if job := self._driver.ask(Take(trial.trial_id)):  # or else the sweep is stopping
             self._jobs[trial.trial_id] = job
             private.actor_of(trial).assign.remote(job)
 
     def on_trial_result(
         self, iteration: int, trials: list[Trial], trial: Trial, result: dict[str, Any], **_: Any
     ) -> None:
-        ticket, events = trial.trial_id, pickle.loads(result["events"])
-        result["events"] = b""  # Tune keeps a trial's last result
+        ticket, reports = trial.trial_id, pickle.loads(result["reports"])
+        result["reports"] = b""  # Tune keeps a trial's last result
         if ticket not in self._jobs:
             return
         self._nodes[ticket] = result["node"]
-        if verdict := self._driver.ask("events", ticket, events, result["node"]):
+        if verdict := self._driver.ask(Receive(ticket, reports, result["node"])):
             private.actor_of(trial).obey.remote(verdict)
         if result["done"]:  # if its worker now dies, the trial's folder may be a retry's already
             del self._jobs[ticket], self._nodes[ticket]
@@ -131,7 +133,7 @@ class _Messenger(tune.Callback):
                     nodes.examine(node_id, job, LOW_MEMORY in details) if node_id and job else None
                 )
             finally:  # or else the driver would wait for this trial for ever
-                self._driver.ask("lost", ticket, details, output)
+                self._driver.ask(Lose(ticket, details, output))
 
         # Ray takes a while to give a node up, and the other trials should not wait for that.
         threading.Thread(target=report, daemon=True).start()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sweep.cli.options import Name, Overrides, Sweep, command, source_of
+from sweep.cli.options import KeepFinished, Name, Overrides, Sweep, command, source_of
 
 app = typer.Typer()
 
@@ -17,7 +17,9 @@ Submitted = Annotated[str | None, typer.Argument(help="Needed if the cluster has
 
 
 @app.command()
-def submit(sweep: Sweep, address: Address, overrides: Overrides = None) -> None:
+def submit(
+    sweep: Sweep, address: Address, overrides: Overrides = None, keep_finished: KeepFinished = False
+) -> None:
     """Run a sweep on a cluster, with its files and data.
 
     This returns once the head has accepted the sweep. Submitting it again resumes it.
@@ -25,7 +27,7 @@ def submit(sweep: Sweep, address: Address, overrides: Overrides = None) -> None:
     with command(interrupted=_GOES_ON):
         from sweep.cluster.submit import submit
 
-        raise typer.Exit(submit(source_of(sweep, overrides), address))
+        raise typer.Exit(submit(source_of(sweep, overrides), address, keep_finished))
 
 
 @app.command()

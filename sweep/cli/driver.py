@@ -1,4 +1,4 @@
-"""The commands that put trials through Ray, and those that show how they do."""
+"""The commands that run trials, and those that show how they do."""
 
 from typing import Annotated
 
@@ -22,6 +22,10 @@ def run(
     sweep: Sweep,
     overrides: Overrides = None,
     address: Cluster = None,
+    local: Annotated[
+        bool, typer.Option("--local", help="Run on this machine without starting Ray.")
+    ] = False,
+    keep_finished: options.KeepFinished = False,
     verbose: options.Verbose = False,
 ) -> None:
     """Run the trials that have not finished, then analyse.
@@ -31,7 +35,11 @@ def run(
     with command(interrupted=RESUMABLE):
         from sweep.driver.run import run_sweep
 
-        if run_sweep(source_of(sweep, overrides), address, verbose).failures:
+        source = source_of(sweep, overrides)
+        status = run_sweep(
+            source, address, is_local=local, keeps_finished=keep_finished, verbose=verbose
+        )
+        if status.failures:
             raise typer.Exit(FAILED)
 
 
@@ -117,6 +125,8 @@ def _show_status(name: str | None, as_json: bool) -> None:
         return
     for each in statuses:
         print(each.headline)
+        for warning in each.warnings:
+            print(f"Warning: {warning}")
         if each.failures:
             print(f"\n{each.explain_failures()}\n")
     if not statuses:

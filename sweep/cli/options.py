@@ -67,6 +67,9 @@ Overrides = Annotated[
     typer.Option("--set", metavar="PATH=VALUE", help="Override a key, as in --set samples=8."),
 ]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Print every table and warning.")]
+KeepFinished = Annotated[
+    bool, typer.Option("--keep-finished", help="Go on although the code or data have changed.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

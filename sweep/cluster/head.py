@@ -51,7 +51,7 @@ def _leave_package() -> Path:
     return opened
 
 
-def _run(opened: Path, name: str, sweep_file: str) -> None:
+def _run(opened: Path, name: str, sweep_file: str, *options: str) -> None:
     _take_logins(opened / package.LOGINS)
     # Ray deletes the package after the job, but `analyze` and `backfill` need the study later.
     kept = home() / "submitted" / name
@@ -63,7 +63,7 @@ def _run(opened: Path, name: str, sweep_file: str) -> None:
     os.chdir(file.parent)
     os.execve(
         sys.executable,
-        [*_SWEEP, "run", "--address", "auto", "--", file.name],
+        [*_SWEEP, "run", "--address", "auto", *options, "--", file.name],
         os.environ | {"SWEEP_HOME": str(kept.parents[1])},
     )
 

@@ -13,11 +13,11 @@ from sweep.backend.jobs import Jobs
 from sweep.cluster import package
 from sweep.cluster.jobs import SWEEP_LABEL, exit_code, follow, jobs_of
 from sweep.cluster.package import logins
+from sweep.code.archive import GIT_VARIABLE, git_facts
 from sweep.config import registry
 from sweep.config.datasets import datasets_among
 from sweep.config.dependencies import IGNORE_FILE, dependencies
 from sweep.config.source import Source
-from sweep.driver.code import GIT_VARIABLE, git_facts
 from sweep.driver.plan import check, check_file
 from sweep.screen import count, say, warn
 from sweep.study import Dataset, InputError
@@ -27,7 +27,7 @@ _ACCEPTED = re.compile(r"(?m)^(Running|Waiting) ")  # said once the checks and `
 _VERDICT_SECONDS = 180
 
 
-def submit(source: Source, address: str) -> int:
+def submit(source: Source, address: str, keeps_finished: bool = False) -> int:
     """Send the sweep, and stay until the head has accepted it. Returns the exit code."""
     file = check_file(source)
     _check_storage(source, file.storage)
@@ -50,7 +50,8 @@ def submit(source: Source, address: str) -> int:
     git = {GIT_VARIABLE: json.dumps(git_facts(source.folder))}
     job = _job_id(file.name, {job.id for job in earlier})
     with package.packed(contents, passed_on | git) as archive:
-        command = package.head_command("run", file.name, sweep_file)
+        options = ["--keep-finished"] * keeps_finished
+        command = package.head_command("run", file.name, sweep_file, *options)
         jobs.submit(job, command, archive, {SWEEP_LABEL: file.name})
 
     latest = follow(jobs, job, lambda text: say(text.rstrip("\n")), _ACCEPTED, _VERDICT_SECONDS)

@@ -110,6 +110,13 @@ def _pattern(text: str) -> str:
     return text
 
 
+_Path = Annotated[str, Field(pattern=r"^[^\x00]+$")]
+
+
+def _paths(value: Any) -> Any:
+    return [] if value is None else [value] if isinstance(value, str) else value
+
+
 def _rules(value: Any) -> Any:
     return [] if value is None else [value] if isinstance(value, dict) else value
 
@@ -181,6 +188,8 @@ class SweepFile(AnalysisFile, Block):
     """In place of `study`, a program and its arguments. No shell reads it."""
     metrics: _OrEmpty[dict[str, Annotated[str, AfterValidator(_pattern)]]] = {}
     """For output that is not read by itself, a regular expression with one group for each name."""
+    shared: Annotated[list[_Path], BeforeValidator(_paths), Also("string", "null")] = []
+    """Files and folders that all trials use in place, such as a download cache."""
     seed: Whole = 0
     """Decides every draw and every trial's seed."""
     samples: Whole = Field(default=1, ge=1)

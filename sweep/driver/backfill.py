@@ -5,18 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from sweep import screen
+from sweep.code.project import scratch_folder
 from sweep.config.source import Source
-from sweep.driver.code import Code, frozen
-from sweep.driver.execution import Work, execute
+from sweep.driver.execution import Work, backend_for, execute
 from sweep.driver.inputs import prepare_as_trained
-from sweep.driver.plan import CheckedSweep, check
+from sweep.driver.plan import check
 from sweep.driver.staging import Staging
+from sweep.events import Event, Finished, Measured, Points, Recomputing, Remeasured
 from sweep.results.stored import StoredSweep, find_folder
 from sweep.scheduler.scheduler import Scheduler
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import Journal, holding
 from sweep.store.plan import Plan, PlannedTrial, load_plan
-from sweep.store.state import Event, State
+from sweep.store.state import State
 from sweep.store.status import Failure, status_of
 from sweep.study import InputError
 from sweep.tracking import location
@@ -34,17 +35,18 @@ def backfill(
     with interruptible(), location.pinned(), holding(folder) as journal, Sync(folder) as sync:
         plan = load_plan(folder)
         source = Source(plan.sweep_file, str(plan.start / plan.filename), plan.start)
-        with frozen(source, function or "") as snapshot:
+        with scratch_folder() as scratch:
             sweep = check(source, plan.in_stage("search"))
             measure = load_measure(sweep.study, function, Path.cwd())
+            staging = Staging(sweep, journal, scratch, address is not None, is_versioned=False)
             due = replace(plan, trials=_due(plan, journal, measure.version(), recompute))
             count = screen.count(len(due.trials), "finished trial")
             screen.say(f"{name}: {count} to measure with {measure.home.module.__file__}.")
             found = _Measurements(journal, measure.version(), recompute)
-            work = _work(sweep, due, Code(snapshot, sweep, journal), journal, function, found)
-            execute(sweep, journal, [replace(work, plan=plan)], sync, address)
+            work = _work(staging, due, function, found)
+            execute(staging, [(plan, work)], sync, backend_for(sweep, scratch, address))
         if recompute:
-            journal.record({"event": "recomputing", "measure": None})
+            journal.record(Recomputing(measure=None))
 
         status = status_of(due, work.scheduler.state)
         if status.failures:
@@ -59,26 +61,19 @@ def _due(plan: Plan, journal: Journal, measure: str, recompute: bool) -> list[Pl
     """What a function returns is known only by calling it, so each version of it is called once."""
     state = journal.state
     if recompute and state.recomputing != measure:  # or else an interrupted one goes on
-        journal.record({"event": "recomputing", "measure": measure})
+        journal.record(Recomputing(measure=measure))
     finished = [trial for trial in plan.trials if state[trial.key].status == "finished"]
     if recompute:
         return [trial for trial in finished if trial.key not in state.recomputed]
     return [trial for trial in finished if measure not in state[trial.key].measured_by]
 
 
-def _work(
-    sweep: CheckedSweep,
-    due: Plan,
-    code: Code,
-    journal: Journal,
-    function: str | None,
-    found: "_Measurements",
-) -> Work:
+def _work(staging: Staging, due: Plan, function: str | None, found: "_Measurements") -> Work:
     """Its attempts are no part of the trials' past, so the scheduler gets a state of its own."""
+    sweep, journal = staging.sweep, staging.journal
     unjudged = {"retries": 0, "objective": None, "best_step": None, "search": "random"}
     file = sweep.file.model_copy(update=unjudged)
-    unrecorded = dict.fromkeys(("code", "defaults", "data", "versions"))
-    scheduler = Scheduler(file, due.trials, State(), lambda _: unrecorded, only_measures=True)
+    scheduler = Scheduler(file, due.trials, State(), only_measures=True)
     planned = {trial.key: trial for trial in due.trials}
     upload = functools.cache(lambda staging: staging.upload_of_module(function, Path.cwd()))
 
@@ -94,8 +89,11 @@ def _work(
         root = record.storage or str(journal.folder.path)
         return Job(trial, staging.site, root, measuring=Measuring(function, upload(staging)))
 
-    prepare = functools.partial(prepare_as_trained, sweep, code.version, journal)
-    return Work(due, scheduler, code, prepare, job, found.record)
+    def prepare() -> None:
+        if prepare_as_trained(sweep, journal, staging.versions):
+            staging.copy_project()
+
+    return Work(scheduler, prepare, job, found.record)
 
 
 def _report(folder: SweepFolder) -> bool:
@@ -121,22 +119,22 @@ class _Measurements:
 
     def record(self, events: list[Event]) -> None:
         for event in events:
-            if event["event"] == "points":
+            if isinstance(event, Points):
                 self._journal.record(event)
-            elif event["event"] == "finished":
+            elif isinstance(event, Finished):
                 self._journal.record(self._measured(event))
 
-    def _measured(self, event: Event) -> Event:
-        stored, results = self._journal.state[event["trial"]].results, {}
-        for name, value in event["results"].items():
+    def _measured(self, event: Finished) -> Measured:
+        stored, results = self._journal.state[event.trial].results, {}
+        for name, value in event.results.items():
             if name in stored and repr(stored[name]) == repr(value):  # by repr, for NaN's sake
                 continue
             if name in stored and not self._recompute:
                 self._differing[name] = None
             else:
                 results[name], self.written[name] = value, None
-        kind = "remeasured" if self._recompute else "measured"
-        return {"event": kind, "trial": event["trial"], "by": self._measure, "results": results}
+        kind = Remeasured if self._recompute else Measured
+        return kind(trial=event.trial, by=self._measure, results=results)
 
     def summary(self) -> str:
         line = f"Stored: {', '.join(self.written)}." if self.written else "No value is new."

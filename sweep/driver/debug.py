@@ -1,66 +1,70 @@
 """The story of one `sweep debug`: a trial as `run` would make it, without Ray, MLflow or store."""
 
+import math
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from analysis.validation import Complaint
+from rich.filesize import decimal
+
+from analysis.wording import listed
 from sweep import screen
+from sweep.backend.local_backend import LocalBackend, this_machine
+from sweep.backend.resources import Node
+from sweep.code.project import scratch_folder
+from sweep.code.usage import Used
 from sweep.config.source import Source
 from sweep.driver import preflight
-from sweep.driver.code import Code, frozen
-from sweep.driver.inputs import accept_suggestion, describe_inputs, prepare
+from sweep.driver.execution import Work, serving
+from sweep.driver.inputs import Inputs, accept_suggestion, describe_inputs, prepare
 from sweep.driver.plan import CheckedSweep, check
 from sweep.driver.staging import Staging
 from sweep.scheduler.scheduler import Scheduler
 from sweep.scheduler.winners import Confirmation
 from sweep.store.folder import SweepFolder
-from sweep.store.journal import Journal, holding, read_state
+from sweep.store.journal import holding, read_state
 from sweep.store.plan import PlannedTrial, find_trial
 from sweep.store.state import Record, State
+from sweep.store.storage import local_listing
 from sweep.store.trial_files import TrialFiles
 from sweep.values import as_text
-from sweep.worker.attempt import Attempt, Worker
-from sweep.worker.job import Job
+from sweep.worker.job import Assignment, Job
+from sweep.worker.reports import Report
 
-_NVIDIA = Path("/dev/nvidiactl")
+_MOST_FILES = 20
 
 
 def debug(source: Source, name: str | None) -> Record:
-    with frozen(source) as snapshot:
-        sweep = check(source)
-        alone = {"retries": 0, "timeout": None, "storage": None}
-        sweep = replace(sweep, file=sweep.file.model_copy(update=alone))
-        is_stored = sweep.file.is_adaptive or sweep.file.confirm  # some trials' parameters are
-        state = read_state(SweepFolder.named(sweep.file.name)) if is_stored else State()
-        confirming = [
-            t for t, winner in Confirmation(sweep.file, sweep.trials, state).trials() if winner
-        ]
-        trial = find_trial([*sweep.trials, *confirming], name) if name else sweep.trials[0]
-        for warning in preflight.file_warnings(sweep):
-            screen.warn(warning)
-        inputs, scratch = describe_inputs(sweep), SweepFolder(snapshot.folder.with_name("debug"))
-        with holding(scratch) as journal:
-            code = Code(snapshot, sweep, journal)
-            prepare(sweep, inputs, code.version, journal)
-            scheduler = Scheduler(
-                sweep.file.confirming if trial.stage == "confirm" else sweep.file,
-                [trial, *(other for other in sweep.trials if other is not trial)],
-                _with_suggestion_alone(state, trial),
-                inputs=lambda key: inputs.of(key) | {"code": code.version},
-                accept=partial(accept_suggestion, sweep, inputs),
-                curves=journal.curves,
-            )
-            staging = Staging(sweep, code, scratch, on_cluster=False)
-            with staging.staged(1):
-                _attempt(sweep, scheduler, staging, code, journal, trial)
-    record = scheduler.state[trial.key]
-    _explain(sweep, scheduler, record)
-    return record
+    sweep = check(source)
+    alone = {"retries": 0, "timeout": None, "storage": None}
+    sweep = replace(sweep, file=sweep.file.model_copy(update=alone))
+    is_stored = sweep.file.is_adaptive or sweep.file.confirm  # some trials' parameters are
+    state = read_state(SweepFolder.named(sweep.file.name)) if is_stored else State()
+    confirmation = Confirmation(sweep.file, sweep.trials, state)
+    confirming = [trial for trial, winner in confirmation.trials() if winner]
+    trial = find_trial([*sweep.trials, *confirming], name) if name else sweep.trials[0]
+    for warning in preflight.file_warnings(sweep):
+        screen.warn(warning)
+    with scratch_folder() as scratch, holding(SweepFolder(scratch / "debug")) as journal:
+        staging = Staging(sweep, journal, scratch, is_versioned=False)
+        inputs, is_confirming = describe_inputs(sweep), trial.stage == "confirm"
+        scheduler = Scheduler(
+            sweep.file.confirming if is_confirming else sweep.file,
+            confirming if is_confirming else sweep.trials,
+            _with_suggestion_alone(state, trial),
+            accept=partial(accept_suggestion, sweep, inputs),
+            curves=journal.curves,
+            only=[trial.key],
+        )
+        try:
+            _attempt(staging, scheduler, inputs, trial, scratch)
+        finally:
+            _explain(sweep, scheduler, scheduler.state[trial.key])
+    return scheduler.state[trial.key]
 
 
 def _with_suggestion_alone(stored: State, trial: PlannedTrial) -> State:
@@ -70,27 +74,46 @@ def _with_suggestion_alone(stored: State, trial: PlannedTrial) -> State:
 
 
 def _attempt(
-    sweep: CheckedSweep,
-    scheduler: Scheduler,
-    staging: Staging,
-    code: Code,
-    journal: Journal,
-    trial: PlannedTrial,
+    staging: Staging, scheduler: Scheduler, inputs: Inputs, trial: PlannedTrial, scratch: Path
 ) -> None:
-    scratch = journal.folder
-    scheduler.reserve("")
-    assignment = scheduler.take("")
-    assert assignment
-    shown = ", ".join(f"{name}={as_text(value)}" for name, value in assignment.params.items())
-    screen.say(f"Trial {trial.label}, with seed {trial.seed}{f' and {shown}' if shown else ''}.")
-    gpu = sweep.file.resources.gpu
-    has_gpu = bool(sweep.study.gpu_share and _NVIDIA.exists() if gpu == "auto" else gpu)
-    worker = Worker("this machine", has_gpu, scratch.path / "node", has_input=True)
-    with closing(worker), _showing(TrialFiles.of(scratch, None, trial.key).folder.output):
-        attempt = Attempt(Job(assignment, staging.site, staging.root), worker)
-        while not attempt.is_over:
-            scheduler.receive("", code.account(attempt.next_batch()))
-            journal.append(scheduler.decisions())
+    sweep, journal, escaped = staging.sweep, staging.journal, list[str]()
+
+    def prepare_once() -> None:
+        if prepare(sweep, inputs, "", journal, staging.versions):
+            staging.copy_project()
+
+    def job(assignment: Assignment, staging: Staging) -> Job:
+        shown = ", ".join(f"{name}={as_text(value)}" for name, value in assignment.params.items())
+        screen.say(f"Trial {trial.label}, with seed {trial.seed}{shown and f' and {shown}'}.")
+        return Job(assignment, staging.site, staging.root)
+
+    def review(key: str, reports: Sequence[Report]) -> None:
+        for used in (report for report in reports if isinstance(report, Used)):
+            escaped[:] = used.overwritten
+
+    resources = sweep.file.resources
+    cards = this_machine(resources.gpu).gpu if resources.gpu == "auto" else math.ceil(resources.gpu)
+    backend = LocalBackend(scratch, Node(resources.cpu, cards), has_input=True)
+    work = Work(scheduler, prepare_once, job, journal.append, review)
+    own = TrialFiles.of(journal.folder, None, trial.key).folder
+    try:
+        with _showing(own.output), serving(staging, work, backend) as service:
+            service.serve(work, None)
+    finally:
+        _list_files(own.files, escaped)
+
+
+def _list_files(folder: Path, escaped: list[str]) -> None:
+    rows = [[name, decimal(stamp.size)] for name, stamp in sorted(local_listing(folder).items())]
+    if rows:
+        more = [[f"and {len(rows) - _MOST_FILES:,} more", ""]] * (len(rows) > _MOST_FILES)
+        table = screen.aligned(rows[:_MOST_FILES] + more, "  ")
+        screen.say(f"\nFiles that it made, which a sweep keeps with the run:\n{table}")
+    if escaped:
+        screen.warn(
+            f"it overwrote {screen.printable(listed(escaped))}, outside its own folder. A sweep "
+            "stops if a second trial does, unless `shared` names it."
+        )
 
 
 @contextmanager
@@ -121,10 +144,8 @@ def _explain(sweep: CheckedSweep, scheduler: Scheduler, record: Record) -> None:
         screen.say(f"\nFound:\n{screen.aligned(rows, '  ')}")
     for warning in scheduler.warnings:
         screen.warn(warning)
-    if isinstance(scheduler.problem, Complaint):
-        raise sweep.source.refusal(scheduler.problem)
-    if scheduler.problem:
-        raise scheduler.problem
+    if scheduler.problem or record.status == "pending":
+        return
     if record.status == "failed":
         screen.say(f"\nThe trial failed: {record.error}\n{record.traceback}", "red")
     elif sweep.file.command and not record.results:

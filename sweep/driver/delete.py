@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from rich.filesize import decimal
 
+from sweep.events import Started
 from sweep.results.ranking import file_of
 from sweep.results.stored import StoredSweep, find_folder
 from sweep.screen import count, printable, say, warn
@@ -116,7 +117,8 @@ def _places(folder: SweepFolder, stale: set[str] | None) -> dict[str, list[Remov
     """What to remove in each storage, and then in the sweep's folder."""
     roots = {root: str(Path(root).parents[1]) for root in _storages(folder)}
     roots[str(folder.path)] = str(folder.path if stale else home())
-    parts = [f"/{kind}/{key}" for key in stale for kind in ("trials", "copies")] if stale else [""]
+    kinds = ("/trials/{}", "/copies/{}", "/inputs/{}.json")
+    parts = [kind.format(key) for key in stale for kind in kinds] if stale else [""]
     return {root: [Removal(root + part, top) for part in parts] for root, top in roots.items()}
 
 
@@ -124,7 +126,7 @@ def _storages(folder: SweepFolder) -> list[str]:
     """Only a place that ends in NAME/ID is this journal's to delete."""
     try:
         events = JournalReader(folder.journal).new_events()
-        named = {event["storage"] for event in events if event.get("storage")}
+        named = {each.storage for each in events if isinstance(each, Started) and each.storage}
     except InputError:
         warn("the journal is damaged, so any files under `storage:` are left as they are.")
         return []

@@ -1,20 +1,20 @@
 """Giving trials a share of a GPU only if they can use it."""
 
 from analysis.validation import Complaint
-from sweep.backend.process import Ray
+from sweep.backend.protocol import Backend
 from sweep.backend.resources import Allotment, allot
-from sweep.driver.plan import CheckedSweep
 from sweep.driver.staging import Staging
 from sweep.screen import warn
 from sweep.worker import gpu
 
 
-def usable_share(sweep: CheckedSweep, staging: Staging, ray: Ray) -> Allotment:
+def usable_share(staging: Staging, backend: Backend) -> Allotment:
     """What each trial gets. One bad node counts for all, since Tune would place trials on it.
 
     A node that joins later is checked by its workers.
     """
-    wanted, live, kinds = sweep.file.resources, ray.nodes(), ray.launchable()
+    sweep = staging.sweep
+    wanted, live, kinds = sweep.file.resources, backend.nodes(), backend.launchable()
     nodes = live + (kinds or [])
     share = allot(wanted, sweep.study.gpu_share, nodes, may_grow=kinds is None)
     if not share.slots(nodes):
@@ -25,7 +25,7 @@ def usable_share(sweep: CheckedSweep, staging: Staging, ray: Ray) -> Allotment:
     if not (share.gpu and staging.gpu_check):
         return share
     if staging.on_cluster:
-        problem = ray.gpu_obstacle([node for node in live if share.slots([node])])
+        problem = backend.gpu_obstacle([node for node in live if share.slots([node])])
     else:
         problem = gpu.obstacle(sweep.environment)
     if problem is None:

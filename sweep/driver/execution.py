@@ -1,119 +1,138 @@
-"""Putting a scheduler's trials through Ray and into MLflow, for `run` and `backfill` alike."""
+"""Putting a scheduler's trials through a backend, for `run`, `backfill` and `debug` alike."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import cast
 
 from analysis.validation import Complaint
-from sweep.backend.process import Ray
-from sweep.backend.resources import Allotment, Node, threads
-from sweep.driver.code import Code
+from sweep.backend.local_backend import LocalBackend, this_machine
+from sweep.backend.protocol import (
+    Avoid,
+    Backend,
+    Census,
+    Lose,
+    Receive,
+    Reply,
+    Request,
+    Reserve,
+    Take,
+)
+from sweep.backend.ray_backend import RayBackend
+from sweep.backend.resources import Allotment, threads
 from sweep.driver.devices import usable_share
 from sweep.driver.left_out import LeftOut
 from sweep.driver.plan import CheckedSweep
 from sweep.driver.progress import Progress
 from sweep.driver.staging import Staging
+from sweep.events import Event, Halted
 from sweep.scheduler.scheduler import Scheduler
 from sweep.screen import warn
+from sweep.store.folder import SweepFolder
 from sweep.store.journal import Journal
 from sweep.store.plan import Plan, save_plan
-from sweep.store.state import Event
+from sweep.study import InputError
 from sweep.tracking.sync import Sync
 from sweep.worker.job import Assignment, Job, Verdict
 from sweep.worker.processes import interruptible
+from sweep.worker.reports import Flush, Report
 from sweep.worker.template import GRACE_SECONDS
 
 _CHORES_SECONDS = 0.25
-_LOOK_SECONDS = 2
+_SYNC_SECONDS = 2
 
 
 @dataclass(frozen=True)
 class Work:
     """What a command wants done in one stage."""
 
-    plan: Plan
     scheduler: Scheduler
-    code: Code
     prepare: Callable[[], object]
     job: Callable[[Assignment, Staging], Job]
     store: Callable[[list[Event]], None]
     """Journals the scheduler's decisions."""
+    review: Callable[[str, Sequence[Report]], None] = lambda key, reports: None
+    """Sees a trial's reports before the scheduler does."""
+
+
+def backend_for(
+    sweep: CheckedSweep, scratch: Path, address: str | None, is_local: bool = False
+) -> Backend:
+    if is_local and address is not None:
+        raise InputError("--local uses no cluster. Leave out either that or --address.")
+    if is_local:
+        return LocalBackend(scratch, this_machine(sweep.file.resources.gpu))
+    log = SweepFolder.named(sweep.file.name).ray_log
+    return RayBackend(log, scratch, threads(sweep.file.resources), address)
 
 
 def execute(
-    sweep: CheckedSweep, journal: Journal, stages: Iterable[Work], sync: Sync, address: str | None
+    staging: Staging, stages: Iterable[tuple[Plan, Work]], sync: Sync, backend: Backend
 ) -> None:
     """Every refusal comes before `prepare`, which may be long, and before the plan is replaced."""
     service = None
-    try:
-        with ExitStack() as stack:
-            for work in stages:
-                if not (work.scheduler.is_over or service):
-                    service = _start(sweep, journal, work, sync, address, stack)
-                sync.check_access()
-                save_plan(work.plan, journal.folder)
-                sync.follow(work.plan)
-                if service and not work.scheduler.is_over:
-                    with Progress(work.scheduler) as progress:
-                        service.serve(work, progress)
-    except Complaint as complaint:
-        raise sweep.source.refusal(complaint) from None
-
-
-def _start(
-    sweep: CheckedSweep,
-    journal: Journal,
-    work: Work,
-    sync: Sync,
-    address: str | None,
-    stack: ExitStack,
-) -> "Service":
-    ray = stack.enter_context(_ray(sweep, journal, work.code, address))
-    sync.check_access()
-    staging = Staging(sweep, work.code, journal.folder, address is not None)
-    share = usable_share(sweep, staging, ray)
-    if staging.on_cluster and staging.access:
-        ray.check([node for node in ray.nodes() if share.slots([node])], staging.access)
-    work.prepare()
-    stack.enter_context(staging.staged(share.most_slots))
-    return Service(ray, journal, staging, share)
+    staging.close()
+    with ExitStack() as stack:
+        for plan, work in stages:
+            if not (work.scheduler.is_over or service):
+                service = stack.enter_context(serving(staging, work, backend, sync.check_access))
+            sync.check_access()
+            save_plan(plan, staging.journal.folder)
+            sync.follow(plan)
+            if service and not work.scheduler.is_over:
+                with Progress(work.scheduler) as progress:
+                    service.serve(work, progress)
 
 
 @contextmanager
-def _ray(sweep: CheckedSweep, journal: Journal, code: Code, address: str | None) -> Iterator[Ray]:
+def serving(
+    staging: Staging, work: Work, backend: Backend, meanwhile: Callable[[], None] = lambda: None
+) -> Iterator["Service"]:
+    """`meanwhile` is called while the backend starts."""
     try:
-        log, limit = journal.folder.ray_log, threads(sweep.file.resources)
-        with Ray(log, code.scratch, limit, address) as ray:
-            yield ray
+        with ExitStack() as stack:
+            stack.callback(staging.close)  # once no worker is left
+            stack.enter_context(backend)
+            meanwhile()
+            staging.open()
+            share = usable_share(staging, backend)
+            if staging.on_cluster and staging.access:
+                backend.check([n for n in backend.nodes() if share.slots([n])], staging.access)
+            work.prepare()
+            staging.stage(share.most_slots)
+            yield Service(backend, staging, share)
+    except Complaint as complaint:
+        raise staging.sweep.source.refusal(complaint) from None
     finally:
-        with suppress(OSError):  # on a full disk; the next run's `opened` means the same
-            journal.record({"event": "halted"})
+        with suppress(OSError):  # on a full disk; the next run's `Opened` means the same
+            staging.journal.record(Halted())
 
 
 class Service:
-    """Answers Tune's requests from the scheduler, each once its decisions are in the journal."""
+    """Answers a backend's requests, each once the scheduler's decisions are in the journal."""
 
-    def __init__(self, ray: Ray, journal: Journal, staging: Staging, share: Allotment) -> None:
-        self._ray, self._journal, self._staging, self._share = ray, journal, staging, share
-        self._keys: dict[str, str] = {}
-        self._left_out = LeftOut(staging.access if staging.on_cluster else None, journal.state)
-        self._looked = 0.0
+    def __init__(self, backend: Backend, staging: Staging, share: Allotment) -> None:
+        self._backend, self._staging, self._share = backend, staging, share
+        self._journal: Journal = staging.journal
+        access = staging.access if staging.on_cluster else None
+        self._left_out = LeftOut(access, self._journal.state)
+        self._synced = 0.0
         self._has_started = False
 
-    def serve(self, work: Work, progress: Progress) -> None:
+    def serve(self, work: Work, progress: Progress | None) -> None:
         """Until the scheduler is done. The first Ctrl-C lets trials save, and a second does not."""
         self._work, self._scheduler, self._progress = work, work.scheduler, progress
-        ray, scheduler, deadline = self._ray, work.scheduler, None
+        backend, scheduler, deadline = self._backend, work.scheduler, None
         if not self._has_started:
             self._has_started = True
-            self._answer("nodes", ray.nodes())
-            ray.start_tune(self._share)
+            self._answer(Census(backend.nodes()))
+            backend.start(self._share)
         try:
             with interruptible(self._interrupt):
                 while not scheduler.is_over and (not deadline or time.monotonic() < deadline):
-                    ray.serve(self._answer, _CHORES_SECONDS)
+                    backend.serve(self._answer, _CHORES_SECONDS)
                     self._do_chores()
                     if scheduler.is_stopping and not deadline:
                         patience = self._staging.site.heartbeat + 3 * GRACE_SECONDS
@@ -121,7 +140,6 @@ class Service:
         except ChildProcessError:  # as when Slurm signals every process at once
             if not scheduler.problem:
                 raise
-        self._work.code.look_for_edits()
         if scheduler.problem:
             raise scheduler.problem
 
@@ -130,49 +148,49 @@ class Service:
             raise KeyboardInterrupt
         self._scheduler.stop(KeyboardInterrupt())
 
-    def _answer(self, request: str, *arguments: Any) -> Any:
-        answer = getattr(self, f"_on_{request}")(*arguments)
+    def _answer(self, request: Request[Reply]) -> Reply:
+        reply: object = None
+        match request:
+            case Receive():
+                reply = self._receive(request)
+            case Reserve(ticket):
+                reply = self._scheduler.reserve(ticket)
+            case Take(ticket):
+                assignment = self._scheduler.take(ticket)
+                reply = assignment and self._work.job(assignment, self._staging)
+            case Lose(ticket, details, output):
+                self._scheduler.lost(ticket, details, output)
+            case Census():
+                reply = self._count_slots(request)
+            case Avoid():
+                reply = list(self._left_out.nodes)
         if decisions := self._scheduler.decisions():
             self._work.store(decisions)
-            for event in decisions:
-                self._progress.announce(event)
-        return answer
+            if self._progress:
+                self._progress.announce(decisions)
+        return cast(Reply, reply)
 
-    def _on_reserve(self, ticket: str) -> bool:
-        return self._scheduler.reserve(ticket)
+    def _receive(self, batch: Receive) -> Verdict:
+        key = self._scheduler.queue.running[batch.ticket]
+        if Flush() in batch.reports:
+            self._journal.sync(key)
+        reports = [self._left_out.review(report, batch.node_id) for report in batch.reports]
+        self._work.review(key, reports)
+        return self._scheduler.receive(batch.ticket, reports)
 
-    def _on_left_out(self) -> list[str]:
-        return list(self._left_out.nodes)
-
-    def _on_take(self, ticket: str) -> Job | None:
-        if not (assignment := self._scheduler.take(ticket)):
-            return None
-        self._keys[ticket] = assignment.key
-        return self._work.job(assignment, self._staging)
-
-    def _on_events(self, ticket: str, events: list[Event], node_id: str = "") -> Verdict:
-        if events and events[0]["event"] == "flush":  # a checkpoint is about to rest on its points
-            self._journal.sync(self._keys[ticket])
-            events = []
-        events = [self._left_out.review(event, node_id) for event in events]
-        return self._scheduler.receive(ticket, self._work.code.account(events))
-
-    def _on_lost(self, ticket: str, details: str, output: str | None) -> None:
-        self._scheduler.lost(ticket, details, output)
-
-    def _on_nodes(self, nodes: list[Node], launch_failure: str = "") -> bool:
+    def _count_slots(self, census: Census) -> bool:
         """Whether the sweep waits for a node."""
-        slots = self._share.slots([node for node in nodes if node.id not in self._left_out.nodes])
+        slots = self._share.slots([n for n in census.nodes if n.id not in self._left_out.nodes])
         unfit = [f"left out: {why.rstrip('.')}" for why in self._left_out.nodes.values()]
-        why = "; ".join(filter(None, [launch_failure, *unfit[-1:]]))
+        why = "; ".join(filter(None, [census.launch_failure, *unfit[-1:]]))
         self._scheduler.see_slots(slots, str(self._share), self._staging.on_cluster, why)
         return bool(self._scheduler.state.waiting)
 
     def _do_chores(self) -> None:
-        while self._scheduler.warnings:
-            warn(self._scheduler.warnings.pop(0))
-        self._progress.tick()
-        if time.monotonic() - self._looked > _LOOK_SECONDS:
-            self._looked = time.monotonic()
+        if self._progress:
+            while self._scheduler.warnings:
+                warn(self._scheduler.warnings.pop(0))
+            self._progress.tick()
+        if time.monotonic() - self._synced > _SYNC_SECONDS:
+            self._synced = time.monotonic()
             self._journal.sync()
-            self._work.code.look_for_edits()

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from analysis.validation import Complaint
+from sweep.code.version import Versions
 from sweep.config.blocks import Params
 from sweep.driver.plan import CheckedSweep
+from sweep.events import Prepared, Preparing
 from sweep.screen import say, warn
 from sweep.store.journal import Journal
 from sweep.store.state import State
-from sweep.store.status import installed_versions
 from sweep.study import DataInfo, InputError
 from sweep.values import digest
 from sweep.worker.seeding import Seeder
@@ -24,13 +25,6 @@ class Inputs:
     notes: list[str]
     digest: str
     """Of the trials and data that `prepare` is for."""
-
-    def of(self, key: str) -> dict[str, Any]:
-        return {
-            "defaults": self.defaults,
-            "data": self.checksums.get(key),
-            "versions": installed_versions(),
-        }
 
 
 def describe_inputs(sweep: CheckedSweep) -> Inputs:
@@ -75,28 +69,32 @@ def _described(sweep: CheckedSweep, argument: Any) -> DataInfo:
     return data
 
 
-def prepare(sweep: CheckedSweep, inputs: Inputs, code: str, journal: Journal) -> None:
-    """Call the study's `prepare`, unless it has already run for these trials and data."""
+def prepare(
+    sweep: CheckedSweep, inputs: Inputs, code: str, journal: Journal, versions: Versions
+) -> bool:
+    """Call the study's `prepare`, unless it has run for these trials and data. Says if it did."""
     folder = journal.folder.prepared
     is_relied_on = any(
         journal.state[trial.key].status == "finished" or journal.has_checkpoint(trial.key)
         for trial in sweep.trials
     )
-    wanted, last = inputs.digest, journal.state.prepared
+    last = journal.state.prepared
     # An edit may be a fix to `prepare`. But once trials rest on its files, those must stay.
-    is_current = last and last["digest"] == wanted and (is_relied_on or last["code"] == code)
-    if folder.exists() and is_current:
-        return
+    is_same = last and (is_relied_on or (last.code == code and not versions.changes()))
+    if folder.exists() and last and last.digest == inputs.digest and is_same:
+        return False
     folder.mkdir(exist_ok=True)
-    if sweep.study.defines("prepare"):
-        say("Preparing again, for the new plan or data…" if is_relied_on else "Preparing…")
-        journal.record({"event": "preparing"})
-        with sweep.study.surroundings(), Seeder(sweep.trials[0].seed):
-            sweep.study.call("prepare", sweep.arguments, folder)
-        journal.record({"event": "prepared", "digest": wanted, "code": code})
+    if not sweep.study.defines("prepare"):
+        return False
+    say("Preparing again, for the new plan or data…" if is_relied_on else "Preparing…")
+    journal.record(Preparing())
+    with versions.preparing(), sweep.study.surroundings(), Seeder(sweep.trials[0].seed):
+        sweep.study.call("prepare", sweep.arguments, folder)
+    journal.record(Prepared(digest=inputs.digest, code=code))
+    return True
 
 
-def prepare_as_trained(sweep: CheckedSweep, code: str, journal: Journal) -> None:
+def prepare_as_trained(sweep: CheckedSweep, journal: Journal, versions: Versions) -> bool:
     """Prepare for measuring finished trials, but never from other data than they had."""
     try:
         inputs = describe_inputs(sweep)
@@ -110,5 +108,5 @@ def prepare_as_trained(sweep: CheckedSweep, code: str, journal: Journal) -> None
         if not (is_prepared and sweep.study.defines("prepare")):
             raise
         warn(f"{error} Measuring goes on with the files that were last prepared.")
-    else:
-        prepare(sweep, inputs, code, journal)
+        return False
+    return prepare(sweep, inputs, versions.own, journal, versions)

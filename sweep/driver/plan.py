@@ -17,13 +17,22 @@ from sweep.config.schema import SweepFile
 from sweep.config.source import Source
 from sweep.config.space import Space
 from sweep.config.trials import emptied, expand, possibilities, with_cells
+from sweep.driver.executable import command_study
 from sweep.imports import forget_users_modules
 from sweep.screen import aligned, count
 from sweep.store.plan import PlannedTrial
 from sweep.study import InputError
 from sweep.values import as_text, brief, strict_json
-from sweep.worker.loading import Study, check_hooks, load_study
+from sweep.worker.loading import Study, load_study, takes
 from sweep.worker.params import ParamsType
+
+_HOOKS = {
+    "resolve": ("params",),
+    "describe_data": ("params",),
+    "prepare": ("all_params", "dir"),
+    "measure": ("params", "trial"),
+    "report": ("runs", "files"),
+}
 
 
 @dataclass(frozen=True)
@@ -58,8 +67,8 @@ def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSw
     forget_users_modules()
     try:
         with _scratch_mlflow(source.folder):
-            study = load_study(file.target, source.folder)
-        check_hooks(study)
+            study = (command_study if file.command else load_study)(file.target, source.folder)
+        _check_hooks(study)
     except InputError as error:
         key = "command" if file.command else "study"
         raise source.refusal(Complaint((key,), str(error))) from None
@@ -95,6 +104,19 @@ def _scratch_mlflow(folder: Path) -> Iterator[None]:
             for name in before:
                 os.environ.pop(name, None)
             os.environ.update({name: value for name, value in before.items() if value is not None})
+
+
+def _check_hooks(study: Study) -> None:
+    """A helper that only shares a hook's name would otherwise fail after training."""
+    for hook, arguments in _HOOKS.items():
+        if study.defines(hook) and not takes(getattr(study.module, hook), arguments):
+            raise InputError(
+                f"a study's `{hook}` is called as {hook}({', '.join(arguments)}), and this one "
+                "cannot be. Change its arguments, or give it another name."
+            )
+    share = getattr(study.module, "GPU_SHARE", 1)
+    if type(share) not in (int, float) or share < 0 or (share > 1 and share % 1):
+        raise InputError("GPU_SHARE must be a whole number of GPUs, or a fraction of one.")
 
 
 def _check_placeholders(file: SweepFile) -> None:

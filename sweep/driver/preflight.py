@@ -1,7 +1,7 @@
 """The warnings that `sweep run` gives before its first trial, and just after it."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +12,6 @@ from sweep.config.blocks import Params
 from sweep.config.command import placeholders
 from sweep.config.schema import RANDOM_DRAWS, SECTIONS, SweepFile
 from sweep.config.trials import group_of
-from sweep.driver.inputs import Inputs
 from sweep.driver.plan import CheckedSweep, what_is_confirmed
 from sweep.scheduler.scheduler import Scheduler
 from sweep.scheduler.winners import copied_seeds
@@ -20,7 +19,7 @@ from sweep.screen import count
 from sweep.store.decision import needed
 from sweep.store.journal import Journal
 from sweep.store.plan import Plan, load_plan
-from sweep.store.state import Record, State
+from sweep.store.state import State
 from sweep.study import InputError
 from sweep.values import digest, texts_in
 
@@ -39,12 +38,7 @@ _LOOKALIKES = {
 
 
 def introduce(
-    sweep: CheckedSweep,
-    plan: Plan,
-    scheduler: Scheduler,
-    inputs: Inputs,
-    code: str,
-    journal: Journal,
+    sweep: CheckedSweep, plan: Plan, scheduler: Scheduler, notes: list[str], journal: Journal
 ) -> None:
     file = sweep.file
     records = {trial.key: journal.state[trial.key] for trial in plan.trials}
@@ -52,9 +46,9 @@ def introduce(
     screen.say(f"{plan.name}: {count(len(records), 'trial')}, {left or 'none'} to run.")
     if file.confirm and scheduler.unsettled:
         screen.say(what_is_confirmed(file))
-    for note in inputs.notes:
+    for note in notes:
         screen.say(f"Note: {note}", "yellow")
-    for warning in (*file_warnings(sweep), *_changes(sweep, records, inputs, code, journal)):
+    for warning in file_warnings(sweep):
         screen.warn(warning)
     if gone := _left_out(plan, journal):
         screen.say(
@@ -121,55 +115,12 @@ def _repeats(sweep: CheckedSweep) -> int:
     return repeats + (len(cells) * file.confirm.samples if file.confirm else 0)
 
 
-def _changes(
-    sweep: CheckedSweep, records: Mapping[str, Record], inputs: Inputs, code: str, journal: Journal
-) -> list[str]:
-    """For a run that would mix new code, defaults or data with old."""
-    finished = {key: record for key, record in records.items() if record.status == "finished"}
-    resuming = {
-        key: record
-        for key, record in records.items()
-        if record.status not in sweep.file.settled and not record.has_diverged
-        if journal.has_checkpoint(key)
-    }
-    fix = (
-        f"If the change affects results, set `version: {sweep.file.version + 1}` "
-        "to run everything afresh."
-    )
-    return [
-        f"{count(number, noun)} {verb} with {what}. {fix}"
-        for group, noun, verb in (
-            (finished, "finished trial", "ran"),
-            (resuming, "unfinished trial", "will go on from a checkpoint made"),
-        )
-        for what, number in _differences(group, inputs, code).items()
-        if number
-    ]
-
-
 def _left_out(plan: Plan, journal: Journal) -> int:
     """How many finished trials of the stored plan the new one lacks."""
     with suppress(FileNotFoundError, InputError):
         gone = {t.key for t in load_plan(journal.folder).trials} - {t.key for t in plan.trials}
         return sum(journal.state[key].status == "finished" for key in gone)
     return 0
-
-
-def _differences(records: Mapping[str, Record], inputs: Inputs, code: str) -> dict[str, int]:
-    changed = [
-        [
-            n
-            for n, value in (record.defaults or {}).items()
-            if inputs.defaults.get(n, value) != value
-        ]
-        for record in records.values()
-    ]
-    names = ", ".join(dict.fromkeys(name for each in changed for name in each))
-    return {
-        "other code": sum(record.code != code for record in records.values()),
-        f"other defaults ({names})": sum(map(bool, changed)),
-        "other data": sum(r.data != inputs.checksums.get(key) for key, r in records.items()),
-    }
 
 
 def check_first_results(file: SweepFile, plan: Plan, state: State, results: Params) -> None:

@@ -9,9 +9,9 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from sweep import events
 from sweep.scheduler.scheduler import Scheduler
 from sweep.screen import count, duration, err, say
-from sweep.store.state import Event
 from sweep.store.status import seconds_left
 from sweep.values import brief
 
@@ -40,31 +40,32 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         self._live.stop()
 
-    def announce(self, event: Event) -> None:
-        kind, key = event["event"], event.get("trial", "")
-        if kind == "scheduled" and event["slots"]:
-            say(f"Running {event['slots']} at a time, each on {event['each']}.")
-        elif kind == "waiting":
-            say(f"Waiting for {event['for']}.", "yellow")
-        elif kind == "looked":
-            say(f"After {event['draws']} draws, the answer is {event['reason'] or 'still open'}.")
-        elif kind == "finished":
-            self._tell(key, f"finished in {duration(self._state[key].seconds)}")
-        elif kind == "pruned":
-            point, self._pruned = self._state[key].latest_point, self._pruned + 1
-            self._tell(key, f"was pruned at step {point[0]}" if point else "was pruned")
-        elif kind == "displaced":
-            self._tell(key, "lost its worker, and will go on with another", "yellow")
-        elif kind in ("failed", "retrying"):
-            verb = "failed" if kind == "failed" else "will be retried"
-            self._tell(key, f"{verb}: {event['error'].splitlines()[0]}", "red")
+    def announce(self, decisions: list[events.Event]) -> None:
+        for event in decisions:
+            match event:
+                case events.Scheduled(slots=slots, each=each) if slots:
+                    say(f"Running {slots} at a time, each on {each}.")
+                case events.Waiting():
+                    say(f"Waiting for {event.node_wanted}.", "yellow")
+                case events.Looked():
+                    say(f"After {event.draws} draws, the answer is {event.reason or 'still open'}.")
+                case events.Finished(trial=key):
+                    self._tell(key, f"finished in {duration(self._state[key].seconds)}")
+                case events.Pruned(trial=key):
+                    point, self._pruned = self._state[key].latest_point, self._pruned + 1
+                    self._tell(key, f"was pruned at step {point[0]}" if point else "was pruned")
+                case events.Displaced(trial=key):
+                    self._tell(key, "lost its worker, and will go on with another", "yellow")
+                case events.Failed() | events.Retrying():
+                    verb = "failed" if isinstance(event, events.Failed) else "will be retried"
+                    self._tell(event.trial, f"{verb}: {event.error.splitlines()[0]}", "red")
 
     def _tell(self, key: str, news: str, style: str | None = None) -> None:
         if not self._is_live:
-            say(f"[{self._counts()}] {self._labels[key]} {news}")
+            say(f"[{self._counts()}] {self._labels.get(key, key)} {news}")
             self._shown = time.monotonic()
         elif style:
-            say(f"{self._labels[key]} {news}", style)
+            say(f"{self._labels.get(key, key)} {news}", style)
 
     def tick(self) -> None:
         interval = _LIVE_SECONDS if self._is_live else _HEARTBEAT_SECONDS
@@ -93,7 +94,7 @@ class Progress:
         return Group(head, *lines)
 
     def _counts(self) -> str:
-        total, failed = len(self._labels), len(self._scheduler.failed)
+        total, failed = len(self._labels), len(self._scheduler.queue.failed)
         parts = [
             f"{total - len(self._scheduler.unsettled) - failed - self._pruned}/{total} finished"
         ]

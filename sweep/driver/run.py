@@ -8,16 +8,18 @@ from analysis.spec import Objective
 from analysis.validation import Complaint
 from analysis.wording import short
 from sweep import screen
+from sweep.code.project import scratch_folder
 from sweep.config.source import Source
 from sweep.driver import preflight
-from sweep.driver.code import Code, frozen, git_facts
-from sweep.driver.execution import execute
+from sweep.driver.execution import backend_for, execute
 from sweep.driver.inputs import (
     describe_inputs,
     describe_suggested,
 )
 from sweep.driver.plan import CheckedSweep, check
 from sweep.driver.stages import Stages
+from sweep.driver.staging import Staging
+from sweep.events import Halted
 from sweep.results.ranking import best_of_each_group
 from sweep.results.stored import StoredSweep
 from sweep.scheduler.scheduler import Scheduler
@@ -30,25 +32,35 @@ from sweep.tracking.sync import Sync
 from sweep.worker.processes import interruptible
 
 
-def run_sweep(source: Source, address: str | None, verbose: bool = False) -> SweepStatus:
+def run_sweep(
+    source: Source,
+    address: str | None = None,
+    *,
+    is_local: bool = False,
+    keeps_finished: bool = False,
+    verbose: bool = False,
+) -> SweepStatus:
     """Run what has not finished, bring MLflow up to date, and analyse."""
     began = time.time()
-    with interruptible(), location.pinned(), frozen(source) as snapshot:
-        git = git_facts(source.folder)
+    with interruptible(), location.pinned(), scratch_folder() as scratch:
         sweep = check(source)
+        backend = backend_for(sweep, scratch, address, is_local)
         inputs = describe_inputs(sweep)
         folder = SweepFolder.named(sweep.file.name)
         with holding(folder) as journal, Sync(folder) as sync:
+            staging = Staging(sweep, journal, scratch, on_cluster=address is not None)
             describe_suggested(sweep, inputs, journal.state)
-            code = Code(snapshot, sweep, journal)
-            stages = Stages(sweep, inputs, code, git, journal, began)
+            stages = Stages(staging, inputs, began, keeps_finished)
             if isinstance(stages.scheduler.problem, Complaint):  # about trials that are stored
                 raise source.refusal(stages.scheduler.problem)
-            preflight.introduce(sweep, stages.plan, stages.scheduler, inputs, code.version, journal)
-            execute(sweep, journal, stages, sync, address)
+            preflight.introduce(sweep, stages.plan, stages.scheduler, inputs.notes, journal)
+            stages.warn_of_changes()
+            execute(staging, stages, sync, backend)
+            if stages.premises.has_doubt:
+                stages.check_again()
             sync.is_hurried = stages.scheduler.is_out_of_time
             if stages.scheduler.is_out_of_time and stages.scheduler.unsettled:
-                journal.record({"event": "halted", "is_out_of_time": True})
+                journal.record(Halted(is_out_of_time=True))
 
             status = status_of(stages.plan, journal.state)
             _conclude(status, stages.scheduler)
@@ -63,9 +75,9 @@ def _conclude(status: SweepStatus, scheduler: Scheduler) -> None:
         screen.say(f"\n{status.explain_failures()}\n")
     for warning in scheduler.warnings:
         screen.warn(warning)
-    if scheduler.gave_up_after:
+    if failed := scheduler.queue.gave_up_after:
         screen.say(
-            f"Stopped early: the first {scheduler.gave_up_after} trials all failed in the same "
+            f"Stopped early: the first {failed} trials all failed in the same "
             "way. Run the sweep again to go on, starting with the other trials.",
             "red",
         )

@@ -2,29 +2,34 @@
 
 import math
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from sweep import screen
+from sweep.code.archive import git_facts
 from sweep.config.schema import SweepFile
+from sweep.config.source import Source
 from sweep.config.trials import expand
 from sweep.driver import preflight
-from sweep.driver.code import Code
 from sweep.driver.execution import Work
 from sweep.driver.inputs import Inputs, accept_suggestion, prepare
-from sweep.driver.plan import CheckedSweep
-from sweep.driver.staging import Staging, storage_of
+from sweep.driver.premises import Premises, names_of
+from sweep.driver.staging import Staging
+from sweep.events import Event, Finished
 from sweep.scheduler.extension import shorter_trials
-from sweep.scheduler.scheduler import Scheduler
+from sweep.scheduler.scheduler import Origin, Scheduler
 from sweep.scheduler.stopping import Stopping, with_rule
 from sweep.scheduler.winners import Confirmation
 from sweep.store.decision import decision
 from sweep.store.folder import home
-from sweep.store.journal import Journal, JournalReader
-from sweep.store.plan import Plan, PlannedTrial, known_trials
-from sweep.store.state import Event, State
+from sweep.store.journal import JournalReader
+from sweep.store.plan import Plan, PlannedTrial, known_trials, load_plan
+from sweep.store.state import State
+from sweep.store.status import installed_versions
+from sweep.study import InputError
 from sweep.values import brief
 from sweep.worker.job import Assignment, Job
 
@@ -33,24 +38,31 @@ class Stages:
     """`plan` and `scheduler` are those of the stage that it last gave."""
 
     def __init__(
-        self,
-        sweep: CheckedSweep,
-        inputs: Inputs,
-        code: Code,
-        git: dict[str, str],
-        journal: Journal,
-        began: float,
+        self, staging: Staging, inputs: Inputs, began: float, keeps_finished: bool
     ) -> None:
-        self._deadline = began + (sweep.file.time_budget or math.inf)
-        self._sweep, self._inputs, self._code, self._journal = sweep, inputs, code, journal
-        storage = storage_of(sweep, journal.folder)
-        self._shared = {"code": code.version, "git": git, "storage": storage}
+        """It refuses to go on from finished trials that had other code or data."""
+        self._staging, self._sweep, self._journal = staging, staging.sweep, staging.journal
+        sweep, state = staging.sweep, staging.journal.state
+        self._inputs, self._deadline = inputs, began + (sweep.file.time_budget or math.inf)
         self._has_looked = False
-        self._confirmation = Confirmation(sweep.file, sweep.trials, journal.state)
+        self._confirmation = Confirmation(sweep.file, sweep.trials, state)
+        shorter = self._shorter(sweep.file, sweep.trials)
+        self._parents = {key: longer for longer, keys in shorter.items() for key in keys}
+        self._checksums: dict[str, str] = {}
+        self.premises = Premises(
+            sweep.file, staging.project, staging.versions, self._journal, self._checksums
+        )
         self._replan()
-        self.scheduler = self._scheduler(sweep.file, sweep.trials)
+        theirs, other_project = self._of_other_project()
+        if keeps_finished:
+            self.premises.accept([*self._keys(), *theirs])
+        self.premises.refuse_changes(self.settled([*self._keys(), *theirs]), other_project)
+        self.premises.watch(self._keys())
+        self._code = staging.versions.label(self.settled(self._keys()))
+        self._git = git_facts(sweep.source.folder)
+        self.scheduler = self._scheduler(sweep.file, sweep.trials, shorter)
 
-    def __iter__(self) -> Iterator[Work]:
+    def __iter__(self) -> Iterator[tuple[Plan, Work]]:
         file = self._sweep.file
         if not file.confirm or (self.scheduler.unsettled and not self._is_confirming()):
             yield self._work()
@@ -59,9 +71,33 @@ class Stages:
         if chosen := list(self._confirmation.choose()):
             self._journal.record(*chosen)
             self._replan()
-        self._name_winners({event["trial"] for event in chosen})
-        self.scheduler = self._scheduler(file.confirming, self._confirming)
+            self.check_again()  # a winner may have been confirmed before
+        self._name_winners({event.trial for event in chosen})
+        shorter = self._shorter(file.confirming, self._confirming)
+        self.scheduler = self._scheduler(file.confirming, self._confirming, shorter)
         yield self._work()
+
+    def settled(self, keys: Iterable[str]) -> list[str]:
+        state, statuses = self._journal.state, self._sweep.file.settled
+        return [key for key in dict.fromkeys(keys) if state[key].status in statuses]
+
+    def check_again(self) -> None:
+        self._staging.versions.look_again()
+        self.premises.refuse_changes(self.settled(self._keys()))
+
+    def _keys(self) -> list[str]:
+        """Of the trials on which the answer will rest."""
+        return [*(trial.key for trial in self.plan.trials), *self._parents]
+
+    def _of_other_project(self) -> tuple[list[str], str | None]:
+        """The trials of the stored plan and its folder, if that is another than this sweep's."""
+        with suppress(FileNotFoundError, InputError):
+            plan = load_plan(self._journal.folder)
+            version = Source(plan.sweep_file, plan.name, plan.start).data.get("version", 1)
+            is_elsewhere = Path(plan.folder).resolve() != self._staging.project.folder
+            if is_elsewhere and version == self._sweep.file.version:
+                return [trial.key for trial in plan.trials], plan.folder
+        return [], None
 
     def _is_confirming(self) -> bool:
         """Whether that stage was cut short. Retrying failed trials now might change its winners."""
@@ -78,6 +114,11 @@ class Stages:
         trials = self._confirmation.trials()
         self._confirming = [trial for trial, winner in trials if winner]
         checksums |= {t.key: checksums[winner.key] for t, winner in trials if winner and checksums}
+        self._checksums |= checksums | {
+            k: checksums[c] for k, c in self._parents.items() if checksums
+        }
+        planned = [*sweep.trials, *(trial for trial, _ in trials)]
+        kept = self.settled([*(trial.key for trial in planned), *self._parents])
         self.plan = Plan(
             name=sweep.file.name,
             sweep_file=sweep.source.text,
@@ -87,8 +128,8 @@ class Stages:
             study=sweep.file.study or shlex.join(sweep.file.target),
             study_reports=sweep.study.defines("report"),
             defaults=sweep.defaults,
-            notes=[*self._inputs.notes, *self._confirmation.notes()],
-            trials=[*sweep.trials, *(trial for trial, _ in trials)],
+            notes=[*self._inputs.notes, *self._confirmation.notes(), *self.premises.notes(kept)],
+            trials=planned,
         )
         if sweep.file.stop:
             self.plan = with_rule(self.plan, sweep.file, self._journal.state)
@@ -103,22 +144,57 @@ class Stages:
                 values = [f"{n}={brief(winner.params[n])}" for n in tuned if n in winner.params]
                 screen.say(f"Confirming the best{whose}: {', '.join(values) or 'its one setting'}.")
 
-    def _scheduler(self, file: SweepFile, trials: list[PlannedTrial]) -> Scheduler:
+    def _scheduler(
+        self, file: SweepFile, trials: list[PlannedTrial], shorter: dict[str, list[str]]
+    ) -> Scheduler:
         state, is_tested = self._journal.state, file.stop and trials and trials[0].stage != "search"
+        begun = [key for key in self._keys() if state[key].last_started]
         return Scheduler(
             file,
             trials,
             state,
-            inputs=lambda key: self._inputs.of(key) | self._shared,
+            origin=self._origin,
             accept=partial(accept_suggestion, self._sweep, self._inputs),
             past=JournalReader(self._journal.folder.journal).new_events({t.key for t in trials}),
             curves=self._journal.curves,
-            shorter=self._shorter(file, trials) if file.extend_on else {},
+            shorter=shorter,
+            changed={k for k in begun if self.premises.changes(k) or self._other_defaults(k)},
+            outdated=set(filter(self.premises.unaccepted, begun)),
             stopping=Stopping(self.plan, trials, state, _test) if is_tested else None,
             deadline=self._deadline,
         )
 
+    def warn_of_changes(self) -> None:
+        """Of those that do not stop the sweep."""
+        state, unsettled = self._journal.state, self.scheduler.unsettled
+        again = [key for key in self.scheduler.outdated & unsettled if not state[key].has_diverged]
+        if again:
+            changed = names_of(map(self.premises.unaccepted, again))
+            screen.say(
+                f"{screen.count(len(again), 'unfinished trial')} will start again, after the "
+                f"change to {changed}. To go on from what they saved, add --keep-finished.",
+                "yellow",
+            )
+        others = [names for key in self._keys() if (names := self._other_defaults(key))]
+        if which := ", ".join(dict.fromkeys(name for each in others for name in each)):
+            screen.warn(f"{screen.count(len(others), 'trial')} had other defaults ({which}).")
+
+    def _other_defaults(self, key: str) -> list[str]:
+        """The names of those that the trial had otherwise."""
+        now, then = self._inputs.defaults, self._journal.state[key].defaults or {}
+        length = self._sweep.file.extend_on if key in self._parents else None
+        return [
+            name for name, value in then.items() if now.get(name, value) != value if name != length
+        ]
+
+    def _origin(self, key: str) -> Origin:
+        inputs, storage = self._inputs, self._staging.storage
+        data, versions = inputs.checksums.get(key), installed_versions()
+        return Origin(self._code, inputs.defaults, data, versions, self._git, storage)
+
     def _shorter(self, file: SweepFile, trials: list[PlannedTrial]) -> dict[str, list[str]]:
+        if not file.extend_on:
+            return {}
         study, journal = self._sweep.study, self._journal
         if file.is_adaptive:  # whose keys rest on stand-ins that the plan leaves out
             with study.surroundings():
@@ -129,24 +205,27 @@ class Stages:
         )
         return shorter_trials(file, trials, earlier.values(), journal.state, default)
 
-    def _work(self) -> Work:
+    def _work(self) -> tuple[Plan, Work]:
         self.scheduler.look()  # one may be due from before a kill
         self._store(self.scheduler.decisions())
-        return Work(self.plan, self.scheduler, self._code, self._prepare, self._job, self._store)
+        review = partial(self.premises.review, scheduler=self.scheduler)
+        return self.plan, Work(self.scheduler, self._prepare, self._job, self._store, review)
 
     def _prepare(self) -> None:
-        prepare(self._sweep, self._inputs, self._code.version, self._journal)
-        self._code.keep()
+        staging, versions = self._staging, self._staging.versions
+        if prepare(self._sweep, self._inputs, self._code, self._journal, versions):
+            staging.copy_project()
+            self.check_again()
+        versions.archive(map(staging.project.name_of, staging.files), self._code)
 
     def _job(self, trial: Assignment, staging: Staging) -> Job:
-        named = self._code.named(self._sweep.file.command or (), trial.params)
         if (parent := trial.parent) and not parent.root:
             trial = replace(trial, parent=replace(parent, root=str(self._journal.folder.path)))
-        return Job(trial, staging.site, staging.root, named)
+        return Job(trial, staging.site, staging.root)
 
     def _store(self, events: list[Event]) -> None:
         self._journal.append(events)
-        finished = [event["trial"] for event in events if event["event"] == "finished"]
+        finished = [event.trial for event in events if isinstance(event, Finished)]
         if finished and self.scheduler.unsettled and not self._has_looked:
             self._has_looked, state = True, self._journal.state
             results = state[finished[0]].all_results

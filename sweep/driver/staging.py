@@ -1,26 +1,32 @@
-"""Putting the storage, the study and its prepared files within the nodes' reach."""
+"""Putting the storage, the project and its prepared files within the workers' reach."""
 
 import json
 import os
 import shutil
 import sys
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from analysis.validation import Complaint
 from sweep.backend.resources import threads
+from sweep.code.project import Project, copy_project, import_roots, make_shared, repository
+from sweep.code.sources import version_of
+from sweep.code.usage import is_the_products
+from sweep.code.version import Versions
+from sweep.code.work_folder import close_abandoned
 from sweep.config.datasets import data_folder, datasets_among
-from sweep.config.dependencies import IGNORE_FILE, dependencies
+from sweep.config.dependencies import IGNORE_FILE, Ignored, dependencies
 from sweep.config.source import Source
-from sweep.driver.code import Code
 from sweep.driver.plan import CheckedSweep
+from sweep.imports import PRODUCT
 from sweep.screen import say
+from sweep.startup.sweep_files import is_installed
 from sweep.store import storage, uploads
 from sweep.store.folder import SweepFolder
-from sweep.store.journal import journal_id
+from sweep.store.journal import Journal, journal_id
+from sweep.store.trial_files import WORK, TrialFiles
 from sweep.store.uploads import Upload
+from sweep.study import InputError
 from sweep.tracking import OWN_SETTINGS
 from sweep.worker import gpu, version
 from sweep.worker.environment import with_absolute_paths
@@ -32,71 +38,105 @@ _HEARTBEATS_A_SECOND = 100  # of all workers together, since Tune takes one at a
 
 
 class Staging:
+    """Making one copies the project. Then it is `open`ed, `stage`d after `prepare`, and closed."""
+
     site: Site
 
     def __init__(
-        self, sweep: CheckedSweep, code: Code, folder: SweepFolder, on_cluster: bool
+        self,
+        sweep: CheckedSweep,
+        journal: Journal,
+        scratch: Path,
+        on_cluster: bool = False,
+        is_versioned: bool = True,
     ) -> None:
-        self._sweep, self._code, self._folder = sweep, code, folder
-        self.on_cluster = on_cluster
-        self.root = (chosen := storage_of(sweep, folder)) or str(folder.path)
-        self._sends = on_cluster and chosen is not None
-        self.access = self._access() if on_cluster or chosen else None
-        self._study = self._upload_of(sweep.source, "study")
+        self.sweep, self.journal, self.on_cluster = sweep, journal, on_cluster
+        self._folder, self._is_versioned = journal.folder, is_versioned
+        self.storage = _storage_of(sweep, self._folder)
+        self.root = self.storage or str(self._folder.path)
+        self.access: Access | None = None
+        self._sends = on_cluster and self.storage is not None
+        self.files = {path.resolve() for path in sweep.study.files() | sweep.class_files}
+        """The study's own, as far as reading them can tell."""
         wanted = sweep.file.resources.gpu
-        self.gpu_check = None if sweep.file.command else gpu.check_for(wanted, code.files)
+        self.gpu_check = None if sweep.file.command else gpu.check_for(wanted, self.files)
+        self.project, self._package = _project(sweep, scratch), _package(sweep)
+        self.copy_project()
+        own, sweep_file = sweep.study.version(), Path(sweep.source.label).name
+        self.versions = Versions(
+            self.project, self._folder, journal.state, own, self._package, [sweep_file]
+        )
 
-    @contextmanager
-    def staged(self, slots: int) -> Iterator[None]:
-        """For after `prepare`. It makes `site`."""
-        file, code, prepared = self._sweep.file, self._code, self._folder.prepared
-        snapshot = code.snapshot.folder
+    def copy_project(self) -> None:
+        """Again after `prepare`, which may have written there."""
+        own = [SweepFolder.named(self.sweep.file.name).path, Path(self.root)]
+        copy_project(self.project, Ignored(self.project.folder).__contains__, own)
+
+    def open(self) -> None:
+        self.access = self._access() if self.on_cluster or self.storage else None
+
+    def stage(self, slots: int) -> None:
+        """It makes `site`."""
+        file, prepared = self.sweep.file, self._folder.prepared
         files = [file for file in prepared.rglob("*") if file.is_file()] if self._sends else []
-        shutil.rmtree(self._folder.snapshot, ignore_errors=True)  # that of a killed run
-        if self.on_cluster and not self._sends:
-            snapshot = shutil.copytree(snapshot, self._folder.snapshot)
+        project: Project | Upload = self.project
+        if self._sends:
+            project = self._upload_of(self.sweep.source, "study")
+        elif self.on_cluster:
+            project = self.project.copied_to(self._folder.snapshot)
         self.site = Site(
             study=file.target,
-            folder=self._study,
-            prepared=self._send(prepared, files, "prepared", prepared),
+            project=project,
+            prepared=self._send(prepared, files, "prepared"),
             access=self.access,
             timeout=file.timeout,
             threads=threads(file.resources),
             data=self._data(),
-            snapshot=None if self._sends else str(snapshot),
-            libraries=() if file.command else libraries_of(code.files, code.snapshot.files()),
-            environment=None if self.on_cluster else _users_own(self._sweep.environment),
+            shared=tuple(file.shared),
+            package=self._package,
+            is_versioned=self._is_versioned,
+            libraries=() if file.command else libraries_of(self.files, self.project.modules()),
+            environment=None if self.on_cluster else _users_own(self.sweep.environment),
             import_path=() if self.on_cluster else tuple(map(os.path.abspath, sys.path)),
             names=tuple(file.metric_names),
             patterns=file.metrics,
             gpu_check=self.gpu_check,
             heartbeat=max(0.5, min(slots / _HEARTBEATS_A_SECOND, 10)),
         )
-        try:
-            yield
-        finally:
-            shutil.rmtree(self._folder.snapshot, ignore_errors=True)
+
+    def close(self) -> None:
+        """Clear what this command's attempts, or those of one that was killed, have left."""
+        shutil.rmtree(self._folder.snapshot, ignore_errors=True)
+        for root in {self.root, str(self._folder.path)}:
+            for key in {path.stem for path in Path(root, WORK).glob("*")}:
+                files = TrialFiles(root, key, self._folder.copies)
+                close_abandoned(files.folder, files.work)
 
     def upload_of_module(self, written: str | None, folder: Path) -> Upload:
         """What the function `written`, as for --with, needs from `folder`."""
-        return self._upload_of(Source(json.dumps({"study": written}), "--with", folder), "measure")
+        source = Source(json.dumps({"study": written}), "--with", folder)
+        return self._upload_of(source, "measure") if self._sends else Upload(str(folder))
 
     def _data(self) -> Upload | None:
-        declared = datasets_among(vars(self._sweep.study.module).values())
+        declared = datasets_among(vars(self.sweep.study.module).values())
         files = [dataset.path for dataset in declared if dataset.path.is_file()]
-        if not (files and self._sends):
-            return None
-        return self._send(data_folder(), files, "data", data_folder())
+        return self._send(data_folder(), files, "data") if files and self._sends else None
 
     def _upload_of(self, source: Source, name: str) -> Upload:
-        if not self._sends:
-            return Upload(str(source.folder))
         own = dependencies(source)
-        files = [file for file in own.files if not self._is_stored(file)]
-        if (size := sum(file.stat().st_size for file in files)) > _LARGE_BYTES:
+        files = {
+            os.path.relpath(file, own.root): self._as_copied(file)
+            for file in own.files
+            if not self._is_stored(file)
+        }
+        if (size := sum(file.stat().st_size for file in files.values())) > _LARGE_BYTES:
             advice = f"List what no trial needs in {IGNORE_FILE}."
             say(f"Sending {size / 1e9:.1f} GB of {own.root}. {advice}")
-        return self._send(own.root, files, name, Path(os.path.normpath(source.folder)))
+        return uploads.send(files, f"{self.root}/{name}", os.path.relpath(source.folder, own.root))
+
+    def _as_copied(self, file: Path) -> Path:
+        copy = self.project.frozen(self.project.name_of(file.resolve()))
+        return copy if copy.is_file() else file
 
     def _is_stored(self, file: Path) -> bool:
         """The storage may lie in the user's folder, or that folder in the storage."""
@@ -105,10 +145,10 @@ class Staging:
             return False
         return top.joinpath(*path.relative_to(top).parts[:2], "proof").is_dir()
 
-    def _send(self, root: Path, files: list[Path], name: str, within: Path) -> Upload:
+    def _send(self, folder: Path, files: list[Path], name: str) -> Upload:
         if not self._sends:
-            return Upload(str(within))
-        return uploads.send(root, files, f"{self.root}/{name}", within)
+            return Upload(str(folder))
+        return uploads.send({str(f.relative_to(folder)): f for f in files}, f"{self.root}/{name}")
 
     def _access(self) -> Access:
         proof = f"{self.root}/proof/{uuid.uuid4().hex}"
@@ -122,9 +162,36 @@ class Staging:
                 else "Choose a folder that you can write to."
             )
             problem = f"this cannot be used: {str(error).replace(f'{self.root}/proof', '…')}. {fix}"
-            raise self._sweep.source.refusal(Complaint(("storage",), problem)) from None
+            raise self.sweep.source.refusal(Complaint(("storage",), problem)) from None
         credentials = storage.credentials() if storage.is_bucket(self.root) else {}
         return Access(proof, version.installed() if self.on_cluster else None, credentials)
+
+
+def _project(sweep: CheckedSweep, scratch: Path) -> Project:
+    folder = sweep.source.folder.resolve()
+    root = repository(folder)
+    try:
+        shared = make_shared(folder, sweep.file.shared)
+    except InputError as error:
+        raise sweep.source.refusal(Complaint(("shared",), str(error))) from None
+    imported = tuple(path for path in import_roots() if not path.is_relative_to(root))
+    return Project(root, folder, scratch / "copy", shared, imported)
+
+
+def _package(sweep: CheckedSweep) -> str | None:
+    """The name, among a trial's files, of a study that runs where it is installed.
+
+    That of a bundled one changes with sweeplab itself, so that an upgrade is no change to it.
+    """
+    module = sweep.study.module
+    file, top = getattr(module, "__file__", None), module.__name__.partition(".")[0]
+    if not file or str(sweep.file.study).rpartition(":")[0].endswith(".py"):
+        return None
+    if is_the_products(Path(file)):
+        rest = (path for name in ("sweep", "analysis") for path in (PRODUCT / name).rglob("*.py"))
+        edition = version.installed() if is_installed(file) else version_of(rest)
+        return f"<the package {top}@sweeplab {edition}>"
+    return f"<the package {top}>" if is_installed(file) else None
 
 
 def _users_own(environment: dict[str, str]) -> dict[str, str]:
@@ -132,7 +199,7 @@ def _users_own(environment: dict[str, str]) -> dict[str, str]:
     return {name: value for name, value in variables.items() if OWN_SETTINGS.get(name) != value}
 
 
-def storage_of(sweep: CheckedSweep, folder: SweepFolder) -> str | None:
+def _storage_of(sweep: CheckedSweep, folder: SweepFolder) -> str | None:
     """Each journal has its own place, since a checkpoint belongs with the curves before it."""
     if (written := sweep.file.storage) is None:
         return None

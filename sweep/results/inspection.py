@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from sweep.capture.metrics import readable
 from sweep.results.ranking import file_of
 from sweep.results.stored import StoredSweep
 from sweep.results.trial import StoredTrial, as_json
@@ -12,7 +13,6 @@ from sweep.screen import aligned, duration, printable
 from sweep.store import storage
 from sweep.store.plan import find_trial
 from sweep.values import as_text
-from sweep.worker.metrics import readable
 from sweep.worker.node import last_output
 
 _MOST_LINES = _MOST_FILES = 20
@@ -23,7 +23,10 @@ def inspection(stored: StoredSweep, text: str) -> dict[str, Any]:
     trial = StoredTrial(stored, find_trial(stored.plan.trials, text))
     record, files = stored.records[trial.key], stored.trial_files(trial.key)
     if files:
-        log, paths = files.fetch_output(), sorted(storage.listing(files.place))
+        log, paths = (
+            files.fetch_output(),
+            sorted(storage.listing(files.place).keys() - {files.folder.made.name}),
+        )
     else:  # among MLflow's artifacts, it gives way to a file of the trial's own with that name
         log, paths = (copy := trial.dir) / "sweep/output.log", []
         log = log if log.exists() else copy / "output.log"

@@ -18,7 +18,7 @@ from sweep.results.export import describe_table
 from sweep.results.question import Instructions, Question
 from sweep.results.stored import StoredSweep
 from sweep.results.subject import Subject, of_sweep
-from sweep.scheduler.results import NEEDS_BEST_STEP
+from sweep.scheduler.judge import NEEDS_BEST_STEP
 from sweep.store.best_step import PREFIX
 from sweep.study import InputError
 from sweep.worker.loading import load_study

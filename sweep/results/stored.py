@@ -19,7 +19,7 @@ from sweep.store.folder import SweepFolder, home
 from sweep.store.journal import JournalReader, read_state
 from sweep.store.plan import Plan, load_plan
 from sweep.store.state import Record, State
-from sweep.store.status import provenance
+from sweep.store.status import provenance, trial_warnings
 from sweep.store.trial_files import TrialFiles
 from sweep.study import InputError
 from sweep.tracking import location
@@ -95,17 +95,17 @@ class StoredSweep:
         """What stays true of its runs wherever they go."""
         records = [self.state[trial.key] for trial in self.plan.trials]
         stale = dict.fromkeys(name for record in records for name in record.stale)
-        notes = [*self.plan.notes, *map(stale_note, stale)]
+        notes = [*self.plan.notes, *map(_stale_note, stale)]
         if edited := [record.edited for record in records if record.edited]:
             names = ", ".join(dict.fromkeys(name for each in edited for name in each))
             notes.append(
                 f"{names} changed while the sweep ran, so {count(len(edited), 'run')} may have "
                 "used other code than the rest."
             )
-        return notes
+        return notes + trial_warnings(self.plan, self.state)
 
 
-def stale_note(name: str) -> str:
+def _stale_note(name: str) -> str:
     return (
         f"{name} kept changing just before trials read it, and they got it as it was when the "
         "sweep started. If they write it themselves, their results are wrong: have them write it "

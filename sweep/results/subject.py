@@ -17,7 +17,7 @@ from sweep.results.design import declared_design, designed_runs, own_instruction
 from sweep.results.export import sweep_file_beside
 from sweep.results.question import Instructions, Question
 from sweep.results.stored import StoredSweep, find_runs
-from sweep.scheduler.results import missing_best_step
+from sweep.scheduler.judge import missing_best_step
 from sweep.screen import count
 from sweep.store.analysis_log import record_analysis
 from sweep.store.best_step import STEP

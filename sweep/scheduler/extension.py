@@ -2,19 +2,15 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 from sweep.config.schema import SweepFile
 from sweep.config.trials import key_with
+from sweep.events import Row
 from sweep.store.curves import Curves
 from sweep.store.plan import PlannedTrial
-from sweep.store.state import Event, Record, State
+from sweep.store.state import Record, State
 
 _BATCH = 50_000
-CHANGED = (
-    "the shorter trial that it continues ran with other code, defaults or data. If the change "
-    "affects results, raise `version` to run everything afresh."
-)
 BEGAN_AGAIN = (
     "the curves begin again, and replace those of the shorter trial. So it does not resume from "
     "that trial's checkpoint or files, or does not log its step."
@@ -66,21 +62,14 @@ def doubts(file: SweepFile, closing: set[tuple[str, int]]) -> Iterator[str]:
             )
 
 
-def inherited_points(curves: Curves, closing: set[tuple[str, int]]) -> Iterator[list[Any]]:
-    """In batches, as a `points` event has them."""
+def inherited_points(curves: Curves, closing: set[tuple[str, int]]) -> Iterator[list[Row]]:
+    """In batches, as a `Points` event has them."""
     points = (point for _, point in curves.points() if point[:2] not in closing)
     while batch := list(itertools.islice(points, _BATCH)):
         together = itertools.groupby(batch, key=lambda point: (point[1], point[3]))
-        yield [[*moment, {name: v for name, _, v, _ in each}] for moment, each in together]
+        yield [(*moment, {name: v for name, _, v, _ in each}) for moment, each in together]
 
 
 def first_steps(curves: Curves) -> dict[str, int]:
     """Of each curve that has several points. A single one may be logged at any start."""
     return {name: curve.steps[0] for name, curve in curves.items() if len(curve.steps) > 1}
-
-
-def has_changed(parent: Record, inputs: Event, length: str) -> bool:
-    """Whether it ran with other code, defaults or data than these."""
-    defaults = (parent.defaults or {}).items()
-    others = any(inputs["defaults"].get(n, value) != value for n, value in defaults if n != length)
-    return others or (parent.code, parent.data) != (inputs["code"], inputs["data"])

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from analysis.spec import Objective
 from sweep.config.policies import Pruning
-from sweep.store.state import Event
+from sweep.events import Points, Started
 
 if TYPE_CHECKING:
     import optuna
@@ -45,14 +45,13 @@ class Pruner:
         self._points.pop(key, None)
         self._last.pop(key, None)
 
-    def observe(self, event: Event) -> None:
-        """A `started` or `points` event."""
-        is_afresh = event["event"] == "started" and not event["resumes"]
-        if is_afresh or self.curve in event.get("withdrawn", ()):
-            self.forget(event["trial"])  # or else its old points might condemn it
-        for step, _, values in event.get("points", ()):
+    def observe(self, event: Started | Points) -> None:
+        is_afresh = isinstance(event, Started) and not event.resumes
+        if is_afresh or (isinstance(event, Points) and self.curve in (event.withdrawn or ())):
+            self.forget(event.trial)  # or else its old points might condemn it
+        for step, _, values in event.points if isinstance(event, Points) else ():
             if self.curve in values:
-                self.add(event["trial"], step, values[self.curve])
+                self.add(event.trial, step, values[self.curve])
 
     def latest(self, key: str) -> tuple[int, float] | None:
         return max(self._points[key].items(), default=None)

@@ -9,10 +9,11 @@ from sweep.config.blocks import Params
 from sweep.config.schema import SweepFile
 from sweep.config.space import Space
 from sweep.config.trials import with_cells
+from sweep.events import Suggested
 from sweep.scheduler.pruner import Pruner
 from sweep.scheduler.tpe import Tpe, Tried
 from sweep.store.plan import PlannedTrial
-from sweep.store.state import Event, State
+from sweep.store.state import State
 from sweep.study import InputError
 from sweep.values import digest
 
@@ -40,8 +41,8 @@ class Sampler:
             self._cells[digest(cell)].append(trial.key)
         self._has_warned = False
 
-    def suggest(self, key: str, parent: str | None) -> tuple[Event, str | None]:
-        """The `suggested` event, and a warning the first time that the study refuses any values."""
+    def suggest(self, key: str, parent: str | None) -> tuple[Suggested, str | None]:
+        """With a warning the first time that the study refuses any values."""
         (draw, cell), reason, warning = self._slots[key], "", None
         past = [tried for other in self._cells[digest(cell)] if (tried := self._tried(other))]
         inherited = [self._state[parent].suggestion or {}] if parent else []
@@ -57,7 +58,7 @@ class Sampler:
                     f"the study refused a suggestion: {reason} Other values take the place of such "
                     "ones. To leave them out of the search, narrow `random` or add to `exclude`."
                 )
-            return {"event": "suggested", "trial": key, "values": values, "params": params}, warning
+            return Suggested(trial=key, values=values, params=params), warning
         raise InputError(f"the study refuses all that the search suggests: {reason}")
 
     def _tried(self, key: str) -> Tried | None:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 
 from sweep.config.schema import SweepFile
+from sweep.events import Looked
 from sweep.store.decision import looks_taken
 from sweep.store.plan import Plan, PlannedTrial
-from sweep.store.state import Event, State
+from sweep.store.state import State
 from sweep.values import digest
 
 _CHANGED = (
@@ -50,7 +51,7 @@ class Stopping:
         self.to_come = [draws for draws in self.plan.looks if draws > max(self._taken, default=0)]
         self._ended = 0
 
-    def looks(self, unsettled: Set[str], warn: Callable[[str], None]) -> Iterator[Event]:
+    def looks(self, unsettled: Set[str], warn: Callable[[str], None]) -> Iterator[Looked]:
         """An event for each that is due. One that can tell nothing is skipped, with a warning."""
         # Only whole draws from the first on, since the order of finishing may depend on results.
         while self._ended < len(self.trials) and self.trials[self._ended].key not in unsettled:
@@ -65,9 +66,10 @@ class Stopping:
                 warn(f"`stop` cannot look after {draws} draws: {error}")
                 continue
             self._taken.append(draws)
-            look = {"rule": self.plan.stop_rule, "draws": draws, "reason": self.reason}
             last = next(trial for trial in reversed(self.trials) if trial.draw < draws)
-            yield {"event": "looked", "trial": last.key, **look}
+            yield Looked(
+                trial=last.key, rule=str(self.plan.stop_rule), draws=draws, reason=self.reason
+            )
 
     def _require_runs(self, draws: int) -> None:
         """An outage must not use up the looks, since no trial is retried after the last."""

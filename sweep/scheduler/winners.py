@@ -11,12 +11,14 @@ from sweep.config.blocks import Params
 from sweep.config.draws import trial_seed
 from sweep.config.schema import SweepFile
 from sweep.config.trials import group_of, label, trial_key
+from sweep.events import Chosen
 from sweep.store.plan import PlannedTrial
-from sweep.store.state import Event, Record, State
+from sweep.store.state import Record, State
 from sweep.values import digest
 
 _FRESH = 2**30
 """Confirming runs take the seeds of the draws from here on, which no search reaches."""
+_NONE = Chosen(cell="", runs=[], unscored=0, was_seen=False)
 _SEEDS = ("seed", "random_seed", "manual_seed", "random_state")
 
 
@@ -65,7 +67,7 @@ def copied_seeds(file: SweepFile) -> Iterator[str]:
 
 
 class Confirmation:
-    """The second stage of a sweep, as the journal's `chosen` events leave it."""
+    """The second stage of a sweep, as the journal's `Chosen` events leave it."""
 
     def __init__(self, file: SweepFile, search: Sequence[PlannedTrial], state: State) -> None:
         self._file, self._state = file, state
@@ -73,30 +75,29 @@ class Confirmation:
         self._search = {trial.key: trial for trial in search if file.confirm}
         self._groups = {group_of(file, t.params): t.params for t in self._search.values()}
 
-    def choose(self) -> Iterator[Event]:
+    def choose(self) -> Iterator[Chosen]:
         """An event for each cell whose best setting is not the one in the journal."""
         assert self._file.objective
         search = list(self._search.values())
         ranked = ranked_settings(self._file, search, self._state, self._file.objective)
         for group in filter(ranked.__contains__, self._groups):
             best, before = ranked[group][0], self._chosen(group)
-            if before.get("trial") in best.scores:
+            if before.trial in best.scores:
                 continue
             runs = [self._trial(best.params, draw).key for draw in self._draws]
-            replaced = [] if runs[0] in before.get("runs", ()) else before.get("runs", [])
+            replaced = [] if runs[0] in before.runs else before.runs
             was_seen = any(self._state[key].status == "finished" for key in replaced)
-            yield {
-                "event": "chosen",
-                "trial": next(iter(best.scores)),
-                "cell": self._cell(group),
-                "runs": runs,
-                "unscored": best.unscored,
-                "was_seen": was_seen or before.get("was_seen", False),
-            }
+            yield Chosen(
+                trial=next(iter(best.scores)),
+                cell=self._cell(group),
+                runs=runs,
+                unscored=best.unscored,
+                was_seen=was_seen or before.was_seen,
+            )
 
     def winners(self) -> dict[str, PlannedTrial | None]:
         """By group. One that has left the plan no longer counts."""
-        found = {g: self._search.get(self._chosen(g).get("trial", "")) for g in self._groups}
+        found = {g: self._search.get(self._chosen(g).trial) for g in self._groups}
         return {group: t and t.as_run(self._state[t.key]) for group, t in found.items()}
 
     def trials(self) -> list[tuple[PlannedTrial, PlannedTrial | None]]:
@@ -109,21 +110,21 @@ class Confirmation:
         ]
 
     def notes(self) -> Iterator[str]:
-        if seen := [group for group in self._groups if self._chosen(group).get("was_seen")]:
+        if seen := [group for group in self._groups if self._chosen(group).was_seen]:
             whose = f" of {listed(seen)}" if any(seen) else ""
             yield (
                 f"The confirming runs{whose} replace earlier ones, because the sweep was changed. "
                 "If you changed it after seeing their results, the comparison is biased."
             )
-        if lucky := [g or "the sweep" for g in self._groups if self._chosen(g).get("unscored")]:
+        if lucky := [g or "the sweep" for g in self._groups if self._chosen(g).unscored]:
             yield (
                 f"For {listed(lucky)}, the best setting failed or was pruned on some of its seeds "
                 "in the search. It won by the mean of the rest, which flatters it."
             )
         yield from copied_seeds(self._file)
 
-    def _chosen(self, group: str) -> Event:
-        return self._state.winners.get(self._cell(group), {})
+    def _chosen(self, group: str) -> Chosen:
+        return self._state.winners.get(self._cell(group), _NONE)
 
     def _cell(self, group: str) -> str:
         """Unlike the group's name, it stays the same when an axis gains a second value."""

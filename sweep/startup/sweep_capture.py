@@ -1,7 +1,7 @@
 """The trial's side of capturing: wrapping a library's methods, and sending what they are given.
 
 sweep_hooks.py says what to wrap, which happens once the trial itself imports the library. Any
-Python from 3.8 on may run both, also one without sweeplab. worker/capture.py writes the trial's
+Python from 3.8 on may run both, also one without sweeplab. capture/collector.py writes the trial's
 facts, and reads the records.
 """
 

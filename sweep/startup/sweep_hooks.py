@@ -1,4 +1,4 @@
-"""What is wrapped in TensorBoard, Lightning, Trainer, W&B, MLflow and Hydra."""
+"""What is wrapped in torch, TensorBoard, Lightning, Trainer, W&B, MLflow and Hydra."""
 
 from __future__ import annotations
 
@@ -23,15 +23,11 @@ from .sweep_capture import (
     warn,
     watch,
 )
+from .sweep_files import SAVING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-
-def _own_folder(name: str) -> Any:
-    """None, which leaves a library its default, if the trial's folder is not known."""
-    return safely(lambda: os.path.join(facts()["dir"], name))
 
 
 def _in_lightning(*modules: str) -> list[str]:
@@ -39,6 +35,13 @@ def _in_lightning(*modules: str) -> list[str]:
     forms = {"pytorch": "pytorch_lightning", "fabric": "lightning_fabric"}
     parts = [module.split(".", 1) for module in modules]
     return [f"{top}.{rest}" for own, rest in parts for top in (f"lightning.{own}", forms[own])]
+
+
+@hook("torch.serialization")
+def _torch(module: Any) -> None:
+    @watch(module, "save")
+    def save(obj: Any, f: Any, *_: Any, **__: Any) -> None:
+        sys.audit(SAVING, f)
 
 
 @hook("torch.utils.tensorboard.writer", "tensorboardX.writer")
@@ -52,7 +55,9 @@ def _tensorboard(module: Any) -> None:
         if tag != "hp_metric" or scalar_value != -1:  # Lightning's placeholder
             folder = str(getattr(self, "log_dir", None) or self.logdir).rstrip("/")
             if folders.setdefault(tag, folder) != folder:  # as with a writer for each split
-                usual, tag = tag, f"{os.path.basename(folder)}/{tag}"
+                # A default folder is runs/DATE_TIME_HOST, and then the writer's `comment`.
+                host, comment = os.path.basename(folder).partition(f"_{os.uname()[1]}")[1:]
+                usual, tag = tag, f"{f'runs{comment}' if host else os.path.basename(folder)}/{tag}"
                 warn(f"two SummaryWriters log `{usual}`: the second one's is read as `{tag}`.")
             report_values("TensorBoard", {tag: scalar_value}, global_step)
 
@@ -66,12 +71,6 @@ def _tensorboard(module: Any) -> None:
     @watch(module.SummaryWriter, "add_hparams")
     def add_hparams(self: Any, hparam_dict: Any, metric_dict: Any, *_: Any, **__: Any) -> None:
         report_values("TensorBoard", metric_dict, kind="result")
-
-    @around(module.SummaryWriter, "__init__")
-    def init(usual: Any, self: Any, log_dir: Any = None, *rest: Any, **options: Any) -> None:
-        comment = (rest[0] if rest else options.get("comment")) or ""
-        log_dir = log_dir or options.pop("logdir", None) or _own_folder(f"runs{comment}")
-        usual(self, log_dir, *rest, **options)
 
 
 @hook(*_in_lightning("pytorch.trainer.connectors.logger_connector.logger_connector"))
@@ -90,33 +89,6 @@ def _fabric(module: Any) -> None:
         report_values("Lightning", metrics, step)
 
 
-@hook(*_in_lightning("pytorch.trainer.trainer"))
-def _lightning_folder(module: Any) -> None:
-    @around(module.Trainer, "__init__")
-    def init(usual: Any, *arguments: Any, default_root_dir: Any = None, **options: Any) -> None:
-        usual(*arguments, default_root_dir=default_root_dir or _own_folder(""), **options)
-
-
-@hook(*_in_lightning("pytorch.loggers.tensorboard", "fabric.loggers.csv_logs"))
-def _lightning_version(module: Any) -> None:
-    """A logger takes the first free number, and makes its folder only later."""
-
-    @around(getattr(module, "CSVLogger", None) or module.TensorBoardLogger, "_get_next_version")
-    def get_next_version(usual: Any, self: Any) -> int:
-        version: int = usual(self)
-        while "://" not in str(self.root_dir) and not is_other_rank():
-            try:
-                self._version = version
-                os.makedirs(self.log_dir)
-            except FileExistsError:
-                version += 1
-            except OSError:
-                break
-            else:
-                break
-        return version
-
-
 @hook(*_in_lightning("pytorch.loggers.mlflow"))
 def _lightning_mlflow(module: Any) -> None:
     @around(module.MLFlowLogger, "__init__")
@@ -131,13 +103,6 @@ def _trainer(module: Any) -> None:
     @watch(module.Trainer, "log")
     def log(self: Any, logs: Any, *_: Any, **__: Any) -> None:
         report_values("Trainer", {"epoch": self.state.epoch, **logs}, self.state.global_step)
-
-
-@hook("transformers.training_args")
-def _trainer_folder(module: Any) -> None:
-    @watch(module.TrainingArguments, "__post_init__")
-    def post_init(self: Any) -> None:
-        self.output_dir = self.output_dir or _own_folder("trainer_output")
 
 
 @hook("wandb.sdk.wandb_run", "wandb.sdk.lib.noop_run")
@@ -340,19 +305,6 @@ def _hydra_syntax(module: Any) -> None:
 
 @hook("hydra._internal.hydra")
 def _hydra(module: Any) -> None:
-    def move_folder(config: Any) -> None:
-        written = sys.modules["omegaconf"].OmegaConf.to_container(config.hydra.run)["dir"]
-        if written == "outputs/${now:%Y-%m-%d}/${now:%H-%M-%S}":
-            config.hydra.run.dir = facts()["dir"]
-        elif "${now:" in written:  # which trials that start in the same second would share
-            config.hydra.run.dir = f"{written.rstrip('/')}-{facts()['key'][:8]}"
-
-    @around(module.Hydra, "compose_config")
-    def compose_config(usual: Any, *arguments: Any, **options: Any) -> Any:
-        config = usual(*arguments, **options)
-        safely(move_folder, config)
-        return config
-
     @around(module.Hydra, "run")
     def run(usual: Any, *arguments: Any, **options: Any) -> Any:
         job = usual(*arguments, **options)

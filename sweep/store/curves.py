@@ -11,10 +11,10 @@ import itertools
 import operator
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self, TypeAlias
 
-from sweep.store.state import Event
+from sweep.events import Event, Finished, Points, Row, Started
 
 Point = tuple[str, int, float, float]
 """Name, step, value and time."""
@@ -60,21 +60,22 @@ class Curves(dict[str, Curve]):
         self._add([(step, time, {name: value}) for name, step, value, time in points])
 
     def apply(self, event: Event) -> None:
-        match event["event"]:
-            case "points":
-                for name, since in event.get("withdrawn", {}).items():
+        match event:
+            case Points():
+                for name, since in (event.withdrawn or {}).items():
                     self.revision += 1
                     if name in self:
                         self[name].drop(time >= since for time in self[name].times)
-                self._add(event["points"])
-            case "started":
-                inputs = [event[name] for name in ("code", "defaults", "data")]
-                if "parent" in event:
+                self._add(event.points)
+            case Started():
+                inputs = [event.code, event.defaults, event.data]
+                has_changed = event.has_changed or self._inputs not in (None, inputs)
+                if event.parent:
                     self._doubt(_INHERITED)
-                elif not event["resumes"] and self._inputs not in (None, inputs):
+                elif has_changed and not event.resumes:
                     self._doubt(_OUTDATED)
                 self._inputs = inputs
-            case "finished":
+            case Finished():
                 self._doubt(_SURE)
 
     def points(self, start: int = 0) -> Iterator[tuple[int, Point]]:
@@ -93,7 +94,7 @@ class Curves(dict[str, Curve]):
         for curve in self.values():
             curve.doubts[:] = array("b", [doubt]) * len(curve.doubts)
 
-    def _add(self, rows: list[Any]) -> None:
+    def _add(self, rows: Sequence[Row]) -> None:
         """A column at a time, which is several times faster than a point at a time."""
         alike: dict[tuple[str, ...], list[int]] = defaultdict(list)
         rows_with: dict[str, list[int]] = defaultdict(list)

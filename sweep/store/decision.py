@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sweep.store.plan import Plan, PlannedTrial
-from sweep.store.state import Event, Record, State
+from sweep.store.state import Look, Record, State
 
 
 @dataclass(frozen=True)
@@ -17,15 +17,15 @@ class Stopped:
         return f"Stopped after {self.draws:,} draw{'s' * (self.draws != 1)}: {why}."
 
 
-def looks_taken(plan: Plan, records: State | Mapping[str, Record]) -> list[Event]:
+def looks_taken(plan: Plan, records: State | Mapping[str, Record]) -> list[Look]:
     """Under the plan's own rule, in order."""
     trials = plan.trials if plan.stop_rule else ()
     return [look for t in trials for look in records[t.key].looks if look["rule"] == plan.stop_rule]
 
 
 def decision(plan: Plan, records: State | Mapping[str, Record]) -> Stopped | None:
-    last = [look for look in looks_taken(plan, records) if look["reason"]]
-    return Stopped(last[0]["reason"], last[0]["draws"]) if last else None
+    looks = looks_taken(plan, records)
+    return next((Stopped(look["reason"], look["draws"]) for look in looks if look["reason"]), None)
 
 
 def needed(plan: Plan, state: State) -> list[PlannedTrial]:

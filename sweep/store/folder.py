@@ -82,6 +82,11 @@ class TrialFolder:
     def output(self) -> Path:
         return self.path / "output.log"
 
+    @property
+    def made(self) -> Path:
+        """Says which of `files` the trial made in its working folder."""
+        return self.path / "made.json"
+
 
 @dataclass(frozen=True)
 class SweepFolder:
@@ -125,9 +130,23 @@ class SweepFolder:
         """Holds a folder for each version of the code that trials have run."""
         return self.path / "code"
 
+    def inputs(self, key: str) -> Path:
+        """Says which files a trial has read and written."""
+        return self.path / "inputs" / f"{key}.json"
+
+    @property
+    def kept_changes(self) -> Path:
+        """Those that --keep-finished has accepted."""
+        return self.path / "kept-changes.json"
+
+    @property
+    def hashes(self) -> Path:
+        """Of large files, so that each is read once."""
+        return self.path / "hashes"
+
     @property
     def snapshot(self) -> Path:
-        """The running command's, for nodes that share the store."""
+        """The running command's copy of the project, for nodes that share the store."""
         return self.path / "snapshot"
 
     @property

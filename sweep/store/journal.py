@@ -1,6 +1,6 @@
 """The journal: a sweep's events, one JSON object a line. Only `forget_trials` takes any out.
 
-state.py gives the events their meaning.
+events.py lists the events, and state.py gives them their meaning.
 """
 
 import fcntl
@@ -8,22 +8,22 @@ import json
 import os
 import re
 import socket
-import time
 import uuid
 from array import array
 from collections import defaultdict, deque
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import pydantic_core
 from filelock import FileLock, Timeout
-from pydantic_core import from_json
 
 from analysis.io.atomic import replacing
+from sweep.events import Closed, Event, Opened, Points, Started, TrialEvent, from_json, to_json
 from sweep.store.curves import Curves
 from sweep.store.folder import FORMAT, SweepFolder, check_format
-from sweep.store.state import Event, State
+from sweep.store.state import State
 from sweep.store.trial_files import TrialFiles
 from sweep.study import InputError
 
@@ -62,15 +62,14 @@ class JournalReader:
                     return
                 end = line.startswith(_POINTS) and _POINTS_END.search(line, len(line) - 80)
                 if end and (key := end[1].decode()) not in whole:
-                    event: Event = {"event": "points", "points": [], "trial": key}
-                    event["time"] = float(end[2])
+                    event: Event | None = Points(points=(), trial=key, time=float(end[2]))
                 else:
                     event = self._parse(line, self._lines)
-                if "trial" in event:
-                    self._places[event["trial"]].extend((self.offset, self._lines))
+                if isinstance(event, TrialEvent):
+                    self._places[event.trial].extend((self.offset, self._lines))
                 self._lines += 1
                 self.offset += len(line)
-                if self._lines > 1:
+                if event:
                     yield event
 
     def curves(self, key: str, earlier: Curves | None = None) -> Curves:
@@ -80,15 +79,18 @@ class JournalReader:
             with self._path.open("rb") as file:
                 for at in range(2 * curves.lines, len(places), 2):
                     file.seek(places[at])
-                    if (event := self._parse(file.readline(), places[at + 1])).get("trial") != key:
+                    event = self._parse(file.readline(), places[at + 1])
+                    if not isinstance(event, TrialEvent) or event.trial != key:
                         raise InputError(f"{self._path} was rewritten just now. Try again.")
                     curves.apply(event)
                     curves.lines += 1
         return curves
 
-    def _parse(self, line: bytes, number: int) -> Event:
+    def _parse(self, line: bytes, number: int) -> Event | None:
         try:
-            event = dict(_loads(line))
+            written = dict(_loads(line))
+            if number:
+                return from_json(written)
         except (ValueError, TypeError):
             fix = "Delete that line; `sweep run` then redoes any trial whose end it recorded."
             if number == 0:
@@ -96,14 +98,13 @@ class JournalReader:
             raise InputError(
                 f"{self._path}, line {number + 1}: the journal is damaged. {fix}"
             ) from None
-        if number == 0:
-            check_format(event.get("format"), self._path)
-        return event
+        check_format(written.get("format"), self._path)
+        return None
 
 
 def _loads(line: bytes) -> Any:
     try:
-        return from_json(line)  # three times as fast on numbers
+        return pydantic_core.from_json(line)  # three times as fast on numbers
     except ValueError:  # it refuses the lone surrogates that Python's own text may hold
         return json.loads(line)
 
@@ -116,20 +117,23 @@ class JournalWriter:
         self._length = length
         self._unsynced: set[str | None] = set()
         if length == 0:
-            self.append([{"format": FORMAT, "id": uuid.uuid4().hex}])
+            self._write([{"format": FORMAT, "id": uuid.uuid4().hex}])
 
     def append(self, events: Sequence[Event]) -> None:
         """The events outlast a kill. All but points and starts also outlast a power cut by now."""
+        self._write(map(to_json, events))
+        self._unsynced.update(e.trial if isinstance(e, TrialEvent) else None for e in events)
+        if not all(isinstance(event, Points | Started) for event in events):
+            self.sync()
+
+    def _write(self, lines: Iterable[object]) -> None:
         self._drop_torn_line()
-        content = "".join(_COMPACT.encode(event) + "\n" for event in events)
+        content = "".join(_COMPACT.encode(line) + "\n" for line in lines)
         rest = memoryview(content.encode())
         with self._named_errors():
             while rest:
                 rest = rest[self._file.write(rest) :]
         self._length += len(content)
-        self._unsynced.update(event.get("trial") for event in events)
-        if any(event.get("event") not in ("points", "started") for event in events):
-            self.sync()
 
     def sync(self, trial: str | None = None) -> None:
         """Wait for the disk, unless it has all of `trial` already. So one wait serves many."""
@@ -175,10 +179,9 @@ class Journal(JournalWriter):
         return self._reader.curves(key)
 
     def record(self, *events: Event) -> None:
-        """For events that the scheduler has not already timed and applied to `state`."""
-        timed = [event | {"time": round(time.time(), 3)} for event in events]
-        self.append(timed)
-        self.state.apply(timed)
+        """For events that the scheduler has not already applied to `state`."""
+        self.append(events)
+        self.state.apply(events)
 
     def has_checkpoint(self, key: str) -> bool:
         record = self.state[key]
@@ -196,7 +199,7 @@ def locked(folder: SweepFolder) -> Iterator[None]:
         lock = FileLock(folder.lock).acquire(timeout=0.5)  # a reader holds it for a moment
     except Timeout:
         driver = read_state(folder).driver
-        holder = f"process {driver['pid']} on {driver['host']}" if driver else "another process"
+        holder = f"process {driver.pid} on {driver.host}" if driver else "another process"
         raise InputError(
             f"`{folder.path.name}` is already being run by {holder}. Wait for it, or stop it."
         ) from None
@@ -211,30 +214,28 @@ def locked(folder: SweepFolder) -> Iterator[None]:
 @contextmanager
 def holding(folder: SweepFolder) -> Iterator[Journal]:
     with locked(folder), closing(Journal(folder)) as journal:
-        journal.record({"event": "opened", "pid": os.getpid(), "host": socket.gethostname()})
+        journal.record(Opened(pid=os.getpid(), host=socket.gethostname()))
         try:
             yield journal
         finally:
             with suppress(OSError):  # on a full disk; the free lock means the same
-                journal.record({"event": "closed"})
+                journal.record(Closed())
 
 
 def forget_trials(folder: SweepFolder, trials: Container[str]) -> None:
     """Write the journal anew as if they had never run. For the holder of the lock."""
-    header = {"format": FORMAT, "id": journal_id(folder.journal)}
     state = read_state(folder)
-    used, kept = state.used, {key for key in state.records if key not in trials}
-    # `used` is said once for all trials, so one that stays must say it.
-    with replacing(folder.journal) as file:
-        file.write(f"{_COMPACT.encode(header)}\n".encode())
-        for event in JournalReader(folder.journal).new_events(kept):
-            if event["event"] == "chosen":  # deleting its runs does not make them unseen
+    used = state.used  # which is said once for all trials, so one that stays must say it
+    # As JSON and not as events, which would drop what a later release has added.
+    with folder.journal.open("rb") as lines, replacing(folder.journal) as file:
+        for event in (_loads(line) for line in lines if line.endswith(b"\n")):
+            if event.get("event") == "chosen":  # deleting its runs does not make them unseen
                 gone = (state[key] for key in event["runs"] if key in trials)
                 event["was_seen"] |= any(record.status == "finished" for record in gone)
                 event = {n: v for n, v in event.items() if n != "trial" or v not in trials}
             if event.get("trial", "") not in trials:
                 event.pop("used", None)
-                if used and event["event"] == "started":
+                if used and event.get("event") == "started":
                     event["used"], used = used, {}
                 file.write(f"{_COMPACT.encode(event)}\n".encode())
 

@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+
+from sweep.events import Row
 
 _LOSS = re.compile(r"(?<!\bg)(?<![_\d]g)loss(?!less|y)", re.IGNORECASE)  # but no `gloss`
 
@@ -30,7 +32,7 @@ class Losses:
     def __init__(self) -> None:
         self._curves: dict[str, _Curve | None] = {}
 
-    def add(self, points: list[Any]) -> None:
+    def add(self, points: Iterable[Row]) -> None:
         for step, _, values in points:
             for name, value in values.items():
                 if name not in self._curves:

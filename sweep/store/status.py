@@ -42,6 +42,7 @@ class SweepStatus:
     stopped: Stopped | None
     next_look: int | None
     """After how many draws `stop` will next test."""
+    warnings: list[str]
 
     @property
     def headline(self) -> str:
@@ -89,12 +90,30 @@ def status_of(plan: Plan, state: State) -> SweepStatus:
         seconds_left=seconds_left(state, records, to_come),
         stopped=stopped(plan, state),
         next_look=next_look(plan, state),
+        warnings=trial_warnings(plan, state),
         failures=[
             Failure(trial.key, trial.label, record.error or "", record.traceback or "")
             for trial in plan.trials
             if (record := records[trial.key]).status == "failed"
         ],
     )
+
+
+def topic_of(warning: str) -> str:
+    """What follows a colon is an example."""
+    return warning.partition(":")[0]
+
+
+def trial_warnings(plan: Plan, state: State) -> list[str]:
+    """One for each topic."""
+    found: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for trial in plan.trials:
+        for warning in state[trial.key].warnings:
+            found[topic_of(warning)].setdefault(trial.label, warning)
+    return [
+        f"In trial {label}{f' and {len(others):,} more' if others else ''}, {warning}"
+        for (label, warning), *others in (each.items() for each in found.values())
+    ]
 
 
 def seconds_left(state: State, planned: Iterable[str], to_come: Collection[str]) -> float | None:

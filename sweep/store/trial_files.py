@@ -8,6 +8,8 @@ from pathlib import Path
 from sweep.store import storage
 from sweep.store.folder import SweepFolder, TrialFolder
 
+WORK = "work"
+
 
 class TrialFiles:
     """`root` is the place of the sweep's trials, and `copies` a local folder to work in."""
@@ -16,6 +18,8 @@ class TrialFiles:
         self.is_remote = storage.is_bucket(root)
         self.place = f"{root}/trials/{key}"
         self.folder = TrialFolder(copies / key if self.is_remote else Path(self.place))
+        self.work = (copies if self.is_remote else Path(root)) / WORK / key
+        """Where an attempt has its copy of the project."""
         self.files_place = f"{self.place}/{self.folder.files.name}"
         self._kept: dict[str, storage.Stamp] = {}
 

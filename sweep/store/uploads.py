@@ -3,7 +3,7 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,16 +48,16 @@ class Upload:
         partial.rename(copy)
 
 
-def send(root: Path, files: Iterable[Path], parent: str, within: Path) -> Upload:
-    """Put `files`, from below `root`, in place of what `parent` holds, unless they are there."""
-    named = {str(file.relative_to(root)): file for file in sorted(files)}
+def send(files: Mapping[str, Path], parent: str, within: str = ".") -> Upload:
+    """Put `files`, under these names, in place of what `parent` holds, unless they are there."""
+    named = dict(sorted(files.items()))
     programs = tuple(name for name, file in named.items() if os.access(file, os.X_OK))
     content = hashlib.sha256(repr(programs).encode())
     for name, file in named.items():
         with file.open("rb") as opened:
             content.update(os.fsencode(name) + hashlib.file_digest(opened, "sha256").digest())
     version = content.hexdigest()[:16]
-    upload = Upload(f"{parent}/{version}", str(within.relative_to(root)), programs)
+    upload = Upload(f"{parent}/{version}", within, programs)
     if not storage.exists(mark := f"{upload.place}.{_WHOLE}"):
         storage.clear(parent)
         storage.transfer_each(

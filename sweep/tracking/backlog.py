@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from sweep.config.source import analysis_file_of
+from sweep.events import Suggested, TrialEvent
 from sweep.screen import warn
 from sweep.store.best_step import derive
 from sweep.store.curves import Curves
@@ -80,9 +81,10 @@ class Backlog:
         changed = dict.fromkeys(self._state.running)
         for event in self._journal.new_events():
             self._state.apply([event])
-            self._view.parameters |= dict.fromkeys(event.get("values", ()))
-            if "trial" in event and event["event"] != "suggested":  # it has no run until it starts
-                changed[event["trial"]] = None
+            if isinstance(event, Suggested):  # it has no run until it starts
+                self._view.parameters |= dict.fromkeys(event.values)
+            elif isinstance(event, TrialEvent):
+                changed[event.trial] = None
         if others := changed.keys() - self._trials.keys():
             earlier = known_trials(self._folder, others)
             self._view.add(earlier.values())

@@ -41,7 +41,9 @@ RECORD_FIELDS = (
     "is_mixed",
     "measured_by",
 )
-RARE_FIELDS = ("edited", "stale", "device", "sources", "best", "best_step", "parent", "looks")
+RARE_FIELDS = (
+    *("edited", "stale", "device", "sources", "best", "best_step", "parent", "looks", "warnings"),
+)
 """In the record only where they are not empty."""
 RECORD_FILE = "sweep-record.json"
 SYNCED_TAG = "sweep.synced"

@@ -1,96 +1,45 @@
-"""The worker's side of an attempt: the trial's files, its events in batches, and its timeout."""
+"""The worker's side of an attempt: the trial's files, its reports in batches, and its timeout."""
 
-import fcntl
-import json
-import os
+import pickle
+import shutil
 import signal
 import socket
-import tempfile
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import ExitStack, suppress
-from multiprocessing.connection import wait
+from dataclasses import replace
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from sweep.startup.sitecustomize import LOG, SNAPSHOT, STARTUP
-from sweep.startup.sweep_capture import FOLDER
-from sweep.store.snapshot import Snapshot
-from sweep.store.state import Event
+from sweep.capture.collector import Capture
+from sweep.code.usage import Usage, Used, large_files
+from sweep.code.work_folder import WorkFolder, lock
+from sweep.config.command import Provided, command_line, hydra_overrides
+from sweep.store.folder import SweepFolder
 from sweep.store.storage import patiently
-from sweep.worker import failure, gpu, node
-from sweep.worker.capture import Capture
-from sweep.worker.environment import trial_environment
-from sweep.worker.job import Access, Job, Site, Verdict
+from sweep.values import texts_in
+from sweep.worker import failure, node
+from sweep.worker.job import Job, Trained, Verdict
 from sweep.worker.parent import inherit
+from sweep.worker.reports import Began, Ended, Fault, Flush, Outcome, Report, Success
 from sweep.worker.template import GRACE_SECONDS, Template
-from sweep.worker.trial import ANSWER, PRUNED, Request
-from sweep.worker.used_files import UsedFiles
+from sweep.worker.trial import NUMBER, PRUNED, Launch, Loaded, Message, Wait
+from sweep.worker.worker import Worker
 
 _BATCH_SECONDS = 0.5
 _MAX_POINTS = 5_000
 _SECONDS_BETWEEN_COPIES = 60
+_SECONDS_BETWEEN_USAGES = 10
 _EXIT_SECONDS = 30
 _STILL_RUNNING = (
     f"a thread or process was still running {_EXIT_SECONDS} s after the study had returned, and "
     "was stopped. If it writes files, wait for it before you return."
 )
-
-
-class Worker:
-    """Makes one attempt after another, each forked from the same template."""
-
-    def __init__(self, name: str, has_gpu: bool, scratch: Path, has_input: bool = False) -> None:
-        scratch.mkdir(parents=True, exist_ok=True)
-        self.name, self.has_gpu, self.scratch = name, has_gpu, scratch
-        self.own = Path(tempfile.mkdtemp(dir=scratch))
-        self.log, self.stack = self.own / "used", self.own / "stack"
-        self.input = [0] if has_input else []
-        self.best_sources: dict[str, int] = {}
-        self._template: Template | None = None
-        self._gpu_works = False
-        self._obstacles: dict[Access, str | None] = {}
-
-    def check_node(self, access: Access) -> str | None:
-        """Why its node cannot run trials. Finding that out may take minutes, so it is done once."""
-        if access not in self._obstacles:
-            self._obstacles[access] = node.obstacle(access)
-        return self._obstacles[access]
-
-    def check_gpu(self, site: Site) -> str | None:
-        """Why its GPU is of no use. Unless that stops the sweep, it then goes on without."""
-        if self._gpu_works or not (self.has_gpu and site.gpu_check):
-            return None
-        problem = gpu.obstacle(trial_environment(site.variables, site.threads, has_gpu=True))
-        self._gpu_works = not problem
-        self.has_gpu = not problem or site.gpu_check == "stop"
-        return problem
-
-    def snapshot(self, site: Site) -> Snapshot:
-        """Without the driver's, an empty one, so that trials still log what they read."""
-        return Snapshot(Path(site.snapshot or self.scratch / "snapshot"))
-
-    def template(self, site: Site) -> Template:
-        if self._template and self._template.connection.poll():  # it died while it waited
-            self.close()
-        if self._template is None:
-            variables = trial_environment(site.variables, site.threads, self.has_gpu)
-            if site.data:
-                variables["SWEEP_DATA"] = str(site.data.open(self.scratch))
-            snapshot = self.snapshot(site).folder
-            paths = os.pathsep.join(filter(None, [STARTUP, variables.get("PYTHONPATH")]))
-            variables |= {SNAPSHOT: str(snapshot), LOG: str(self.log), "PYTHONPATH": paths}
-            variables[FOLDER] = str(self.own)
-            if site.snapshot:
-                variables["SWEEP_BASH_ENV"] = variables.get("BASH_ENV", "")
-                variables["BASH_ENV"] = str(snapshot / "bash_env")
-            self._template = Template(variables, site.import_path, site.libraries)
-        return self._template
-
-    def close(self) -> None:
-        if self._template:
-            self._template.kill()
-        self._template = None
+_UNHEARD = (
+    "Python did not load sweeplab's hooks, so its loggers and what it opens outside the project "
+    'go unseen. If a script sets PYTHONPATH, keep the old value: PYTHONPATH="src:$PYTHONPATH".'
+)
 
 
 class Attempt:
@@ -99,142 +48,197 @@ class Attempt:
     def __init__(self, job: Job, worker: Worker) -> None:
         self._job, self._worker = job, worker
         self._files = node.files_of(job, worker.scratch)
+        self._work = WorkFolder(self._files.folder, self._files.work.resolve())
         self._batches = self._run()
         self._template: Template | None = None
         self._capture = Capture(worker.own, worker.best_sources)
-        self._questions: list[tuple[str, int]] = []
-        self._unread = b""
-        self._trained = job.trial.trained and vars(job.trial.trained)
-        self._ending: Event | None = None
+        self._waits: list[Wait] = []
+        self._unread = bytearray()
+        self._trained = job.trial.trained
+        self._package: dict[str, str] = {}
+        self._outcome: Outcome | None = None
+        self._has_timed_out = False
         self._code: int | None = None
         self._seconds = 0.0
         """Of running. Time spent suspended is no part of it."""
         self._limit = float("inf")
         self.is_over = False
 
-    def next_batch(self) -> list[Event]:
+    def next_batch(self) -> list[Report]:
         return next(self._batches)
 
+    def close(self) -> None:
+        """For one that is given up between two batches, once its processes have ended."""
+        self._batches.close()
+
     def obey(self, verdict: Verdict) -> None:
-        if self._template is None or self._ending:
-            self._ending = self._ending or {"event": "interrupted"}
+        if self._template is None or self._outcome:
+            self._outcome = self._outcome or "interrupted"
         elif verdict == "stop":
-            self._stop({"event": "interrupted"})
+            self._stop("interrupted")
         elif self._job.site.is_program or not self._capture.has_own:
-            self._stop({"event": "pruned"})
+            self._stop("pruned")
         else:
             self._answer(PRUNED)  # a function stops in `trial.log`, so its `finally` blocks run
 
-    def _run(self) -> Iterator[list[Event]]:
+    def _run(self) -> Generator[list[Report], None, None]:
         site, name = self._job.site, self._worker.name
+        last: list[Report]
         try:
             if problem := site.access and self._worker.check_node(site.access):
-                ending = failure.blocked(name, problem) | {"is_unfit": True}
+                last = [Ended(failure.blocked(name, problem, is_unfit=True))]
             elif (problem := self._worker.check_gpu(site)) and site.gpu_check == "stop":
-                ending = failure.blocked(name, f"cannot run the trial. {problem}")
+                last = [Ended(failure.blocked(name, f"cannot run the trial. {problem}"))]
             else:
                 with ExitStack() as stack:
-                    request, output = self._open(stack)
-                    resumes = self._files.folder.checkpoint.exists()
-                    started: Event = {"event": "started", "node": name, "resumes": resumes}
-                    if parent := self._job.trial.parent:
-                        started |= {"resumes": False} | inherit(
-                            parent, request.own, self._worker.own
-                        )
-                        patiently(self._files.keep)
-                    if problem:
-                        warning = f"{problem}\nUntil then, trials on {name} run on the CPUs."
-                        started["warnings"] = [warning, *started.get("warnings", ())]
-                    yield [started]
-                    ending = yield from self._follow(request, output, stack)
+                    output = self._open(stack)
+                    yield [self._begin(problem)]
+                    last = yield from self._follow(output, stack)
                 self._capture.keep_artifacts(self._files.folder.files)
                 patiently(self._files.keep)  # a trial ends only once its files are safe
                 self._files.discard()
         except Exception as error:
             self._worker.close()
             problem = failure.obstacle(error, self._files.folder.path)
-            ending = failure.blocked(name, problem or f"cannot run the trial: {error}.")
+            last = [Ended(failure.blocked(name, problem or f"cannot run the trial: {error}."))]
         self.is_over = True
-        yield [*self._capture.batch(is_last=True), ending]
+        yield [*self._capture.batch(is_last=True), *last]
 
-    def _open(self, stack: ExitStack) -> tuple[Request, BinaryIO]:
-        job, own, scratch = self._job, self._files.folder, self._worker.scratch
-        self._files.discard()
-        patiently(lambda: self._files.fetch(checkpoint=True))
+    def _open(self, stack: ExitStack) -> BinaryIO:
+        """Bring the trial's files up to date, and take its lock."""
+        files, own = self._files, self._files.folder
+        if files.is_remote:
+            self._work.remove()
+        files.discard()
+        patiently(lambda: files.fetch(checkpoint=True))
         own.files.mkdir(parents=True, exist_ok=True)
         output = stack.enter_context(own.output.open("ab"))
-        _await_earlier_attempt(output)
+        lock(output, GRACE_SECONDS + 2)  # one whose worker was killed may still be saving
+        self._work.close()
+        stack.callback(self._work.close)
         for leftover in own.path.glob(".*.partial"):
             leftover.unlink(missing_ok=True)
-        if job.trial.is_afresh and own.checkpoint.exists():
-            own.checkpoint.replace(own.checkpoint.with_suffix(".diverged"))
-            patiently(self._files.keep)
-        folder = job.site.folder.open(scratch)
-        folder = folder if folder.is_dir() else scratch  # an installed study needs none
-        (if_smaller := node.smaller_mark(job, scratch)).unlink(missing_ok=True)
-        self._worker.template(job.site)
-        request = Request(
+        if why := self._job.trial.set_aside:
+            if own.checkpoint.exists():
+                own.checkpoint.replace(own.checkpoint.with_suffix(f".{why}"))
+            if any(own.files.iterdir()):
+                shutil.rmtree(aside := own.files.with_suffix(f".{why}"), ignore_errors=True)
+                own.files.rename(aside)
+                own.files.mkdir()
+            patiently(files.keep)
+        return output
+
+    def _begin(self, gpu_problem: str | None) -> Began:
+        own, name = self._files.folder, self._worker.name
+        warnings = [f"{gpu_problem}\nUntil then, trials on {name} run on the CPUs."]
+        warnings *= bool(gpu_problem)
+        if (parent := self._job.trial.parent) is None:
+            return Began(name, own.checkpoint.exists(), None, warnings)
+        problem = inherit(parent, own, self._worker.own)
+        patiently(self._files.keep)
+        if problem:
+            warnings.append(f"{problem}, so it trains from the beginning.")
+        return Began(name, not problem, None if problem else parent.key, warnings)
+
+    def _launch(self) -> tuple[Launch, Usage]:
+        job, site, worker, own = self._job, self._job.site, self._worker, self._files.folder
+        project, params = worker.project(site), job.trial.params
+        folder, notes = self._work.make(project), worker.own / "files"
+        trees = {project.root: self._work.tree, **project.import_trees}
+        (if_smaller := node.smaller_mark(job, worker.scratch)).unlink(missing_ok=True)
+        launch = Launch(
             job,
-            self._worker.name,
-            self._worker.has_gpu,
+            worker.name,
+            worker.has_gpu,
             own,
+            self._work,
             folder,
-            job.site.prepared.open(scratch),
-            job.measuring.folder.open(scratch) if job.measuring else folder,
-            self._worker.stack,
+            "\n".join(
+                map(str, [notes, project.folder, *(p for two in trees.items() for p in two)])
+            ),
+            site.prepared.open(worker.scratch),
+            job.measuring.folder.open(worker.scratch) if job.measuring else folder,
+            worker.own / "stack",
             if_smaller,
         )
-        return request, output
+        facts = {
+            "params": params,
+            "hydra": hydra_overrides(params),
+            "output": str(own.output),
+            "tracker": site.variables.get("MLFLOW_TRACKING_URI", ""),
+            "names": site.names,
+            "patterns": site.patterns,
+        }
+        self._capture.begin(facts, None if site.is_program else own.output)
+        provided = Provided(job.trial.seed, own.files, "cpu", site.threads)
+        line = command_line(site.study, params, provided) if site.is_program else []
+        root = worker.scratch if self._files.is_remote else Path(job.root)
+        cache = SweepFolder(root).hashes if site.is_versioned else None
+        texts, ours = [*line, *texts_in(params)], [own.path, worker.scratch]
+        return launch, Usage(project, self._work, texts, notes, cache, ours, launch.prepared)
 
     def _follow(
-        self, request: Request, output: BinaryIO, stack: ExitStack
-    ) -> Generator[list[Event], None, Event]:
-        if self._ending:  # stopped before it began
-            return self._ending
-        used = UsedFiles(request, self._worker.snapshot(self._job.site), self._worker.log)
-        self._capture.begin(self._job, request.own)
+        self, output: BinaryIO, stack: ExitStack
+    ) -> Generator[list[Report], None, list[Report]]:
+        if self._outcome:  # stopped before it began
+            return [Ended(self._outcome)]
+        template = self._worker.template(self._job.site)
+        launch, usage = self._launch()
         self._trial, theirs = socket.socketpair()
         stack.enter_context(self._trial)
-        self._template = self._worker.template(self._job.site)
         with theirs:
-            self._template.fork(request, [theirs.fileno(), output.fileno(), *self._worker.input])
-        self._looked = self._sent = kept = time.monotonic()
-        is_flushed = True
+            template.fork(launch, [theirs.fileno(), output.fileno(), *self._worker.input])
+        self._template = template
+        self._looked = self._sent = began = kept = asked = time.monotonic()
+        is_flushed, told = True, Used()
         while True:
-            self._gather()
+            self._gather(template.connection)
+            usage.listen()
             if self._code is not None:
-                return self._conclude(request) | used.in_all()
-            questions, self._questions = self._questions, []
-            kinds = {kind for kind, _ in questions}
-            batch = self._capture.batch(is_last="flush" in kinds)
+                return self._conclude(launch, usage)
+            waits, self._waits = self._waits, []
+            kinds, now = {each.until for each in waits}, time.monotonic()
+            batch: list[Report] = [*self._capture.batch(is_last="flushed" in kinds)]
+            is_flushed &= not batch
+            if now - asked > min(1 + asked - began, _SECONDS_BETWEEN_USAGES):
+                asked, used = now, self._used(usage.so_far())
+                batch, told = batch + [used] * (used != told), used
             if batch or self._is_due():
-                is_flushed &= not batch
-                yield [*used.news(), *batch]
+                yield batch
                 self._sent = time.monotonic()
-            if "flush" in kinds and not is_flushed:
+            if "flushed" in kinds and not is_flushed:
                 is_flushed = True
-                yield [{"event": "flush"}]
-            if "keep" in kinds:
-                patiently(self._files.keep)
-            elif time.monotonic() - kept > _SECONDS_BETWEEN_COPIES:
-                kept = time.monotonic()
+                yield [Flush()]
+            if "kept" in kinds:
+                patiently(self._keep)
+            elif now - kept > _SECONDS_BETWEEN_COPIES:
+                kept = now
                 with suppress(OSError):  # for a program, which never calls `save`
-                    self._files.keep()
-            for _, number in questions:
-                self._answer(number)
+                    self._keep()
+            for each in waits:
+                self._answer(each.number)
 
-    def _gather(self) -> None:
+    def _keep(self) -> None:
+        """Anywhere but in a bucket, the working folder itself outlasts its node."""
+        if self._files.is_remote:
+            self._work.collect()
+            self._files.keep()
+
+    def _used(self, used: Used) -> Used:
+        return replace(used, read={**used.read, **self._package})
+
+    def _gather(self, template: Connection) -> None:
         """Listen until a batch is due, the trial waits for an answer, or it has ended."""
-        assert self._template
-        sources: list[Any] = [self._trial, self._template.connection]
-        while self._code is None and not self._questions and self._capture.count() < _MAX_POINTS:
+        sources: list[Connection | socket.socket] = [self._trial, template]
+        while self._code is None and not self._waits and self._capture.count() < _MAX_POINTS:
             # A gap of over a second means that the driver, or this whole node, was suspended.
             self._seconds += min((now := time.monotonic()) - self._looked, 1)
             self._looked = now
             if self._seconds > self._limit:
-                if self._ending and self._ending["event"] == "finished":
+                if isinstance(self._outcome, Success):
                     self._capture.warnings[_STILL_RUNNING] = None
-                self._stop({"event": "timeout"})
+                self._has_timed_out = not self._outcome
+                self._stop("interrupted")
             if self._is_due():
                 return
             ready = wait(sources, 0.1)
@@ -242,12 +246,12 @@ class Attempt:
                 continue
             self._capture.read()
             sources = [each for each in sources if each is not self._trial or each not in ready]
-            if self._template.connection in ready:
+            if template in ready:
                 try:
-                    self._code = self._template.connection.recv()
+                    self._code = template.recv()
                 except (EOFError, ConnectionError):
                     self._worker.close()
-                    self._code, self._ending = -signal.SIGTERM, None
+                    self._code, self._outcome, self._has_timed_out = -signal.SIGTERM, None, False
 
     def _is_due(self) -> bool:
         patience = _BATCH_SECONDS if self._capture.count() else self._job.site.heartbeat
@@ -260,61 +264,68 @@ class Attempt:
         except ConnectionError:
             return False
         self._capture.read()  # what the trial logged before it said this
-        *lines, self._unread = (self._unread + received).split(b"\n")
-        for kind, content in map(json.loads, lines):
-            if kind == "point":
-                self._capture.add_own(content)
-            elif kind == "loaded":
-                if not self._ending and self._job.site.timeout:
-                    self._limit = self._seconds + self._job.site.timeout
-            elif kind == "trained":
-                results = self._capture.results(content["results"], set(self._job.trial.params))
-                self._trained = self._trained if self._ending else content | {"results": results}
-            elif kind == "ending":
-                if not self._ending:  # and the process has a while to end by itself
-                    patience = _EXIT_SECONDS if content["event"] == "finished" else GRACE_SECONDS
-                    self._ending, self._limit = content, self._seconds + patience
-            else:
-                self._questions.append((kind, content))
+        (unread := self._unread).extend(received)
+        while len(unread) >= NUMBER.size:
+            if len(unread) < (end := NUMBER.size + NUMBER.unpack_from(unread)[0]):
+                break
+            self._hear(pickle.loads(unread[NUMBER.size : end]))
+            del unread[:end]
         return bool(received)
 
-    def _stop(self, ending: Event) -> None:
+    def _hear(self, message: Message) -> None:
+        site = self._job.site
+        match message:
+            case tuple():
+                self._capture.add_own(message)
+            case Wait():
+                self._waits.append(message)
+            case _ if self._outcome:
+                pass
+            case Loaded(version):
+                self._package = {site.package: version} if site.package and version else {}
+                self._limit = self._seconds + (site.timeout or self._limit)
+            case Trained():
+                results = self._capture.results(message.results, set(self._job.trial.params))
+                self._trained = replace(message, results=results)
+            case _:  # and the process has a while to end by itself
+                patience = _EXIT_SECONDS if isinstance(message, Success) else GRACE_SECONDS
+                self._outcome, self._limit = message, self._seconds + patience
+
+    def _stop(self, outcome: Outcome) -> None:
         """Whatever the trial returns from here on, it was cut short."""
         assert self._template
-        self._ending, self._limit = self._ending or ending, float("inf")
-        with suppress(ConnectionError):
+        self._outcome, self._limit = self._outcome or outcome, float("inf")
+        with suppress(OSError):
             self._template.stop()
 
     def _answer(self, number: int) -> None:
         with suppress(OSError):
-            self._trial.send(ANSWER.pack(number), socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
+            self._trial.send(NUMBER.pack(number), socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
 
-    def _conclude(self, request: Request) -> Event:
-        ending, output = self._ending, node.last_output(request.own.output)
-        if ending is None:
+    def _conclude(self, launch: Launch, usage: Usage) -> list[Report]:
+        site, capture = self._job.site, self._capture
+        outcome, output = self._outcome, node.last_output(launch.own.output)
+        if outcome is None:
             if self._code == -signal.SIGTERM:  # if its node is going, the trial is not to blame
                 time.sleep(node.SHUTDOWN_SECONDS)
-            ending = failure.died(self._code or 0, output, request.own.path, request.node)
-        elif ending["event"] == "timeout":
-            place = "" if self._job.site.is_program else failure.last_stack(request.stack)
-            ending = failure.timed_out(self._job.site.timeout or 0, place, output)
-        given, site = ending.get("results", {}), self._job.site
-        if ending["event"] == "finished":
-            parameters = {*self._job.trial.params, *ending["defaults"]}
-            ending["results"] = self._capture.results(given, parameters)
-            self._capture.check_names(site, {*ending["results"], *parameters})
-        ending |= self._capture.notes(given, "a line of JSON" if site.is_program else "the study")
-        is_measure_to_blame = ending["event"] == "failed" and self._trained
-        return ending | (self._trained or {}) if is_measure_to_blame else ending
-
-
-def _await_earlier_attempt(output: BinaryIO) -> None:
-    """One whose worker was killed may still be saving. It holds the lock with its stdout."""
-    for _ in range(10 * (GRACE_SECONDS + 2)):
-        try:
-            return fcntl.flock(output, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            time.sleep(0.1)
-        except OSError:  # on a disk that cannot tell
-            break
-    return None
+            outcome = failure.died(self._code or 0, output, launch.own.path, launch.node)
+        elif self._has_timed_out:
+            place = "" if site.is_program else failure.last_stack(launch.stack)
+            outcome = failure.timed_out(site.timeout or 0, place, output)
+        self._work.collect()
+        used = usage.so_far(waits=isinstance(outcome, Success) or outcome == "pruned")
+        given = outcome.results if isinstance(outcome, Success) else {}
+        if isinstance(outcome, Success):
+            parameters = {*self._job.trial.params, *outcome.defaults}
+            outcome = replace(outcome, results=capture.results(given, parameters))
+            capture.check_names(site.names, site.patterns, {*outcome.results, *parameters})
+        elif isinstance(outcome, Fault):  # with the paths that the user knows, alike in all trials
+            texts = (outcome.error, outcome.traceback, outcome.cause)
+            error, details, cause = (text.replace(str(self._work.tree), "") for text in texts)
+            outcome = Fault(error, details, cause, self._trained)
+        sources = capture.sources(given, "a line of JSON" if site.is_program else "the study")
+        warnings = [*capture.warnings, *[_UNHEARD] * usage.is_unheard()]
+        return [
+            replace(self._used(used), large=large_files(launch.own.files, self._work.made())),
+            Ended(outcome, sources, capture.params or None, warnings or ()),
+        ]

@@ -22,7 +22,7 @@ _THREAD_LIMITS = (
 # These describe the worker. With them, EGG and Lightning take each node's trial for one rank of a
 # distributed job and wait for the others, and a trial that uses Ray gets the sweep's settings.
 _NOT_THE_TRIALS = (
-    *("RAY_", "_MLFLOW_"),
+    *("RAY_", "_MLFLOW_", "SWEEP_COPIES"),
     *("SLURM_NTASKS", "SLURM_NPROCS", "SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID"),
 )
 _GPU_LISTS = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")

@@ -1,4 +1,4 @@
-"""Wording a failure of the user's code. In an event, `cause` tells if two attempts failed alike."""
+"""Wording a failure of the user's code."""
 
 import errno
 import re
@@ -8,8 +8,8 @@ import traceback
 from contextlib import suppress
 from pathlib import Path
 
-from sweep.store.state import Event
 from sweep.store.storage import StorageError
+from sweep.worker.reports import Fault, Obstacle
 
 LOW_MEMORY = "running low on memory"
 """What Ray's memory monitor says of a worker that it has killed."""
@@ -27,25 +27,24 @@ class TrialFailure(Exception):
 
     def __init__(self, error: str, details: str, cause: str) -> None:
         super().__init__(error)
-        self.event = failed(error, details, cause)
+        self.fault = failed(error, details, cause)
 
 
-def failed(error: str, details: str, cause: str, output: str = "") -> Event:
-    """`error` is one line."""
+def failed(error: str, details: str, cause: str, output: str = "") -> Fault:
     if output:
         details = f"{details.rstrip()}\n\nThe trial's last output:\n{output}".lstrip()
-    return {"event": "failed", "error": error, "traceback": details, "cause": cause}
+    return Fault(error, details, cause)
 
 
-def blocked(node: str, problem: str) -> Event:
-    return {"event": "blocked", "error": f"the node {node} {problem}"}
+def blocked(node: str, problem: str, is_unfit: bool = False) -> Obstacle:
+    return Obstacle(f"the node {node} {problem}", is_unfit)
 
 
-def raised(error: BaseException, folder: Path, node: str) -> Event:
+def raised(error: BaseException, folder: Path, node: str) -> Fault | Obstacle:
     if problem := obstacle(error, folder):
         return blocked(node, problem)
     if isinstance(error, TrialFailure):
-        return error.event
+        return error.fault
     report = traceback.TracebackException.from_exception(error)
     own = [frame for frame in report.stack if frame.filename not in _OWN_FRAMES]
     report.stack[:] = own or report.stack
@@ -68,12 +67,12 @@ def obstacle(error: BaseException | None, folder: Path) -> str | None:
     return f"has a full disk at {where}. Free some space." if is_full else None
 
 
-def timed_out(timeout: float, details: str, output: str) -> Event:
+def timed_out(timeout: float, details: str, output: str) -> Fault:
     error = f"Timed out after {timeout:g} s. Raise `timeout`, and run the sweep again."
     return failed(error, details, "timeout", output)
 
 
-def died(code: int, output: str, folder: Path, node: str) -> Event:
+def died(code: int, output: str, folder: Path, node: str) -> Fault | Obstacle:
     if problem := obstacle(None, folder):
         return blocked(node, problem)
     how = f"it was killed by {signal_name(-code)}" if code < 0 else f"it exited with code {code}"
@@ -81,7 +80,7 @@ def died(code: int, output: str, folder: Path, node: str) -> Event:
     return failed(error, "It died before the study had returned.", how, output)
 
 
-def worker_died(details: str, output: str) -> Event:
+def worker_died(details: str, output: str) -> Fault:
     error = "The trial's worker died."
     if LOW_MEMORY in details:
         error = "The trial's process died: its node ran out of memory."

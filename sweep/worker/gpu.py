@@ -6,8 +6,8 @@ import sys
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from sweep.code.sources import imported_names
 from sweep.worker.job import GpuCheck
-from sweep.worker.sources import imported_names
 
 _ON_TORCH = {"torch", "torchvision", "lightning", "pytorch_lightning", "transformers", "egg"}
 OTHER_FRAMEWORKS = {"jax", "tensorflow", "cupy"}

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from sweep.code.project import Project
 from sweep.store.uploads import Upload
 
 Verdict = Literal["prune", "stop"] | None
-"""The scheduler's answer to a batch of events."""
+"""The scheduler's answer to a batch of reports."""
 GpuCheck = Literal["warn", "stop"] | None
 """What to do if torch cannot use a trial's GPU. None is not to try it."""
 
@@ -29,16 +30,20 @@ class Site:
     """What the jobs of one command share."""
 
     study: str | tuple[str, ...]
-    folder: Upload
-    """The sweep file's folder."""
+    project: Project | Upload
+    """An upload is for nodes that do not see the driver's copy."""
     prepared: Upload
     access: Access | None
     timeout: float | None
     threads: int
     data: Upload | None = None
     """The data sets that the study declares, for nodes that have a disk of their own."""
-    snapshot: str | None = None
-    """None where `folder` is itself a copy."""
+    shared: tuple[str, ...] = ()
+    """As the sweep file has them."""
+    package: str | None = None
+    """The name under which to report the version of a study that is installed, and not copied."""
+    is_versioned: bool = True
+    """Whether the files that trials read are hashed."""
     libraries: tuple[str, ...] = ()
     """The modules that the template imports."""
     environment: dict[str, str] | None = field(default=None, repr=False)
@@ -98,8 +103,8 @@ class Assignment:
     """With it, the attempt only measures."""
     watched: tuple[str, int] | None = None
     """The curve by which the trial may be pruned, and from which step."""
-    is_afresh: bool = False
-    """Whether the trial's checkpoint is to be set aside."""
+    set_aside: Literal["diverged", "outdated"] | None = None
+    """Why the trial must not get its checkpoint and files back. They get this as an extension."""
     parent: Parent | None = None
 
 
@@ -109,6 +114,4 @@ class Job:
     site: Site
     root: str
     """The place that holds the trial's folder: the sweep's folder in the store, or in `storage`."""
-    named: dict[str, list[str]] = field(default_factory=dict)
-    """Each file that the trial may run or read unseen, with the files that it would import."""
     measuring: Measuring | None = None

@@ -13,22 +13,14 @@ from types import ModuleType
 from typing import Any
 
 from analysis.validation import unknown
+from sweep.capture import metrics
+from sweep.code.sources import module_files, own_package, version_of, with_imports
 from sweep.config import registry
 from sweep.imports import imports_from, noting_users_modules
 from sweep.study import InputError, load_class
 from sweep.values import plain
-from sweep.worker import metrics
 from sweep.worker.failure import in_one_line
 from sweep.worker.program import Program
-from sweep.worker.sources import module_files, own_package, version_of, with_imports
-
-_HOOKS = {
-    "resolve": ("params",),
-    "describe_data": ("params",),
-    "prepare": ("all_params", "dir"),
-    "measure": ("params", "trial"),
-    "report": ("runs", "files"),
-}
 
 
 @dataclass(frozen=True)
@@ -90,23 +82,10 @@ class Study:
         return float(getattr(self.module, "GPU_SHARE", 1))
 
 
-@dataclass(frozen=True)
-class _Command(Study):
-    program: Program
-
-    def files(self) -> set[Path]:
-        return self.program.files()
-
-    def resolve(self, params: dict[str, Any]) -> dict[str, Any]:
-        self.program.check(params)
-        return params
-
-
 def load_study(written: str | tuple[str, ...], folder: Path) -> Study:
     """The study that a sweep file in `folder` names, or its command as a study."""
     if not isinstance(written, str):
-        program = Program(written, folder)
-        return _Command(ModuleType("command"), program.train, folder, beside=(), program=program)
+        return Study(ModuleType("command"), Program(written).train, folder, beside=())
     registered = registry.studies()
     where, colon, name = registered.get(written, written).rpartition(":")
     if not colon and written.endswith(".py"):
@@ -137,20 +116,7 @@ def load_study(written: str | tuple[str, ...], folder: Path) -> Study:
     return Study(module, _train_function(module, name), folder, beside)
 
 
-def check_hooks(study: Study) -> None:
-    """A helper that only shares a hook's name would otherwise fail after training."""
-    for hook, arguments in _HOOKS.items():
-        if study.defines(hook) and not _takes(getattr(study.module, hook), arguments):
-            raise InputError(
-                f"a study's `{hook}` is called as {hook}({', '.join(arguments)}), and this one "
-                "cannot be. Change its arguments, or give it another name."
-            )
-    share = getattr(study.module, "GPU_SHARE", 1)
-    if type(share) not in (int, float) or share < 0 or (share > 1 and share % 1):
-        raise InputError("GPU_SHARE must be a whole number of GPUs, or a fraction of one.")
-
-
-def _takes(function: Callable[..., Any], arguments: tuple[str, ...]) -> bool:
+def takes(function: Callable[..., Any], arguments: tuple[str, ...]) -> bool:
     try:
         inspect.signature(function).bind(*arguments)
     except (TypeError, ValueError):
@@ -163,7 +129,7 @@ def _train_function(module: ModuleType, name: str) -> Callable[..., Any]:
     if not callable(train):
         functions = [name for name, _ in inspect.getmembers(module, inspect.isfunction)]
         raise InputError(unknown("function", name, functions))
-    if not _takes(train, ("params", "trial")):
+    if not takes(train, ("params", "trial")):
         raise InputError(f"`{name}` must take two arguments: def {name}(params, trial).")
     return train
 

@@ -7,11 +7,13 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
+from sweep.code.work_folder import close_abandoned
 from sweep.store import storage
 from sweep.store.trial_files import TrialFiles
 from sweep.values import digest
 from sweep.worker import version
 from sweep.worker.job import Access, Job
+from sweep.worker.template import GRACE_SECONDS
 
 SHUTDOWN_SECONDS = 3
 """A node that is shutting down ends its trials and workers first, and then itself."""
@@ -65,6 +67,7 @@ def salvage(job: Job, scratch: Path, lacked_memory: bool) -> str | None:
     time.sleep(1)  # for the template to see it
     files = files_of(job, scratch)
     output = last_output(files.folder.output)
+    close_abandoned(files.folder, files.work, GRACE_SECONDS + 2)
     if files.is_remote and job.site.access:
         _use_credentials(job.site.access)
         with suppress(OSError):

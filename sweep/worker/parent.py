@@ -6,26 +6,28 @@ from pathlib import Path
 
 from sweep.store import checkpoint
 from sweep.store.folder import TrialFolder
-from sweep.store.state import Event
 from sweep.store.storage import patiently
 from sweep.store.trial_files import TrialFiles
 from sweep.worker.job import Parent
 
 
-def inherit(parent: Parent, own: TrialFolder, scratch: Path) -> Event:
-    """What to add to the `started` event. It can be repeated, since a kill may come before that."""
+def inherit(parent: Parent, own: TrialFolder, scratch: Path) -> str | None:
+    """Why it cannot be done, if so. It can be repeated, since a kill may come before the start."""
     shutil.rmtree(own.files)
     own.files.mkdir()
     own.checkpoint.unlink(missing_ok=True)
+    own.made.unlink(missing_ok=True)
     files = TrialFiles(str(parent.root), parent.key, scratch / "parent")
     theirs = patiently(lambda: files.fetch(checkpoint=True))
     try:
         if parent.has_checkpoint and not checkpoint.is_whole(theirs.checkpoint):
-            return _afresh("the shorter trial's checkpoint is missing or damaged")
+            return "the shorter trial's checkpoint is missing or damaged"
         if parent.has_checkpoint:
             shutil.copy(theirs.checkpoint, own.checkpoint)
         elif not any(theirs.files.glob("*")):
-            return _afresh("the shorter trial left no checkpoint and no files")
+            return "the shorter trial left no checkpoint and no files"
+        if theirs.made.exists():
+            shutil.copy(theirs.made, own.made)
         if theirs.files.is_dir():
             shutil.copytree(theirs.files, own.files, symlinks=True, dirs_exist_ok=True)
         for link in filter(Path.is_symlink, list(own.files.rglob("*"))):
@@ -36,8 +38,4 @@ def inherit(parent: Parent, own: TrialFolder, scratch: Path) -> Event:
                 )
     finally:
         files.discard()
-    return {"parent": parent.key, "resumes": True}
-
-
-def _afresh(reason: str) -> Event:
-    return {"warnings": [f"{reason}, so it trains from the beginning."]}
+    return None

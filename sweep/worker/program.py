@@ -1,4 +1,4 @@
-"""A command, checked when a sweep is planned and run as each trial's `train`."""
+"""A command, run as each trial's `train`."""
 
 import json
 import math
@@ -12,42 +12,28 @@ import time
 from pathlib import Path
 from typing import Any
 
+from sweep.capture import metrics
+from sweep.capture.metrics import Readings, Stream
+from sweep.capture.printed import Text
 from sweep.config.command import JSON_FILE, Provided, command_line, placeholders
+from sweep.startup.sitecustomize import STARTUP
 from sweep.startup.sweep_capture import FOLDER, PIPES, facts, send
 from sweep.study import Trial
-from sweep.worker import metrics
-from sweep.worker.executable import Checker, source_files
 from sweep.worker.failure import TrialFailure, signal_name
-from sweep.worker.metrics import Readings, Stream
-from sweep.worker.printed import Text
-from sweep.worker.shell import on_snapshot
-from sweep.worker.sources import with_imports
 
-_ANY = Provided(seed=0, dir=Path(), device="cpu", threads=1)
 _CANNOT_START = 127
 _OPERATORS = {"|", "&&", "||", ">", ">>", "<", "2>&1"}
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\):\n(?:[ \t].*\n)+\S.*")
 
 
 class Program:
-    """Its functions are called in the sweep file's folder."""
-
-    def __init__(self, command: tuple[str, ...], folder: Path) -> None:
-        self._command = tuple(map(_from_home, command))
-        self._folder = folder
-        self._checker = Checker()
-
-    def files(self) -> set[Path]:
-        return with_imports(source_files(self._command, self._folder))
-
-    def check(self, params: dict[str, Any]) -> None:
-        """Complain if a trial with these parameters could not start."""
-        self._checker.check(command_line(self._command, params, _ANY))
+    def __init__(self, command: tuple[str, ...]) -> None:
+        self.command = tuple(map(_from_home, command))
 
     def train(self, params: dict[str, Any], trial: Trial) -> dict[str, Any]:
-        named = placeholders(self._command)
+        named = placeholders(self.command)
         provided = Provided(trial.seed, trial.dir, trial.device, int(os.environ["OMP_NUM_THREADS"]))
-        line = command_line(self._command, params, provided)
+        line = command_line(self.command, params, provided)
         if "json_file" in named:
             (trial.dir / JSON_FILE).write_text(json.dumps(params))
         readings = Readings(trial.log)
@@ -63,7 +49,9 @@ class Program:
             log.write(f"$ {shlex.join(line)}\n".encode(errors="replace"))
             log.flush()
             out, err, start = Stream(log, read), Stream(log, read), os.fstat(1).st_size
-            code = _run(on_snapshot(line), out, err)
+            # After `env PYTHONPATH=…`, Python must still load sweeplab's hooks.
+            hooked = [re.sub("^PYTHONPATH=", lambda own: f"{own[0]}{STARTUP}:", w) for w in line]
+            code = _run(hooked, out, err)
         if code:
             exception = _exception_in(Path(facts()["output"]), start)
             raise _failure(line, code, out.last_lines(), err.last_lines(), exception)

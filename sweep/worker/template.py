@@ -1,12 +1,13 @@
 """The template: a process that has imported the heavy libraries, and forks each attempt.
 
-It also ends all that an attempt starts, even after its worker has died. So it leaves the worker's
-family, which Ray would kill first, and it adopts orphans. It never runs the user's code.
+Even after its worker has died, it ends all that an attempt starts, and closes its folder. So it
+leaves the worker's family, which Ray would kill first, and it adopts orphans. It never runs the
+user's code.
 """
 
 import ctypes
 import gc
-import importlib
+import importlib.util
 import os
 import re
 import signal
@@ -22,14 +23,18 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
 from multiprocessing.reduction import recv_handle, send_handle
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import psutil
 
+from sweep.code.sources import imported_names
 from sweep.imports import product_imports
-from sweep.startup.sitecustomize import SNAPSHOT
+from sweep.startup.sweep_capture import FOLDER
+from sweep.startup.sweep_files import is_installed
 from sweep.worker.processes import end_session, signal_descendants
-from sweep.worker.sources import imported_names
+
+if TYPE_CHECKING:
+    from sweep.worker.trial import Launch
 
 GRACE_SECONDS = 5
 """Between SIGTERM and SIGKILL."""
@@ -71,13 +76,15 @@ class Template:
         self.connection, theirs = Pipe()
         start = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
         with theirs:
-            subprocess.run(start, env=environment, stdin=theirs.fileno(), check=True)
+            subprocess.run(
+                start, env=environment, stdin=theirs.fileno(), check=True, process_group=0
+            )
         self._session = self.connection.recv()
         self.connection.send((import_path, libraries))
 
-    def fork(self, request: Any, descriptors: Sequence[int]) -> None:
-        """Run `trial.main(request, *descriptors)`. Its exit code comes once all of it has ended."""
-        self.connection.send((request, len(descriptors)))
+    def fork(self, launch: "Launch", descriptors: Sequence[int]) -> None:
+        """Run `trial.main(launch, *descriptors)`. Its exit code comes once all of it has ended."""
+        self.connection.send((launch, len(descriptors)))
         for descriptor in descriptors:
             send_handle(self.connection, descriptor, self._session)
 
@@ -118,14 +125,20 @@ def _serve(worker: Connection) -> Callable[[], None]:
     while True:
         if (message := worker.recv()) is None:  # a stop that came too late
             continue
-        request, count = message
+        launch, count = message
         descriptors = [recv_handle(worker) for _ in range(count)]
         if (child := os.fork()) == 0:
             worker.close()
-            return lambda: trial.main(request, *descriptors)
-        for descriptor in descriptors:
+            return lambda: trial.main(launch, *descriptors)
+        os.close(descriptors[0])
+        try:
+            worker.send(_supervise(child, worker, launch.if_smaller))
+        except (EOFError, ConnectionError):
+            with suppress(OSError):
+                launch.work.close()  # under the lock that comes with the trial's log
+            raise
+        for descriptor in descriptors[1:]:
             os.close(descriptor)
-        worker.send(_supervise(child, worker, request.if_smaller))
 
 
 def _import(libraries: Sequence[str]) -> None:
@@ -133,7 +146,9 @@ def _import(libraries: Sequence[str]) -> None:
     os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")  # asks without starting CUDA
     for name in libraries:
         with suppress(Exception):  # the trial will meet the same error, or the name is no module
-            importlib.import_module(name)
+            spec = importlib.util.find_spec(name.partition(".")[0])
+            if spec and is_installed(str(spec.origin)):  # or else the trial has a copy of its own
+                importlib.import_module(name)
     if numba := sys.modules.get("numba"):
         numba.njit(lambda: None)()  # its first use sets up the compiler, which takes half a second
     if not was_set:
@@ -179,7 +194,7 @@ def _compare_memory(if_smaller: Path) -> None:
     """When memory runs low, Ray kills workers by their own size, and cannot see a trial's."""
     with suppress(psutil.Error, OSError, ValueError):
         listed = psutil.process_iter(["environ", "memory_info"], ad_value=None)
-        trials = [each for each in listed if SNAPSHOT in (each.info["environ"] or ())]
+        trials = [each for each in listed if FOLDER in (each.info["environ"] or ())]
         largest = max(trials, key=lambda each: each.info["memory_info"].rss)
         if os.getpid() not in [each.pid for each in (largest, *largest.parents())]:
             if_smaller.touch()

@@ -1,38 +1,38 @@
-"""A trial's own process: it loads the study, calls it in the main thread, and tells the worker.
-
-Messages go out as lines of JSON. The worker answers each numbered one with its number.
-"""
+"""A trial's own process: it loads the study, calls it in the main thread, and tells the worker."""
 
 import atexit
 import faulthandler
-import json
 import operator
 import os
+import pickle
 import select
 import signal
 import socket
 import struct
 import sys
 import threading
-import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from sweep.code.work_folder import WorkFolder
+from sweep.events import Row, now
+from sweep.startup import sweep_files
 from sweep.store import checkpoint
 from sweep.store.folder import TrialFolder
-from sweep.store.state import Event
 from sweep.values import plain
 from sweep.worker import failure
 from sweep.worker.gpu import OTHER_FRAMEWORKS
 from sweep.worker.job import Job, Trained
 from sweep.worker.loading import load_measure, load_study
 from sweep.worker.params import ParamsType
+from sweep.worker.reports import Fault, Obstacle, Success
 from sweep.worker.seeding import Seeder, seed_libraries
 
-ANSWER = struct.Struct("q")
+NUMBER = struct.Struct("q")
+"""The length of each message to the worker, and each of its answers."""
 PRUNED = -1
 """The one answer that comes unasked."""
 
@@ -40,14 +40,18 @@ _until_exit = ExitStack()
 
 
 @dataclass(frozen=True)
-class Request:
+class Launch:
     """A job, with what its worker has made ready on this node."""
 
     job: Job
     node: str
     has_gpu: bool
     own: TrialFolder
+    work: WorkFolder
     folder: Path
+    """Where it starts, within `work`."""
+    copies: str
+    """For `sweep_files`."""
     prepared: Path
     measure_folder: Path
     stack: Path
@@ -56,11 +60,28 @@ class Request:
     """The file to make if the worker dies while another trial holds more memory."""
 
 
+@dataclass(frozen=True)
+class Loaded:
+    version: str | None
+    """Of a study that is installed, since a node may have another than the driver."""
+
+
+@dataclass(frozen=True)
+class Wait:
+    """The trial waits until the worker has done this, and answers with the number."""
+
+    until: Literal["judged", "flushed", "kept"]
+    number: int
+
+
+Message = Row | Loaded | Trained | Wait | Success | Fault | Obstacle | Literal["pruned"]
+
+
 class Pruned(BaseException):
     """Not an Exception, which a study's own handlers would swallow."""
 
 
-def main(request: Request, worker: int, output: int, *keyboard: int) -> None:
+def main(launch: Launch, worker: int, output: int, *keyboard: int) -> None:
     os.setpgid(0, 0)
     for descriptor in keyboard:
         os.dup2(descriptor, 0)
@@ -68,41 +89,51 @@ def main(request: Request, worker: int, output: int, *keyboard: int) -> None:
         os.dup2(output, standard)
     os.close(output)
     os.set_inheritable(worker, False)
-    os.environ["PWD"], sys.argv = str(request.folder), [""]
+    _enter_folder(launch)
     atexit.register(_until_exit.close)  # first, so that it runs after the study's own
     faulthandler.enable(2)
-    faulthandler.register(signal.SIGTERM, request.stack.open("w"), chain=True)
-    trial, pid = LiveTrial(request, socket.socket(fileno=worker)), os.getpid()
+    faulthandler.register(signal.SIGTERM, launch.stack.open("w"), chain=True)
+    trial, pid = LiveTrial(launch, socket.socket(fileno=worker)), os.getpid()
+    outcome: Message
     try:
-        ending = _work(request, trial)
+        outcome = _work(launch, trial)
     except Pruned:
-        ending = {"event": "pruned"}
+        outcome = "pruned"
     except BaseException as error:  # sys.exit() in a study is a failure like any other
         if os.getpid() != pid:  # a fork of the study's, which ends in its own way
             raise
-        ending = failure.raised(error, request.own.path, request.node)
+        outcome = failure.raised(error, launch.own.path, launch.node)
     if os.getpid() == pid:
-        trial.tell("ending", ending)
+        trial.tell(outcome)
 
 
-def _work(request: Request, trial: "LiveTrial") -> Event:
-    job, given = request.job, request.job.trial
+def _enter_folder(launch: Launch) -> None:
+    os.chdir(launch.folder)
+    os.environ["PWD"], sys.argv = str(launch.folder), [""]
+    os.environ[sweep_files.COPIES] = launch.copies
+    paths = os.environ["PYTHONPATH"].split(os.pathsep)
+    os.environ["PYTHONPATH"] = os.pathsep.join([*paths[:1], *map(sweep_files.in_copy, paths[1:])])
+    if not launch.job.site.is_program:  # whose Pythons each do it as they start
+        sweep_files.install()
+
+
+def _work(launch: Launch, trial: "LiveTrial") -> Success:
+    job, given = launch.job, launch.job.trial
     _until_exit.enter_context(Seeder(given.seed))
-    study = load_study(job.site.study, request.folder)
+    study = load_study(job.site.study, launch.folder)
     _until_exit.enter_context(study.surroundings())
     params_type, measure = ParamsType(study.train), None
     if job.measuring or study.defines("measure"):
         written = job.measuring.function if job.measuring else None
-        measure = load_measure(study, written, request.measure_folder)
+        folder = Path(sweep_files.in_copy(str(launch.measure_folder)))
+        measure = load_measure(study, written, folder)
         _until_exit.enter_context(measure.home.surroundings())
-    os.chdir(request.folder)
-    code = None if job.site.snapshot else study.version()  # a node may have another installed
-    trial.tell("loaded", None)
+    os.chdir(launch.folder)
+    trial.tell(Loaded(study.version() if job.site.package else None))
     if (trained := given.trained) is None:
         seed_libraries(given.seed)
         results = _results("train", study.train(params_type.build(given.params), trial))
-        trained = Trained(results, request.own.checkpoint.exists())
-        trial.tell("trained", vars(trained))
+        trial.tell(trained := Trained(results, launch.own.checkpoint.exists()))
     trial.end_training(trained.has_checkpoint)
     measured = {}
     if measure:
@@ -110,16 +141,15 @@ def _work(request: Request, trial: "LiveTrial") -> Event:
         measured = _results("measure", measure.function(params_type.build(given.params), trial))
     # A library may have brought in a torch that was not checked, and quietly used the CPU.
     may_do_without = job.site.is_program or OTHER_FRAMEWORKS & sys.modules.keys()
-    torch = sys.modules.get("torch") if request.has_gpu and not may_do_without else None
-    return {
-        "event": "finished",
-        "results": trained.results | measured,
-        "code": code,
-        "device": "cpu" if torch and not torch.cuda.is_available() else trial.device,
-        "defaults": params_type.defaults(given.params),
-        "has_checkpoint": trained.has_checkpoint,
-        "measured_by": [measure.name] if measure else [],
-    } | ({"closing": closing} if (closing := trial.closing()) else {})
+    torch = sys.modules.get("torch") if launch.has_gpu and not may_do_without else None
+    return Success(
+        results=trained.results | measured,
+        has_checkpoint=trained.has_checkpoint,
+        defaults=params_type.defaults(given.params),
+        device="cpu" if torch and not torch.cuda.is_available() else trial.device,
+        measured_by=[measure.version()] if measure else [],
+        closing=trial.closing() or (),
+    )
 
 
 def _results(function: str, returned: Any) -> dict[str, Any]:
@@ -140,13 +170,13 @@ def _results(function: str, returned: Any) -> dict[str, Any]:
 class LiveTrial:
     """Implements `sweep.study.Trial`. A signal handler may call it in the middle of a call."""
 
-    def __init__(self, request: Request, worker: socket.socket) -> None:
-        self.seed = request.job.trial.seed
-        self.dir = request.own.files
-        self.prepared = request.prepared
-        self.device = "cuda" if request.has_gpu else "cpu"
-        self._checkpoint = request.own.checkpoint
-        self._watched = request.job.trial.watched
+    def __init__(self, launch: Launch, worker: socket.socket) -> None:
+        self.seed = launch.job.trial.seed
+        self.dir = launch.own.files
+        self.prepared = launch.prepared
+        self.device = "cuda" if launch.has_gpu else "cpu"
+        self._checkpoint = launch.own.checkpoint
+        self._watched = launch.job.trial.watched
         self._watched_points = 0
         self._worker = worker
         self._turn = threading.RLock()
@@ -168,7 +198,7 @@ class LiveTrial:
             raise ValueError(f"trial.log: step {step} does not fit in 64 bits.")
         numbers = {str(name): _number(name, v) for name, v in values.items() if v is not None}
         if numbers:
-            self.tell("point", (operator.index(step), round(time.time(), 3), numbers))
+            self.tell((operator.index(step), now(), numbers))
             self._step = operator.index(step)
             if step == self._saved_at:
                 self._late += [(name, self._step) for name in numbers]
@@ -177,7 +207,7 @@ class LiveTrial:
                 # A quick trial would end before its verdict came, so it waits at each power of two.
                 self._watched_points += 1
                 if self._watched_points.bit_count() == 1:
-                    self._ask("judge")
+                    self._wait("judged")
             self._listen()
         if self._is_pruned and self._expects_checkpoint is None:
             raise Pruned
@@ -186,9 +216,9 @@ class LiveTrial:
         self._check_process()
         if self._expects_checkpoint is not None:
             raise RuntimeError("a measure may not replace the checkpoint. Write to `trial.dir`.")
-        self._ask("flush")  # a trial that resumes from here will not log these points again
+        self._wait("flushed")  # a trial that resumes from here will not log these points again
         checkpoint.save(state, self._checkpoint)
-        self._ask("keep")
+        self._wait("kept")
         self._often_late |= {name for name, _ in self._late}
         self._saved_at, self._late = self._step, []
 
@@ -214,14 +244,15 @@ class LiveTrial:
         """From here on the checkpoint is a result: it cannot be replaced, or made again."""
         self._expects_checkpoint = has_checkpoint
 
-    def tell(self, kind: str, content: Any) -> None:
+    def tell(self, message: Message) -> None:
+        content = pickle.dumps(message)
         with self._turn, suppress(ConnectionError):
-            self._worker.sendall(f"{json.dumps([kind, content])}\n".encode(), socket.MSG_NOSIGNAL)
+            self._worker.sendall(NUMBER.pack(len(content)) + content, socket.MSG_NOSIGNAL)
 
-    def _ask(self, kind: str) -> None:
+    def _wait(self, until: Literal["judged", "flushed", "kept"]) -> None:
         with self._turn:
             self._asked = number = self._asked + 1
-            self.tell(kind, number)
+            self.tell(Wait(until, number))
             while self._answered < number:
                 waiting = select.poll()
                 waiting.register(self._worker, select.POLLIN)
@@ -230,9 +261,9 @@ class LiveTrial:
 
     def _listen(self) -> None:
         with self._turn, suppress(BlockingIOError):
-            if not (answers := self._worker.recv(ANSWER.size * 64, socket.MSG_DONTWAIT)):
+            if not (answers := self._worker.recv(NUMBER.size * 64, socket.MSG_DONTWAIT)):
                 raise ConnectionError("the sweep has stopped, so nothing more can be saved.")
-            for (number,) in ANSWER.iter_unpack(answers):
+            for (number,) in NUMBER.iter_unpack(answers):
                 self._answered = max(self._answered, number)
                 self._is_pruned |= number == PRUNED
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 import sweep
-from sweep.backend.process import Ray
+from sweep.backend.ray_backend import Ray
 from sweep.backend.resources import allot
 from sweep.driver import execution
 from sweep.worker import gpu

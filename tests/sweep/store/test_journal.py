@@ -5,7 +5,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from sweep.scheduler.results import divergence
+from sweep.scheduler.judge import divergence
 from sweep.store.curves import Curves
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import JournalReader, holding, read_state

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tqdm import tqdm
 
-from sweep.worker.metrics import MAX_LINE, MAX_NAMES, Readings, Stream
+from sweep.capture.metrics import MAX_LINE, MAX_NAMES, Readings, Stream
 
 
 def read(*chunks):

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from sweep.worker.printed import BAR, DICT, QUALIFIED, TEXT, Text
+from sweep.capture.printed import BAR, DICT, QUALIFIED, TEXT, Text
 
 
 def read(output, names=(), patterns=None, parameters=()):

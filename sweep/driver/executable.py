@@ -8,13 +8,19 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 from analysis.errors import did_you_mean
 from analysis.validation import Complaint
-from sweep.worker import metrics
+from sweep.capture import metrics
+from sweep.code.sources import SCRIPT, with_imports
+from sweep.config.command import Provided, command_line
 from sweep.worker.environment import search_path
-from sweep.worker.sources import SCRIPT
+from sweep.worker.loading import Study
+from sweep.worker.program import Program
 
 _PYTHON = re.compile(r"python[\d.]*")
 # Another program's first operand may be a file that it is going to write.
@@ -32,6 +38,25 @@ for name in below:
 sys.exit(0 if spec else 44)
 """
 _NOT_FOUND = 44
+
+
+@dataclass(frozen=True)
+class _Command(Study):
+    command: tuple[str, ...]
+    checker: "Checker"
+
+    def files(self) -> set[Path]:
+        return with_imports(source_files(self.command, self.folder))
+
+    def resolve(self, params: dict[str, Any]) -> dict[str, Any]:
+        self.checker.check(command_line(self.command, params, Provided(0, Path(), "cpu", 1)))
+        return params
+
+
+def command_study(command: Sequence[str], folder: Path) -> Study:
+    """For planning: it complains of a trial that could not start."""
+    program = Program(tuple(command))
+    return _Command(ModuleType("command"), program.train, folder, (), program.command, Checker())
 
 
 class Checker:

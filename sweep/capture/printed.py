@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from sweep.capture.metrics import PART, is_number, json_object, named_values
 from sweep.startup.sweep_capture import STEP_KEYS
-from sweep.worker.metrics import PART, is_number, json_object, named_values
 
 PATTERN = "its pattern"
 DICT, TEXT, BAR = "a printed dict", "printed text", "a progress bar"

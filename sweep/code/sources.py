@@ -2,16 +2,11 @@
 
 import ast
 import hashlib
-import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
-
-from sweep.startup.sitecustomize import CONFIGURATION, starts_programs
-from sweep.store.snapshot import MAX_BYTES
-from sweep.worker.shell import is_shell_script
 
 SCRIPT = re.compile(r"[^-][^=\s]*\.(py|sh|bash|r|jl|js|lua|pl|rb)", re.IGNORECASE)
 _OWN_PACKAGE = "."
@@ -60,38 +55,6 @@ def imported_names(file: Path) -> set[str]:
             if node.module:
                 names |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
     return names
-
-
-def named_files(texts: Iterable[str], folders: list[Path], found: set[Path]) -> Iterator[Path]:
-    """The programs, scripts and configuration that `texts` name, and that those name in turn."""
-    words = {word for text in texts for word in re.findall(r"[\w.~/+-]{1,1000}", text)}
-    words |= {word[1:] for word in words if word.startswith("/")}  # as in $HERE/step.sh
-    for word in sorted(words):
-        for folder in folders:
-            path = Path(os.path.realpath(folder / os.path.expanduser(word)))  # noqa: PTH111
-            if path not in found and _is_code(path, folders[0]):
-                found.add(path)
-                yield path
-                yield from named_files(texts_of(path), [folders[0], path.parent], found)
-
-
-def texts_of(file: Path) -> list[str]:
-    """Where a file may name others. Those that Python opens itself are noticed as it does."""
-    if file.stat().st_size > MAX_BYTES or file.suffix in CONFIGURATION:
-        return []
-    if is_shell_script(file) or (file.suffix != ".py" and SCRIPT.fullmatch(file.name)):
-        return [re.sub(r"(?m)^\s*#.*", "", os.fsdecode(file.read_bytes()))]
-    nodes = _nodes(file) if starts_programs(file) else []
-    return [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
-
-
-def _is_code(path: Path, folder: Path) -> bool:
-    if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises for a name that is too long)
-        return False
-    if path.suffix in CONFIGURATION:
-        return path.stat().st_size <= 16 * MAX_BYTES
-    is_program = not path.suffix and os.access(path, os.X_OK) and path.is_relative_to(folder)
-    return bool(is_program or SCRIPT.fullmatch(path.name)) and os.access(path, os.R_OK)
 
 
 def _collect(file: Path, folder: Path, files: set[Path]) -> None:

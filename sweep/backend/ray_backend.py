@@ -15,11 +15,13 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Self
 
+from sweep.backend.protocol import Driver, Reply, Request
 from sweep.backend.resources import Allotment, Node
 from sweep.study import InputError
 from sweep.worker.environment import thread_limits, with_absolute_paths
@@ -35,7 +37,26 @@ def _check_address(address: str) -> None:
         )
 
 
-class Ray:
+class _Live(Request[list[Node]]):
+    pass
+
+
+class _Launchable(Request[list[Node] | None]):
+    pass
+
+
+@dataclass(frozen=True)
+class _Check(Request[None]):
+    ids: list[str]
+    access: Access
+
+
+@dataclass(frozen=True)
+class _TryGpus(Request[str | None]):
+    ids: list[str]
+
+
+class RayBackend:
     def __init__(self, log: Path, scratch: Path, threads: int, address: str | None) -> None:
         """The child removes `scratch` if the driver is killed."""
         if address is not None:
@@ -71,35 +92,30 @@ class Ray:
         self._cleanup.close()
 
     def nodes(self) -> list[Node]:
-        """Waits for Ray to start."""
-        return list(self._call("live"))
+        return self._ask(_Live())
 
     def launchable(self) -> list[Node] | None:
-        kinds: list[Node] | None = self._call("launchable") if self._address else []
-        return kinds
+        return self._ask(_Launchable()) if self._address else []
 
     def check(self, nodes: list[Node], access: Access) -> None:
-        self._call("check", [node.id for node in nodes], access)
+        self._ask(_Check([node.id for node in nodes], access))
 
     def gpu_obstacle(self, nodes: list[Node]) -> str | None:
-        problem: str | None = self._call("gpu_obstacle", [node.id for node in nodes])
-        return problem
+        return self._ask(_TryGpus([node.id for node in nodes]))
 
-    def start_tune(self, share: Allotment) -> None:
-        """From here on it is Tune that asks, and `serve` that answers."""
+    def start(self, share: Allotment) -> None:
         self._talk(self._connection.send, share)
 
-    def serve(self, answer: Callable[..., Any], patience: float) -> None:
-        """Answer Tune's next request, if one comes within `patience` seconds."""
+    def serve(self, driver: Driver, patience: float) -> None:
         if self._connection.poll(patience):
-            self._talk(self._connection.send, answer(*self._talk(self._connection.recv)))
+            self._talk(self._connection.send, driver(self._talk(self._connection.recv)))
 
-    def _call(self, *request: Any) -> Any:
+    def _ask(self, request: Request[Reply]) -> Reply:
         self._talk(self._connection.send, request)
-        answer = self._talk(self._connection.recv)
-        if isinstance(answer, InputError):
-            raise answer
-        return answer
+        reply: Reply | InputError = self._talk(self._connection.recv)
+        if isinstance(reply, InputError):
+            raise reply
+        return reply
 
     def _talk(self, action: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -152,8 +168,17 @@ def _serve(driver: Connection, scratch: Path, address: str) -> None:
 
     try:
         nodes.join(address) if address else nodes.start()
-        while isinstance(request := driver.recv(), tuple):
-            driver.send(getattr(nodes, request[0])(*request[1:]))
+        while isinstance(request := driver.recv(), Request):
+            match request:
+                case _Live():
+                    driver.send(nodes.live())
+                case _Launchable():
+                    driver.send(nodes.launchable())
+                case _Check(ids, access):
+                    nodes.check(ids, access)
+                    driver.send(None)
+                case _TryGpus(ids):
+                    driver.send(nodes.gpu_obstacle(ids))
     except InputError as refusal:
         driver.send(refusal)
         threading.Event().wait()  # for the driver to end this process

@@ -9,25 +9,30 @@ import re
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from analysis.errors import did_you_mean
-from sweep.config.command import hydra_overrides
+from sweep.capture import printed
+from sweep.capture.metrics import MAX_NAMES, TOO_MANY, GrowingFile, Stream, is_number, is_step
+from sweep.events import Row
 from sweep.startup.sweep_capture import CHILD_RUN, FACTS, MLRUNS, PIPES, RECORDS
-from sweep.store.folder import TrialFolder
-from sweep.store.state import Event
-from sweep.worker import printed
-from sweep.worker.job import Job, Site
-from sweep.worker.metrics import MAX_NAMES, TOO_MANY, GrowingFile, Stream, is_number, is_step
 
 _OWN = "the trial's own"
 """`trial.log`, or a program's lines of JSON."""
 _LIBRARIES = ("Lightning", "Trainer", "W&B", "MLflow", "TensorBoard", "Hydra", CHILD_RUN)
 _RANKS = {s: n for n, s in enumerate((_OWN, printed.PATTERN, *_LIBRARIES, *printed.SOURCES))}
 _PATIENCE_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Logged:
+    """As `events.Points` has them."""
+
+    points: Sequence[Row]
+    withdrawn: Mapping[str, float] | None = None
 
 
 @dataclass
@@ -46,35 +51,25 @@ class Capture:
         self._folder, self._best = folder, best
         self._metrics: dict[str, _Metric] = {}
         self._results: dict[str, tuple[str, Any]] = {}
-        self._params: dict[str, str] = {}
+        self.params: dict[str, str] = {}
         self.warnings: dict[str, None] = {}
         self._printed: list[str] = []
-        self._points: list[Any] = []
+        self._points: list[Row] = []
         self._withdrawn: dict[str, float] = {}
         self._records = GrowingFile(folder / RECORDS)
         self._output: tuple[Any, Stream] | None = None
         self.has_own = False
 
-    def begin(self, job: Job, own: TrialFolder) -> None:
-        trial, site = job.trial, job.site
+    def begin(self, facts: dict[str, Any], output: Path | None) -> None:
+        """`facts` are for the trial's hooks. Its `output` is read here if no one else reads it."""
         shutil.rmtree(self._folder / MLRUNS, ignore_errors=True)
-        facts = {
-            "key": trial.key,
-            "params": trial.params,
-            "hydra": hydra_overrides(trial.params),
-            "dir": str(own.files),
-            "output": str(own.output),
-            "tracker": site.variables.get("MLFLOW_TRACKING_URI", ""),
-            "names": site.names,
-            "patterns": site.patterns,
-        }
         (self._folder / FACTS).write_text(json.dumps(facts))
         for name in (RECORDS, PIPES):
             (self._folder / name).write_bytes(b"")
-        if site.patterns and not site.is_program:
-            text = printed.Text(site.names, site.patterns, trial.params, self._take_in)
-            self._output = own.output, Stream(None, text.read)
-            self._output_offset = own.output.stat().st_size
+        if output and facts["patterns"]:
+            text = printed.Text(facts["names"], facts["patterns"], facts["params"], self._take_in)
+            self._output = output, Stream(None, text.read)
+            self._output_offset = output.stat().st_size
 
     def read(self) -> None:
         for line in self._records.new_lines().splitlines():
@@ -86,7 +81,7 @@ class Capture:
                     self._output[1].receive(chunk)
                 self._output_offset = output.tell()
 
-    def add_own(self, point: tuple[int, float, dict[str, float]]) -> None:
+    def add_own(self, point: Row) -> None:
         self.has_own = True
         for name in point[2]:
             self._claim(name, _OWN)
@@ -97,12 +92,11 @@ class Capture:
         self._release(time.monotonic())
         return len(self._points)
 
-    def batch(self, is_last: bool = False) -> list[Event]:
+    def batch(self, is_last: bool = False) -> list[Logged]:
         self._release(float("inf") if is_last else time.monotonic())
-        event: Event = {"event": "points", "points": self._points}
-        event |= {"withdrawn": self._withdrawn} if self._withdrawn else {}
+        logged = Logged(self._points, self._withdrawn or None)
         self._points, self._withdrawn = [], {}
-        return [event] if event["points"] or "withdrawn" in event else []
+        return [logged] if logged.points or logged.withdrawn else []
 
     def results(self, given: dict[str, Any], parameters: set[str]) -> dict[str, Any]:
         """A parameter's name is left to it, as when a library logs the learning rate."""
@@ -110,24 +104,23 @@ class Capture:
         taken = given.keys() | parameters | own
         return given | {n: value for n, (_, value) in self._results.items() if n not in taken}
 
-    def notes(self, given: dict[str, Any], own: str) -> Event:
+    def sources(self, given: Iterable[str], own: str) -> dict[str, str]:
         """`own` says where the results that the trial has `given` came from."""
         sources = {name: source for name, (source, _) in self._results.items()}
         sources |= {name: metric.source for name, metric in self._metrics.items()}
-        sources = {
-            n: own if s == _OWN else s for n, s in (sources | dict.fromkeys(given, own)).items()
-        }
-        logged = {"logged_params": self._params} if self._params else {}
-        return {"sources": sources, "warnings": [*self.warnings], **logged}
+        sources |= dict.fromkeys(given, own)
+        return {name: own if source == _OWN else source for name, source in sources.items()}
 
-    def check_names(self, site: Site, results: Iterable[str]) -> None:
+    def check_names(
+        self, names: Iterable[str], patterns: Iterable[str], results: Iterable[str]
+    ) -> None:
         """Text gives only the names that were asked for, so only this can tell of the others."""
         found = {*results, *self._metrics}
-        for name in site.patterns.keys() - found:
+        for name in set(patterns) - found:
             self.warnings[f"no line fits the pattern of `metrics.{name}`."] = None
         known = {name.casefold() for name in found}
         unread = [name for name in self._printed if name.casefold() not in known]
-        for name in sorted(set(site.names) - found - site.patterns.keys()) if unread else ():
+        for name in sorted(set(names) - found - set(patterns)) if unread else ():
             self.warnings[
                 f"`{name}` was not found. These were printed, and are read if the sweep file "
                 f"names them: {', '.join(unread)}.{did_you_mean(name, unread)}"
@@ -155,7 +148,7 @@ class Capture:
         elif kind == "printed":
             self._printed += content
         elif kind == "params":
-            self._params |= content[0]
+            self.params |= content[0]
         else:
             source, values, step = content
             for name, value in values.items():
