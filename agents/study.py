@@ -43,7 +43,7 @@ def resolve(params: dict[str, Any]) -> dict[str, Any]:
 
 
 def describe_data(params: Params) -> DataInfo:
-    """The corpus's checksum, with a caveat if it is generated."""
+    """The corpus's checksum, with a note if it is generated."""
     return corpus.describe(params.corpus)
 
 

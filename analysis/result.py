@@ -10,6 +10,7 @@ from analysis.arrays import Floats
 from analysis.comparison import Comparison
 from analysis.comparison.effects import effects_table
 from analysis.comparison.inputs import read_inputs
+from analysis.diagnostics.best_by_budget import search_of, tuning_table
 from analysis.diagnostics.exclusions import excluded_table, selection_table
 from analysis.diagnostics.fairness import fairness_warnings
 from analysis.diagnostics.importance import importance_table
@@ -19,7 +20,6 @@ from analysis.diagnostics.parameters import best_table, marginal_table
 from analysis.diagnostics.ranges import Range, find_ranges, range_table
 from analysis.diagnostics.specifications import specification_table
 from analysis.diagnostics.subgroups import subgroup_table
-from analysis.diagnostics.tuning import search_of, tuning_table
 from analysis.diagnostics.warnings import find_warnings
 from analysis.errors import InputError, RowError
 from analysis.runs.reshaping import one_row_each

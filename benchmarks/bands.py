@@ -3,7 +3,8 @@
     python -m benchmarks.bands
 
 For each number of trials, this finds how often one order statistic may miss its interval if all
-are to be inside theirs 80% of the time. `analysis/estimators/tuning.py` interpolates the results.
+are to be inside theirs 80% of the time. `analysis/estimators/tuning_curve.py` interpolates the
+results.
 """
 
 import itertools
@@ -13,7 +14,7 @@ from opda.utils import beta_highest_density_interval
 from scipy import optimize, special, stats
 
 from analysis.arrays import Floats
-from analysis.estimators.tuning import CONFIDENCE, MISSES, cdf_band
+from analysis.estimators.tuning_curve import CONFIDENCE, MISSES, cdf_band
 
 
 def coverage(low: Floats, high: Floats) -> float:

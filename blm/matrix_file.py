@@ -9,9 +9,9 @@ from analysis import read_file, read_rows, read_truth, write_rows
 from blm.items import with_guessed_items
 from blm.matrices import Matrix
 from blm.matrix_header import ANSWER_PARTS, DESCRIPTIONS, find_columns, released_columns
-from blm.notices import warn
 from blm.released import BLM_AGR, described
 from blm.spelling import tidy
+from blm.warnings import warn
 from sweep.study import InputError
 
 _NUMBERED = (

@@ -10,10 +10,10 @@ from blm.audit.baselines import baselines
 from blm.audit.overlap import overlap
 from blm.embedding import Tables, embed_each_way
 from blm.matrices import Matrix, distinct_sentences
-from blm.notices import warn
 from blm.params import VIB, Params, Readout
 from blm.sources import read_source
 from blm.splits import make_parts
+from blm.warnings import warn
 from sweep.study import InputError
 
 

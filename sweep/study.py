@@ -59,7 +59,7 @@ class DataInfo:
     checksum: str
     """Recorded with each run, so that a change of data is noticed."""
     note: str | None = None
-    """A caveat for the screen and the report, such as that the data are generated."""
+    """A note for the screen and the report, such as that the data are generated."""
 
 
 def checksum(path: str | Path) -> str:

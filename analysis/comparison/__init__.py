@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from analysis.arrays import Mask
+from analysis.comparison.interim_effects import decide, repeated
 from analysis.comparison.levels import NULL
 from analysis.comparison.pairing import Pairing
 from analysis.comparison.regression import ALPHA, Effect, Fit, Sample
 from analysis.comparison.selection import Range, Selection, for_outcome
-from analysis.comparison.stopping import decide, repeated
 from analysis.estimators.multiplicity import holm
 from analysis.estimators.sequential import anytime_bound, narrowest_g
 from analysis.io.values import label_order

@@ -11,8 +11,8 @@ import pandas as pd
 
 from analysis.arrays import Floats
 from analysis.comparison.cells import Cell, cell_names
+from analysis.diagnostics.best_by_budget import ONE_SETTING, Search
 from analysis.diagnostics.ranges import Range, ends, proposal
-from analysis.diagnostics.tuning import ONE_SETTING, Search
 from analysis.estimators.edges import BEST
 from analysis.io.dialects import dialect_of
 from analysis.runs.columns import read_column

@@ -8,7 +8,7 @@ from analysis.comparison import MOST_ARMS_CHECKED, Comparison
 from analysis.comparison.cells import Cell, cell_columns, cell_names, cells_of, groups_by
 from analysis.comparison.selection import UNFINISHED
 from analysis.diagnostics.exclusions import asked_about
-from analysis.diagnostics.stopping import stopping_notes
+from analysis.diagnostics.stopped_sweeps import stopping_notes
 from analysis.runs.columns import find_column, names_of_column, read_column
 from analysis.runs.statuses import unknown_words
 from analysis.wording import Minor, counted, listed

@@ -10,7 +10,7 @@ import pandas as pd
 
 from analysis.arrays import Floats, Mask
 from analysis.comparison.cells import Cell
-from analysis.diagnostics.tuning import Search
+from analysis.diagnostics.best_by_budget import Search
 from analysis.estimators.edges import BEST, FEWEST_TRIALS, crowded_edge
 from analysis.io.values import as_number, label
 from analysis.runs.columns import Column, find_column

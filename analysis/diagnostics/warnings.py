@@ -13,7 +13,7 @@ from analysis.comparison.levels import value_groups
 from analysis.comparison.regression import ALPHA
 from analysis.diagnostics import exclusions
 from analysis.diagnostics.exclusions import LOSSES, counts_differ, rates_differ, selection_table
-from analysis.diagnostics.stopping import stopping_warnings
+from analysis.diagnostics.stopped_sweeps import stopping_warnings
 from analysis.estimators.multiplicity import holm
 from analysis.io.dialects import dialect_of
 from analysis.runs.columns import Column, find_column, find_columns, read_column

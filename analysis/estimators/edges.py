@@ -1,7 +1,7 @@
 """Whether the best trials of a search lie at an end of a parameter's range.
 
 A position is a value's place in its range, from 0 to 1. The thresholds come from simulation, and
-`benchmarks/tuning.py` measures how often they are right.
+`benchmarks/search_diagnostics.py` measures how often they are right.
 """
 
 import math

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.comparison import stopping
+from analysis.comparison import interim_effects
 from analysis.comparison.effects import wins
 from analysis.comparison.regression import ALPHA, Effect
 from analysis.comparison.selection import UNFINISHED
@@ -186,7 +186,7 @@ def _difference(result: Analysis, name: str, arm: str, effect: Effect) -> str:
     low, high = (rounded(abs(end), effect.se) for end in ends)
     span = f"{low} {_side(ends[0])} to {high} {_side(ends[1])}"
     rule = comparison.design.stop if name == comparison.stopped_on else None
-    if rule and stopping.verdict(effect, rule, None) == "equivalent":
+    if rule and interim_effects.verdict(effect, rule, None) == "equivalent":
         return (
             f"{one} and {other} are equivalent in {outcome}, within ± {label(rule.margin)}: with "
             f"{one} it is from {span} (95% interval)."

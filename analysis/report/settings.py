@@ -16,8 +16,8 @@ from analysis.comparison.cells import (
     has_drawn_parameters,
     tuned_parameters,
 )
+from analysis.diagnostics.best_by_budget import Search
 from analysis.diagnostics.ranges import spaces
-from analysis.diagnostics.tuning import Search
 from analysis.io.values import label
 from analysis.report.grid import Grid, Row
 from analysis.report.rounding import format_mean

@@ -11,7 +11,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from analysis.report import best_runs, findings, methods, settings, tables, tuning
+from analysis.report import best_runs, findings, methods, settings, tables, tuning_text
 from analysis.report.findings import checks
 from analysis.report.grid import Grid
 from analysis.result import Analysis
@@ -131,12 +131,12 @@ def _best(result: Analysis, options: ConsoleOptions) -> Iterator[RenderableType]
 
 
 def _tuning(result: Analysis, options: ConsoleOptions) -> Iterator[RenderableType]:
-    if result.search and (sentences := tuning.sentences(result.search)):
+    if result.search and (sentences := tuning_text.sentences(result.search)):
         yield Text()
         if len(sentences) > MOST_NAMED:
             sentences[MOST_NAMED - 1 :] = ["The report has the other tuning curves."]
         yield from (plain_text(sentence, options) for sentence in sentences)
-        yield plain_text(tuning.legend(result.search), options, "dim")
+        yield plain_text(tuning_text.legend(result.search), options, "dim")
 
 
 def _win_rates(result: Analysis) -> list[str]:

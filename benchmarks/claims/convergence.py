@@ -1,7 +1,7 @@
 """Whether OC keeps its lead at convergence, in a sweep that its budget ended between two looks."""
 
 from analysis import Analysis
-from analysis.comparison.stopping import repeated
+from analysis.comparison.interim_effects import repeated
 from benchmarks.claims.markdown import interval, table
 from benchmarks.claims.rule import Interval
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from blm.embedding.cache import VectorCache
 from blm.embedding.pretrained import fingerprint
-from blm.notices import progress_bar
 from blm.params import LAST_MEAN, Readout
+from blm.progress import progress_bar
 
 Tables = dict[Readout, NDArray[np.float32]]
 

@@ -9,7 +9,7 @@ import numpy as np
 import platformdirs
 from numpy.typing import NDArray
 
-from blm.notices import warn
+from blm.warnings import warn
 
 Vector = NDArray[np.float32]
 

@@ -12,7 +12,7 @@ from blm.embedding.pretrained import load_pretrained, trial_run
 from blm.generation.lexicon import Item, Lexicon
 from blm.generation.rules import ABSENT, SINGULAR
 from blm.generation.sentences import Shape, sentence
-from blm.notices import progress_bar
+from blm.progress import progress_bar
 from sweep.study import InputError
 
 # A batch's logits are [sentences, tokens, vocabulary], and a vocabulary may hold 250,000 tokens.

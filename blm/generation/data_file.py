@@ -7,7 +7,6 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-import analysis
 from analysis import TextDocument, decode, first_complaint
 from blm.spelling import tidy
 from sweep.study import InputError
@@ -53,8 +52,6 @@ def load(schema: type[_Model], name: str, folder: str) -> _Model:
     try:
         document = TextDocument(_as_meant(decode(content, name)), name, _MAX_BYTES, tidy)
         return schema.model_validate(document.value)
-    except analysis.InputError as error:
-        raise InputError(str(error)) from None
     except ValidationError as error:
         complaint = first_complaint(error, schema)
         keys = (f"entry {key + 1}" if isinstance(key, int) else key for key in complaint.path)

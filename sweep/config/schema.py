@@ -143,7 +143,7 @@ class AnalysisFile(BaseModel):
     pruning: OptionalPruning = None
     """Stop trials that fall behind: true, or settings."""
     notes: list[str] = []
-    """Caveats for the top of the report."""
+    """Notes for the top of the report."""
     provenance: dict[str, str] = {}
     """Where the runs came from. `sweep export` writes this."""
     design: Design | None = None

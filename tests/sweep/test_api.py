@@ -56,7 +56,7 @@ def test_a_sweep_is_extended_and_a_change_of_code_defaults_or_data_is_pointed_ou
     assert sorted(tag["sweep.data"] for tag in tags) == ["first"] * 4 + ["second"] * 2
     assert len({tag["sweep.code"] for tag in tags}) == 2
 
-    # An export, and the report's own table, carry the caveat with them.
+    # An export, and the report's own table, carry the note with them.
     lab.call("export", "s", "--out", "runs.csv")
     for out, table in enumerate(["runs.csv", "store/sweeps/s/report/runs.csv"]):
         lab.call("analyze", table, "--out", str(out))

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from analysis.report import settings, tuning
+from analysis.report import settings, tuning_text
 from analysis.report.attachments import Attachments
 from analysis.report.blocks import Block, Caption, Fold, Part, Text
 from analysis.report.plots.style import COLOURS
-from analysis.report.plots.tuning import tuning_plot
+from analysis.report.plots.tuning_plot import tuning_plot
 from analysis.result import Analysis
 
 _MOST_GROUPS = 12
@@ -22,12 +22,12 @@ def chosen(result: Analysis, attached: Attachments) -> Iterator[Part]:
 def curves(result: Analysis, attached: Attachments) -> Iterator[Part]:
     if (search := result.search) is None or not search.curves:
         return
-    groups, legend = list(tuning.by_group(search)), tuning.legend(search)
-    blocks: list[Block] = [*map(Text, tuning.sentences(search)[:_MOST_GROUPS])]
+    groups, legend = list(tuning_text.by_group(search)), tuning_text.legend(search)
+    blocks: list[Block] = [*map(Text, tuning_text.sentences(search)[:_MOST_GROUPS])]
     if len(result.arms) <= len(COLOURS):
         blocks.append(attached.figure("Tuning", tuning_plot(groups[:_MOST_GROUPS], search)))
     more = f" These are the first {_MOST_GROUPS} of {len(groups)}." * (len(groups) > _MOST_GROUPS)
     blocks.append(Caption(legend + more))
-    if (grid := tuning.table(search)).rows:
+    if (grid := tuning_text.table(search)).rows:
         blocks.append(Fold("The numbers", [attached.table("Tuning", grid, legend)]))
     yield Part("tuning", "Tuning curves", "The best score after each number of trials", blocks)

@@ -137,7 +137,7 @@ def test_a_list_of_devices_does_not_make_points_thousands_marks(read):
     assert read('gpus,loss\n"0,1",1.250\n"2,3",3.927\n').loss.tolist() == [1.25, 3.927]
 
 
-def test_remarks_beside_the_table_are_a_column_but_a_split_cell_is_refused(read):
+def test_notes_beside_the_table_are_a_column_but_a_split_cell_is_refused(read):
     assert read("arch,loss,\nFA,1,rerun\nOC,2,\n")["loss"].tolist() == [1, 2]
     with pytest.raises(InputError, match="line 3"):
         read("arch,loss,\nFA,1,\nOC,2,5,\nOC,3,\n")

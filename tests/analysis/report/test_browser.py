@@ -27,7 +27,7 @@ def report(tmp_path_factory):
         **{ODD: np.resize([f"{ODD}\x07", "b", "c"], 41)},
     )
     spec = {"compare": "arch", "outcomes": OUTCOMES, "resamples": 0}
-    notes = [Minor("A trifle."), *(f"Caveat {n}. " + "It matters. " * 12 for n in range(8))]
+    notes = [Minor("A trifle."), *(f"Note {n}. " + "It matters. " * 12 for n in range(8))]
     sections = [
         Section("Own", html="<p id='own'></p><script>own.append('ran')</script>"),
         Section("Wide", table=runs.head(2)[OUTCOMES]),
@@ -65,7 +65,7 @@ def test_the_first_screen_has_the_answer_and_the_contents_open_the_rest(opened):
         for part in (".question", ".answer", ".scope", "figure img", "aside"):
             expect(opened.locator(part)).to_be_in_viewport(ratio=0.99)
     assert opened.inner_text(".question") == "Does FA differ from <i>&amp; on average?"
-    for words, fold in [("A trifle", "minor note"), ("Caveat 7", "more warnings")]:
+    for words, fold in [("A trifle", "minor note"), ("Note 7", "more warnings")]:
         expect(opened.get_by_text(words)).to_be_hidden()
         opened.get_by_text(fold).click()
         expect(opened.get_by_text(words)).to_be_visible()
@@ -134,7 +134,7 @@ def test_print_shows_the_closed_details_and_cuts_nothing_off(opened):
     assert opened.locator(".plot .axis-title").count() == 9
     opened.emulate_media(media="print")
     opened.set_viewport_size({"width": PAPER, "height": 1000})
-    for words in ("A trifle", "Caveat 7", "Tests are two-sided"):
+    for words in ("A trifle", "Note 7", "Tests are two-sided"):
         expect(opened.get_by_text(words)).to_be_visible()
     expect(opened.locator("nav")).to_be_hidden()
     edges = "all => all.map(each => each.getBoundingClientRect().right)"

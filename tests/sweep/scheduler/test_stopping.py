@@ -5,7 +5,7 @@ import time
 import pytest
 
 from benchmarks.simulation import finished, simulate
-from benchmarks.stopping import rates
+from benchmarks.stop_errors import rates
 from sweep.config.schema import SweepFile
 from sweep.store.decision import decision
 from tests.sweep.driver.test_confirm import complete

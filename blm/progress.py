@@ -1,15 +1,10 @@
-"""What the user sees on stderr: warnings and progress."""
+"""Progress through many sentences, on stderr."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich import progress
 from rich.console import Console
-
-
-def warn(message: str) -> None:
-    print(f"Warning: {message}", file=sys.stderr)
 
 
 @contextmanager

@@ -6,9 +6,9 @@ import pytest
 from opda.nonparametric import EmpiricalDistribution
 
 from analysis import analyze, summary
-from analysis.estimators.tuning import cdf_band
+from analysis.estimators.tuning_curve import cdf_band
 from benchmarks.invented_search import invent_search
-from benchmarks.tuning import edge_rate, win_coverage
+from benchmarks.search_diagnostics import edge_rate, win_coverage
 from sweep.config.datasets import data_folder
 
 SPEC = {"compare": "arm", "resamples": 0}

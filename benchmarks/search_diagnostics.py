@@ -1,6 +1,6 @@
 """How often the edge warning fires, how well `prob_win` is covered, and what the search costs.
 
-    python -m benchmarks.tuning
+    python -m benchmarks.search_diagnostics
 
 These percentages of searches get the warning. Each four are for one parameter with noise of sd 0.25
 and 0.5, and then for five parameters with the same.
@@ -24,7 +24,7 @@ from scipy import special
 from analysis import Design, analyze, summary, write_report
 from analysis.arrays import Floats
 from analysis.estimators.edges import crowded_edge
-from analysis.estimators.tuning import cdf_band
+from analysis.estimators.tuning_curve import cdf_band
 from analysis.estimators.wins import paired_wins, unpaired_wins
 from benchmarks.invented_search import invent_search
 

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
 from analysis.comparison.cells import Group
-from analysis.diagnostics.tuning import Curve, Search
+from analysis.diagnostics.best_by_budget import Curve, Search
 from analysis.report.plots import style
 
 _MOST_TICKS = 6

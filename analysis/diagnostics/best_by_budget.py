@@ -21,7 +21,7 @@ from analysis.comparison.cells import (
 )
 from analysis.comparison.pairing import draw_numbers
 from analysis.diagnostics.exclusions import asked_about
-from analysis.estimators.tuning import tuning_curve
+from analysis.estimators.tuning_curve import tuning_curve
 from analysis.runs.columns import Column, find_column, read_column
 from analysis.runs.origin import start_order
 from analysis.runs.statuses import ENDED

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.comparison.cells import Group
-from analysis.diagnostics.tuning import ONE_SETTING, Curve, Search
+from analysis.diagnostics.best_by_budget import ONE_SETTING, Curve, Search
 from analysis.report.grid import Grid, Row
 from analysis.report.rounding import rounded
 from analysis.wording import counted, listed

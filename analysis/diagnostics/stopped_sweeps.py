@@ -6,8 +6,8 @@ import numpy as np
 from scipy import stats
 
 from analysis.comparison import Comparison
+from analysis.comparison.interim_effects import verdict
 from analysis.comparison.regression import ALPHA
-from analysis.comparison.stopping import verdict
 from analysis.io.values import label
 from analysis.runs.columns import read_column
 from analysis.spec import StoppingRule
