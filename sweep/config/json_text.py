@@ -1,19 +1,15 @@
-"""JSON, checked strictly and then spelt so that the YAML reader takes it the same way.
+"""Sweep files and `nest` grids in JSON, with the limits that hold for YAML.
 
-As YAML, `[1 2]` would be a list of one text, Python's `Infinity` a word, and a tab an error.
+The YAML reader would take Python's `Infinity` for a word, and refuse a tab.
 """
 
 import json
 import re
 from typing import Any
 
-from analysis.io.yaml12 import Document
+from analysis.io.yaml12 import MAX_DEPTH
 from sweep.study import InputError
 
-_TOKEN = re.compile(
-    r'(?P<text>"(?:[^"\\]|\\.)*+")(?:(?P<gap>\s*+):)?|(?P<word>NaN|Infinity)|(?P<tab>\t)'
-)
-_IN_YAML = {"NaN": ".nan", "Infinity": ".inf", "\t": " "}
 _FIXES = {
     r"\Z": "It is empty or cut short.",
     r"//|/\*|#": "JSON has no comments. Remove this one.",
@@ -25,29 +21,49 @@ _FIXES = {
 }
 
 
-def as_yaml(text: str, label: str) -> str:
-    """Every key stays on its line."""
+class NotJson(InputError):
+    """The text may still be YAML."""
+
+
+def read_json(text: str, label: str) -> Any:
     try:
-        json.loads(text, parse_int=str)
+        value = json.loads(text, object_pairs_hook=_mapping, parse_constant=_infinity)
+        if _depth(value) <= MAX_DEPTH:
+            return value
     except json.JSONDecodeError as error:
         fix = next(fix for sign, fix in _FIXES.items() if re.match(sign, text[error.pos :]))
-        raise InputError(f"{label}, line {error.lineno}: this is not valid JSON. {fix}") from None
+        raise NotJson(f"{label}, line {error.lineno}: this is not valid JSON. {fix}") from None
+    except InputError as error:
+        raise InputError(f"{label}: {error}") from None
+    except ValueError:  # Python's limit on the digits of an int
+        raise InputError(f"{label}: a number has too many digits. Put it in quotes.") from None
     except RecursionError:
-        raise InputError(f"{label}: this nests too deeply. Flatten it.") from None
-    return _TOKEN.sub(_respelt, text)
+        pass
+    raise InputError(f"{label}: this nests more than {MAX_DEPTH} levels deep. Flatten it.")
 
 
-def _respelt(token: re.Match[str]) -> str:
-    if not token["text"]:
-        return _IN_YAML[token[0]]
-    # JSON escapes a letter beyond U+FFFF as two halves, which YAML would not join.
-    quoted = json.dumps(json.loads(token["text"]), ensure_ascii=False)
-    escaped = "".join(each if each.isprintable() else f"\\U{ord(each):08x}" for each in quoted)
-    return escaped if token["gap"] is None else escaped + ":" + token["gap"].replace("\t", " ")
+def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = {}
+    for name, value in pairs:
+        if name in mapping:
+            raise InputError(f"`{name}` is a duplicate key. Remove one.")
+        mapping[name] = value
+    return mapping
+
+
+def _infinity(word: str) -> float:
+    if word == "NaN":
+        raise InputError("NaN is not a usable value. Write null for none.")
+    return float(word)
+
+
+def _depth(value: Any) -> int:
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return max((1 + _depth(part) for part in parts), default=0)
 
 
 def nest_grid(text: str, label: str) -> dict[str, list[Any]]:
-    grid = Document(as_yaml(text, label), label).value
+    grid = read_json(text, label)
     if not isinstance(grid, dict):
         raise InputError(f'{label}: a grid file is one JSON object, as in {{"lr": [0.1, 0.01]}}.')
     axes = {name: axis if isinstance(axis, list) else [axis] for name, axis in grid.items()}

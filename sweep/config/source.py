@@ -1,9 +1,7 @@
 """The text of a sweep file with its overrides, able to say where each key came from."""
 
-import copy
 import os
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -14,7 +12,7 @@ from analysis.io import yaml12
 from analysis.spec import Objective
 from analysis.validation import Complaint, KeyPath, first_complaint, unknown
 from sweep.config import registry
-from sweep.config.json_text import as_yaml, nest_grid
+from sweep.config.json_text import NotJson, nest_grid, read_json
 from sweep.config.schema import AnalysisFile
 from sweep.store.plan import Plan
 from sweep.study import InputError
@@ -28,15 +26,20 @@ class Source:
         self.label = label
         self.folder = folder
         self._written = text
-        self._document = yaml12.Document(text, label)
+        self._yaml: yaml12.Document | None = None
+        try:
+            value = read_json(text, label)
+        except NotJson:
+            self._yaml = yaml12.Document(text, label)
+            value = self._yaml.value
         self._overridden: list[KeyPath] = []
         self._nest_files: dict[str, Path] = {}
-        if not isinstance(self._document.value, dict):
+        if not isinstance(value, dict):
             raise InputError(
                 f"{label}: a sweep file is a mapping of `key: value` lines, and this is not. "
                 "`sweep show demo` prints one to start from."
             )
-        self.data: dict[str, Any] = copy.deepcopy(self._document.value)
+        self.data: dict[str, Any] = value
 
     @classmethod
     def find(cls, sweep: str | Path) -> Self:
@@ -58,9 +61,8 @@ class Source:
                 f"{path}: this is code, not a sweep file. Name a YAML file that holds "
                 f"`study: {path.name}:train`, or `command: python {path.name}`."
             )
-        # JSON is read as such under any name, but a .json file may be nothing else.
-        with suppress(*([] if suffix == ".json" else [InputError])):
-            text = as_yaml(text, str(path))
+        if suffix == ".json":  # JSON is read as such under any name, but this may be nothing else
+            read_json(text, str(path))
         return cls(text, str(path), path.absolute().parent)
 
     @property
@@ -71,7 +73,7 @@ class Source:
     @property
     def unquoted(self) -> dict[str, int]:
         """Each value that the file leaves as text without quoting it, with its line."""
-        return self._document.unquoted
+        return self._yaml.unquoted if self._yaml else {}
 
     def with_nest_files(self, *keys: str) -> Self:
         """Take in the files that `keys` name, so that a stored sweep never needs them again."""
@@ -127,7 +129,7 @@ class Source:
             where = f"{self.label}, with --set"
         elif path[0] in self._nest_files and path[1:]:
             where, path = str(self._nest_files[str(path[0])]), path[1:]
-        elif line := self._document.line(path):
+        elif self._yaml and (line := self._yaml.line(path)):
             where = f"{self.label}, line {line}"
         else:
             where = self.label

@@ -156,13 +156,28 @@ def test_any_value_at_any_key_is_taken_or_refused_with_the_file_s_name(text, rea
         ('{"pruning": True}', "Write true, false or null"),
         ('```json\n{"seed": 1}\n```', "Remove the ``` lines"),
         ("", "empty or cut short"),
-        ('{\n\t"seed": 1,\n\t"timeout": NaN}', "line 3: NaN is not a usable value"),
-        ('{\n\t"seed": 1,\n\t"seed": 2}', "line 3: `seed` is a duplicate key"),
+        ('{\n\t"seed": 1,\n\t"timeout": NaN}', "s.json: NaN is not a usable value"),
+        ('{\n\t"seed": 1,\n\t"seed": 2}', "s.json: `seed` is a duplicate key"),
+        pytest.param('{"a": ' * 21 + "1" + "}" * 21, "more than 20 levels", id="deep"),
+        pytest.param("[" * 100_000, "more than 20 levels", id="endless"),
+        pytest.param('{"seed": ' + "1" * 5000 + "}", "too many digits", id="long"),
     ],
 )
 def test_a_json_file_is_held_to_json_s_rules(saved, text, cause):
     with pytest.raises(InputError, match=cause):
         saved("s.json", text)
+
+
+def test_nan_in_json_under_another_name_is_not_taken_for_a_word(saved):
+    with pytest.raises(InputError, match="NaN is not a usable value"):
+        saved("s.yaml", '{"fixed": {"a": NaN}}')
+
+
+def test_a_json_file_that_a_plan_holds_in_yaml_s_spelling_opens():
+    stored = '{"fixed": {"a": -.inf, "b": "x\\U0000200d", "c": 1e-3}}'
+    assert Source(stored, "s.json", None).data == {
+        "fixed": {"a": -math.inf, "b": "x\u200d", "c": 0.001}
+    }
 
 
 @pytest.mark.parametrize("written", ["no", "On", "None", "10_000", "0,5", "0.1 0.2", "−1", "“a”"])
