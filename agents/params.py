@@ -66,10 +66,6 @@ class Params:
             min(self.split) > 0 and math.isclose(sum(self.split), 1, abs_tol=1e-6),
             "three shares above 0 that add up to 1, such as [0.6, 0.1, 0.3]",
         )
-        if is_own:  # Planning needs torch only then.
-            from agents.model.choice import load_architecture
-
-            load_architecture(self.arch, self.width)
 
     def _require(self, name: str, holds: bool, rule: str) -> None:
         if not holds:

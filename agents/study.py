@@ -35,6 +35,17 @@ GPU_SHARE = 0.25
 """What `gpu: auto` gives one trial. A model this small cannot keep a card busy."""
 
 
+class CheckedParams(Params):
+    """Planning builds these for each trial, and so refuses a user's `arch` that does not fit."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if ":" in self.arch:
+            from agents.model.choice import load_architecture
+
+            load_architecture(self.arch, self.width)
+
+
 def resolve(params: dict[str, Any]) -> dict[str, Any]:
     """Settle `corpus: auto`, so that real and generated runs never share a key."""
     if isinstance(name := params.get("corpus"), str):
@@ -56,7 +67,7 @@ def prepare(all_params: list[Params], dir: Path) -> None:
         prepared.write_events(dir, name, events)
 
 
-def train(params: Params, trial: Trial) -> dict[str, float | str]:
+def train(params: CheckedParams, trial: Trial) -> dict[str, float | str]:
     """Train a speaker and a listener, and keep their best weights in `trial.dir`."""
     from agents.training import train_agents
 

@@ -15,7 +15,7 @@ from typing import Literal
 import torch
 
 from agents import study
-from agents.params import Params
+from agents.study import CheckedParams
 from benchmarks.local_trial import LocalTrial
 from sweep.study import InputError
 
@@ -28,7 +28,7 @@ REFERENCE: dict[Literal["OC", "FA"], tuple[float, ...]] = {
 TOLERANCE = 0.1
 
 
-def learning_curve(params: Params, seed: int, folder: Path) -> list[float]:
+def learning_curve(params: CheckedParams, seed: int, folder: Path) -> list[float]:
     trial = LocalTrial(folder, folder, seed)
     study.train(params, trial)
     return [trial.curves["validation_loss"][epoch] for epoch in EPOCHS]
@@ -39,11 +39,11 @@ def print_row(name: str, values: tuple[float, ...] | list[float]) -> None:
 
 
 def compare(seeds: int, folder: Path) -> bool:
-    study.prepare([Params()], folder)
+    study.prepare([CheckedParams()], folder)
     print_row("epoch", EPOCHS)
     gaps = []
     for arch, reference in REFERENCE.items():
-        params = Params(arch, max_epochs=EPOCHS[-1], validate_every=1, patience=EPOCHS[-1])
+        params = CheckedParams(arch, max_epochs=EPOCHS[-1], validate_every=1, patience=EPOCHS[-1])
         print_row(f"{arch} reference", reference)
         curves = []
         for seed in range(seeds):

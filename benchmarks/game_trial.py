@@ -17,11 +17,11 @@ from pathlib import Path
 
 from agents import study
 from agents.data import corpus
-from agents.params import Params
+from agents.study import CheckedParams
 from benchmarks.local_trial import LocalTrial
 
 
-def start_up(params: Params, folder: Path) -> str:
+def start_up(params: CheckedParams, folder: Path) -> str:
     start = time.process_time()
     import torch
 
@@ -38,7 +38,7 @@ def start_up(params: Params, folder: Path) -> str:
     return f"{time.process_time() - start:.1f} CPU s, peak {peak_resident_mb():.0f} MB"
 
 
-def whole_trial(params: Params, folder: Path) -> str:
+def whole_trial(params: CheckedParams, folder: Path) -> str:
     import torch
 
     from benchmarks.training import peak_resident_mb
@@ -51,13 +51,15 @@ def whole_trial(params: Params, folder: Path) -> str:
     return f"{time.process_time() - start:.1f} CPU s, peak {peak_resident_mb():.0f} MB"
 
 
-def in_new_process(job: Callable[[Params, Path], object], params: Params, folder: Path) -> object:
+def in_new_process(
+    job: Callable[[CheckedParams, Path], object], params: CheckedParams, folder: Path
+) -> object:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(job, params, folder).result()
 
 
 def main() -> None:
-    params = Params("FA", 3, 3, feedforward=400, max_epochs=1, corpus=corpus.settle("auto"))
+    params = CheckedParams("FA", 3, 3, feedforward=400, max_epochs=1, corpus=corpus.settle("auto"))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.environ["NUMBA_CACHE_DIR"] = str(folder / "numba")

@@ -14,14 +14,14 @@ from pathlib import Path
 
 from agents import study
 from agents.data import corpus
-from agents.params import Params
+from agents.study import CheckedParams
 from benchmarks.game_trial import in_new_process
 from benchmarks.local_trial import LocalTrial
 
 TARGET_SECONDS = 30
 
 
-def measure_once(params: Params, folder: Path) -> float:
+def measure_once(params: CheckedParams, folder: Path) -> float:
     import torch
 
     from agents.evaluation import evaluate
@@ -44,12 +44,12 @@ def main() -> None:
     name = corpus.settle("auto")
     print(f"Corpus: {name}. Target: {TARGET_SECONDS} CPU-seconds for the largest model.")
     with tempfile.TemporaryDirectory() as folder:
-        study.prepare([Params(corpus=name)], Path(folder))
+        study.prepare([CheckedParams(corpus=name)], Path(folder))
         for params in (
-            Params("OC", 1, 1, feedforward=200, corpus=name),
-            Params("FA", 1, 1, feedforward=200, corpus=name),
-            Params("OC", 3, 3, feedforward=400, corpus=name),
-            Params("FA", 3, 3, feedforward=400, corpus=name),
+            CheckedParams("OC", 1, 1, feedforward=200, corpus=name),
+            CheckedParams("FA", 1, 1, feedforward=200, corpus=name),
+            CheckedParams("OC", 3, 3, feedforward=400, corpus=name),
+            CheckedParams("FA", 3, 3, feedforward=400, corpus=name),
         ):
             seconds = in_new_process(measure_once, params, Path(folder))
             size = f"{params.speaker_layers}/{params.feedforward}"

@@ -8,6 +8,9 @@ import torch
 from agents.model.game import Game
 from agents.params import Params
 from agents.step import make_optimiser, make_step
+from agents.study import CheckedParams
+from sweep.config.source import Source
+from sweep.driver.plan import check
 from sweep.study import InputError
 
 EXAMPLE = Path(__file__).parents[2] / "examples/architecture"
@@ -46,7 +49,7 @@ def written(tmp_path, monkeypatch):
 
     def params(text=STOCK):
         Path("mine.py").write_text(text)
-        return Params("mine.py:Mine", lr=3e-3)
+        return CheckedParams("mine.py:Mine", lr=3e-3)
 
     return params
 
@@ -96,6 +99,13 @@ def test_rows_that_mix_entities_tell_the_listener_nothing_of_the_hidden(written,
 def test_a_class_that_does_not_fit_is_refused_with_what_was_expected(written, old, new, message):
     with pytest.raises(InputError, match=message):
         written(STOCK.replace(old, new))
+
+
+def test_planning_refuses_a_class_that_does_not_fit(tmp_path):
+    (tmp_path / "mine.py").write_text(STOCK.replace("entity = 3", "entity = 2"))
+    source = Source("study: agents\ngrid: {arch: [OC, 'mine.py:Mine']}", "s.yaml", tmp_path)
+    with pytest.raises(InputError, match=r"Mine\.rows\(32\) must be a module"):
+        check(source)
 
 
 def test_a_module_may_view_and_change_its_input(written, splits, batch):
