@@ -12,8 +12,9 @@ _SETTINGS = {
     "MLFLOW_LOGGING_LEVEL": "CRITICAL",  # it logs a traceback for errors that it also raises
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    # By default a dead server is tried for four minutes. The sync has its own retries.
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    # After 0, 2 and 4 s, or as Retry-After asks. By default a dead server takes four minutes.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
 }
 OWN_SETTINGS = {name: value for name, value in _SETTINGS.items() if name not in os.environ}

@@ -12,7 +12,7 @@ from mlflow.entities import RunInfo
 from sweep.store.folder import TrialFolder
 from sweep.store.state import Record
 from sweep.study import InputError
-from sweep.tracking import fields, location, private
+from sweep.tracking import fields, location
 from sweep.tracking.client import Errors
 
 
@@ -33,9 +33,9 @@ class Uploads:
         try:
             upload()
         except Exception as error:
-            if private.busy.status == 429:
-                raise
-            self.errors.add(FilesLeftOut(_without_files(error)), began)
+            left_out = FilesLeftOut(_without_files(error))
+            left_out.__cause__ = error
+            self.errors.add(left_out, began)
             return False
         return True
 

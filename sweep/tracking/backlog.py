@@ -16,9 +16,9 @@ from sweep.store.state import State
 from sweep.tracking.artifacts import Uploads
 from sweep.tracking.client import Errors, connect
 from sweep.tracking.experiments import companion, open_experiment, publish_plan, publish_report
-from sweep.tracking.private import busy
+from sweep.tracking.private import VIEW_TAG
 from sweep.tracking.runs import TrialRuns
-from sweep.tracking.view import VIEW_TAG, View
+from sweep.tracking.view import View
 
 _SECONDS_FOR_CURVES = 1
 
@@ -48,7 +48,7 @@ class Backlog:
 
     @property
     def sent_at(self) -> float:
-        """When MLflow last took a batch, or 0."""
+        """When MLflow last took a batch or some files, or 0."""
         return self._runs.sent_at
 
     def catch_up(self, report: Path | None = None) -> bool:
@@ -95,7 +95,7 @@ class Backlog:
             has_more = action()
         except Exception as error:
             self._errors.add(error, began)
-            if busy.status or self._errors.are_too_slow:
+            if self._errors.are_too_slow:
                 raise
             return False
         return has_more

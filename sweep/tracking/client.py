@@ -11,7 +11,6 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import Run, ViewType
 from mlflow.exceptions import MlflowException
-from requests.exceptions import InvalidHeader
 
 from sweep.study import InputError
 from sweep.tracking import embedded, location, private
@@ -58,7 +57,7 @@ def answers() -> bool:
             connect().search_experiments(max_results=1)
             errors.put(None)
         except Exception as error:
-            errors.put(None if private.busy.status == 429 else error)
+            errors.put(error)
 
     # In a thread, since the client's own patience is that of an upload.
     threading.Thread(target=ask, daemon=True).start()
@@ -76,12 +75,12 @@ def answers() -> bool:
 def _refuse_for_good(error: MlflowException) -> None:
     shown = location.without_credentials(location.tracking_uri())
     status = error.get_http_status_code()  # type: ignore[no-untyped-call]
-    if isinstance(error.__context__, InvalidHeader | UnicodeError):
+    if private.is_malformed_login(error):
         raise InputError(
             "MLflow's login holds a line break, or a character that HTTP cannot carry. "
             "Check MLFLOW_TRACKING_TOKEN."
         )
-    if status == 403 and "Invalid Host header" in str(error):
+    if status == 403 and private.is_unlisted_host(error):
         raise InputError(
             f"MLflow at {shown} does not answer to that name. "
             "Add it to the server's --allowed-hosts, or correct MLFLOW_TRACKING_URI."

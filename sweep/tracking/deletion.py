@@ -52,7 +52,7 @@ class RunDeletion:
     def artifacts(self) -> list[str]:
         """The local folders that hold their files."""
         places = [str(each.artifact_location) for each in self._experiments]
-        uris = [run.info.artifact_uri.removesuffix("/artifacts") for run in self.runs]
+        uris = [private.run_folder(run.info) for run in self.runs]
         places += [uri for uri in uris if uri.rpartition("/")[0] not in places]
         return [unquote(urlparse(uri).path) for uri in places if uri.startswith("file:")]
 

@@ -6,7 +6,6 @@ import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import mlflow
 from filelock import FileLock
@@ -35,16 +34,15 @@ def make_ready() -> None:
 
 def shrink() -> None:
     """Give the disk back what deleted runs took. If that cannot be done now, new runs reuse it."""
-    with suppress(sqlite3.Error), closing(_connect(location.embedded_database())) as connection:
+    database = location.embedded_database()
+    with suppress(sqlite3.Error), closing(private.open_sqlite(database)) as connection:
         connection.execute("VACUUM")
 
 
 def _check_format(database: Path) -> None:
     """Before anything is written. The store's sweeps may be gone, and MLflow alone be left."""
     try:
-        found = _select(
-            database, "SELECT DISTINCT value FROM tags WHERE key = ?", fields.FORMAT_TAG
-        )
+        found = private.tag_values(database, fields.FORMAT_TAG)
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorname not in _DAMAGE:
             raise
@@ -61,12 +59,14 @@ def _create(database: Path) -> None:
 
 def _upgrade(database: Path) -> None:
     """A later MLflow refuses an older schema, or migrates it in place with no way back."""
-    (revision,) = _select(database, "SELECT version_num FROM alembic_version")
-    if revision == private.latest_schema():
+    if private.schema_of(database) == private.latest_schema():
         return
     backup = database.with_name(f"mlflow-before-{mlflow.__version__}.db")
     with _drafted(database) as draft:
-        with closing(_connect(database)) as old, closing(_connect(draft)) as new:
+        with (
+            closing(private.open_sqlite(database)) as old,
+            closing(private.open_sqlite(draft)) as new,
+        ):
             old.backup(new)
         try:
             private.upgrade_database(location.sqlite_uri(draft))
@@ -101,25 +101,6 @@ def _drafted(database: Path) -> Iterator[Path]:
 
 def _follow_move(database: Path) -> None:
     """MLflow stores absolute paths to artifacts, so a moved or copied store needs them renewed."""
-    (first,) = _select(
-        database, "SELECT artifact_location FROM experiments WHERE experiment_id = 0"
-    )
-    old, new = first.removesuffix("/0"), location.artifact_root().as_uri()
-    if old == new or not old.startswith("file:"):
-        return
-    with closing(_connect(database)) as connection, connection:
-        for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
-            connection.execute(
-                f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
-                f"WHERE substr({column}, 1, length(:old)) = :old",
-                {"old": old + "/", "new": new + "/"},
-            )
-
-
-def _select(database: Path, query: str, *arguments: str) -> list[Any]:
-    with closing(_connect(database)) as connection:
-        return [value for (value,) in connection.execute(query, arguments)]
-
-
-def _connect(database: Path) -> sqlite3.Connection:
-    return sqlite3.connect(database, timeout=30)
+    old, new = private.artifact_root_of(database), location.artifact_root().as_uri()
+    if old != new and old.startswith("file:"):
+        private.move_artifact_root(database, old, new)

@@ -11,7 +11,7 @@ from sweep.store.folder import COMPANION_SUFFIX, FORMAT, check_format
 from sweep.store.plan import Plan
 from sweep.tracking import fields, location, private
 from sweep.tracking.client import all_experiments, all_runs
-from sweep.tracking.view import KIND_TAG
+from sweep.tracking.private import KIND_TAG
 from sweep.values import digest
 
 

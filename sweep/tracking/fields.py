@@ -15,6 +15,7 @@ from sweep.store.best_step import PREFIX, STEP
 from sweep.store.curves import Point
 from sweep.store.plan import PlannedTrial
 from sweep.store.state import Record, Status
+from sweep.tracking.private import GIT_PREFIX
 from sweep.values import as_text, digest
 
 TRIAL_TAG = "sweep.trial"
@@ -24,7 +25,6 @@ DRAW_TAG, SEED_TAG = "sweep.draw", "sweep.seed"
 STAGE_TAG, PARENT_TAG = "sweep.stage", "sweep.parent"
 CODE_TAG, DATA_TAG = "sweep.code", "sweep.data"
 ERROR_TAG = "sweep.error"
-GIT_PREFIX = "mlflow.source.git."
 JOURNAL_TAG = "sweep.journal"
 REVISION_TAG = "sweep.revision"
 """Of the trial's curves, once they have been replaced."""

@@ -1,44 +1,62 @@
-"""Every use of MLflow's internals. They are why pyproject.toml gives it an upper bound."""
+"""Every use of MLflow's internals. They are why pyproject.toml gives it an upper bound.
 
-import re
-import threading
+The exception is the capture of what a user's script logs: sweep/startup/sweep_hooks.py wraps the
+script's own MLflow. It runs in that script's Python, which may have another release of MLflow and
+no sweeplab, so it cannot import this module.
+"""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
+from mlflow.entities import RunInfo
+from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.store.db.utils import _get_latest_schema_revision, _upgrade_db, create_sqlalchemy_engine
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-from mlflow.utils import rest_utils
+from requests.exceptions import InvalidHeader, RequestException, RetryError
+
+GIT_PREFIX = "mlflow.source.git."
+KIND_TAG = {"mlflow.experimentKind": "custom_model_development"}  # as opposed to GenAI tracing
+_VIEW = "sweep"
+VIEW_TAG = f"mlflow.sharedViewState.{_VIEW}"
 
 
-class _Busy(threading.local):
-    """How a server answered this thread's last request, if with 429 or 5xx."""
-
-    status = 0
-    seconds = 0
-    """For which it asked to be left alone."""
-
-
-busy = _Busy()
-_request: Any = vars(rest_utils)["_get_http_response_with_retries"]
+def saved_view(name: str, search: str, columns: list[str], order: tuple[str, bool] | None) -> str:
+    """The value of VIEW_TAG, as the UI saves it. `order` is a column, and whether it ascends."""
+    state: dict[str, Any] = {"searchFilter": search}
+    if order:
+        state["orderByKey"], state["orderByAsc"] = order
+    state |= {"selectedColumns": columns, "columnOrder": columns, "runsHiddenMode": "SHOW_ALL"}
+    return json.dumps({"name": name, "createdAt": 0, "state": json.dumps(state)})
 
 
-def _noting_busy(*arguments: Any, **options: Any) -> Any:
-    """The client's errors keep neither the status nor Retry-After."""
-    busy.status = busy.seconds = 0
-    try:
-        response = _request(*arguments, **options)
-    except OSError as error:  # an upload, whose response is lost
-        found = re.search(r"too many (429|5\d\d) error responses", str(error))
-        busy.status = int(found[1]) if found else 0
-        raise
-    if response.status_code == 429 or response.status_code >= 500:
-        asked = response.headers.get("Retry-After", "")
-        busy.status, busy.seconds = response.status_code, int(asked) if asked.isdecimal() else 0
-    return response
+def view_link(address: str, experiment_id: str) -> str:
+    query = f"workflowType=machine_learning&viewStateShareKey={_VIEW}"
+    return f"{address}/#/experiments/{experiment_id}/runs?{query}"
 
 
-vars(rest_utils)["_get_http_response_with_retries"] = _noting_busy
+def is_busy(error: BaseException) -> bool:
+    """Whether a server answered 429 or 5xx. The client reports one that is down as a 500 too."""
+    if not isinstance(error, MlflowException):
+        return False
+    if isinstance(error.__context__, RequestException):
+        return isinstance(error.__context__, RetryError)  # an upload, refused each time
+    status: int = error.get_http_status_code()  # type: ignore[no-untyped-call]
+    return status == 429 or status >= 500
+
+
+def is_malformed_login(error: MlflowException) -> bool:
+    """The client raises its own error while it handles that of `requests`."""
+    return isinstance(error.__context__, InvalidHeader | UnicodeError)
+
+
+def is_unlisted_host(error: MlflowException) -> bool:
+    """Only the text tells this 403 from that of a wrong login."""
+    return "Invalid Host header" in str(error)
 
 
 def create_database(uri: str, artifact_root: str) -> None:
@@ -58,6 +76,48 @@ def upgrade_database(uri: str) -> None:
         _upgrade_db(engine)  # type: ignore[no-untyped-call]
     finally:
         engine.dispose()
+
+
+def schema_of(database: Path) -> str:
+    (revision,) = _select(database, "SELECT version_num FROM alembic_version")
+    return revision
+
+
+def tag_values(database: Path, tag: str) -> list[str]:
+    """Over all runs. The client would migrate the database before it answered."""
+    return _select(database, "SELECT DISTINCT value FROM tags WHERE key = ?", tag)
+
+
+def artifact_root_of(database: Path) -> str:
+    """It is stored only as part of the default experiment's place."""
+    query = "SELECT artifact_location FROM experiments WHERE experiment_id = 0"
+    (place,) = _select(database, query)
+    return place.removesuffix("/0")
+
+
+def move_artifact_root(database: Path, old: str, new: str) -> None:
+    """The client cannot change where an experiment or a run has its artifacts."""
+    with closing(open_sqlite(database)) as connection, connection:
+        for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+            connection.execute(
+                f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                f"WHERE substr({column}, 1, length(:old)) = :old",
+                {"old": old + "/", "new": new + "/"},
+            )
+
+
+def _select(database: Path, query: str, *arguments: str) -> list[str]:
+    with closing(open_sqlite(database)) as connection:
+        return [value for (value,) in connection.execute(query, arguments)]
+
+
+def open_sqlite(database: Path) -> sqlite3.Connection:
+    return sqlite3.connect(database, timeout=30)
+
+
+def run_folder(run: RunInfo) -> str:
+    """The address of the folder that MLflow makes for a run, inside its experiment's."""
+    return str(run.artifact_uri).removesuffix("/artifacts")
 
 
 def delete_artifact(client: MlflowClient, run_id: str, path: str) -> None:

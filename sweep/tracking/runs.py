@@ -127,6 +127,7 @@ class TrialRuns:
         def upload() -> None:
             folder = TrialFiles.of(self._folder, record.storage, trial.key).fetch()
             upload_files(self._client, copy.info, folder, record)
+            self.sent_at = time.monotonic()
 
         if record.status != "running" and not self._uploads.attempt(upload):
             state += _WITHOUT_FILES

@@ -17,10 +17,11 @@ _SECONDS_BETWEEN_COPIES = 1
 _SECONDS_AFTER_ERROR = 15
 _SECONDS_IN_A_HURRY = 10
 _SECONDS_BETWEEN_NEWS = 5, 30
-_LONGEST_BACKOFF = 60
-_PATIENCE_SECONDS = {True: 900, False: 30}
-"""At the end, with a server that takes nothing more: if it asks for patience, and if it fails."""
+_SECONDS_BETWEEN_LAST_TRIES = 2
+_PATIENCE_SECONDS = 60
+"""At the end, with an MLflow that has failed and takes nothing more."""
 _GOING_ON = "The trials go on, and MLflow will be caught up."
+_AFTER_CTRL_C = "After Ctrl-C, the next run goes on."
 _AGAIN = "Every result is in the journal. Run the sweep again to copy it."
 
 
@@ -36,7 +37,8 @@ class Sync:
         self._error: str | None = None
         self._closing, self._abandoned = threading.Event(), threading.Event()
         self._closed = self._progressed = time.monotonic()
-        self._last_tries = 2  # a new backlog copes with what was deleted meanwhile
+        self._has_started_afresh = False
+        """Since the end, which copes with what was deleted in MLflow meanwhile."""
         self._thread = threading.Thread(target=self._work, daemon=True)
 
     def __enter__(self) -> Self:
@@ -65,15 +67,26 @@ class Sync:
         self.is_hurried |= kind is KeyboardInterrupt
         self._closed = time.monotonic()
         self._closing.set()
+        news_at = self._closed + _SECONDS_BETWEEN_NEWS[0]
         try:
-            self._thread.join(_SECONDS_BETWEEN_NEWS[0])
-            while self._thread.is_alive():
-                say(f"Copying to MLflow{self._progress()}. After Ctrl-C, the next run goes on.")
-                self._thread.join(_SECONDS_BETWEEN_NEWS[1])
+            while self._thread.is_alive() and not self._is_stuck():
+                if time.monotonic() > news_at:
+                    say(f"Copying to MLflow{self._progress()}. {_AFTER_CTRL_C}")
+                    news_at += _SECONDS_BETWEEN_NEWS[1]
+                self._thread.join(1)
         finally:
             self._abandoned.set()
         if not self._is_done:
             warn(f"{self._error or 'MLflow still lacks some curves or files.'}\n{_AGAIN}")
+
+    def _is_stuck(self) -> bool:
+        """The thread cannot tell, since MLflow's retries of one request may last for minutes."""
+        patience = _SECONDS_IN_A_HURRY if self.is_hurried else _PATIENCE_SECONDS
+        seconds = time.monotonic() - max(self._closed, self._last_progress())
+        return self._error is not None and seconds > patience
+
+    def _last_progress(self) -> float:
+        return max(self._progressed, backlog.sent_at if (backlog := self._backlog) else 0)
 
     def _progress(self) -> str:
         if not (backlog := self._backlog) or not backlog.unsent:
@@ -88,6 +101,7 @@ class Sync:
                 from sweep.tracking.backlog import Backlog  # MLflow takes seconds to import
 
                 if not self._backlog or self._backlog.plan is not self._plan:
+                    self._has_started_afresh = is_last
                     self._backlog = Backlog(self._plan, self._folder)
                 if self._backlog.catch_up(self.report):
                     self._error, self._is_done = None, is_last
@@ -105,26 +119,18 @@ class Sync:
     def _waits_out(self, error: Exception, is_last: bool) -> bool:
         """Whether to try again, after the wait."""
         from sweep.tracking.artifacts import FilesLeftOut
-        from sweep.tracking.private import busy
+        from sweep.tracking.private import is_busy
 
-        self._progressed = max(self._progressed, self._backlog.sent_at if self._backlog else 0)
-        if busy.status != 429:  # with which a request has surely had no effect
-            if is_last or not isinstance(error, FilesLeftOut):  # those get one more try, at the end
-                self._backlog = None
-            if not (self._error or is_last):
-                warn(f"{location.describe(error)}\n{_GOING_ON}")
-        if busy.status != 429 or is_last:
-            self._error = location.describe(error)
-        if not busy.status:
+        if not (self._error or is_last):
+            warn(f"{location.describe(error)}\n{_GOING_ON}")
+        self._error, self._progressed = location.describe(error), self._last_progress()
+        cause = error.__cause__ if isinstance(error, FilesLeftOut) else None
+        if is_last or not cause:  # files that were left out are tried again at the end
+            self._backlog = None
+        if not is_last:
             self._closing.wait(_SECONDS_AFTER_ERROR)
-            self._last_tries -= is_last
-            return self._last_tries > 0
-        stuck = time.monotonic() - max(self._progressed, self._closed)
-        patience = _PATIENCE_SECONDS[busy.status == 429] * (not self.is_hurried)
-        if is_last and stuck + busy.seconds > patience:
+        elif location.is_server() and is_busy(cause or error):
+            self._abandoned.wait(_SECONDS_BETWEEN_LAST_TRIES)
+        elif self._has_started_afresh:
             return False
-        until = time.monotonic() + max(busy.seconds, min(stuck, _LONGEST_BACKOFF), 1)
-        self._closing.wait(until - time.monotonic())
-        if not self.is_hurried:
-            self._abandoned.wait(min(until - time.monotonic(), patience))
         return True

@@ -10,7 +10,7 @@ from sweep.screen import out, say
 from sweep.store.folder import checked_home
 from sweep.study import InputError
 from sweep.tracking import location
-from sweep.tracking.view import link
+from sweep.tracking.private import view_link
 from sweep.worker.processes import end_session, interruptible
 
 _HOST = "127.0.0.1"
@@ -38,7 +38,7 @@ def serve_ui(port: int) -> None:
             if server.poll() is None:
                 out.print(address := f"http://{_HOST}:{port}")
                 for name, experiment_id in sweeps.items():
-                    out.print(f"{name}: {link(address, experiment_id)}", soft_wrap=True)
+                    out.print(f"{name}: {view_link(address, experiment_id)}", soft_wrap=True)
                 say("Ctrl-C stops it.")
             server.wait()
         finally:

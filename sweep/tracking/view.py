@@ -1,16 +1,11 @@
 """A saved view of a sweep's runs, since MLflow's own table shows no parameter or result."""
 
-import json
 from collections.abc import Iterable
-from typing import Any
 
 from sweep.config.schema import AnalysisFile
 from sweep.store.plan import Plan, PlannedTrial
 from sweep.tracking.fields import IN_PLAN_TAG, MAX_VALUE, STAGE_TAG, key_for
-
-KIND_TAG = {"mlflow.experimentKind": "custom_model_development"}  # as opposed to GenAI tracing
-_VIEW = "sweep"
-VIEW_TAG = f"mlflow.sharedViewState.{_VIEW}"
+from sweep.tracking.private import saved_view
 
 
 class View:
@@ -39,26 +34,15 @@ class View:
         columns += _columns("metrics", [name for name in asked if name in self.results])
         columns += _columns("params", self.parameters) + _columns("metrics", self.results)
         columns = list(dict.fromkeys(columns))
-        state: dict[str, Any] = {"searchFilter": f"tags.`{IN_PLAN_TAG}` = 'true'"}
-        if file.objective:
-            (state["orderByKey"],) = _columns("metrics", [file.objective.metric])
-            state["orderByAsc"] = file.objective.goal == "minimize"
+        search, order = f"tags.`{IN_PLAN_TAG}` = 'true'", None
+        if objective := file.objective:
+            order = _columns("metrics", [objective.metric])[0], objective.goal == "minimize"
         while True:
-            state |= {
-                "selectedColumns": columns,
-                "columnOrder": columns,
-                "runsHiddenMode": "SHOW_ALL",
-            }
-            view = {"name": "Parameters and results", "createdAt": 0, "state": json.dumps(state)}
-            if len(text := json.dumps(view)) <= MAX_VALUE:
+            text = saved_view("Parameters and results", search, columns, order)
+            if len(text) <= MAX_VALUE:
                 return text
             columns = columns[: len(columns) * 9 // 10]
 
 
 def _columns(kind: str, names: Iterable[str]) -> list[str]:
     return [f"{kind}.`{key_for(name)}`" for name in names]
-
-
-def link(address: str, experiment_id: str) -> str:
-    query = f"workflowType=machine_learning&viewStateShareKey={_VIEW}"
-    return f"{address}/#/experiments/{experiment_id}/runs?{query}"

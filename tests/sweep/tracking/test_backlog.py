@@ -102,7 +102,7 @@ def test_a_file_is_stored_once_however_often_it_is_linked_and_survives_a_move(la
 
 
 def test_the_view_shows_the_latest_plan_best_first_with_the_question_in_front(lab):
-    from sweep.tracking.view import VIEW_TAG
+    from sweep.tracking.private import VIEW_TAG
 
     plan, folder = stored(lab, "abc")
     for trials in (plan.trials, plan.trials[1:], plan.trials[:2]):

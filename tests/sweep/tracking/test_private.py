@@ -1,13 +1,80 @@
-"""It fails when a release of MLflow moves what tracking/private.py relies on."""
+"""It fails when a release of MLflow moves what tracking/private.py relies on, or when another
+module starts to rely on such things."""
 
+import ast
+import json
+import re
 import sqlite3
 from contextlib import closing
+from importlib.resources import files
+from pathlib import Path
+from urllib.parse import parse_qsl
 
 import pytest
 
+import sweep
 from sweep.tracking import embedded, private
 from sweep.tracking.client import MlflowClient
 from sweep.tracking.private import create_database, delete_artifact, latest_schema, upgrade_database
+
+DOCUMENTED_MODULES = {"mlflow", "mlflow.entities", "mlflow.exceptions"}
+DOCUMENTED_TAGS = {"mlflow.runName", "mlflow.parentRunId", "mlflow.source.git.commit"}
+SQL = r"\b(SELECT .* FROM|UPDATE |DELETE FROM|INSERT INTO|ALTER TABLE)"
+
+
+def private_uses(file):
+    source = file.read_text("utf-8")
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.ImportFrom(module=str(name)) | ast.alias(name=name):
+                if name.startswith("mlflow.") and name not in DOCUMENTED_MODULES:
+                    yield name
+            case ast.Attribute(value=ast.Name(id="mlflow"), attr=name) if name != "__version__":
+                yield name
+            case ast.Constant(value=str(text)):
+                is_tag = re.match(r"mlflow\.(?!db$)\w", text) and text not in DOCUMENTED_TAGS
+                if is_tag or re.search(SQL, text):
+                    yield text
+    if file.parent.name == "tracking" and "SLF001" in source:  # ruff finds the private attributes
+        yield "SLF001"
+
+
+def test_no_other_module_uses_the_internals_of_the_sweep_s_mlflow():
+    root = Path(sweep.__file__).parent
+    ours = [file for file in root.rglob("*.py") if file.parent.name != "startup"]
+    found = {str(file.relative_to(root)): uses for file in ours if (uses := [*private_uses(file)])}
+    del found["tracking/private.py"]
+    assert found == {}
+
+
+def test_the_ui_knows_each_name_in_the_view_and_its_link():
+    scripts = Path(files("mlflow") / "server/js/build/static/js").glob("*.js")
+    ui = "".join(script.read_text("utf-8") for script in scripts)
+    view = json.loads(private.saved_view("", "", [], ("metrics.`y`", True)))
+    query = dict(parse_qsl(private.view_link("", "1").partition("?")[2]))
+    names = [*view, *json.loads(view["state"]), *query, query["workflowType"]]
+    names += [*private.KIND_TAG, *private.KIND_TAG.values(), private.VIEW_TAG.removesuffix("sweep")]
+    assert [name for name in names if name not in ui] == []
+
+
+def test_the_git_tags_are_those_that_mlflow_sets():
+    from mlflow.utils import mlflow_tags
+
+    for name in ("commit", "branch", "dirty"):
+        assert private.GIT_PREFIX + name == getattr(mlflow_tags, f"MLFLOW_GIT_{name.upper()}")
+
+
+def test_the_tables_give_the_tags_and_take_a_new_place_for_the_artifacts(tmp_path):
+    database, old, new = tmp_path / "mlflow.db", "file:///old", "file:///new"
+    create_database(f"sqlite:///{database}", old)
+    client = MlflowClient(f"sqlite:///{database}")
+    run_id = client.create_run("0", tags={"colour": "red"}).info.run_id
+    assert private.schema_of(database) == latest_schema()
+    assert private.tag_values(database, "colour") == ["red"]
+    assert private.artifact_root_of(database) == old
+    private.move_artifact_root(database, old, new)
+    assert client.get_experiment("0").artifact_location == f"{new}/0"
+    assert private.run_folder(client.get_run(run_id).info) == f"{new}/0/{run_id}"
 
 
 def test_a_new_database_has_the_latest_schema_and_its_artifacts_can_be_deleted(tmp_path):

@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from sweep.cluster.package import logins
+from sweep.store.folder import COMPANION_SUFFIX
 from sweep.tracking import location
 from sweep.tracking.sync import Sync
 from sweep.worker.processes import end_session
@@ -111,6 +112,62 @@ def test_a_busy_server_gets_every_point_and_is_left_alone_for_as_long_as_it_asks
     waits = [later - at for (at, refused), (later, _) in zip(batches, batches[1:]) if refused]  # noqa: B905, RUF007
     assert len(waits) >= 6
     assert min(waits) >= 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("status", [429, 500])
+def test_a_server_that_is_busy_for_longer_than_the_client_retries_gets_everything_once(
+    server, proxy, lab, monkeypatch, status
+):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    refusals = {"create": [status] * 2, "log-batch": [None, status, status, status]}
+
+    def answer(path):
+        left = refusals.get(path.rpartition("/")[2])
+        return 403 if path.startswith("/bucket") else left.pop(0) if left else None
+
+    proxy.answer = answer
+    steps = copied(server, lab, name := f"long {status}", name=name, steps=3000)
+    assert sorted(steps) == list(range(3000))
+
+
+@pytest.mark.slow
+def test_files_that_a_busy_server_refused_are_sent_before_the_end(server, proxy, lab, monkeypatch):
+    from sweep.tracking.client import MlflowClient
+
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    for name in ("files", "files" + COMPANION_SUFFIX):
+        MlflowClient(proxy.uri).create_experiment(name, "mlflow-artifacts:/files")
+    answers = [503, 429, 429, 200]
+
+    def answer(path):
+        if "/mlflow-artifacts/artifacts/" not in path:
+            return None
+        return answers.pop(0) if path.endswith("/weights") else 200
+
+    proxy.answer = answer
+    copied(server, lab, "files", name="files", steps=1)
+    assert not answers
+
+
+@pytest.mark.parametrize("hangs", [False, True])
+def test_a_dead_server_holds_up_neither_the_start_nor_the_end(lab, monkeypatch, capsys, hangs):
+    monkeypatch.setattr("sweep.tracking.client._PATIENCE_SECONDS", 1)
+    monkeypatch.setattr("sweep.tracking.sync._PATIENCE_SECONDS", 1 if hangs else 60)
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    plan, folder = stored(lab, "a")
+    with socket.socket() as dead:
+        dead.bind(("127.0.0.1", 0))
+        if hangs:
+            dead.listen()
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{dead.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        began = time.monotonic()
+        with Sync(folder) as sync:
+            sync.check_access()
+            sync.follow(plan)
+        assert time.monotonic() - began < 15  # a request times out after 30 s
+    assert "Run the sweep again" in " ".join(capsys.readouterr().err.split())
 
 
 @pytest.mark.slow
