@@ -9,9 +9,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from sweep.capture.collector import Capture
 from sweep.startup.sitecustomize import STARTUP
 from sweep.startup.sweep_capture import FACTS, FOLDER, RECORDS
-from sweep.capture.collector import Capture
 
 VALUES, ROUNDS = 20_000, 7
 # The writer keeps nothing, so that its own thread does not blur the difference.
@@ -42,7 +42,7 @@ def main() -> None:
         rounds = [(*timed({}), *timed(capturing)) for _ in range(ROUNDS)]
         began = time.perf_counter()
         (worker := Capture(Path(folder), {})).read()
-        points = len(worker.batch(is_last=True)[0]["points"])
+        points = len(worker.batch(is_last=True)[0].points)
         reading = (time.perf_counter() - began) / points
     start, value, our_start, our_value = map(statistics.median, zip(*rounds, strict=True))
     print(f"start    {start:6.2f} s alone, {our_start - start:+.3f} s (target: under 0.3)")

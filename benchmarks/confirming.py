@@ -9,8 +9,8 @@ from typing import NamedTuple
 import analysis
 from benchmarks.simulation import finished, simulate
 from sweep.results.design import designed_runs, own_instructions
-from sweep.store.state import Event
 from sweep.worker.job import Assignment
+from sweep.worker.reports import Report
 
 _NOISE = {"calm": 0.1, "noisy": 0.5}
 _FILE = {
@@ -30,7 +30,7 @@ class Figures(NamedTuple):
     coverage: float
 
 
-def _trial(job: Assignment) -> Iterator[tuple[float, Event]]:
+def _trial(job: Assignment) -> Iterator[tuple[float, Report]]:
     noise = random.Random(f"{job.seed} {job.params['arm']}")
     score = noise.gauss(-(job.params["x"] ** 2), _NOISE[job.params["arm"]])
     yield noise.random(), finished(score=score)

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.simulation import finished, simulate
-from sweep.store.state import Event
+from sweep.capture.collector import Logged
 from sweep.worker.job import Assignment
+from sweep.worker.reports import Report
 
 Curve = list[tuple[int, float]]
 
@@ -26,12 +27,12 @@ def search(curves: list[Curve], pruning: Any) -> tuple[float, int]:
     """The best accuracy of a trial that finished, and the training steps of all."""
     steps = 0
 
-    def trial(job: Assignment) -> Iterator[tuple[float, Event]]:
+    def trial(job: Assignment) -> Iterator[tuple[float, Report]]:
         nonlocal steps
         curve, before = curves[job.params["run"]], 0
         for step, accuracy in curve:
             steps += step - before
-            yield step - before, {"event": "points", "points": [[step, 0, {"accuracy": accuracy}]]}
+            yield step - before, Logged([(step, 0, {"accuracy": accuracy})])
             before = step
         yield 0, finished(accuracy=max(accuracy for _, accuracy in curve))
 

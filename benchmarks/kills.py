@@ -38,7 +38,7 @@ def train(params, trial):
         time.sleep(0.05)
     return {"x_end": state["x"]}
 """
-SWEEP = {"study": "study.py:train", "random": {"x": {"low": 0, "high": 1}}}
+SWEEP = {"study": "study.py:train", "shared": ["starts"], "random": {"x": {"low": 0, "high": 1}}}
 _GRACE_SECONDS = 60
 
 

@@ -16,13 +16,16 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from sweep.backend.ray_backend import Ray
+from sweep.backend.protocol import Receive, Reserve, Take
+from sweep.backend.ray_backend import RayBackend
 from sweep.backend.resources import Node
+from sweep.capture.collector import Logged
 from sweep.config.source import Source
 from sweep.driver import execution
 from sweep.driver.run import run_sweep
 from sweep.store.plan import Plan
 from sweep.tracking.sync import Sync
+from sweep.worker.reports import Began, Ended, Flush
 
 SECONDS = 10
 POINTS = 5
@@ -31,32 +34,32 @@ _SPAWN = multiprocessing.get_context("spawn")
 
 
 def _workers(driver: Connection, workers: int, saves: bool, rate: Any) -> None:
-    def ask(*request: Any) -> Any:
+    def ask(request: object) -> Any:
         driver.send(request)
         return driver.recv()
 
     tickets = [str(number) for number in range(workers)]
     for ticket in tickets:
-        ask("reserve", ticket)
-        ask("take", ticket)
-        ask("events", ticket, [{"event": "started", "node": "", "resumes": False}])
+        ask(Reserve(ticket))
+        ask(Take(ticket))
+        ask(Receive(ticket, [Began("")]))
     began = time.perf_counter()
     for round_ in itertools.count(1):
         steps = range(round_ * POINTS, (round_ + 1) * POINTS)
-        points = [[step, time.time(), {"loss": 1 / step, "accuracy": 0.5}] for step in steps]
+        points = [(step, time.time(), {"loss": 1 / step, "accuracy": 0.5}) for step in steps]
         for ticket in tickets:
-            ask("events", ticket, [{"event": "points", "points": points}])
+            ask(Receive(ticket, [Logged(points)]))
         for ticket in tickets if saves else ():
-            ask("events", ticket, [{"event": "flush"}])
+            ask(Receive(ticket, [Flush()]))
         if (seconds := time.perf_counter() - began) > SECONDS:
             rate.value = round_ * workers / seconds
             break
     for ticket in tickets:
-        ask("events", ticket, [{"event": "pruned"}])
+        ask(Receive(ticket, [Ended("pruned")]))
 
 
 def _drive(folder: str, workers: int, saves: bool, tracks: bool, rate: Any) -> None:
-    class Simulated(Ray):
+    class Simulated(RayBackend):
         def __enter__(self) -> Any:
             self._connection, theirs = _SPAWN.Pipe()
             self._child = _SPAWN.Process(target=_workers, args=[theirs, workers, saves, rate])
@@ -68,7 +71,7 @@ def _drive(folder: str, workers: int, saves: bool, tracks: bool, rate: Any) -> N
         def nodes(self) -> list[Node]:
             return [Node(workers, 0)]
 
-        def start_tune(self, share: object) -> None:
+        def start(self, share: object) -> None:
             self._child.start()
 
     class Unfinished(Sync):
@@ -86,7 +89,7 @@ def _drive(folder: str, workers: int, saves: bool, tracks: bool, rate: Any) -> N
     Path("study.py").write_text("def train(params, trial): ...")
     Path("s.yaml").write_text(f"study: study.py:train\nsamples: {workers}")
     with (
-        patch.object(execution, "Ray", Simulated),
+        patch.object(execution, "RayBackend", Simulated),
         patch("sweep.driver.run.Sync", Unfinished),
         Path("output").open("w") as output,
         redirect_stderr(output),

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from benchmarks.simulation import FAILED, finished, simulate
 from sweep.store.decision import decision
-from sweep.store.state import Event
 from sweep.worker.job import Assignment
+from sweep.worker.reports import Report
 
 PAIRS = 50
 _FAILING = 0.02
@@ -28,7 +28,7 @@ def rates(
 ) -> Rates:
     """The differences within pairs have the mean `effect` and an sd of 1."""
 
-    def trial(job: Assignment) -> Iterator[tuple[float, Event]]:
+    def trial(job: Assignment) -> Iterator[tuple[float, Report]]:
         shared, own = random.Random(job.seed), random.Random(f"{job.seed} {job.params['arm']}")
         error = own.gauss() if noise == "normal" else own.expovariate(1) - 1
         score = shared.gauss(0, 0.5) + (job.params["arm"] == "b") * (effect + error)

@@ -14,11 +14,13 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from analysis import read_table
+from sweep.events import Finished, Points, Started
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import JournalWriter
 from sweep.store.plan import Plan, PlannedTrial, save_plan
@@ -62,15 +64,15 @@ def invent_sweep() -> None:
         Plan("large", "{study: s, random: {lr: [1]}}", ".", "", "", "", False, {}, [], trials),
         folder,
     )
-    started = {"event": "started", "data": None, "versions": "", "resumes": False}
-    finished = {"event": "finished", "has_checkpoint": False, "measured_by": []}
     journal = JournalWriter(folder.journal, 0)
     for trial in trials:
-        each = {"trial": trial.key, "time": time.time()}
-        made = each | {"code": "", "defaults": {}}
-        points = [[step, each["time"], {"loss": 1 / (step + 3)}] for step in range(POINTS)]
-        curve = [each | {"event": "points", "points": [point]} for point in points]
-        journal.append([made | started, *curve, made | finished | {"results": {"loss": 0.5}}])
+        made: dict[str, Any] = {"trial": trial.key, "code": "", "defaults": {}}
+        started = Started(**made, node="", resumes=False, data=None, versions="")
+        rows = [(step, started.time, {"loss": 1 / (step + 3)}) for step in range(POINTS)]
+        finished = Finished(**made, results={"loss": 0.5}, has_checkpoint=False, measured_by=[])
+        journal.append(
+            [started, *(Points(trial=trial.key, points=[row]) for row in rows), finished]
+        )
     journal.close()
 
 

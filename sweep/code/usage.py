@@ -125,8 +125,10 @@ class Usage:
             elif line.startswith(READ + self._prepared):
                 pass  # what `prepare` read counts in its place
             elif name := self._name(Path(line[1:])):
-                self._noted[line[0]].add(name)
-                if line[0] == READ:
+                if line[0] != READ:
+                    self._noted[line[0]].add(name)
+                elif not any(name in names for names in self._noted.values()):
+                    self._noted[READ].add(name)
                     self._hash(name)
 
     def so_far(self, waits: bool = False) -> Used:
@@ -145,7 +147,7 @@ class Usage:
             if not any(name.startswith(f"{folder}/") for name in (*seen, *written, *made)):
                 is_output = any(self._change(name) for name in names if name in self._before)
                 seen |= set() if is_output else set(names)
-        # A file that a trial changes is its output, unless it was heard to read it as well.
+        # A file that a trial changes is its output, unless it was heard to read it first.
         inputs = [name for name in seen - written if self._is_as_given(name)]
         inputs += [name for name in noted[READ] & written if self._is_copy(name)]
         for name in inputs:

@@ -6,17 +6,20 @@ import textwrap
 import time
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 from urllib.parse import unquote
 
 import psutil
 import pytest
 from typer.testing import CliRunner
 
+from sweep.backend.local_backend import LocalBackend, this_machine
 from sweep.cli import app
 from sweep.driver import execution
 from sweep.tracking import private
+from sweep.worker.attempt import Attempt
+from tests.sweep.bench import Bench
 from tests.sweep.family import Family
-from tests.sweep.without_ray import WithoutRay
 
 ANY_STUDY = "def train(params, trial):\n    return {}\n"
 
@@ -44,7 +47,9 @@ class Lab:
         usual = {k: v for k, v in os.environ.items() if k != "MLFLOW_TRACKING_URI"}
         # Two slots on any machine, and no GPU unless a test declares one.
         resources = json.dumps({"CPU": 2, "GPU": 0})
-        return usual | {"SWEEP_HOME": str(self.home), "RAY_OVERRIDE_RESOURCES": resources} | extra
+        # A trial that signals to its test does so in LAB, and not in its own working folder.
+        own = {"SWEEP_HOME": str(self.home), "LAB": str(self.folder)}
+        return usual | own | {"RAY_OVERRIDE_RESOURCES": resources} | extra
 
     def call(self, *arguments):
         """In this process, which is quick. Here and in `sweep.run`, trials run without Ray."""
@@ -52,9 +57,17 @@ class Lab:
 
     def expect(self, *arguments, code=0, meanwhile=None):
         """`meanwhile` is a shell command for when the first attempt has ended."""
-        WithoutRay.meanwhile = meanwhile
-        result = self.call(*arguments)
-        assert (result.exit_code, WithoutRay.meanwhile) == (code, None), result.output
+        due, usual = [meanwhile] * bool(meanwhile), Attempt.next_batch
+
+        def next_batch(attempt):
+            batch = usual(attempt)
+            if attempt.is_over and due:
+                subprocess.run(due.pop(), shell=True, check=True, cwd=self.folder)
+            return batch
+
+        with mock.patch.object(Attempt, "next_batch", next_batch):
+            result = self.call(*arguments)
+        assert (result.exit_code, due) == (code, []), result.output
         return result
 
     def json(self, *arguments):
@@ -80,7 +93,7 @@ class Lab:
         return child
 
     def run(self, *arguments, code=0, **options):
-        """In a process of its own and on the real Ray, as a user would."""
+        """In a process of its own and without --local on the real Ray, as a user would."""
         child = self.start(*arguments, **options)
         stdout, stderr = child.communicate(timeout=600)
         assert child.returncode == code, stderr
@@ -130,13 +143,18 @@ def _copy_of_the_first_database(uri, artifact_root, create=private.create_databa
     file.write_bytes(made[0])
 
 
+def _without_ray(log, scratch, threads, address):
+    """A start of Ray costs 20 CPU-seconds."""
+    return LocalBackend(scratch, this_machine("auto"))
+
+
 def _lab_in(folder):
     lab = Lab(folder)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        patch.setattr(execution, "Ray", WithoutRay)
+        patch.setattr(execution, "RayBackend", _without_ray)
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)
-        for name in ("SWEEP_HOME", "RAY_OVERRIDE_RESOURCES"):
+        for name in ("SWEEP_HOME", "LAB", "RAY_OVERRIDE_RESOURCES"):
             patch.setenv(name, lab.environment()[name])
         patch.setattr(private, "create_database", _copy_of_the_first_database)
         yield lab
@@ -144,6 +162,13 @@ def _lab_in(folder):
     for name, module in list(sys.modules.items()):
         if str(vars(module).get("__file__")).startswith(str(folder)):
             del sys.modules[name]
+
+
+@pytest.fixture
+def bench(lab, tmp_path_factory):
+    bench = Bench(lab, tmp_path_factory.mktemp("node"))
+    yield bench
+    bench.worker.close()
 
 
 @pytest.fixture

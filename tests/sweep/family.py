@@ -18,6 +18,7 @@ DETACH = (
 daemon = spawn(DETACH, env={}, stderr=subprocess.PIPE)
 pids = [os.getpid(), spawn(SLEEP).pid, int(daemon.stderr.read())]
 daemon.wait()
+os.chdir(os.environ["LAB"])
 ending = sys.argv[1].removeprefix("--ending=")
 with open(f"{ending}.partial", "w") as file:
     json.dump(pids, file)

@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 import sweep
+from sweep.backend.protocol import Lose
 
 
 @pytest.mark.parametrize(("has_ended", "examined"), [(False, ["job"]), (True, [])])
@@ -14,11 +15,11 @@ def test_only_a_trial_that_did_not_end_has_its_folder_salvaged(monkeypatch, has_
     from sweep.backend import tune
 
     seen, reported, driver, trial = [], threading.Event(), Mock(), Mock(error_file="")
-    driver.ask = lambda request, *_: reported.set() if request == "lost" else "job"
+    driver.ask = lambda request: reported.set() if isinstance(request, Lose) else "job"
     monkeypatch.setattr(tune.nodes, "examine", lambda node, job, _: seen.append(job))
     messenger = tune._Messenger(driver)
     messenger.on_trial_start(0, [], trial)
-    result = {"node": "n", "events": pickle.dumps([]), "done": has_ended}
+    result = {"node": "n", "reports": pickle.dumps([]), "done": has_ended}
     messenger.on_trial_result(0, [], trial, result)
     messenger.on_trial_error(0, [], trial)
     assert reported.wait(60)
@@ -39,10 +40,11 @@ def test_ray_gets_three_goes_at_starting_each_without_the_last_one_s_processes(m
 
 
 GREEDY = """
-    import time
+    import os, time
     from pathlib import Path
 
     def train(params, trial):
+        os.chdir(os.environ["LAB"])
         with open(f"attempts-{params['fate']}", "a") as attempts:
             attempts.write("x")
         if params["fate"] == "greedy":

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 import sweep
-from sweep.backend.ray_backend import Ray
+from sweep.backend.ray_backend import RayBackend
 from sweep.backend.resources import allot
 from sweep.driver import execution
 from sweep.worker import gpu
@@ -61,8 +61,8 @@ def node(lab, monkeypatch, tmp_path_factory):
 def joins(request, monkeypatch):
     """When the node joins. The driver cannot try one that an autoscaler has yet to start."""
 
-    def unchecked(checked, staging, ray):
-        return allot(checked.file.resources, 1, ray.nodes())
+    def unchecked(staging, backend):
+        return allot(staging.sweep.file.resources, 1, backend.nodes())
 
     if request.param == "later":
         monkeypatch.setattr(execution, "usable_share", unchecked)
@@ -162,7 +162,10 @@ def test_a_programs_device_follows_its_share_whatever_torch_can_do(lab, node):
 def test_ray_asks_the_node_itself(lab, node):
     node(NO_IMAGE)
     # Ray's sockets need a short path.
-    with TemporaryDirectory() as scratch, Ray(lab.folder / "log", Path(scratch), 1, None) as ray:
+    with (
+        TemporaryDirectory() as scratch,
+        RayBackend(lab.folder / "log", Path(scratch), 1, None) as ray,
+    ):
         node("")  # too late for the node, which has its environment
         assert ray.gpu_obstacle([]) is None
         assert re.match(r"on the node \S+, torch .* no kernel image", ray.gpu_obstacle(ray.nodes()))

@@ -9,6 +9,7 @@ STUDY = """
     from pathlib import Path
 
     def train(params, trial):
+        os.chdir(os.environ["LAB"])
         fate = "fine" if Path("fixed").exists() else params["fate"]
         with open("attempts", "a") as attempts:
             attempts.write(f"{params['fate']}\\n")

@@ -18,10 +18,11 @@ pytestmark = pytest.mark.slow
 
 # Trial 0 runs through. The others wait at step 2, with a checkpoint behind them.
 STUDY = """
-    import time
+    import os, time
     from pathlib import Path
 
     def train(params, trial):
+        os.chdir(os.environ["LAB"])
         name, n = params["name"], params["n"]
         with open(f"starts-{name}", "a") as starts:
             starts.write(f"{n}\\n")

@@ -15,6 +15,7 @@ STUDY = """
     from pathlib import Path
 
     def train(params, trial):
+        os.chdir(os.environ["LAB"])
         state = trial.restore() or {"step": 0, "total": 0}
         for step in range(state["step"], 4):
             with open("steps", "a") as steps:
@@ -101,10 +102,11 @@ EVERY_POLICY = """
     analysis: {compare: arm}
 """
 HELD = """
-    import random, time
+    import os, random, time
     from pathlib import Path
 
     def train(params, trial):
+        os.chdir(os.environ["LAB"])
         y = params["x"] + (params["arm"] == "b") * (2 + random.Random(trial.seed).random())
         for epoch in range((trial.restore() or 0) + 1, params["epochs"] + 1):
             trial.log(epoch, {"y": y})

@@ -7,16 +7,17 @@ from unittest.mock import Mock
 import pytest
 
 import sweep
+from sweep.backend.local_backend import LocalBackend
 from sweep.backend.resources import Node
 from sweep.driver.left_out import LeftOut
 from sweep.store import storage
 from sweep.store.state import State
 from sweep.worker import node, version
 from sweep.worker.job import Access
-from tests.sweep.without_ray import WithoutRay
+from sweep.worker.reports import Began, Ended, Obstacle
 
-UNFIT = {"event": "blocked", "error": "the node n has no access.", "is_unfit": True}
-REQUEUED = {"event": "interrupted"}
+UNFIT = Ended(Obstacle("the node n has no access.", is_unfit=True))
+REQUEUED = Ended("interrupted")
 
 
 @pytest.fixture
@@ -93,7 +94,7 @@ def test_no_node_is_left_out_on_one_machine_or_if_the_driver_has_lost_the_storag
 def test_ten_unfit_nodes_in_a_row_stop_the_sweep_unless_a_trial_runs(access):
     left_out = LeftOut(access, state := State())
     left_out.review(UNFIT, "before")
-    left_out.review({"event": "started"}, "fit")
+    left_out.review(Began(""), "fit")
     assert [left_out.review(UNFIT, str(n)) for n in range(10)] == [REQUEUED] * 9 + [UNFIT]
     state.running.add("key")
     assert left_out.review(UNFIT, "another") == REQUEUED
@@ -103,12 +104,12 @@ def test_a_gpu_is_awaited_only_where_the_kinds_of_node_are_unknown(lab, monkeypa
     lab.sweep("resources: {gpu: 1}")
     assert "no node has that" in lab.refusal("run", "s.yaml")
 
-    def scale_up(self, share, usual=WithoutRay.start_tune):
+    def scale_up(self, share, usual=LocalBackend.start):
         usual(self, Mock(most_slots=1, gpu=0))
 
-    monkeypatch.setattr(WithoutRay, "nodes", lambda _: [Node(0, 0)])
-    monkeypatch.setattr(WithoutRay, "launchable", lambda _: None)
-    monkeypatch.setattr(WithoutRay, "start_tune", scale_up)
+    monkeypatch.setattr(LocalBackend, "nodes", lambda _: [Node(0, 0)])
+    monkeypatch.setattr(LocalBackend, "launchable", lambda _: None)
+    monkeypatch.setattr(LocalBackend, "start", scale_up)
     said = " ".join(lab.expect("run", "s.yaml").stderr.split())
     assert "does not say which nodes it can start" in said
     assert "Waiting for a node with 1 CPU and 1 GPU" in said

@@ -56,7 +56,7 @@ def test_a_timeout_and_an_interrupt_end_all_that_a_program_spawned(lab, family):
     lab.write(
         "s.yaml",
         """
-        command: [sh, -c, 'echo "$CUDA_VISIBLE_DEVICES" >> gpus; python family.py {ending}']
+        command: [sh, -c, 'echo "$CUDA_VISIBLE_DEVICES" >> "$LAB/gpus"; python family.py {ending}']
         grid: {ending: [timeout, interrupt]}
         resources: {cpu: 2, gpu: 1}
         timeout: 5

@@ -8,13 +8,14 @@ from rich.console import Console
 from rich.text import Text
 
 from sweep import screen
+from sweep.capture.collector import Logged
 from sweep.config.schema import SweepFile
 from sweep.driver import progress
 from sweep.scheduler.scheduler import Scheduler
 from sweep.store.plan import PlannedTrial
 from sweep.store.state import State
+from sweep.worker.reports import Began, Ended, Fault, Success
 
-INPUTS = {"code": "c", "data": None, "defaults": {}, "versions": "v", "resumes": False}
 HIDE_CURSOR, SHOW_CURSOR, ERASE_LINE = "\x1b[?25l", "\x1b[?25h", "\x1b[2K"
 
 
@@ -23,17 +24,17 @@ class Terminal:
         self.console = Console(file=io.StringIO(), force_terminal=True, width=70, highlight=False)
         trials = [PlannedTrial(str(n), n, 0, {}, f"x=1 #{n}") for n in range(size)]
         file = SweepFile(name="s", study="s", retries=0)
-        self.scheduler = Scheduler(file, trials, State(), lambda _: INPUTS, only_measures=True)
+        self.scheduler = Scheduler(file, trials, State(), only_measures=True)
 
-    def happens(self, event, ticket, ago=0, **facts):
+    def happens(self, report, ticket, ago=0):
         self.scheduler.clock = lambda: time.time() - ago
-        self.scheduler.receive(ticket, [{"event": event, **facts}])
-        return self.scheduler.decisions()[-1]
+        self.scheduler.receive(ticket, [report])
+        return self.scheduler.decisions()[-1:]
 
     def starts(self, ticket, ago=0):
         self.scheduler.reserve(ticket)
         self.scheduler.take(ticket)
-        self.happens("started", ticket, ago)
+        self.happens(Began(""), ticket, ago)
 
     @property
     def written(self):
@@ -57,9 +58,9 @@ def terminal(monkeypatch):
 
 def test_the_panel_has_counts_time_left_and_each_running_trial_s_latest_point(terminal):
     terminal.starts("0", ago=3600)
-    terminal.happens("finished", "0", results={}, has_checkpoint=False, measured_by=[], **INPUTS)
+    terminal.happens(Ended(Success({})), "0")
     terminal.starts("1", ago=7200)
-    terminal.happens("points", "1", points=[[3, 0, {"loss": 9.0}], [4, 0, {"loss": 0.123456}]])
+    terminal.happens(Logged([[3, 0, {"loss": 9.0}], [4, 0, {"loss": 0.123456}]]), "1")
     terminal.progress.tick()
     head, row = terminal.panel()
     # 18 trials of an hour, and a twentieth of that for the one that is overdue.
@@ -70,7 +71,7 @@ def test_the_panel_has_counts_time_left_and_each_running_trial_s_latest_point(te
 def test_the_panel_fits_the_screen_however_much_is_running(terminal):
     for n in range(15):
         terminal.starts(str(n), ago=15 - n)
-    terminal.happens("points", "0", points=[[0, 0, {"long name " * 20: 1.0}]])
+    terminal.happens(Logged([[0, 0, {"long name " * 20: 1.0}]]), "0")
     terminal.progress.tick()
     lines = terminal.panel()
     assert (len(lines), lines[1][-1], lines[-1]) == (14, "…", "and 3 others")
@@ -78,9 +79,7 @@ def test_the_panel_fits_the_screen_however_much_is_running(terminal):
 
 def test_failures_stay_above_the_panel_which_goes_and_gives_the_cursor_back(terminal):
     terminal.starts("0")
-    terminal.progress.announce(
-        terminal.happens("failed", "0", error="No.\nMore", traceback="", cause="bug")
-    )
+    terminal.progress.announce(terminal.happens(Ended(Fault("No.\nMore", "", "bug")), "0"))
     terminal.progress.tick()
     assert terminal.panel()[0].endswith("0/20 finished, 1 failed, 0 running")
     terminal.progress.__exit__()

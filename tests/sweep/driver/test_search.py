@@ -5,34 +5,39 @@ from contextlib import contextmanager
 
 import pytest
 
+from sweep.capture.collector import Logged
+from sweep.code.project import scratch_folder
 from sweep.config.source import Source
 from sweep.driver import run
-from sweep.driver.code import Code, frozen
 from sweep.driver.inputs import describe_inputs
 from sweep.driver.plan import check
 from sweep.driver.stages import Stages
+from sweep.driver.staging import Staging
 from sweep.results.stored import find_sweep
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import holding
 from sweep.store.plan import save_plan
 from sweep.study import InputError
+from sweep.worker.reports import Began, Ended, Fault, Success
 
 OBJECTIVE = "objective: {metric: accuracy, goal: maximize}\nsamples: 30\nretries: 0\n"
 SEARCH = OBJECTIVE + "search: tpe\nrandom: {x: {low: 0, high: 1}}\n"
-FINISHED = {"event": "finished", "code": "", "defaults": {}, "has_checkpoint": False}
 
 
 class Bench:
-    def __init__(self, sweep, snapshot, journal):
-        inputs, self.state = describe_inputs(sweep), journal.state
-        stages = Stages(sweep, inputs, Code(snapshot, sweep, journal), {}, journal, time.time())
-        self.source, self._folder, self._stages = sweep.source, journal.folder, iter(stages)
+    def __init__(self, sweep, journal, scratch):
+        stages = Stages(
+            Staging(sweep, journal, scratch), describe_inputs(sweep), time.time(), False
+        )
+        self.source, self.state, self._folder = sweep.source, journal.state, journal.folder
+        self._stages = iter(stages)
         self._next_stage()
 
     def _next_stage(self):
-        if work := next(self._stages, None):
-            self.work, self.scheduler = work, work.scheduler
-            save_plan(work.plan, self._folder)
+        if stage := next(self._stages, None):
+            self.plan, self.work = stage
+            self.scheduler = self.work.scheduler
+            save_plan(self.plan, self._folder)
 
     def has_work(self):
         if self.scheduler.is_over:
@@ -42,31 +47,32 @@ class Bench:
     def start(self):
         assert self.scheduler.reserve("ticket")
         self.job = self.scheduler.take("ticket")
-        self.send({"event": "started", "resumes": False})
+        self.send(Began(""))
         return self.job.params
 
-    def send(self, event):
-        verdict = self.scheduler.receive("ticket", [event])
+    def send(self, report):
+        self.work.review(self.job.key, [report])
+        verdict = self.scheduler.receive("ticket", [report])
         self.work.store(self.scheduler.decisions())
         if self.scheduler.problem:
             raise self.source.refusal(self.scheduler.problem)
         return verdict
 
     def log(self, step, **values):
-        return self.send({"event": "points", "points": [(step, 0, values)]})
+        return self.send(Logged([(step, 0, values)]))
 
     def finish(self, **results):
-        self.send(FINISHED | {"results": results, "measured_by": []})
+        self.send(Ended(Success(results)))
 
     def fail(self):
-        self.send({"event": "failed", "error": "no", "traceback": "", "cause": "no"})
+        self.send(Ended(Fault("no", "", "no")))
 
 
 @contextmanager
 def running(**overrides):
     sweep = check(Source.find("s.yaml").override(overrides))
-    with holding(SweepFolder.named("s")) as journal, frozen(sweep.source) as snapshot:
-        yield Bench(sweep, snapshot, journal)
+    with holding(SweepFolder.named("s")) as journal, scratch_folder() as scratch:
+        yield Bench(sweep, journal, scratch)
 
 
 @pytest.mark.parametrize(
@@ -154,7 +160,7 @@ def test_pruning_remembers_an_earlier_run_and_turning_it_off_completes_the_prune
     with running() as bench:
         bench.start()
         assert bench.log(0, accuracy=0.4) == "prune"
-        bench.send({"event": "pruned"})
+        bench.send(Ended("pruned"))
     for pruning in (True, False):
         with running(pruning=pruning) as again:
             assert (bench.job.key in again.scheduler.unsettled) != pruning
@@ -168,7 +174,7 @@ def test_a_trial_that_starts_afresh_is_not_pruned_for_its_old_points(lab):
             bench.log(step, accuracy=0.5)
         bench.finish(accuracy=0.5)
         bench.start()
-        bench.send({"event": "points", "points": [(s, 0, {"accuracy": 0}) for s in range(3)]})
+        bench.send(Logged([(s, 0, {"accuracy": 0}) for s in range(3)]))
         bench.fail()
     with running() as mended:
         mended.start()

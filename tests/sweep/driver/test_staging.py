@@ -2,8 +2,8 @@
 
 import pytest
 
+from sweep.code.project import scratch_folder
 from sweep.config.source import Source
-from sweep.driver.code import Code, frozen
 from sweep.driver.plan import check
 from sweep.driver.staging import Staging
 from sweep.store import storage
@@ -19,11 +19,12 @@ def test_the_study_is_sent_without_the_storage_wherever_that_lies(lab, storage):
     lab.write("shared/me/study.py", "def train(params, trial): ...")
     lab.write("shared/me/data/words/a.txt", "")
     sweep, folder = check(Source.find("shared/me/s.yaml")), SweepFolder.named("s")
-    with holding(folder) as journal, frozen(sweep.source) as snapshot:
+    with holding(folder) as journal:
         for _ in range(2):  # the second time, the storage holds the first upload
-            staging = Staging(sweep, Code(snapshot, sweep, journal), folder, on_cluster=True)
-            with staging.staged(slots=1):
-                sent = staging.site.folder.open(lab.folder)
+            with scratch_folder() as scratch:
+                (staging := Staging(sweep, journal, scratch, on_cluster=True)).open()
+                staging.stage(slots=1)
+    sent = staging.site.project.open(lab.folder)
     files = sorted(str(file.relative_to(sent)) for file in sent.rglob("*") if file.is_file())
     assert files == ["data/words/a.txt", "s.yaml", "study.py"]
     assert sent != lab.folder / "shared/me"

@@ -10,10 +10,11 @@ from contextlib import suppress
 import sweep
 
 STUDY = """
-    import time
+    import os, time
     from pathlib import Path
 
     def train(params, trial):
+        os.chdir(os.environ["LAB"])
         Path(f"began-{params['n']}").touch()
         for step in range(4 if params["n"] == 0 else 10_000):
             time.sleep(0.25)

@@ -4,6 +4,7 @@ import pytest
 
 from sweep.config.source import Source
 from sweep.driver.plan import check
+from sweep.events import Finished, Points, Started
 from sweep.store.folder import SweepFolder, home
 from sweep.store.journal import JournalWriter, read_state
 from sweep.store.plan import Plan, save_plan
@@ -27,9 +28,9 @@ def _events(trial, code, storage):
     begun = {"data": None, "versions": "v", "resumes": False, "storage": storage}
     ended = {"results": {"loss": loss}, "has_checkpoint": False, "measured_by": []}
     points = [[step, start, {"loss": loss + 2 - step}] for step in range(3)]
-    yield {"event": "started", "time": start, **made, **begun}
-    yield {"event": "points", "time": start, "trial": trial.key, "points": points}
-    yield {"event": "finished", "time": end, **made, **ended}
+    yield Started(time=start, node="", **made, **begun)
+    yield Points(time=start, trial=trial.key, points=points)
+    yield Finished(time=end, **made, **ended)
 
 
 @pytest.fixture
@@ -62,7 +63,7 @@ def answered():
     from sweep.results.report import answer
 
     def find(*names, spec=None, **asked):
-        request = Question(spec, {f"analysis.{key}": value for key, value in asked.items()})
-        return answer(gather(names, request), request)
+        question = Question(spec, {f"analysis.{key}": value for key, value in asked.items()})
+        return answer(gather(names, question), question)
 
     return find

@@ -108,7 +108,10 @@ def test_time_device_and_sources_reach_mlflow_and_are_no_results(lab, store, ans
     events[-1] |= {"device": "cuda", "sources": {"loss": "TensorBoard"}, "time": 90_000}
     # The second trial had an earlier attempt of 5 s, long before one of 1,000.
     start = events[3]
-    before = [start | {"time": 1}, {"event": "retrying", "trial": start["trial"], "time": 6}]
+    before = [
+        start | {"time": 1},
+        {"event": "retrying", "trial": start["trial"], "error": "", "traceback": "", "time": 6},
+    ]
     events[3:5] = [*before, start | {"time": 89_000}]
     folder.journal.write_text("".join(json.dumps(each) + "\n" for each in [header, *events]))
     lab.expect("run", "s.yaml", "--set", "name=timed")

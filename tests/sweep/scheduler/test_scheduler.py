@@ -8,13 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sweep.capture.collector import Logged
 from sweep.config.schema import SweepFile
 from sweep.config.trials import expand
+from sweep.events import Opened, Waiting, from_json, to_json
 from sweep.scheduler.scheduler import Blocked, Scheduler
 from sweep.store.state import State
+from sweep.worker.job import Trained
+from sweep.worker.reports import Began, Ended, Fault, Success
 
-INPUTS = {"code": "c", "data": None, "defaults": {}, "versions": "v"}
-FINISHED = {"event": "finished", "has_checkpoint": False, "measured_by": [], **INPUTS}
 OBJECTIVE = {"objective": {"metric": "y", "goal": "minimize"}}
 
 
@@ -27,16 +29,16 @@ class Run:
 
     def restart(self):
         """As after a kill: nothing is left but the journal."""
-        self.journal.append({"event": "opened"})
+        self.journal.append(Opened(pid=1, host="here"))
         (state := State()).apply(self.journal)
         past = list(self.journal)
-        self.scheduler = Scheduler(
-            self.file, self.trials, state, lambda _: INPUTS, past=past, clock=lambda: self.now
-        )
+        self.scheduler = Scheduler(self.file, self.trials, state, past=past, clock=lambda: self.now)
 
     def ask(self, name, *arguments):
         answer = getattr(self.scheduler, name)(*arguments)
-        self.journal += json.loads(json.dumps(self.scheduler.decisions()))
+        self.journal += map(
+            from_json, json.loads(json.dumps([*map(to_json, self.scheduler.decisions())]))
+        )
         return answer
 
     def reserve(self):
@@ -44,23 +46,26 @@ class Run:
 
     def start(self):
         self.job = self.ask("take", ticket := self.reserve())
-        self.send(ticket, event="started", resumes=False)
+        self.send(ticket, Began(""))
         return ticket
 
-    def send(self, ticket, **event):
-        return self.ask("receive", ticket, [event])
+    def send(self, ticket, report):
+        return self.ask("receive", ticket, [report])
 
     def log(self, ticket, step, y):
-        return self.send(ticket, event="points", points=[[step, 0, {"y": y}]])
+        return self.send(ticket, Logged([(step, 0, {"y": y})]))
 
     def finish(self, ticket, y=0.0):
-        self.send(ticket, **FINISHED, results={"y": y})
+        self.send(ticket, Ended(Success({"y": y})))
 
-    def fail(self, ticket, cause="bug", **more):
-        self.send(ticket, event="failed", error=cause, traceback="", cause=cause, **more)
+    def fail(self, ticket, cause="bug", trained=None):
+        self.send(ticket, Ended(Fault(cause, "", cause, trained)))
 
     def kinds(self, key):
-        return [event["event"] for event in self.journal if event.get("trial") == key]
+        return [each["event"] for each in map(to_json, self.journal) if each.get("trial") == key]
+
+    def waits(self):
+        return [(each.time, each.node_wanted) for each in self.journal if type(each) is Waiting]
 
 
 MOVES = "reserve take start log finish fail crash displace interrupt obey kill".split()  # noqa: SIM905
@@ -95,7 +100,7 @@ def play(run, tickets, move, choice):
         assert not {"finished", "pruned"} & set(run.kinds(job.key)), "it had ended"
         entry[:2] = "taken", job.key
     elif move == "start":
-        entry[0], entry[2] = "started", run.send(ticket, event="started", resumes=choice % 2 == 0)
+        entry[0], entry[2] = "started", run.send(ticket, Began("", resumes=choice % 2 == 0))
     elif move == "log" or (move == "obey" and not entry[2]):
         entry[2] = run.log(ticket, choice % 3, choice)
     else:
@@ -106,7 +111,7 @@ def play(run, tickets, move, choice):
         elif move == "fail":
             run.fail(ticket)
         elif move == "obey":
-            run.send(ticket, event="pruned" if entry[2] == "prune" else "interrupted")
+            run.send(ticket, Ended("pruned" if entry[2] == "prune" else "interrupted"))
         elif move != "take":
             run.ask("lost", ticket, "gone", "last words" if move == "crash" else None)
 
@@ -152,7 +157,7 @@ def test_a_timeout_is_not_retried_and_the_next_run_takes_it_last():
 
 def test_the_retry_of_a_failed_measure_does_not_train_again():
     run = Run()
-    run.fail(run.start(), results={"y": 3}, has_checkpoint=True)
+    run.fail(run.start(), trained=Trained({"y": 3}, has_checkpoint=True))
     run.start()
     assert vars(run.job.trained) == {"results": {"y": 3}, "has_checkpoint": True}
 
@@ -175,7 +180,7 @@ def test_five_quick_failures_do_not_end_the_trials_that_run_beside_them():
     for ticket in [run.start() for _ in range(7)]:
         assert not run.scheduler.is_stopping
         run.fail(ticket)
-    assert run.scheduler.gave_up_after == 7
+    assert run.scheduler.queue.gave_up_after == 7
 
 
 @pytest.mark.parametrize(("gain", "ending"), [(0, "failed"), (1, "displaced")])
@@ -192,7 +197,7 @@ def test_workers_that_keep_dying_before_any_trial_stop_the_sweep_and_fail_none()
     for _ in range(8):
         run.ask("lost", run.reserve(), "no such module", None)
     assert isinstance(run.scheduler.problem, Blocked)
-    assert (run.reserve(), run.scheduler.failed) == (None, {})
+    assert (run.reserve(), run.scheduler.queue.failed) == (None, {})
 
 
 def test_once_stopped_it_starts_nothing_and_waits_for_the_attempts_in_progress():
@@ -200,7 +205,7 @@ def test_once_stopped_it_starts_nothing_and_waits_for_the_attempts_in_progress()
     first, second, reserved = run.start(), run.start(), run.reserve()
     run.ask("stop", KeyboardInterrupt())
     assert (run.reserve(), run.ask("take", reserved), run.log(first, 0, 1)) == (None, None, "stop")
-    run.send(first, event="interrupted")
+    run.send(first, Ended("interrupted"))
     assert not run.scheduler.is_over
     run.finish(second)
     assert (run.scheduler.is_over, len(run.scheduler.unsettled)) == (True, 7)
@@ -210,13 +215,12 @@ def test_it_says_that_it_waits_without_a_node_or_once_others_have_held_them_for_
     run = Run()
     for run.now, slots in [(0, 0), (1, 0), (10, 2), (50, 2), (60, 2), (70, 2)]:
         run.ask("see_slots", slots, "1 CPU", True)
-    waits = [(event["time"], event["for"]) for event in run.journal if event["event"] == "waiting"]
-    assert waits == [(0, "a node with 1 CPU"), (60, "a node with 1 CPU to spare")]
+    assert run.waits() == [(0, "a node with 1 CPU"), (60, "a node with 1 CPU to spare")]
 
 
 def test_it_says_each_new_reason_for_waiting_once():
     run = Run()
     for why in ("", "no quota", "no quota", "no capacity"):
         run.ask("see_slots", 0, "1 CPU", True, why)
-    waits = [event["for"] for event in run.journal if event["event"] == "waiting"]
+    waits = [wanted for _, wanted in run.waits()]
     assert waits == [f"a node with 1 CPU{why}" for why in ("", " (no quota)", " (no capacity)")]

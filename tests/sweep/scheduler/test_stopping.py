@@ -74,9 +74,9 @@ def test_a_changed_rule_starts_afresh_and_says_so(lab):
     with running() as bench:
         complete(bench, clear)
     with running(**{"analysis.outcomes.y.label": "Y", "retries": 1}) as bench:
-        assert bench.work.plan.notes == []
+        assert bench.plan.notes == []
     with running(**{"stop.margin": 100}) as bench:
-        assert "another stopping rule" in bench.work.plan.notes[0]
+        assert "another stopping rule" in bench.plan.notes[0]
     assert lab.json("status", "s")["stopped"] == {"reason": "equivalent", "draws": 4}
 
 
@@ -178,7 +178,7 @@ def test_the_time_budget_ends_a_run_with_a_report_and_the_next_goes_on(lab, monk
     study = """
         import os, time
         def train(params, trial):
-            if params["n"] and not os.path.exists("go"):
+            if params["n"] and not os.path.exists(os.environ["LAB"] + "/go"):
                 time.sleep(600)
             return {"y": 1}
     """

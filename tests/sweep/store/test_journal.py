@@ -5,6 +5,7 @@ from unittest.mock import Mock
 
 import pytest
 
+from sweep.events import Closed, Failed, Finished, Opened, Points, Scheduled, Started
 from sweep.scheduler.judge import divergence
 from sweep.store.curves import Curves
 from sweep.store.folder import SweepFolder
@@ -21,12 +22,12 @@ def folder(tmp_path):
 
 def started(key, **more):
     inputs = {"code": "c", "data": None, "defaults": {}, "versions": "v", "resumes": False}
-    return {"event": "started", "trial": key, **inputs, **more}
+    return Started(trial=key, node="", **inputs | more)
 
 
 def finished(key, **more):
     facts = {"code": "c", "has_checkpoint": False, "measured_by": [], "defaults": {}}
-    return {"event": "finished", "trial": key, "results": {"y": math.inf}, **facts, **more}
+    return Finished(trial=key, **facts | {"results": {"y": math.inf}} | more)
 
 
 def test_a_journal_cut_at_any_byte_keeps_its_whole_lines_and_can_be_continued(folder):
@@ -45,12 +46,12 @@ def test_a_journal_cut_at_any_byte_keeps_its_whole_lines_and_can_be_continued(fo
 
 def test_a_reader_gets_each_event_once_and_waits_for_half_a_line(folder):
     folder.path.mkdir()
-    folder.journal.write_text('{"format":1,"id":"j"}\n{"event":"a"}\n{"event"')
+    folder.journal.write_text('{"format":1,"id":"j"}\n{"event":"closed","time":1}\n{"event"')
     reader = JournalReader(folder.journal)
-    assert list(reader.new_events()) == [{"event": "a"}]
+    assert list(reader.new_events()) == [Closed(time=1)]
     with folder.journal.open("a") as file:
-        file.write(':"b"}\n')
-    assert list(reader.new_events()) == [{"event": "b"}]
+        file.write(':"later"}\n{"event":"closed","time":2,"new":0}\n')
+    assert list(reader.new_events()) == [Closed(time=2)]
 
 
 @pytest.mark.parametrize(
@@ -58,6 +59,7 @@ def test_a_reader_gets_each_event_once_and_waits_for_half_a_line(folder):
     [
         ('{"format":2}\n{"ev', "Upgrade sweeplab"),
         ('{"format":1,"id":"j"}\n{"ev\n', "line 2: .* damaged. Delete that line"),
+        ('{"format":1,"id":"j"}\n{"event":"failed"}\n', "line 2: .* damaged"),
         ('{"format":1,"id":"j"}\n7\n', "line 2: .* damaged"),
         ('{"form\n', "line 1: .* damaged. Make that line"),
         ('{"event":"opened"}\n', "no format number"),
@@ -91,7 +93,7 @@ def test_the_first_value_for_a_name_and_step_wins_and_points_keep_the_order_of_t
         [[1, 10, {"x": 1}], [2, 11, {"x": 2}]],
         [[2, 20, {"x": 9, "y": 3}], [0, 21, {"x": 4}]],
     ):
-        curves.apply({"event": "points", "points": logged})
+        curves.apply(Points(trial="a", points=logged))
     numbers, found = zip(*curves.points(), strict=True)
     assert found == (("x", 1, 1, 10), ("x", 2, 2, 11), ("y", 2, 3, 20), ("x", 0, 4, 21))
     assert [point for _, point in curves.points(numbers[2])] == list(found[2:])
@@ -106,9 +108,9 @@ def test_a_thinned_curve_keeps_its_ends_and_shares_its_steps_with_a_shorter_one(
     ]
 
 
-def points(name, values):
+def points(name, values, key="a"):
     logged = [[step, 0, {name: float(value)}] for step, value in enumerate(values)]
-    return {"event": "points", "points": logged, "trial": "a"}
+    return Points(trial=key, points=logged)
 
 
 @pytest.mark.parametrize(
@@ -118,12 +120,13 @@ def points(name, values):
         ({"code": "new", "resumes": True}, [1, 5], [1, 2, 3], 0),
         ({"code": "new"}, [1, 2, 3, 4], [1, 2, 3, 4], 0),
         ({"code": "new"}, [1, 5], [1, 5], 1),
+        ({"has_changed": True}, [1, 5], [1, 5], 1),
         ({"defaults": {"lr": 1}}, [7, 8], [7, 8], 1),
     ],
 )
 def test_only_another_training_replaces_a_curve(attempt, logged, expected, revision):
     curves = Curves()
-    first = started("a"), points("x", [1, 2, 3]), {"event": "failed", "trial": "a"}
+    first = started("a"), points("x", [1, 2, 3]), Failed(trial="a", error="", traceback="")
     for event in *first, started("a", **attempt), points("x", logged):
         curves.apply(event)
     assert list(curves["x"].values) == expected
@@ -133,7 +136,7 @@ def test_only_another_training_replaces_a_curve(attempt, logged, expected, revis
 def test_a_reader_holds_no_points_until_it_is_asked_for_a_trials(folder):
     with holding(folder) as journal:
         for key in map(str, range(20)):
-            logged = points("\udc80", [math.inf, *range(1, 5000)]) | {"trial": key}
+            logged = points("\udc80", [math.inf, *range(1, 5000)], key)
             journal.record(started(key), logged, finished(key))
     tracemalloc.start()
     read_state(folder, reader := JournalReader(folder.journal))
@@ -152,7 +155,7 @@ def test_a_driver_knows_the_points_of_a_trial_that_is_to_go_on(folder):
 
 def record_after(*events):
     state = State()
-    state.apply(event | {"time": 0} for event in events)
+    state.apply(events)
     return state["a"]
 
 
@@ -172,16 +175,16 @@ def test_a_loss_has_diverged_once_it_is_nan_for_longer_than_ever_before(name, cu
     values = [math.nan if mark == "-" else 1.0 for mark in curve]
     verdict = divergence({"score": 0.5}, record_after(started("a"), points(name, values)))
     expected = None if since is None else f"It has been NaN since step {since}."
-    assert verdict.get("traceback") == expected
+    assert (verdict and verdict.traceback) == expected
 
 
 def test_time_left_counts_every_attempt_and_the_slots():
     state = State()
     assert seconds_left(state, "abcde", "abcde") is None
-    interrupted = {"event": "points", "trial": "a", "time": 140, "points": [[0, 140, {"x": 1}]]}
+    interrupted = Points(trial="a", time=140, points=[[0, 140, {"x": 1}]])
     state.apply(
         [
-            {"event": "scheduled", "slots": 2},
+            Scheduled(slots=2),
             started("a", time=100),
             interrupted,
             started("a", time=1000),
@@ -194,7 +197,7 @@ def test_time_left_counts_every_attempt_and_the_slots():
 
 def test_time_left_leaves_out_the_first_trials_warm_up():
     state = State()
-    state.apply([{"event": "opened"}, started("a", time=100), finished("a", time=160)])
+    state.apply([Opened(pid=1, host=""), started("a", time=100), finished("a", time=160)])
     assert seconds_left(state, "abcde", "bcde") is None
     state.apply([started("b", time=160), finished("b", time=180)])
     assert seconds_left(state, "abcde", "cde") == 60
@@ -204,7 +207,7 @@ def test_one_wait_for_the_disk_serves_every_trial_whose_points_it_covers(folder,
     with holding(folder) as journal:
         monkeypatch.setattr(os, "fsync", fsync := Mock())
         for key in "abc":
-            journal.record(started(key), points("x", [1]) | {"trial": key})
+            journal.record(started(key), points("x", [1], key))
         assert fsync.call_count == 0
         for key in "abc":
             journal.sync(key)

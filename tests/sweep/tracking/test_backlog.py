@@ -24,7 +24,7 @@ def stored(lab, keys="abcde", steps=0, name="s"):
         save_plan(plan, folder)
         for key in keys:
             lab.write(folder.path / "trials" / key / "files/weights", key * 1000)
-            curve = points("x", range(steps)) | {"trial": key}
+            curve = points("x", range(steps), key)
             journal.record(started(key), curve, finished(key, results={"x": 0, "y": 2, "z": 1}))
     return plan, folder
 

@@ -9,6 +9,7 @@ import pytest
 
 from sweep.worker import attempt
 from sweep.worker.processes import is_alive
+from sweep.worker.reports import Flush
 from sweep.worker.template import libraries_of
 
 SPOILING = """
@@ -49,13 +50,13 @@ PARALLEL = """
 
 
 def test_nothing_that_a_trial_does_to_its_process_reaches_the_next(bench):
-    first, second = (bench.call(SPOILING, libraries=("torch",))["results"] for _ in range(2))
+    first, second = (bench.call(SPOILING, libraries=("torch",)).results for _ in range(2))
     assert first["seen"] == second["seen"] == ["torch.float32", False, False, False, False]
     assert first["is_main"]
     assert first["pid"] != second["pid"]
     assert first["parent"] == second["parent"]
 
-    assert bench.call(PARALLEL)["results"] == {"all": [1, 4, 9, 0, 1, 2]}
+    assert bench.call(PARALLEL).results == {"all": [1, 4, 9, 0, 1, 2]}
     assert (bench.own / "files/unclosed").read_text() == "flushed"
     assert (bench.own / "files/exited").exists()
     assert not psutil.Process(first["parent"]).children()
@@ -85,7 +86,7 @@ def test_numpy_is_left_for_the_study_to_import_and_is_seeded_when_it_does(bench)
             import numpy
             return {"was_there": was_there, "drawn": numpy.random.randint(1000)}
     """
-    assert bench.call(code)["results"] == {"was_there": False, "drawn": 175}  # for seed 7
+    assert bench.call(code).results == {"was_there": False, "drawn": 175}  # for seed 7
     assert bench.output == ""
 
 
@@ -96,11 +97,12 @@ def test_a_thread_may_finish_after_the_study_returns_but_not_go_on_for_ever(benc
             threading.Timer(params["wait"], (trial.dir / "late").touch).start()
     """
     monkeypatch.setattr(attempt, "GRACE_SECONDS", 0)
-    assert not bench.call(code, params={"wait": 0.5})["warnings"]
+    bench.call(code, params={"wait": 0.5})
+    assert not bench.ended.warnings
     assert (bench.own / "files/late").exists()
     monkeypatch.setattr(attempt, "_EXIT_SECONDS", 0)
     ending = bench.call(code, params={"wait": 600})
-    assert (ending["event"], "still running" in ending["warnings"][0]) == ("finished", True)
+    assert (ending.results, "still running" in bench.ended.warnings[0]) == ({}, True)
 
 
 def test_a_function_and_a_program_have_the_same_environment(bench, monkeypatch):
@@ -109,22 +111,23 @@ def test_a_function_and_a_program_have_the_same_environment(bench, monkeypatch):
     given = {"PYTHONWARNINGS": "ignore", "PYTHONBREAKPOINT": "ray.util.rpdb.set_trace", "PWD": "/"}
     for name, value in (given | {"RAY_ADDRESS": "auto", "MINE": "kept"}).items():
         monkeypatch.setenv(name, value)
-    seen = bench.call("import os\ndef train(p, t): return dict(os.environ)", threads=2)["results"]
+    seen = bench.call("import os\ndef train(p, t): return dict(os.environ)", threads=2).results
     program = ("python", "-c", "import json, os; print(json.dumps(dict(os.environ)))")
-    assert bench.run(program, threads=2)["results"] == seen
+    assert bench.run(program, threads=2).results == seen
     gone = {"SLURM_NTASKS", "SLURM_NTASKS_PER_NODE", "SLURM_PROCID", "SLURM_LOCALID", "RAY_ADDRESS"}
     assert not seen.keys() & {*gone, "PYTHONWARNINGS", "PYTHONBREAKPOINT"}
-    assert (seen["SLURM_JOB_ID"], seen["MINE"], seen["PWD"]) == ("8", "kept", str(bench.lab.folder))
+    assert (seen["SLURM_JOB_ID"], seen["MINE"]) == ("8", "kept")
+    assert seen["PWD"] == f"{bench.lab.home}/work/key{bench.lab.folder}"
     assert seen["SLURM_CPUS_PER_TASK"] == seen["NUMBA_NUM_THREADS"] == "2"
 
 
 def test_a_checkpoint_is_written_only_once_the_points_before_it_are_on_disk(bench):
     bench.lab.write("study.py", "def train(p, trial):\n trial.log(0, {'x': 2})\n trial.save(1)")
     bench.begin("study.py:train")
-    bench.until(lambda: {"event": "flush"} in bench.events)
+    bench.until(lambda: Flush() in bench.reports)
     time.sleep(0.3)
     assert (bench.points, (bench.own / "checkpoint.zip").exists()) == ([(0, {"x": 2})], False)
-    assert bench.end()["has_checkpoint"]
+    assert bench.end().has_checkpoint
 
 
 def test_points_outlast_a_crash_and_results_a_crash_in_measure(bench):
@@ -137,9 +140,9 @@ def test_points_outlast_a_crash_and_results_a_crash_in_measure(bench):
             ctypes.string_at(0)
     """
     ending = bench.call(study)
-    assert ending["error"] == "The trial's process died: it was killed by SIGSEGV."
-    assert "line 6 in measure" in ending["traceback"]
-    assert (bench.points, ending["results"]) == ([(0, {"x": 1})], {"y": 2})
+    assert ending.error == "The trial's process died: it was killed by SIGSEGV."
+    assert "line 6 in measure" in ending.traceback
+    assert (bench.points, ending.trained.results) == ([(0, {"x": 1})], {"y": 2})
 
 
 def test_time_spent_suspended_does_not_count_towards_the_timeout(bench):
@@ -149,7 +152,7 @@ def test_time_spent_suspended_does_not_count_towards_the_timeout(bench):
     bench.begin("study.py:train", timeout=2)
     bench.until(lambda: bench.points)
     time.sleep(2.5)  # as a stopped driver would
-    assert bench.end()["event"] == "finished"
+    assert bench.end().has_checkpoint
 
 
 SAVING = """
@@ -166,7 +169,7 @@ time.sleep(600)
 
 
 @pytest.mark.parametrize(
-    ("verdict", "ending"), [(None, "failed"), ("prune", "pruned"), ("stop", "interrupted")]
+    ("verdict", "ending"), [(None, "timeout"), ("prune", "pruned"), ("stop", "interrupted")]
 )
 def test_a_program_may_save_when_it_is_stopped_and_its_exit_is_no_finish(bench, verdict, ending):
     bench.lab.write("saving.py", SAVING)
@@ -174,8 +177,8 @@ def test_a_program_may_save_when_it_is_stopped_and_its_exit_is_no_finish(bench, 
     bench.until(lambda: bench.points)
     if verdict:
         bench.attempt.obey(verdict)
-    assert bench.end()["event"] == ending
-    assert (bench.lab.folder / "saved").exists()
+    assert (bench.end() if verdict else bench.end().cause) == ending
+    assert (bench.own / "files/saved").exists()
     assert bench.points == [(0, {"saved": 0}), (1, {"saved": 1})]
 
 
@@ -194,19 +197,19 @@ def test_a_function_may_save_in_its_signal_handler(bench):
     bench.begin("study.py:train")
     bench.until(lambda: bench.points)
     bench.attempt.obey("stop")
-    assert bench.end()["event"] == "interrupted"
-    assert bench.call("def train(p, t): return {'s': t.restore()}")["results"] == {"s": "last"}
+    assert bench.end() == "interrupted"
+    assert bench.call("def train(p, t): return {'s': t.restore()}").results == {"s": "last"}
 
 
 def test_what_ignores_sigterm_is_killed_after_its_grace(bench, family):
     bench.begin(("sh", "-c", "trap '' TERM; python family.py hang"))
     bench.until(lambda: bench.points)
     bench.attempt.obey("stop")
-    assert (bench.end()["event"], family.living("hang")) == ("interrupted", [])
+    assert (bench.end(), family.living("hang")) == ("interrupted", [])
 
 
 def test_nothing_outlives_a_program_or_a_function_that_ends(bench, family):
-    assert bench.run(("python", "family.py"), {"ending": "exit"})["results"] == {"spawned": 2}
+    assert bench.run(("python", "family.py"), {"ending": "exit"}).results == {"spawned": 2}
     assert family.living("exit") == []
     bench.call("import os\ndef train(p, t): os.system('python family.py exit')")
     assert family.living("exit") == []
@@ -222,9 +225,9 @@ def test_nothing_outlives_a_worker_that_is_killed(bench, family):
 
 def test_a_template_that_is_killed_fails_its_trial_and_is_replaced(bench):
     parent = "import os\ndef train(p, t): return {'parent': os.getppid()}"
-    idle = bench.call(parent)["results"]["parent"]
+    idle = bench.call(parent).results["parent"]
     os.kill(idle, signal.SIGKILL)
     bench.lab.wait_until(bench.worker._template.connection.poll)
     killing = "import os, time\ndef train(p, t): os.kill(os.getppid(), 9); time.sleep(600)"
-    assert "process died" in bench.call(killing)["error"]
-    assert bench.call(parent)["results"]["parent"] != idle
+    assert "process died" in bench.call(killing).error
+    assert bench.call(parent).results["parent"] != idle

@@ -9,14 +9,14 @@ import pytest
 
 @pytest.fixture
 def train(bench):
-    return lambda *command, **params: bench.run(command, params)["results"]
+    return lambda *command, **params: bench.run(command, params).results
 
 
 def test_values_reach_the_program_as_they_are_with_no_shell(lab, train):
     lab.write("echo.py", "import json, sys; print(json.dumps({'given': sys.argv[1:]}))")
     text = "a b; $(touch made) `x` 'q' \"r\" * é\n"
     assert train("python", "echo.py", text=text) == {"given": [f"--text={text}"]}
-    assert not (lab.folder / "made").exists()
+    assert not list(lab.folder.rglob("made"))
 
 
 def test_a_path_in_the_command_may_start_from_home(lab, train, monkeypatch):
@@ -34,7 +34,7 @@ def test_points_arrive_while_the_program_runs_and_a_progress_bar_breaks_none(lab
         import os, sys, time
         print(' 50%|##  |', end='', file=sys.stderr)
         print('{"loss": 2}')
-        while not os.path.exists('heard'):
+        while not os.path.exists(os.environ['LAB'] + '/heard'):
             time.sleep(0.01)
         print('\\r{"loss": 1}', file=sys.stderr)
     """
@@ -42,7 +42,7 @@ def test_points_arrive_while_the_program_runs_and_a_progress_bar_breaks_none(lab
     bench.begin(("python", "slow.py"), {"n": 1})
     bench.until(lambda: bench.points)
     lab.write("heard", "")
-    assert bench.end()["results"] == {"loss": 1}
+    assert bench.end().results == {"loss": 1}
     output = bench.output
     assert output.startswith("$ python slow.py --n=1\n")
     assert " 50%|##  |" in output
@@ -57,8 +57,8 @@ def test_a_failure_carries_the_exit_code_and_the_last_lines(bench):
         "seq 1000 >&2; printf '1%%\\r99%%\\n\\033[31mout of cheese\\n\\n' >&2; echo bye; exit 3"
     )
     ending = bench.run(("sh", "-c", script))
-    assert ending["error"] == "The program exited with code 3: out of cheese"
-    _, *lines = ending["traceback"].split("\n")
+    assert ending.error == "The program exited with code 3: out of cheese"
+    _, *lines = ending.traceback.split("\n")
     assert lines == ["bye", *map(str, range(983, 1001)), "99%", "out of cheese"]
 
 
@@ -73,7 +73,7 @@ def test_a_failure_carries_the_exit_code_and_the_last_lines(bench):
     ],
 )
 def test_a_failure_names_its_cause(bench, command, message):
-    assert re.search(message, bench.run(command)["error"])
+    assert re.search(message, bench.run(command).error)
 
 
 def test_a_failure_is_headed_by_its_exception_and_not_by_what_follows(lab, bench):
@@ -84,9 +84,9 @@ def test_a_failure_is_headed_by_its_exception_and_not_by_what_follows(lab, bench
     """
     lab.write("a.py", script)
     ending = bench.run(("python", "a.py"))
-    assert ending["error"] == "The program exited with code 1: ValueError: lr is too large"
-    assert 'a.py", line 3' in ending["traceback"]
-    assert ending["cause"] != bench.run(("python", "-c", "1 / 0"))["cause"]
+    assert ending.error == "The program exited with code 1: ValueError: lr is too large"
+    assert 'a.py", line 3' in ending.traceback
+    assert ending.cause != bench.run(("python", "-c", "1 / 0")).cause
 
 
 @pytest.mark.parametrize("active", [None, "VIRTUAL_ENV", "CONDA_PREFIX"])

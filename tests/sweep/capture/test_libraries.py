@@ -8,8 +8,10 @@ from collections import defaultdict
 
 import pytest
 
+from sweep.capture import collector
+from sweep.events import Points
 from sweep.store.curves import Curves
-from sweep.worker import capture
+from sweep.worker.reports import Success
 
 LOSSES = [(0, 0.5), (1, 0.25), (2, 0.125)]
 LOOP = f"for step, loss in {LOSSES}:"
@@ -31,15 +33,14 @@ def offline(lab, monkeypatch):
 def run(bench, script, *arguments, python="python", **options):
     bench.lab.write("a.py", script)
     ending = bench.run((python, "a.py", *arguments), **options)
-    assert (ending["event"], ending["warnings"]) == ("finished", []), bench.output
+    assert (type(ending), bench.ended.warnings) == (Success, ()), bench.output
     return ending
 
 
 def curves(bench):
     stored, found = Curves(), defaultdict(list)
-    for event in bench.events:
-        if event["event"] == "points":
-            stored.apply(event)
+    for logged in bench.logged:
+        stored.apply(Points(trial="key", **vars(logged)))
     for _, (name, step, value, _) in stored.points():
         found[name].append((step, value))
     return found
@@ -47,7 +48,7 @@ def curves(bench):
 
 def own(bench):
     """What the script computed."""
-    return json.loads((bench.lab.folder / "own").read_text())
+    return json.loads((bench.own / "files/own").read_text())
 
 
 @pytest.mark.parametrize("module", ["torch.utils.tensorboard", "tensorboardX"])
@@ -64,9 +65,9 @@ def test_tensorboard_s_scalars_are_read_and_its_folder_is_the_trial_s(bench, mod
     """
     ending = run(bench, script, names=("val/loss",))
     assert curves(bench) == {"val/loss": LOSSES, "acc/a": [(0, 0.5), (10, 0.75), (20, 0.875)]}
-    assert ending["results"] == {"val/loss": 0.125, "acc/a": 0.875}
-    assert ending["sources"]["val/loss"] == "TensorBoard"
-    assert list(bench.own.glob("files/runs/events.*"))
+    assert ending.results == {"val/loss": 0.125, "acc/a": 0.875}
+    assert bench.ended.sources["val/loss"] == "TensorBoard"
+    assert list(bench.own.glob("files/runs/*/events.*"))
     assert not (bench.lab.folder / "runs").exists()
 
 
@@ -79,8 +80,8 @@ def test_two_writers_with_one_tag_give_two_curves_also_where_rank_is_minus_1(ben
     """
     monkeypatch.setenv("LOCAL_RANK", "-1")
     ending = bench.call(study)
-    assert ending["results"] == {"loss": 1, "runs_val/loss": 2}
-    assert "two SummaryWriters" in ending["warnings"][0]
+    assert ending.results == {"loss": 1, "runs_val/loss": 2}
+    assert "two SummaryWriters" in bench.ended.warnings[0]
 
 
 def test_a_python_without_sweeplab_is_read_and_imports_no_library_unasked(bench):
@@ -117,10 +118,8 @@ LIGHTNING = """
     def train(params, trial):
         data = torch.utils.data.DataLoader(torch.ones(2, 1), 2, num_workers=1)
         logger = eval(params["logger"])
-        first_free = CSVLogger("logs").version
         L.Trainer(max_epochs=2, logger=logger).fit(Model(), data, data)
         json.dump(losses[1:], open("own", "w"))  # the first was a sanity check
-        return {"versions": [first_free, CSVLogger("logs").version]}
 """
 
 
@@ -128,8 +127,7 @@ def test_lightning_is_read_inside_a_function_with_any_logger(bench):
     for logger in ("True", "CSVLogger('logs')", "False", "MLFlowLogger('e')"):
         ending = bench.call(LIGHTNING, params={"logger": logger}, libraries=("lightning",))
         assert curves(bench) == {"val_loss": list(enumerate(own(bench)))}, bench.output
-        assert ending["results"]["val_loss"] == own(bench)[-1]
-        assert len(set(ending["results"]["versions"])) == 2
+        assert ending.results["val_loss"] == own(bench)[-1]
     assert (bench.own / "files/lightning_logs").is_dir()
     assert not {"lightning_logs", "mlruns"} & {p.name for p in bench.lab.folder.iterdir()}
 
@@ -154,7 +152,7 @@ def test_trainer_s_values_count_once_and_in_full(bench):
     found, expected = curves(bench), list(map(tuple, own(bench)))
     assert found["eval_loss"] == found["eval/loss"] == expected
     assert [name for name in found if "/" in name] == ["eval/loss"]
-    assert "learning_rate" in found.keys() - ending["results"].keys()
+    assert "learning_rate" in found.keys() - ending.results.keys()
     assert not (bench.lab.folder / "trainer_output").exists()
 
 
@@ -174,8 +172,8 @@ def test_wandb_gets_the_parameters_and_needs_no_login(bench, mode):
     assert own(bench) == {"lr": 1e-5, "opt": {"a": "no", "b": 2}, "seed": 0}
     assert curves(bench)["loss"] == LOSSES
     summaries = {"loss.max": 0.5, "loss.mean": pytest.approx(0.875 / 3)}
-    assert ending["results"] == {"loss": 0.125 if mode else 7, "val.acc": 0.875} | summaries
-    assert len(list(bench.lab.folder.glob("wandb/offline-run-*"))) == (not mode)
+    assert ending.results == {"loss": 0.125 if mode else 7, "val.acc": 0.875} | summaries
+    assert len(list(bench.own.glob("files/wandb/offline-run-*"))) == (not mode)
 
 
 def test_an_mlflow_script_lands_in_the_trial_s_one_run(lab):
@@ -225,7 +223,7 @@ def test_a_script_s_own_tracker_is_reached_and_its_run_ends_when_it_is_stopped(b
     bench.begin(("python", "a.py"))
     bench.until(lambda: bench.points)  # so it is read live
     bench.attempt.obey("prune")
-    assert bench.end()["event"] == "pruned"
+    assert bench.end() == "pruned"
     (theirs,) = MlflowClient(uri).search_runs(["0"])
     assert (theirs.info.status, theirs.data.metrics) == ("KILLED", {"loss": 0.5})
 
@@ -236,7 +234,7 @@ def test_a_script_s_own_tracker_is_reached_and_its_run_ends_when_it_is_stopped(b
         mlflow.log_metric("seen", mlflow.get_run("{theirs.info.run_id}").data.metrics["loss"])
     """
     bench.worker.close()
-    assert run(bench, script)["results"] == {"seen": 0.5}
+    assert run(bench, script).results == {"seen": 0.5}
     assert len(MlflowClient(uri).search_runs(["0"])) == 1
 
 
@@ -257,8 +255,8 @@ def test_hydra_gets_each_value_as_it_is_in_the_file_and_a_folder(bench):
     """
     ending = run(bench, script, "opt={opt}", "+{name=value}", params=params | {"opt": "adam"})
     assert own(bench) == params | {"opt": {"name": "adam"}}
-    assert ending["results"] == {"value": 0.5}
-    assert (bench.own / "files/.hydra/config.yaml").exists()
+    assert ending.results == {"value": 0.5}
+    assert list(bench.own.glob("files/outputs/*/*/.hydra/config.yaml"))
     assert not (bench.lab.folder / "outputs").exists()
 
 
@@ -274,27 +272,27 @@ def test_under_torchrun_only_rank_0_counts(bench):
     bench.lab.write("a.py", script)
     command = ("torchrun", "--nproc_per_node=2", "--rdzv_backend=c10d", "--local_addr=127.0.0.1")
     command += ("--rdzv_endpoint=127.0.0.1:0", "a.py")
-    assert bench.run(command, names=("b",))["results"] == {"a": 0, "b": 0, "c": 0}
+    assert bench.run(command, names=("b",)).results == {"a": 0, "b": 0, "c": 0}
     assert curves(bench) == {name: [(0, 0)] for name in "abc"}
     assert "b=1" in bench.output
     bench.lab.write("fail", "")
-    assert bench.run(command)["error"].endswith("AssertionError: on the second")
+    assert bench.run(command).error.endswith("AssertionError: on the second")
 
 
 def test_json_has_a_name_alone_even_if_a_worse_source_spoke_long_before(bench, monkeypatch):
     script = """
         import os, time
         print("epoch 0 loss=9\\nepoch 1 loss=8")
-        while not os.path.exists("heard"):
+        while not os.path.exists(os.environ["LAB"] + "/heard"):
             time.sleep(0.01)
         print('{"epoch": 1, "loss": 0.5}\\nepoch 2 loss=7')
     """
-    monkeypatch.setattr(capture, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(collector, "_PATIENCE_SECONDS", 0)
     bench.lab.write("a.py", script)
     bench.begin(("python", "a.py"), names=("loss",))
     bench.until(lambda: bench.points)
     bench.lab.write("heard", "")
-    assert (bench.end()["results"]["loss"], curves(bench)) == (0.5, {"loss": [(1, 0.5)]})
+    assert (bench.end().results["loss"], curves(bench)) == (0.5, {"loss": [(1, 0.5)]})
     run(bench, script, names=("loss",))  # the worker now knows to wait
     assert bench.points == [(1, {"loss": 0.5})]
 
@@ -310,7 +308,7 @@ def test_a_function_s_own_values_keep_priority_and_its_patterns_are_read(bench):
             print("Accuracy on dev: 88%")
             return {"returned": 2}
     """
-    results = bench.call(study, patterns={"acc": r"dev: (\d+)"})["results"]
+    results = bench.call(study, patterns={"acc": r"dev: (\d+)"}).results
     assert results == {"returned": 2, "neither": 9, "acc": 88}
     assert curves(bench)["logged"] == [(0, 1)]
 
@@ -321,7 +319,7 @@ def test_a_function_that_never_calls_log_can_be_pruned(bench):
     bench.begin("study.py:train", patterns={"loss": "=(.*)"})
     bench.until(lambda: bench.points)
     bench.attempt.obey("prune")
-    assert bench.end()["event"] == "pruned"
+    assert bench.end() == "pruned"
 
 
 def test_a_library_that_has_changed_is_said_to_and_the_script_goes_on(lab):
