@@ -7,12 +7,13 @@ READY := .venv/.ready
 OLDEST := build/oldest
 PYTEST_OPTIONS = --numprocesses $(WORKERS) --dist loadfile $(TESTS)
 SEAWEEDFS := build/seaweedfs
+OLDEST_PYTHON := build/python3.8
 DEBIAN_PACKAGES := iproute2 postgresql slurm-client slurmctld slurmd
 
 # Container images often set it, and each of the tests' many processes would then compile our code.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow setup dist paper test-oldest setup-cluster test-cluster
+.PHONY: demo test test-slow setup dist paper test-oldest setup-python3.8 setup-cluster test-cluster
 
 demo: $(READY)
 	$(BIN)/sweep run demo
@@ -44,6 +45,12 @@ test-oldest:
 	$(OLDEST)/bin/python -m pip install --quiet --no-compile --constraint $(OLDEST)/bounds.txt \
 		--editable '.[blm,dev]'
 	$(OLDEST)/bin/pytest $(PYTEST_OPTIONS)
+
+# The oldest Python that a trial's script may run under, for one test.
+setup-python3.8: $(OLDEST_PYTHON)/bin/python
+
+$(OLDEST_PYTHON)/bin/python:
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(OLDEST_PYTHON) --channel conda-forge python=3.8
 
 # For Debian or Ubuntu, as root.
 setup-cluster: $(READY) $(SEAWEEDFS)/bin/weed

@@ -135,16 +135,18 @@ class Usage:
         """Unless it `waits`, without the files that are still being hashed."""
         self.listen()
         project, noted = self._project, self._noted
-        touched = self._named | {os.path.relpath(p, project.folder) for p in self._work.read()}
+        opened = noted[READ] | {os.path.relpath(p, project.folder) for p in self._work.read()}
         appended, overwritten = set(noted[APPENDED]), set(noted[OVERWRITTEN])
-        for name in (touched & self._before.keys()) - noted[READ] - appended - overwritten:
+        for name in (
+            ((opened | self._named) & self._before.keys()) - noted[READ] - appended - overwritten
+        ):
             if kind := self._change(name):
                 (appended if kind == APPENDED else overwritten).add(name)
         written = appended | overwritten
         made = self._work.made()
-        seen = noted[READ] | (touched - self._folders.keys())
+        seen = opened | self._named
         for folder, names in self._folders.items():  # for readers that Python does not hear
-            if not any(name.startswith(f"{folder}/") for name in (*seen, *written, *made)):
+            if not any(name.startswith(f"{folder}/") for name in (*opened, *written, *made)):
                 is_output = any(self._change(name) for name in names if name in self._before)
                 seen |= set() if is_output else set(names)
         # A file that a trial changes is its output, unless it was heard to read it first.

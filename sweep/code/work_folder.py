@@ -58,7 +58,8 @@ class WorkFolder:
         """
         for path, entry in self.layout.items():
             with suppress(OSError):
-                if entry and os.lstat(f"{self.tree}{path}").st_atime_ns != _UNREAD:
+                is_input = entry and "/__pycache__/" not in path
+                if is_input and os.lstat(f"{self.tree}{path}").st_atime_ns != _UNREAD:
                     yield path
 
     def is_as_given(self, path: str) -> bool:

@@ -67,8 +67,9 @@ class Source:
 
     @property
     def text(self) -> str:
-        """The file as written, comments and all, unless something was overridden or read in."""
-        return yaml12.dump(self.data) if self._overridden or self._nest_files else self._written
+        """As YAML. That is the file as written, unless something was overridden or read in."""
+        is_as_written = self._yaml and not (self._overridden or self._nest_files)
+        return self._written if is_as_written else yaml12.dump(self.data)
 
     @property
     def unquoted(self) -> dict[str, int]:

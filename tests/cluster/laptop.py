@@ -41,9 +41,9 @@ class Laptop:
         assert "Traceback" not in done.stderr
         return done
 
-    def submit(self, name, *overrides, sweep="walk.yaml", **options):
+    def submit(self, name, *overrides, sweep="walk.yaml", flags=(), **options):
         settings = [f"--set={override}" for override in (f"name={name}", *overrides)]
-        return self.sweep("submit", sweep, *settings, **options)
+        return self.sweep("submit", sweep, *settings, *flags, **options)
 
     def finish(self, name, code=0):
         """Wait for the sweep's job to end, and return its log."""

@@ -30,3 +30,10 @@ def test_a_confirmed_sweep_stops_and_is_then_extended(laptop, walkers):
     assert [(row["stage"], row["from"]) for row in rows] == [("search", "2")] * 4 + [
         ("confirm", "2")
     ] * 6
+
+    with (laptop.folder / "longer.py").open("a") as file:
+        file.write("# edited")
+    again = ("tuned", *TUNED, "study=longer.py:train", "fixed.steps=3")
+    assert "This has changed: longer.py" in laptop.submit(*again, code=2).stderr
+    laptop.submit(*again, flags=["--keep-finished"])
+    assert "none to run" in laptop.finish("tuned")

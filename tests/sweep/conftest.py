@@ -172,6 +172,19 @@ def bench(lab, tmp_path_factory):
 
 
 @pytest.fixture
+def without_report(monkeypatch):
+    monkeypatch.setattr("sweep.driver.run._report", lambda *_: None)
+    monkeypatch.setattr("sweep.driver.backfill._report", lambda *_: False)
+    monkeypatch.setattr("sweep.tracking.backlog.publish_report", lambda *_: None)
+
+
+@pytest.fixture
+def trials_alone(without_report, monkeypatch):
+    """Without the report and the copy to MLflow, which are most of a short sweep's time."""
+    monkeypatch.setattr("sweep.tracking.sync.Sync.follow", lambda *_: None)
+
+
+@pytest.fixture
 def family(lab):
     family = Family(lab)
     yield family

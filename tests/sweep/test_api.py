@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import analysis
 import sweep
 
 STUDY = """
@@ -20,7 +21,7 @@ STUDY = """
         return DataInfo(Path("data.txt").read_text(), note="The data are invented.")
 
     def train(params: Params, trial):
-        with open("calls", "a") as calls:
+        with open("calls.txt", "a") as calls:
             calls.write("x")
         (trial.dir / "word").write_text(f"word-of-{params.arm}")
         return {"score": trial.seed % 10}
@@ -29,10 +30,10 @@ STUDY = """
         words = sorted({(files(key) / "word").read_text() for key in runs["trial"]})
         return [analysis.Section("Words", " and ".join(words))]
 """
-FILE = "samples: 2\ngrid: {arm: [a, b]}\nanalysis: {compare: arm, outcomes: [score]}"
+FILE = "shared: calls.txt\nsamples: 2\ngrid: {arm: [a, b]}\nanalysis: {compare: arm, outcomes: [score]}"
 
 
-def test_a_sweep_is_extended_and_a_change_of_code_defaults_or_data_is_pointed_out(lab, capsys):
+def test_a_sweep_is_extended_over_a_change_of_code_and_data_only_if_asked(lab, capsys):
     lab.sweep(FILE, STUDY)
     lab.write("data.txt", "first")
     first = sweep.run("s.yaml")
@@ -44,14 +45,14 @@ def test_a_sweep_is_extended_and_a_change_of_code_defaults_or_data_is_pointed_ou
 
     lab.sweep(FILE, STUDY.replace("depth: int = 1", "depth: int = 2"))
     lab.write("data.txt", "second")
-    second = sweep.run("s.yaml", {"samples": 3})
-    warnings = capsys.readouterr().err
-    for what in ("other code", "other defaults (depth)", "other data"):
-        assert f"4 finished trials ran with {what}" in warnings
-    assert "`version: 2`" in warnings
+    with pytest.raises(sweep.InputError, match=r"study\.py and the data that `describe_data`"):
+        sweep.run("s.yaml", {"samples": 3})
+    second = sweep.run("s.yaml", {"samples": 3}, local=True, keep_finished=True)
+    assert "4 trials had other defaults (depth)" in capsys.readouterr().err
+    assert "With --keep-finished" in (lab.home / "sweeps/s/report/report.html").read_text()
     assert second[:4].equals(first)
     assert second["depth"].tolist() == [1, 1, 1, 1, 2, 2]
-    assert (lab.folder / "calls").read_text() == "x" * 6
+    assert (lab.folder / "calls.txt").read_text() == "x" * 6
     tags = [run.data.tags for run in lab.mlflow_runs()]
     assert sorted(tag["sweep.data"] for tag in tags) == ["first"] * 4 + ["second"] * 2
     assert len({tag["sweep.code"] for tag in tags}) == 2
@@ -69,6 +70,9 @@ def test_bad_input_raises(lab):
         sweep.run("demo", {"sample": 3})
     with pytest.raises(sweep.InputError, match="no sweep yet"):
         sweep.runs("demo")
+    with pytest.raises(analysis.InputError, match="--local uses no cluster"):
+        sweep.run("demo", local=True, address="auto")
+    assert sweep.InputError is analysis.InputError
 
 
 def test_a_script_keeps_its_own_analysis_module_and_gets_its_share_of_gpus(lab):
@@ -82,8 +86,9 @@ def test_a_script_keeps_its_own_analysis_module_and_gets_its_share_of_gpus(lab):
             torch = __import__("torch")  # unseen, or else these false cards would be tried
             return {"card": os.environ["CUDA_VISIBLE_DEVICES"], "threads": torch.get_num_threads()}
     """
-    lab.sweep("samples: 4\nresources: {cpu: 2}\nanalysis: {outcomes: [threads]}", study)
-    (lab.folder / "here").mkdir()
+    lab.sweep(
+        "samples: 4\nresources: {cpu: 2}\nshared: here\nanalysis: {outcomes: [threads]}", study
+    )
     lab.write("analysis.py", "OWNER = 'user'")
     script = """
         import analysis, sweep

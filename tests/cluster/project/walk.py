@@ -12,7 +12,7 @@ from sweep.study import Dataset
 
 _CHECKSUM = "53c234e5e8472b6ac51c1ae1cab3fe06fad053beb8ebfd8977b010655bfdd3c3"
 DIVISOR = Dataset("divisor", "divisor.txt", "", _CHECKSUM)
-DIARY, HOLD = Path("/tmp/diary"), Path("/tmp/hold")
+DIARY, HOLD = Path("/tmp/diary"), Path("/tmp/.hold")  # hidden, or it would count as data
 
 
 def prepare(all_params, dir):
@@ -32,7 +32,7 @@ def train(params, trial):
             _note(params, "waits", step)
             while _is_held(params):
                 time.sleep(0.1)
-        (trial.dir / f"step-{step}.txt").write_text(repr(x))
+        ((trial.dir if step % 2 else Path()) / f"step-{step}.txt").write_text(repr(x))
         trial.save({"step": step + 1, "x": x})
     return {"x": x}
 

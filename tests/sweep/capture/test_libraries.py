@@ -329,5 +329,9 @@ def test_a_library_that_has_changed_is_said_to_and_the_script_goes_on(lab):
     lab.write("a.py", """import tensorboardX.writer, wandb; print('{"loss": 1}')""")
     lab.write("s.yaml", "command: python a.py\ngrid: {n: [1, 2]}")
     said = " ".join(lab.expect("run", "s.yaml").stderr.split())
-    assert said.count("capturing failed") == 1
-    assert "tensorboard: AttributeError" in said
+    assert said.count("Warning: in trial") == 1
+    (warning,) = lab.json("status", "s")["warnings"]
+    assert warning.startswith("In trial n=1 #0 and 1 more, capturing failed")
+    assert "tensorboard: AttributeError" in warning
+    assert warning in lab.expect("status").stdout
+    assert "1 more, capturing failed" in (lab.home / "sweeps/s/report/report.html").read_text()

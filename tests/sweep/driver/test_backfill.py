@@ -7,6 +7,7 @@ import pytest
 import sweep
 
 STUDY = """
+    import os
     from dataclasses import dataclass
 
     @dataclass
@@ -15,7 +16,7 @@ STUDY = """
         scale: int = 10
 
     def note(word):
-        with open("calls", "a") as calls:
+        with open(os.environ["LAB"] + "/calls", "a") as calls:
             calls.write(word + " ")
 
     def train(params: Params, trial):

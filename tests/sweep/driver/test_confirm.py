@@ -91,7 +91,7 @@ def test_that_confirming_runs_were_seen_outlasts_their_deletion(lab, change):
     lab.expect("delete", "s", "--stale", "--yes")
     with running(**change) as bench:
         complete(bench)
-        assert "arm=b replace earlier ones" in bench.work.plan.notes[0]
+        assert "arm=b replace earlier ones" in bench.plan.notes[0]
 
 
 def test_winners_stay_when_an_axis_gains_a_value(lab):

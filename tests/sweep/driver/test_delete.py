@@ -9,8 +9,12 @@ from sweep.store.folder import SweepFolder
 from sweep.store.journal import holding
 from sweep.tracking.client import MlflowClient
 
+pytestmark = pytest.mark.usefixtures("without_report")
+
 STUDY = """
+    import os
     def train(params, trial):
+        os.chdir(os.environ["LAB"])
         with open("calls", "a") as calls:
             calls.write(str(params["x"]))
         trial.log(0, {"y": len(open("calls").read())})

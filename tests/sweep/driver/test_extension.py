@@ -38,10 +38,7 @@ PROGRAM = """
 """
 
 
-@pytest.fixture(autouse=True)
-def without_report(monkeypatch):
-    monkeypatch.setattr("sweep.driver.run._report", lambda *_: None)
-    monkeypatch.setattr("sweep.tracking.backlog.publish_report", lambda *_: None)
+pytestmark = pytest.mark.usefixtures("without_report")
 
 
 def steps():
@@ -94,11 +91,12 @@ def test_it_is_told_if_best_step_loses_a_point_or_a_trial_its_parent(lab):
     assert "will not see the shorter trial's last closing: at step 2" in " ".join(said.split())
 
 
-def test_a_change_of_code_between_the_two_is_told(lab):
+def test_a_change_of_code_between_the_two_stops_the_run(lab):
     lab.sweep(FILE, STUDY)
     lab.expect("run", "s.yaml")
     lab.sweep(FILE + "fixed: {epochs: 3}", STUDY.replace("x * epoch", "x + epoch"))
-    assert "that it continues ran with other code" in lab.expect("run", "s.yaml").stderr
+    assert "This has changed: study.py" in lab.refusal("run", "s.yaml")
+    lab.expect("run", "s.yaml", "--keep-finished")
     assert "Resumed after a change of code, defaults or data" in find_sweep("s").provenance()
 
 

@@ -107,7 +107,7 @@ def test_failing_trials_are_retried_and_recorded_while_the_others_go_on(lab):
 
     lab.write("fixed", "")
     lab.write("study.py", STUDY + "    MENDED = True\n")
-    lab.expect("run", "s.yaml")
+    lab.expect("run", "s.yaml", "--keep-finished")
     assert (attempts(lab)["fine"], attempts(lab)["raises"]) == (1, 3)
     mended = lab.mlflow_runs()
     (renewed,) = [r for r in mended if r.info.run_id != runs[r.data.params["fate"]].info.run_id]

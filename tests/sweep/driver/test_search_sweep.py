@@ -15,7 +15,7 @@ import sweep
 pytestmark = pytest.mark.slow
 
 STUDY = """
-import time
+import os, time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,6 +44,7 @@ def note(line):
         print(line, file=notes)
 
 def train(params: Params, trial):
+    os.chdir(os.environ["LAB"])
     note(f"{params.arm} {trial.seed} {params.x}")
     if Path("hold").exists() and len(Path("notes.txt").read_text().splitlines()) > 25:
         note("holding")

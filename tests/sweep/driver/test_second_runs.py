@@ -44,10 +44,8 @@ def test_edits_copies_and_deletions_mix_nothing_silently(
 
     # A fix, seen by the same process, leaves the prepared files alone.
     lab.write("settings.py", SETTINGS.replace("100", "1").replace("= 10\n", "= 999\n"))
-    runs = sweep.run("s.yaml")
-    warnings = capsys.readouterr().err
-    assert "1 unfinished trial will go on from a checkpoint made with other code" in warnings
-    assert "made with other defaults (width)" in warnings
+    runs = sweep.run("s.yaml", keep_finished=True)
+    assert "2 trials had other defaults (width)" in capsys.readouterr().err
     assert runs["width"].tolist() == runs["used"].tolist() == [10, 999]
     (split,) = set(runs["split"])
     lab.call("export", "s", "--out", "runs.csv")

@@ -1,0 +1,86 @@
+"""A write that leaves a trial's folder stops the sweep once a second trial overwrites the file."""
+
+import pytest
+
+import sweep
+
+LARGE = "x" * (2**20 + 1)
+STUDY = """
+    import ctypes, os, time
+    def train(params, trial):
+        path, n = os.environ["LAB"] + "/outside/a", str(params["n"])
+        {}
+"""
+COMPILED = "ctypes.CDLL(None).system(f'yes {{n}} | head -c 2000000 > {}'.encode())".format
+
+
+def run(lab, write, *overrides, code):
+    lab.write("project/study.py", STUDY.format(write))
+    lab.write("project/s.yaml", "study: study.py:train\ngrid: {n: [1, 2, 3]}")
+    lab.write("project/large.pt", LARGE)
+    (lab.folder / "outside").mkdir(exist_ok=True)
+    settings = (f"--set={each}" for each in overrides)
+    return " ".join(lab.expect("run", "project/s.yaml", *settings, code=code).stderr.split())
+
+
+def statuses():
+    return sweep.runs("s")["status"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("write", "name"),
+    [
+        ("open(path, 'w')", "outside/a"),
+        ("open(path + n, 'w'); os.replace(path + n, path)", "outside/a"),
+        ("open('../outside/a', 'w')", "../outside/a"),
+        ("import torch; torch.save(n, path)", "outside/a"),
+        (COMPILED("large.pt"), "large.pt"),
+    ],
+)
+def test_the_second_trial_that_overwrites_a_file_stops_the_sweep(lab, write, name):
+    said = run(lab, write, code=2)
+    assert f"{name}, so each may have read the other's" in said
+    assert f'{name}"]`' in said
+    assert statuses() == ["finished", "failed", "pending"]
+
+
+def test_a_compiled_writer_is_noticed_at_a_path_that_a_parameter_names(lab):
+    said = run(lab, COMPILED("{path}"), f"fixed.out={lab.folder}/outside/a", code=2)
+    assert "two trials overwrote" in said
+
+
+def test_it_stops_again_until_the_file_is_shared(lab):
+    for _ in range(2):
+        run(lab, "open(path, 'w')", code=2)
+    assert statuses().count("finished") == 1
+    run(lab, "open(path, 'w')", "shared=[../outside]", code=0)
+
+
+def test_no_result_is_kept_of_a_trial_that_ran_beside_the_second(lab, monkeypatch):
+    """The first reads the second's model, and is finished before that is known."""
+    write = """if n == "1":
+            open(path, "w").write(n)
+            while open(path).read() in ("", n): time.sleep(0.01)
+        else:
+            while not os.path.exists(path) or not os.path.getsize(path): time.sleep(0.01)
+            open(path, "w").write(n), time.sleep(600)
+    """
+    monkeypatch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 2, "GPU": 0}')
+    run(lab, write, "grid.n=[1, 2]", code=2)
+    assert statuses() == ["failed", "failed"]
+
+
+def test_appending_and_what_libraries_write_for_themselves_are_fine(lab, monkeypatch):
+    monkeypatch.setenv("HF_HOME", str(lab.folder / "outside/hf"))
+    for name in ("outside/hf/refs", "outside/.cache/index", "all.log"):
+        lab.write(name, "")
+    write = """import tempfile
+        print(n, file=open(path, "a"), flush=True), open(path).read()
+        os.system(f"echo {n} >> large.pt; echo {n} >> ../all.log")
+        for name in ("hf/refs", ".cache/index", "a.lock", f"own-{n}"):
+            open(f"../outside/{name}", "w").write(n)
+        open("/dev/null", "w"), tempfile.NamedTemporaryFile("w")
+    """
+    for _ in range(2):
+        run(lab, write, "fixed.log=../all.log", code=0)
+    assert (lab.folder / "all.log").read_text() == "1\n2\n3\n"
