@@ -1,9 +1,6 @@
 """The demo's time against that of an earlier commit, in turns and each with a fresh store.
 
 Each side compiles its own kernels in its first round, as after `make setup`.
-
-The default commit's trials share processes. On the machine of docs/performance.md, a process for
-each trial takes 1.05 times as long (0.96 and 1.16 in two rounds).
 """
 
 import argparse
@@ -28,14 +25,14 @@ def seconds(source: Path, cache: Path) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--against", default="86d0256", metavar="COMMIT")
+    parser.add_argument("--against", default="2e6c25a", metavar="COMMIT")
     parser.add_argument("--rounds", type=int, default=2)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         (earlier := Path(scratch, "earlier")).mkdir()
         archive = subprocess.check_output(["git", "archive", options.against], cwd=ROOT)
         subprocess.run(["tar", "-x"], cwd=earlier, input=archive, check=True)
-        print(f"round  {options.against}, s  now, s  ratio (target: at most 1.15)")
+        print(f"round  {options.against}, s  now, s  ratio (target: at most 1)")
         rounds = []
         for number in range(1, options.rounds + 1):
             then, now = (seconds(side, Path(scratch, "cache")) for side in (earlier, ROOT))

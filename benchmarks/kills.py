@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -32,19 +33,20 @@ def train(params, trial):
     for step in range(state["step"], 20):
         x = 0.9 * state["x"] + random.Random(trial.seed + step).random()
         trial.log(step, {"x": x})
+        open(f"step-{step}", "w").write(str(x))
         state = {"step": step + 1, "x": x}
         if step % 3 == 2:
             trial.save(state)
         time.sleep(0.05)
-    return {"x_end": state["x"]}
+    return {"x_end": float(open("step-19").read()) + float(open("step-0").read())}
 """
 SWEEP = {"study": "study.py:train", "shared": ["starts"], "random": {"x": {"low": 0, "high": 1}}}
 _GRACE_SECONDS = 60
 
 
 class Store:
-    def __init__(self, folder: Path, trials: int) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, trials: int, options: Sequence[str]) -> None:
+        self._folder, self._options = folder, options
         self._environment = dict(os.environ, SWEEP_HOME=str(folder), MLFLOW_TRACKING_URI="")
         self._starts_when_finished: dict[str, int] = {}
         folder.mkdir()
@@ -55,7 +57,7 @@ class Store:
     def run(self, kill_after: float | None = None) -> bool:
         """Whether the run came to its end before the kill."""
         with (self._folder / "output").open("w") as output:
-            command = [sys.executable, "-P", "-m", "sweep", "run", "walk.yaml"]
+            command = [sys.executable, "-P", "-m", "sweep", "run", "walk.yaml", *self._options]
             driver = subprocess.Popen(
                 command, cwd=self._folder, env=self._environment, stdout=output, stderr=output
             )
@@ -103,15 +105,17 @@ def _expect_gone(processes: list[psutil.Process]) -> None:
         time.sleep(0.1)
 
 
-def survey(folder: Path, kills: int, trials: int, seed: int) -> dict[str, int]:
-    undisturbed, moments = Store(folder / "undisturbed", trials), random.Random(seed)
+def survey(
+    folder: Path, kills: int, trials: int, seed: int, options: Sequence[str] = ()
+) -> dict[str, int]:
+    undisturbed, moments = Store(folder / "undisturbed", trials, options), random.Random(seed)
     start = time.perf_counter()
     undisturbed.run()
     seconds, expected = time.perf_counter() - start, undisturbed.tracked()
     tally = Counter(kills=0, stores=0, differing=0, repeated=0, points=len(expected["metrics"]))
     while tally["kills"] < kills:
         tally["stores"] += 1
-        store = Store(folder / str(tally["stores"]), trials)
+        store = Store(folder / str(tally["stores"]), trials, options)
         while not store.run(moments.uniform(0, seconds) if tally["kills"] < kills else None):
             tally["kills"] += 1
         tally["differing"] += store.tracked() != expected

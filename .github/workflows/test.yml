@@ -23,7 +23,9 @@ jobs:
 
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version: |
+            3.8
+            3.11
           cache: pip
           cache-dependency-path: constraints.txt
 

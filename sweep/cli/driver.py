@@ -15,6 +15,7 @@ Cluster = Annotated[
         "--address", metavar="auto|HOST:PORT", help="Use this Ray cluster, from its head."
     ),
 ]
+Local = Annotated[bool, typer.Option("--local", help="Run on this machine without starting Ray.")]
 
 
 @app.command()
@@ -22,9 +23,7 @@ def run(
     sweep: Sweep,
     overrides: Overrides = None,
     address: Cluster = None,
-    local: Annotated[
-        bool, typer.Option("--local", help="Run on this machine without starting Ray.")
-    ] = False,
+    local: Local = False,
     keep_finished: options.KeepFinished = False,
     verbose: options.Verbose = False,
 ) -> None:
@@ -91,12 +90,13 @@ def backfill(
         bool, typer.Option("--recompute", help="Replace stored values, as after a fix.")
     ] = False,
     address: Cluster = None,
+    local: Local = False,
 ) -> None:
     """Compute the measures that stored runs lack, without training."""
     with command(interrupted=RESUMABLE):
         from sweep.driver.backfill import backfill
 
-        if backfill(name, function, recompute, address):
+        if backfill(name, function, recompute, address, local):
             raise typer.Exit(FAILED)
 
 

@@ -28,7 +28,7 @@ from sweep.worker.processes import interruptible
 
 
 def backfill(
-    name: str, function: str | None, recompute: bool, address: str | None
+    name: str, function: str | None, recompute: bool, address: str | None, is_local: bool
 ) -> list[Failure]:
     """Apply `function`, or else the study's `measure`. Returns the trials on which it failed."""
     folder = find_folder(name)
@@ -44,7 +44,7 @@ def backfill(
             screen.say(f"{name}: {count} to measure with {measure.home.module.__file__}.")
             found = _Measurements(journal, measure.version(), recompute)
             work = _work(staging, due, function, found)
-            execute(staging, [(plan, work)], sync, backend_for(sweep, scratch, address))
+            execute(staging, [(plan, work)], sync, backend_for(sweep, scratch, address, is_local))
         if recompute:
             journal.record(Recomputing(measure=None))
 

@@ -60,7 +60,9 @@ def slurm(scratch):
 def start_anothers_sweep(host, home, setting):
     home.mkdir()
     shutil.copy(host.home / "ray_bootstrap_config.yaml", home)
-    (home / "who.yaml").write_text("command: sh who.sh\nresources: {gpu: 0}\ntime_budget: 15m")
+    (home / "who.yaml").write_text(
+        "command: sh who.sh\nshared: who.txt\ntime_budget: 15m\nresources: {gpu: 0}"
+    )
     (home / "who.sh").write_text("id -un > who.txt")
     shutil.chown(home, "nobody")
     return host.start(
@@ -77,7 +79,7 @@ def test_the_batch_script_runs_on_every_node_beside_another_users_and_leaves_not
     hosts, shared, setting = slurm
     project = shutil.copytree(Path(__file__).with_name("project"), shared / "project")
     for host in hosts:
-        (host.disk / "hold").write_text("0")
+        (host.disk / ".hold").write_text("0")
     job = hosts[0].start(
         *("sbatch", "--wait", f"--chdir={project}", "--cpus-per-task=2", "--output=job.log"),
         "--time=20",
@@ -93,7 +95,7 @@ def test_the_batch_script_runs_on_every_node_beside_another_users_and_leaves_not
     )
     wait_until(lambda: anothers.poll() is not None or (home / "who.txt").exists(), "theirs too")
     for host in hosts:
-        (host.disk / "hold").write_text("99")
+        (host.disk / ".hold").write_text("99")
     assert job.wait(timeout=600) == 0, (project / "job.log").read_text()
     assert anothers.wait(timeout=600) == 0, (home / "job.log").read_text()
     assert (home / "who.txt").read_text() == "nobody\n"
@@ -108,4 +110,5 @@ def test_the_batch_script_runs_on_every_node_beside_another_users_and_leaves_not
         "Ray's processes to end",
         seconds=90,
     )
+    assert not list(project.glob("sweep-runs/sweeps/walk/[ws]*/*"))  # work and snapshot
     assert [folder for host in hosts for folder in host.disk.glob("ray-*")] == []

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 DOCS = sorted((ROOT / "docs").glob("*.md"))
 PAGES = {
     str(file.relative_to(ROOT)).removeprefix("docs/"): file
-    for file in [ROOT / "README.md", *DOCS, ROOT / "examples/README.md"]
+    for file in [ROOT / "README.md", ROOT / "CHANGELOG.md", *DOCS, ROOT / "examples/README.md"]
 }
 
 

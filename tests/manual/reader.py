@@ -24,6 +24,7 @@ class Reader:
     def __init__(self, lab):
         self.lab = lab
         self.shrunk = {}  # for the start of a command, the `--set` values that make it quick
+        self.on_ray = set()  # the commands that do not use the local backend
         self.results = {}  # by command line
 
     def follow(self, page, special=None):
@@ -77,7 +78,7 @@ class Reader:
         ]
         if arguments[0] == "run" and not less and not Path(arguments[1]).is_file():
             refuse(f"`sweep {line}`, which is not shrunk,")
-        if arguments[0] in ("run", "backfill"):
+        if line in self.on_ray:
             return self.lab.run(*arguments, *less)
         result = self.lab.call(*arguments, *less)
         assert result.exit_code == 0, result.stderr

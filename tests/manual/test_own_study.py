@@ -35,6 +35,7 @@ def reader(shared_reader):
     def append(block):
         lab.write("descent.py", (lab.folder / "descent.py").read_text() + block.text)
 
+    shared_reader.on_ray.add("run fit.yaml")
     shared_reader.follow("start.md", {"print(f": is_in_the_script})
     shared_reader.follow(
         "own-study.md",

@@ -33,7 +33,7 @@ STUDY = """
 FILE = "shared: calls.txt\nsamples: 2\ngrid: {arm: [a, b]}\nanalysis: {compare: arm, outcomes: [score]}"
 
 
-def test_a_sweep_is_extended_over_a_change_of_code_and_data_only_if_asked(lab, capsys):
+def test_it_is_extended_over_a_change_of_code_and_data_only_if_asked(lab, capsys):
     lab.sweep(FILE, STUDY)
     lab.write("data.txt", "first")
     first = sweep.run("s.yaml")

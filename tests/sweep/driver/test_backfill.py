@@ -93,12 +93,12 @@ def test_a_new_measure_is_added_once_and_replaced_only_on_request(trained):
 def test_a_user_s_function_resumes_and_reports_each_bad_checkpoint(trained):
     lab = trained
     mine = """
-        import time
+        import os, time
         from pathlib import Path
         from study import note
 
         def double(params, trial):
-            while params.n > 1 and not Path("go").exists():
+            while params.n > 1 and not Path(os.environ["LAB"], "go").exists():
                 time.sleep(0.05)
             note(f"n={params.n}")
             return {"double": 2 * (trial.restore() or {"weight": 0})["weight"]}

@@ -39,7 +39,7 @@ STUDY = """
 
 
 def command(name):
-    return "run", "s.yaml", "--set", f"name={name}", "--set", f"fixed.name={name}"
+    return "run", "s.yaml", "--local", "--set", f"name={name}", "--set", f"fixed.name={name}"
 
 
 def both_wait(lab, name):
@@ -57,7 +57,7 @@ def assert_undisturbed(lab, name):
 
 
 def test_kills_at_random_moments_change_no_run_and_repeat_no_trial(tmp_path):
-    found = survey(tmp_path, kills=3, trials=8, seed=1)
+    found = survey(tmp_path, kills=3, trials=8, seed=1, options=["--local"])
     assert (found["kills"], found["points"]) == (3, 8 * 21)
     assert (found["differing"], found["repeated"]) == (0, 0)
 

@@ -59,7 +59,7 @@ def test_a_sweep_survives_kill_9_ctrl_c_and_sigterm(lab):
             assert statuses == {"FINISHED": 2, "KILLED": 2}
         lab.write(f"open-{step}", "")
 
-    lab.run("run", "s.yaml")
+    lab.run("run", "s.yaml", "--local")  # which goes on from what Ray has left
     table = sweep.runs("s")
     assert table["total"].tolist() == [0 + 1 + 2 + 3] * 5
     # Only a step that was in progress is done again.
@@ -79,11 +79,11 @@ def test_a_sweep_survives_kill_9_ctrl_c_and_sigterm(lab):
 
 def test_a_trial_edited_out_after_a_kill_is_not_left_running(lab):
     lab.sweep("grid: {n: [2, 3]}", STUDY)
-    driver = lab.start("run", "s.yaml")
+    driver = lab.start("run", "s.yaml", "--local")
     lab.wait_until(lambda: waiting_at(lab, 1))
     driver.kill()
     driver.wait()
-    lab.run("run", "s.yaml", "--set", "grid.n=[0]")
+    lab.run("run", "s.yaml", "--local", "--set", "grid.n=[0]")
     statuses = {run.data.params["n"]: run.info.status for run in lab.mlflow_runs()}
     assert statuses == {"0": "FINISHED", "2": "KILLED", "3": "KILLED"}
     assert sweep.runs("s")["n"].tolist() == [0]
@@ -123,7 +123,7 @@ HELD = """
 def test_every_policy_survives_a_kill(lab):
     def killed(hold, *more):
         lab.write(hold, "")
-        driver = lab.start("run", "s.yaml", *more)
+        driver = lab.start("run", "s.yaml", "--local", *more)
         lab.wait_until((lab.folder / "held").exists)
         family = psutil.Process(driver.pid).children(recursive=True)
         driver.kill()
@@ -136,7 +136,7 @@ def test_every_policy_survives_a_kill(lab):
     seed = sweep.runs("s").query("stage == 'confirm' and draw == 2")["seed"].iloc[0]
     killed(f"hold-{seed}")
     chosen = sweep.runs("s")["trial"].tolist()
-    lab.run("run", "s.yaml")
+    lab.run("run", "s.yaml", "--local")
     runs = sweep.runs("s")
     assert runs["trial"].tolist() == chosen
     assert set(runs.query("status == 'pruned'")["stage"]) == {"search"}
@@ -151,10 +151,10 @@ def test_every_policy_survives_a_kill(lab):
     lab.write("epochs", "")
     killed("hold-4", *longer)
     lab.write("hold-5", "")
-    lab.run("run", "s.yaml", *longer, "--set=time_budget=20s")
+    lab.run("run", "s.yaml", "--local", *longer, "--set=time_budget=8s")
     assert lab.json("status", "s")["stopped"] == {"reason": "time_budget", "draws": 0}
     (lab.folder / "hold-5").unlink()
-    lab.run("run", "s.yaml", *longer)
+    lab.run("run", "s.yaml", "--local", *longer)
     epochs = Counter((lab.folder / "epochs").read_text().split())
     assert epochs["1"] == (runs["status"] == "pruned").sum()
     assert sweep.curves("s")["step"].tolist() == [1, 2, 3, 4, 5] * 12

@@ -44,7 +44,7 @@ def note(line):
         print(line, file=notes)
 
 def train(params: Params, trial):
-    os.chdir(os.environ["LAB"])
+    os.chdir(os.environ["LAB"] + "/work")
     note(f"{params.arm} {trial.seed} {params.x}")
     if Path("hold").exists() and len(Path("notes.txt").read_text().splitlines()) > 25:
         note("holding")
@@ -170,7 +170,7 @@ def test_mlflow_alone_gives_the_same_table(story, tmp_path, monkeypatch):
 
 def test_prepare_runs_once_and_resuming_warns_of_no_change(story):
     assert story.notes.count("prepared") == 1
-    assert "other data" not in story.stderr
+    assert "Warning" not in story.stderr
 
 
 def test_backfill_measures_with_the_suggested_values(story):

@@ -24,10 +24,10 @@ STUDY = """
 
 
 def test_ctrl_z_uses_up_no_timeout_and_a_closed_terminal_exits_with_130(lab):
-    lab.sweep("grid: {n: [0, 1]}\nresources: {cpu: 2}\ntimeout: 6", STUDY)
+    lab.sweep("grid: {n: [0, 1]}\nresources: {cpu: 2}\ntimeout: 3", STUDY)
     terminal, inside = os.openpty()
     driver = subprocess.Popen(
-        ["setsid", "--ctty", sys.executable, "-P", "-m", "sweep", "run", "s.yaml"],
+        ["setsid", "--ctty", sys.executable, "-P", "-m", "sweep", "run", "s.yaml", "--local"],
         env=lab.environment(TERM="xterm"),
         preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # even under nohup
         **dict.fromkeys(("stdin", "stdout", "stderr"), inside),
@@ -43,7 +43,7 @@ def test_ctrl_z_uses_up_no_timeout_and_a_closed_terminal_exits_with_130(lab):
 
     lab.wait_until(lambda: has_begun(0))
     driver.send_signal(signal.SIGSTOP)
-    time.sleep(7)
+    time.sleep(4)
     driver.send_signal(signal.SIGCONT)
     lab.wait_until(lambda: has_begun(1))
     os.close(terminal)
