@@ -33,6 +33,10 @@ def own_packages() -> frozenset[str]:
     return frozenset({"analysis", *(entry.module.partition(".")[0] for entry in entries)})
 
 
+def is_the_products(path: Path) -> bool:
+    return any(path.is_relative_to(PRODUCT / name) for name in own_packages())
+
+
 def product_imports() -> AbstractContextManager[None]:
     return imports_from(PRODUCT)
 

@@ -4,8 +4,10 @@ A copy is a tree that mirrors absolute paths. It has small files as copies and a
 also beside the project, so that `../data` leads where it did.
 """
 
+import heapq
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -124,9 +126,13 @@ def make_shared(folder: Path, names: Collection[str]) -> tuple[Path, ...]:
     for name, path in zip(names, paths, strict=True):
         if folder.is_relative_to(path):
             raise InputError(f"`{name}` holds the sweep file's folder. Name what is shared in it.")
+        if "*" in name:
+            raise InputError(
+                f"`{name}` is a pattern. Name the file, or the folder that holds them."
+            )
         try:
             if not path.exists():
-                is_file = path.suffix and not name.endswith("/")
+                is_file = re.search(r"[^/.]\.[A-Za-z]\w*$", name)
                 (path.parent if is_file else path).mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{path} cannot be made: {error.strerror}.") from None
@@ -175,15 +181,16 @@ class _Tree:
         self._entries_left, self._bytes_left = _MAX_ENTRIES, _TOTAL_BYTES
 
     def fill(self, start: Path) -> None:
-        """Breadth first, from `start` and then from each folder above it."""
+        """Nearest first, from `start` and then from each folder above it."""
         mirrored(start, self._tree).mkdir(parents=True)
         self._stores -= {start, *start.parents}
         for top in (start, *start.parents):
             is_near = len(top.parts) >= len(self._root.parts) - _LEVELS_ABOVE
-            waiting = deque(
-                self._add(top, _listing(top, None if is_near else _MAX_IN_FOLDER) or [])
-            )
-            while waiting:
+            found = self._add(top, _listing(top, None if is_near else _MAX_IN_FOLDER) or [])
+            # The folder that has had the fewest entries goes next, so that data starve no other.
+            turns = [(0, folder, deque([folder])) for folder in sorted(found)]
+            while turns:
+                had, name, waiting = heapq.heappop(turns)
                 folder, room = waiting.popleft(), min(_MAX_IN_FOLDER, self._entries_left)
                 entries = _listing(folder, None if folder in self._stores else max(room, 0))
                 if entries is None:
@@ -191,10 +198,12 @@ class _Tree:
                 else:
                     mirrored(folder, self._tree).mkdir()
                     waiting += self._add(folder, entries)
+                if waiting:
+                    heapq.heappush(turns, (had + len(entries or ()), name, waiting))
         for path in self._shared:  # a file that the first trial is to make
             if not (path.exists() or os.path.lexists(link := mirrored(path, self._tree))):
                 with suppress(FileNotFoundError):
-                    link.symlink_to(path)
+                    link.symlink_to(_as_shared(path))
 
     def _add(self, folder: Path, entries: list[os.DirEntry[str]]) -> Iterator[Path]:
         """Yields the folders whose turn is to come."""
@@ -207,10 +216,11 @@ class _Tree:
             if path in self._left_out or os.path.lexists(copy):
                 continue
             self._entries_left -= is_inside
-            is_linked = is_store or path in self._shared or entry.name in _NOT_COPIED
             if path in self._stores:
                 yield path
-            elif not is_inside or is_linked or self._is_ignored(path):
+            elif path in self._shared:
+                copy.symlink_to(_as_shared(path))
+            elif not is_inside or is_store or entry.name in _NOT_COPIED or self._is_ignored(path):
                 copy.symlink_to(path)
             elif entry.is_symlink():
                 target = Path(os.path.realpath(path))
@@ -230,6 +240,11 @@ class _Tree:
                 self._bytes_left -= size
                 return True
         return False
+
+
+def _as_shared(path: Path) -> str:
+    """Spelt so that a trial's `Listener` does not take the link for that of a large file."""
+    return f"{path.parent}/./{path.name}"
 
 
 def _listing(folder: Path, most: int | None) -> list[os.DirEntry[str]] | None:

@@ -2,17 +2,21 @@
 
 import functools
 import json
+import os
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from analysis.io.atomic import replacing
 from sweep.code import archive
+from sweep.code.hashes import hash_of
 from sweep.code.project import Project
-from sweep.code.usage import Used, file_hash, is_the_products
-from sweep.startup.sweep_files import READ, Listener
+from sweep.code.usage import Used
+from sweep.imports import is_the_products
+from sweep.startup.sweep_files import APPENDED, OVERWRITTEN, READ, Listener
 from sweep.store.folder import SweepFolder
 from sweep.store.state import State
 from sweep.values import digest
@@ -27,15 +31,8 @@ class Change(NamedTuple):
     then: str
     now: str
 
-    @property
-    def either_way(self) -> str:
-        """Going back to the first version is the same change."""
-        return digest([self.name, sorted([self.then, self.now])])[:16]
-
 
 class Versions:
-    """`own` is the hash of the study's own files, and `package` their name if it is installed."""
-
     def __init__(
         self,
         project: Project,
@@ -43,20 +40,28 @@ class Versions:
         state: State,
         own: str,
         package: str | None,
-        unversioned: Collection[str],
+        is_bundled: bool,
+        sweep_file: str,
     ) -> None:
+        """`own` is the hash of the study's own files, and `package` their name if installed."""
         self._project, self._folder, self._state, self.own = project, folder, state, own
-        self._package, self._unversioned = package, unversioned
+        self._package, self._is_bundled, self._sweep_file = package, is_bundled, sweep_file
         self._used = {
             key: used for key in (_PREPARE, *state.records) if (used := self._load(key)) is not None
         }
-        self._outputs = {name for used in self._used.values() for name in used.outputs}
+        self._appended = {name for used in self._used.values() for name in used.appended}
+        self._data: set[str] = set()
+        """What finished trials have read and left as it was, so that it is no log of theirs."""
+        for key in (key for key, record in state.records.items() if record.status == "finished"):
+            self.finish(key)
         self._earlier: dict[str, Used] = {}
         self._archived: set[str] = set()
         self.look_again()
 
     def look_again(self) -> None:
-        self._now: dict[str, str | None] = {self._package: self.own} if self._package else {}
+        self._here: dict[str, str | None] = {self._package: self.own} if self._package else {}
+        self._reported: dict[str, str] = {}
+        """The first hash from a trial, of a file that this process has not seen."""
 
     def used_by(self, key: str) -> Used:
         return self._used.get(key, Used())
@@ -68,7 +73,7 @@ class Versions:
         return [
             Change(name, then, now)
             for name, then in self._used[key].read.items()
-            if name not in self._outputs and (now := self._hash(name)) not in (None, then)
+            if not self._is_log(name) and (now := self._hash(name)) not in (None, then)
         ]
 
     def label(self, settled: Iterable[str]) -> str:
@@ -86,19 +91,28 @@ class Versions:
         read = {**before.read, **self.used_by(_PREPARE).read}
         read |= {c.name: c.now for c in self.changes(source or "") if c.name in before.read}
         read |= {self._package: self.own} if self._package else {}
-        self._earlier[key] = Used(read, before.outputs)
+        self._earlier[key] = Used(read, before.appended)
         self._save(key, self._earlier[key])
 
     def add(self, key: str, used: Used) -> list[str]:
         """All that an attempt has used so far. Returns what it found otherwise than others did."""
-        self._outputs.update(used.outputs)
-        read = {name: found for name, found in used.read.items() if name not in self._unversioned}
-        for name, found in read.items():
-            self._now[name] = self._now.get(name) or found
+        self._appended.update(used.appended)
+        read = {name: found for name, found in used.read.items() if name != self._sweep_file}
         earlier = self._earlier.get(key, Used())
-        outputs = sorted({*earlier.outputs, *used.outputs})
-        self._save(key, Used({**earlier.read, **read}, outputs, used.overwritten))
-        return [n for n, found in read.items() if found != self._now[n] and n not in self._outputs]
+        appended = sorted({*earlier.appended, *used.appended})
+        self._save(key, Used({**earlier.read, **read}, appended, used.overwritten))
+        return [
+            name
+            for name, found in read.items()
+            if found != (self._here.get(name) or self._reported.setdefault(name, found))
+            if not self._is_log(name)
+        ]
+
+    def finish(self, key: str) -> None:
+        self._data.update(self.used_by(key).read)
+
+    def is_data(self, name: str) -> bool:
+        return name in self._data
 
     def archive(self, names: Iterable[str], label: str) -> None:
         for name in set(names) - self._archived:
@@ -108,37 +122,37 @@ class Versions:
     @contextmanager
     def preparing(self) -> Iterator[None]:
         """Note what this process reads meanwhile."""
-        noted: dict[str, set[Path]] = {}
-        listener = Listener(
-            lambda kind, path: noted.setdefault(kind, set()).add(Path(path)),
-            str(self._project.folder),
-        )
+        noted: defaultdict[str, set[str]] = defaultdict(set)
+        project = self._project
+
+        def note(kind: str, name: str) -> None:
+            path = Path(os.path.normpath(Path.cwd() / name))
+            if not (is_the_products(path) or path.is_relative_to(self._folder.path)):
+                relative = os.path.relpath(path, project.folder)
+                noted[kind].add(project.name_of(path) if name.startswith("/") else relative)
+
+        listener = Listener(note, str(project.folder))
         _listeners().append(listener)
         try:
             yield
         finally:
             _listeners().remove(listener)
-        paths = noted.pop(READ, set()).difference(*noted.values())
-        found = {
-            self._project.name_of(path): file_hash(path, self._folder.hashes)
-            for path in sorted(paths)
-            if not (is_the_products(path) or path.is_relative_to(self._folder.path))
-        }
+        names = sorted(noted[READ] - noted[APPENDED] - noted[OVERWRITTEN] - {self._sweep_file})
+        files = {name: path for name in names if (path := project.path_of(name)).is_file()}
+        found = {name: hash_of(path, self._folder.hashes) for name, path in files.items()}
         self._save(_PREPARE, Used({name: each for name, each in found.items() if each}))
 
-    @property
-    def _is_bundled(self) -> bool:
-        return "sweeplab" in (self._package or "")
+    def _is_log(self, name: str) -> bool:
+        return name in self._appended and name not in self._data
 
     def _hash(self, name: str) -> str | None:
         """None if that cannot be told here, as for a file that only the nodes have."""
-        if name not in self._now:
+        if name not in self._here:
             project, path = self._project, self._project.path_of(name)
-            self._now[name] = file_hash(project.frozen(name), self._folder.hashes)
             is_own = path.is_relative_to(project.root) and not name.startswith(("/", "<"))
-            if self._now[name] is None and is_own and not project.is_shared(path):
-                return "deleted"
-        return self._now[name]
+            missing = "deleted" if is_own and not project.is_shared(path) else None
+            self._here[name] = hash_of(project.frozen(name), self._folder.hashes) or missing
+        return self._here[name]
 
     def _changes_of_earlier_release(self, key: str) -> list[Change]:
         """Releases up to 0.2 noted no trial's files, only a hash of all that had changed."""
@@ -155,18 +169,18 @@ class Versions:
         kept = self._folder.code / then
         names = [str(file.relative_to(kept)) for file in kept.rglob("*") if file.is_file()]
         cache = self._folder.hashes
-        differing = [n for n in names if self._hash(n) != file_hash(kept / n, cache)]
+        differing = [n for n in names if self._hash(n) != hash_of(kept / n, cache)]
         named = [name for name in differing if not name.startswith("elsewhere/")]
         return [Change(name, then, now) for name in named or edited or ["<the code>"]]
 
     def _load(self, key: str) -> Used | None:
         with suppress(FileNotFoundError, ValueError):
             stored = json.loads(self._folder.inputs(key).read_bytes())
-            return Used(stored["read"], stored["outputs"], stored["overwritten"])
+            return Used(stored["read"], stored["appended"], stored["overwritten"])
         return None
 
     def _save(self, key: str, used: Used) -> None:
-        stored = {"read": used.read, "outputs": used.outputs, "overwritten": used.overwritten}
+        stored = {"read": used.read, "appended": used.appended, "overwritten": used.overwritten}
         self._used[key] = used
         self._folder.inputs(key).parent.mkdir(exist_ok=True)
         with replacing(self._folder.inputs(key)) as file:

@@ -10,10 +10,10 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 from analysis.io.atomic import replacing
 from sweep.code.project import Project, mirrored
@@ -24,7 +24,7 @@ _UNREAD = 1
 _ABOVE, _ON_CLASH = "_parent", "_working-folder"
 
 Layout = dict[str, list[int] | str | None]
-"""By its path in the tree: a copy's size and time, a link's target, or None for a folder."""
+"""By its path in the tree: a copy's size, time and inode, a link's target, or None for a folder."""
 
 
 class WorkFolder:
@@ -33,17 +33,27 @@ class WorkFolder:
         self._index = tree.with_suffix(".json")
         self.layout: Layout = {}
 
-    def make(self, project: Project) -> Path:
-        """With the trial's earlier files in place. Returns where the attempt starts."""
+    def make(self, project: Project, renewed: Container[str] = ()) -> Path:
+        """With the trial's earlier files in place, unless the user has `renewed` the originals.
+
+        Returns where the attempt starts.
+        """
         self.layout = dict(_copy(str(project.tree), str(self.tree), ""))
         start, made = mirrored(project.folder, self.tree), self.made()
         for name, kept in list(made.items()):
             path = Path(os.path.normpath(start / name))
-            if self.tree not in path.parents or not _link(self._own.files / kept, path, self.tree):
+            if name in renewed or self.tree not in path.parents:
+                continue
+            if not _link(self._own.files / kept, path, self.tree):
                 del made[name]
         self._remember(made)
         self._index.write_text(json.dumps([str(start.relative_to(self.tree)), self.layout]))
         return start
+
+    @property
+    def linked_files(self) -> list[str]:
+        links = (path for path, entry in self.layout.items() if isinstance(entry, str))
+        return [path for path in links if os.path.isfile(path)]  # noqa: PTH113
 
     def made(self) -> dict[str, str]:
         """Each file's path among the trial's files, by its path from where attempts start."""
@@ -62,17 +72,23 @@ class WorkFolder:
                 if is_input and os.lstat(f"{self.tree}{path}").st_atime_ns != _UNREAD:
                     yield path
 
-    def is_as_given(self, path: str) -> bool:
+    def holds(self, path: Path) -> bool:
+        """Whether the project's `path` stays within this folder, with no link leading out."""
+        if isinstance(self.layout.get(str(path)), list):
+            return True
+        return f"{os.path.realpath(f'{self.tree}{path}')}/".startswith(f"{self.tree}/")
+
+    def fate(self, path: str) -> Literal["as given", "changed", "replaced"] | None:
+        """None for a file that the project does not have, or that has gone."""
         with suppress(OSError):
-            status = os.lstat(f"{self.tree}{path}")
-            if isinstance(entry := self.layout.get(path), list):
-                return stat.S_ISREG(status.st_mode) and entry == [
-                    status.st_size,
-                    status.st_mtime_ns,
-                ]
-            # Reading a link's target would count as following it.
-            return entry is not None and stat.S_ISLNK(status.st_mode) and not status.st_mtime_ns
-        return False
+            status, entry = os.lstat(f"{self.tree}{path}"), self.layout.get(path)
+            if isinstance(entry, str):  # reading a link's target would count as following it
+                return "as given" if stat.S_ISLNK(status.st_mode) and not status.st_mtime else None
+            if entry and entry[:2] == [status.st_size, status.st_mtime_ns]:
+                return "as given"
+            if entry:
+                return "changed" if entry[2] == status.st_ino else "replaced"
+        return None
 
     def collect(self) -> None:
         """Bring the trial's files up to date with the folder, which may be in use."""
@@ -118,7 +134,7 @@ class WorkFolder:
                 if not os.access(entry.path, os.R_OK | os.W_OK | os.X_OK):
                     Path(entry.path).chmod(0o700)
                 yield from self._new(path) if entry.name != "__pycache__" else ()
-            elif (entry.is_symlink() or entry.is_file()) and not self.is_as_given(path):
+            elif (entry.is_symlink() or entry.is_file()) and self.fate(path) != "as given":
                 yield path
 
     def _remember(self, made: dict[str, str]) -> None:
@@ -144,7 +160,8 @@ def _copy(source: str, target: str, folder: str) -> Iterator[tuple[str, list[int
             shutil.copyfile(entry.path, target + path)
             os.chmod(target + path, status.st_mode)  # noqa: PTH101
             os.utime(target + path, ns=(_UNREAD, status.st_mtime_ns))
-            yield path, [status.st_size, os.lstat(target + path).st_mtime_ns]
+            status = os.lstat(target + path)
+            yield path, [status.st_size, status.st_mtime_ns, status.st_ino]
 
 
 def _is_plain(folder: Path, top: Path) -> bool:

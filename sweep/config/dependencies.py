@@ -72,6 +72,10 @@ class Ignored:
         is_store |= path.parent == self._store and path.name in _IN_A_STORE
         return self._bars(path) or (is_store and not self._folder.is_relative_to(path))
 
+    def is_no_part(self, path: Path) -> bool:
+        """Whether it is used in place. A listed folder is not, since trials may write in it."""
+        return path in self and not (self._lists(path) and path.is_dir())
+
     def lies_within(self, path: Path) -> bool:
         """What a sweep names in a store, such as an earlier trial's weights, is wanted."""
         return path in self or any(map(self._bars, path.parents))

@@ -89,7 +89,8 @@ def _attempt(
 
     def review(key: str, reports: Sequence[Report]) -> None:
         for used in (report for report in reports if isinstance(report, Used)):
-            escaped[:] = used.overwritten
+            paths = {name: staging.project.path_of(name) for name in used.overwritten}
+            escaped[:] = [name for name in paths if not staging.project.is_shared(paths[name])]
 
     resources = sweep.file.resources
     cards = this_machine(resources.gpu).gpu if resources.gpu == "auto" else math.ceil(resources.gpu)

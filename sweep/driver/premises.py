@@ -1,7 +1,7 @@
 """Stopping a sweep whose trials would differ in code or data, or write over each other."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from analysis.io.atomic import replacing
@@ -14,7 +14,8 @@ from sweep.scheduler.scheduler import Scheduler
 from sweep.screen import count, printable, warn
 from sweep.store.journal import Journal
 from sweep.study import InputError
-from sweep.worker.reports import Began, Report
+from sweep.values import digest
+from sweep.worker.reports import Began, Ended, Report, Success
 
 _DESCRIBED = "<the data that `describe_data` describes>"
 
@@ -26,11 +27,11 @@ class Premises:
         project: Project,
         versions: Versions,
         journal: Journal,
-        checksums: Mapping[str, str],
+        checksum: Callable[[str], str | None],
     ) -> None:
-        """`checksums` has what the study now says of each trial's data."""
+        """`checksum` gives what the study now says of a trial's data."""
         self._file, self._project, self._versions = file, project, versions
-        self._journal, self._state, self._checksums = journal, journal.state, checksums
+        self._journal, self._state, self._checksum = journal, journal.state, checksum
         self._accepted: set[str] = set()
         with suppress(FileNotFoundError):
             self._accepted = set(json.loads(journal.folder.kept_changes.read_bytes()))
@@ -40,17 +41,17 @@ class Premises:
         """Whether trials have found a shared file in two versions."""
 
     def changes(self, key: str) -> list[Change]:
-        then, now = self._state[key].data, self._checksums.get(key)
+        then, now = self._state[key].data, self._checksum(key)
         is_other = then and now and then != now
         return self._versions.changes(key) + [Change(_DESCRIBED, str(then), str(now))] * bool(
             is_other
         )
 
     def unaccepted(self, key: str) -> list[Change]:
-        return [each for each in self.changes(key) if each.either_way not in self._accepted]
+        return [each for each in self.changes(key) if self._id(each) not in self._accepted]
 
     def accept(self, keys: Iterable[str]) -> None:
-        if new := {change.either_way for key in keys for change in self.unaccepted(key)}:
+        if new := {self._id(change) for key in keys for change in self.unaccepted(key)}:
             self._accepted |= new
             with replacing(self._journal.folder.kept_changes) as file:
                 file.write(json.dumps(sorted(self._accepted)).encode())
@@ -87,15 +88,18 @@ class Premises:
         """For before the scheduler gets them."""
         for report in reports:
             if isinstance(report, Began):
-                record = self._state[key]
-                is_afresh = record.is_void or key in scheduler.outdated
+                is_afresh = key in scheduler.outdated
                 self._versions.begin(key, report.parent or (None if is_afresh else key))
             elif isinstance(report, Used):
                 differing = self._versions.add(key, report)
                 self._versions.archive(report.read, scheduler.origin(key).code)
-                self._check_writes(key, report.overwritten, scheduler)
+                # Data may have been touched. Anything else that is fresh, a trial wrote unheard.
+                unheard = [name for name in report.fresh if not self._versions.is_data(name)]
+                self._check_writes(key, [*report.overwritten, *unheard], scheduler)
                 self._check_reads(key, differing, scheduler)
                 self._suggest_sharing(key, report.large)
+            elif isinstance(report, Ended) and isinstance(report.outcome, Success):
+                self._versions.finish(key)
 
     def _check_writes(self, key: str, names: Iterable[str], scheduler: Scheduler) -> None:
         record = self._state[key]
@@ -117,12 +121,14 @@ class Premises:
         fix = f"Write it to a path within the sweep file's folder, or in `{own}`."
         if not name.startswith("/") and path.is_relative_to(self._project.root):
             fix = (
-                "It is too large to copy for each trial, or in a folder that is too large, linked "
-                f"or ignored. Move the old one out of the project, or write to `{own}`."
+                "It is too large to copy for each trial, or in a folder that is too large or is a "
+                f"link. Move the old one out of the project, or write to `{own}`."
             )
         return (
             f"two trials overwrote {printable(name)}, so each may have read the other's. {fix}\n"
-            f"If all trials are meant to use it, as a cache, add {self._with_shared(name)}."
+            f"If all trials are meant to use it, as a cache, add {self._with_shared(name)}.\n"
+            "Trials that ran while both wrote it will start again. With --keep-finished, they go "
+            "on from their files."
         )
 
     def _check_reads(self, key: str, differing: Sequence[str], scheduler: Scheduler) -> None:
@@ -151,6 +157,10 @@ class Premises:
                     f"each trial makes the same large file, {printable(name)}, and keeps its own. "
                     f"If it is a download or a cache, add {self._with_shared(top)}."
                 )
+
+    def _id(self, change: Change) -> str:
+        """Going back to the first version is the same change."""
+        return digest([self._file.version, change.name, sorted([change.then, change.now])])[:16]
 
     def _is_shared(self, name: str) -> bool:
         return self._project.is_shared(self._project.path_of(name))

@@ -48,9 +48,9 @@ class Stages:
         self._confirmation = Confirmation(sweep.file, sweep.trials, state)
         shorter = self._shorter(sweep.file, sweep.trials)
         self._parents = {key: longer for longer, keys in shorter.items() for key in keys}
-        self._checksums: dict[str, str] = {}
+        self._keeps_finished = keeps_finished
         self.premises = Premises(
-            sweep.file, staging.project, staging.versions, self._journal, self._checksums
+            sweep.file, staging.project, staging.versions, self._journal, self._checksum
         )
         self._replan()
         theirs, other_project = self._of_other_project()
@@ -89,6 +89,9 @@ class Stages:
         """Of the trials on which the answer will rest."""
         return [*(trial.key for trial in self.plan.trials), *self._parents]
 
+    def _checksum(self, key: str) -> str | None:
+        return self._inputs.checksums.get(self._parents.get(key, key))
+
     def _of_other_project(self) -> tuple[list[str], str | None]:
         """The trials of the stored plan and its folder, if that is another than this sweep's."""
         with suppress(FileNotFoundError, InputError):
@@ -114,9 +117,6 @@ class Stages:
         trials = self._confirmation.trials()
         self._confirming = [trial for trial, winner in trials if winner]
         checksums |= {t.key: checksums[winner.key] for t, winner in trials if winner and checksums}
-        self._checksums |= checksums | {
-            k: checksums[c] for k, c in self._parents.items() if checksums
-        }
         planned = [*sweep.trials, *(trial for trial, _ in trials)]
         kept = self.settled([*(trial.key for trial in planned), *self._parents])
         self.plan = Plan(
@@ -149,6 +149,7 @@ class Stages:
     ) -> Scheduler:
         state, is_tested = self._journal.state, file.stop and trials and trials[0].stage != "search"
         begun = [key for key in self._keys() if state[key].last_started]
+        void = {key for key in begun if state[key].is_void and not self._keeps_finished}
         return Scheduler(
             file,
             trials,
@@ -159,7 +160,7 @@ class Stages:
             curves=self._journal.curves,
             shorter=shorter,
             changed={k for k in begun if self.premises.changes(k) or self._other_defaults(k)},
-            outdated=set(filter(self.premises.unaccepted, begun)),
+            outdated={*void, *filter(self.premises.unaccepted, begun)},
             stopping=Stopping(self.plan, trials, state, _test) if is_tested else None,
             deadline=self._deadline,
         )
@@ -168,7 +169,7 @@ class Stages:
         """Of those that do not stop the sweep."""
         state, unsettled = self._journal.state, self.scheduler.unsettled
         again = [key for key in self.scheduler.outdated & unsettled if not state[key].has_diverged]
-        if again:
+        if again := [key for key in again if self.premises.unaccepted(key)]:
             changed = names_of(map(self.premises.unaccepted, again))
             screen.say(
                 f"{screen.count(len(again), 'unfinished trial')} will start again, after the "
@@ -221,7 +222,8 @@ class Stages:
     def _job(self, trial: Assignment, staging: Staging) -> Job:
         if (parent := trial.parent) and not parent.root:
             trial = replace(trial, parent=replace(parent, root=str(self._journal.folder.path)))
-        return Job(trial, staging.site, staging.root)
+        renewed = tuple(change.name for change in staging.versions.changes(trial.key))
+        return Job(trial, staging.site, staging.root, renewed=renewed)
 
     def _store(self, events: list[Event]) -> None:
         self._journal.append(events)

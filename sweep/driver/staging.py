@@ -11,14 +11,13 @@ from analysis.validation import Complaint
 from sweep.backend.resources import threads
 from sweep.code.project import Project, copy_project, import_roots, make_shared, repository
 from sweep.code.sources import version_of
-from sweep.code.usage import is_the_products
 from sweep.code.version import Versions
 from sweep.code.work_folder import close_abandoned
 from sweep.config.datasets import data_folder, datasets_among
 from sweep.config.dependencies import IGNORE_FILE, Ignored, dependencies
 from sweep.config.source import Source
 from sweep.driver.plan import CheckedSweep
-from sweep.imports import PRODUCT
+from sweep.imports import PRODUCT, is_the_products
 from sweep.screen import say
 from sweep.startup.sweep_files import is_installed
 from sweep.store import storage, uploads
@@ -61,16 +60,17 @@ class Staging:
         wanted = sweep.file.resources.gpu
         self.gpu_check = None if sweep.file.command else gpu.check_for(wanted, self.files)
         self.project, self._package = _project(sweep, scratch), _package(sweep)
+        is_bundled = any(map(is_the_products, sweep.study.files())) and bool(self._package)
         self.copy_project()
         own, sweep_file = sweep.study.version(), Path(sweep.source.label).name
         self.versions = Versions(
-            self.project, self._folder, journal.state, own, self._package, [sweep_file]
+            self.project, self._folder, journal.state, own, self._package, is_bundled, sweep_file
         )
 
     def copy_project(self) -> None:
         """Again after `prepare`, which may have written there."""
         own = [SweepFolder.named(self.sweep.file.name).path, Path(self.root)]
-        copy_project(self.project, Ignored(self.project.folder).__contains__, own)
+        copy_project(self.project, Ignored(self.project.folder).is_no_part, own)
 
     def open(self) -> None:
         self.access = self._access() if self.on_cluster or self.storage else None

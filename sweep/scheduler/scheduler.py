@@ -70,7 +70,7 @@ class Scheduler:
     changed: set[str] = field(default_factory=set)
     """The trials whose work so far had other code, defaults or data."""
     outdated: set[str] = field(default_factory=set)
-    """Those among them that must start again."""
+    """The trials that must start again, and not from what they have saved."""
     stopping: Stopping | None = None
     deadline: float = math.inf
     only: Collection[str] | None = None
@@ -161,7 +161,6 @@ class Scheduler:
         trial, record, theirs = self._planned[key], self.state[key], self.state[parent or ""]
         # A diverged trial's checkpoint holds its NaNs, which no change of the study would cure.
         is_diverged = record.has_diverged and key in self.changed
-        is_outdated = record.is_void or key in self.outdated
         # An adaptive search may have chosen its values before there was a trial to continue.
         is_alike = parent is not None and theirs.suggestion == record.suggestion
         return Assignment(
@@ -170,7 +169,7 @@ class Scheduler:
             trial.as_run(record).params,
             self._trained.get(key),
             self._judge.pruner.watched(key) if self._judge.pruner else None,
-            "diverged" if is_diverged else "outdated" if is_outdated else None,
+            "diverged" if is_diverged else "outdated" if key in self.outdated else None,
             Parent(str(parent), theirs.storage, theirs.has_checkpoint) if is_alike else None,
         )
 

@@ -1,4 +1,4 @@
-"""What is wrapped in torch, TensorBoard, Lightning, Trainer, W&B, MLflow and Hydra."""
+"""What is wrapped in TensorBoard, Lightning, Trainer, W&B, MLflow, Hydra and compiled writers."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from .sweep_capture import (
     warn,
     watch,
 )
-from .sweep_files import SAVING
+from .sweep_files import READING, SAVING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,11 +37,21 @@ def _in_lightning(*modules: str) -> list[str]:
     return [f"{top}.{rest}" for own, rest in parts for top in (f"lightning.{own}", forms[own])]
 
 
-@hook("torch.serialization")
-def _torch(module: Any) -> None:
-    @watch(module, "save")
-    def save(obj: Any, f: Any, *_: Any, **__: Any) -> None:
-        sys.audit(SAVING, f)
+_OPENING = {  # a function that opens a path in compiled code, and that argument's place and name
+    "torch.serialization": ("save", 1, "f", SAVING),
+    "safetensors.numpy": ("save_file", 1, "filename", SAVING),
+    "safetensors.torch": ("save_file", 1, "filename", SAVING),
+    "pyarrow.parquet.core": ("read_table", 0, "source", READING),
+}
+
+
+@hook(*_OPENING)
+def _compiled(module: Any) -> None:
+    function, place, name, event = _OPENING[module.__name__]
+
+    @watch(module, function)
+    def opening(*arguments: Any, **options: Any) -> None:
+        sys.audit(event, arguments[place] if arguments[place:] else options.get(name))
 
 
 @hook("torch.utils.tensorboard.writer", "tensorboardX.writer")

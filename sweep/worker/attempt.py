@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from sweep.capture.collector import Capture
-from sweep.code.usage import Usage, Used, large_files
+from sweep.code.usage import Usage, Used
 from sweep.code.work_folder import WorkFolder, lock
 from sweep.config.command import Provided, command_line, hydra_overrides
 from sweep.store.folder import SweepFolder
@@ -35,6 +35,10 @@ _EXIT_SECONDS = 30
 _STILL_RUNNING = (
     f"a thread or process was still running {_EXIT_SECONDS} s after the study had returned, and "
     "was stopped. If it writes files, wait for it before you return."
+)
+_UNSHARED = (
+    "a new file took the place of a shared one, and reached no other trial: {}. Put it in a folder "
+    "of its own, and share that."
 )
 _UNHEARD = (
     "Python did not load sweeplab's hooks, so its loggers and what it opens outside the project "
@@ -143,7 +147,7 @@ class Attempt:
     def _launch(self) -> tuple[Launch, Usage]:
         job, site, worker, own = self._job, self._job.site, self._worker, self._files.folder
         project, params = worker.project(site), job.trial.params
-        folder, notes = self._work.make(project), worker.own / "files"
+        folder, notes = self._work.make(project, job.renewed), worker.own / "files"
         trees = {project.root: self._work.tree, **project.import_trees}
         (if_smaller := node.smaller_mark(job, worker.scratch)).unlink(missing_ok=True)
         launch = Launch(
@@ -325,7 +329,11 @@ class Attempt:
             outcome = Fault(error, details, cause, self._trained)
         sources = capture.sources(given, "a line of JSON" if site.is_program else "the study")
         warnings = [*capture.warnings, *[_UNHEARD] * usage.is_unheard()]
+        project, made = self._worker.project(site), self._work.made()
+        warnings += [
+            _UNSHARED.format(name) for name in made if project.path_of(name) in project.shared
+        ]
         return [
-            replace(self._used(used), large=large_files(launch.own.files, self._work.made())),
+            replace(self._used(used), large=usage.large_files(launch.own.files)),
             Ended(outcome, sources, capture.params or None, warnings or ()),
         ]

@@ -25,6 +25,11 @@ _NOT_THE_TRIALS = (
     *("RAY_", "_MLFLOW_", "SWEEP_COPIES"),
     *("SLURM_NTASKS", "SLURM_NPROCS", "SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID"),
 )
+# In a trial's copy, `git status` would read every file, and rewrite the user's index.
+_FOR_GIT = {
+    "GIT_CONFIG_PARAMETERS": "'core.checkStat=minimal' 'core.trustctime=false'",
+    "GIT_OPTIONAL_LOCKS": "0",
+}
 _GPU_LISTS = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")
 
 
@@ -41,7 +46,7 @@ def trial_environment(users: Mapping[str, str], threads: int, has_gpu: bool) -> 
     limits = thread_limits(threads) | dict.fromkeys(
         own.keys() & {"SLURM_CPUS_PER_TASK"}, f"{threads}"
     )
-    return own | gpus | limits | {"PATH": search_path(own), "PYTHONUNBUFFERED": "1"}
+    return _FOR_GIT | own | gpus | limits | {"PATH": search_path(own), "PYTHONUNBUFFERED": "1"}
 
 
 def thread_limits(threads: int) -> dict[str, str]:

@@ -115,3 +115,5 @@ class Job:
     root: str
     """The place that holds the trial's folder: the sweep's folder in the store, or in `storage`."""
     measuring: Measuring | None = None
+    renewed: tuple[str, ...] = ()
+    """The files that have changed in the project since the trial's last attempt."""

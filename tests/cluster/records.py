@@ -24,7 +24,7 @@ class Walkers:
         """Make this walker and the later ones wait in mid-trial."""
         for worker in self._workers:
             (worker.disk / "hold.new").write_text(str(first))
-            (worker.disk / "hold.new").replace(worker.disk / ".hold")
+            (worker.disk / "hold.new").replace(worker.disk / "hold.lock")
 
     def release(self):
         self.hold(first=99)

@@ -79,7 +79,7 @@ def test_the_batch_script_runs_on_every_node_beside_another_users_and_leaves_not
     hosts, shared, setting = slurm
     project = shutil.copytree(Path(__file__).with_name("project"), shared / "project")
     for host in hosts:
-        (host.disk / ".hold").write_text("0")
+        (host.disk / "hold.lock").write_text("0")
     job = hosts[0].start(
         *("sbatch", "--wait", f"--chdir={project}", "--cpus-per-task=2", "--output=job.log"),
         "--time=20",
@@ -95,7 +95,7 @@ def test_the_batch_script_runs_on_every_node_beside_another_users_and_leaves_not
     )
     wait_until(lambda: anothers.poll() is not None or (home / "who.txt").exists(), "theirs too")
     for host in hosts:
-        (host.disk / ".hold").write_text("99")
+        (host.disk / "hold.lock").write_text("99")
     assert job.wait(timeout=600) == 0, (project / "job.log").read_text()
     assert anothers.wait(timeout=600) == 0, (home / "job.log").read_text()
     assert (home / "who.txt").read_text() == "nobody\n"

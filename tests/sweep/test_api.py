@@ -30,7 +30,8 @@ STUDY = """
         words = sorted({(files(key) / "word").read_text() for key in runs["trial"]})
         return [analysis.Section("Words", " and ".join(words))]
 """
-FILE = "shared: calls.txt\nsamples: 2\ngrid: {arm: [a, b]}\nanalysis: {compare: arm, outcomes: [score]}"
+FILE = "samples: 2\ngrid: {arm: [a, b]}\nanalysis: {compare: arm, outcomes: [score]}"
+FILE += "\nshared: calls.txt"
 
 
 def test_it_is_extended_over_a_change_of_code_and_data_only_if_asked(lab, capsys):

@@ -12,7 +12,7 @@ from sweep.study import Dataset
 
 _CHECKSUM = "53c234e5e8472b6ac51c1ae1cab3fe06fad053beb8ebfd8977b010655bfdd3c3"
 DIVISOR = Dataset("divisor", "divisor.txt", "", _CHECKSUM)
-DIARY, HOLD = Path("/tmp/diary"), Path("/tmp/.hold")  # hidden, or it would count as data
+DIARY, HOLD = Path("/tmp/diary"), Path("/tmp/hold.lock")  # or it would count as data
 
 
 def prepare(all_params, dir):

@@ -2,12 +2,16 @@
 
 import os
 import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import sweep
-from sweep.code import usage
+from sweep.code import hashes
 from sweep.driver import staging
 from sweep.results.stored import find_sweep
 
@@ -103,7 +107,7 @@ def test_another_project_s_sweep_of_the_same_name_is_stopped(lab, project, scrip
     ("command", "name"),
     [
         ("python -c \"open('{abs}').read()\"", "far/a.bin"),
-        ("sh -c 'cat ../far/$(basename $0)' /a.bin {where}", "../far/a.bin"),
+        ("sh -c 'cat ../far/$(basename $0)' /a.bin {where}", "../far"),
         ("cmp -s {abs} {abs}", "far/a.bin"),
         ("sh -c 'cat large.b* > /dev/null'", "large.bin"),
     ],
@@ -123,13 +127,88 @@ def test_data_outside_the_copy_count_too(lab, command, name):
     assert f"{name}.\n" in lab.refusal("run", "A/s.yaml")
 
 
+def test_a_deleted_file_is_a_change(lab, project):
+    (project / "helper.py").unlink()
+    assert "This has changed: helper.py." in lab.refusal("run", "A/s.yaml")
+
+
+def test_a_change_that_was_kept_in_one_version_stops_the_next(lab, project):
+    (project / "data.csv").write_text("0.8")
+    lab.expect("run", "A/s.yaml", "--keep-finished")
+    lab.expect("run", "A/s.yaml", "--set=version=2")
+    (project / "data.csv").write_text("0.7")
+    assert "data.csv" in lab.refusal("run", "A/s.yaml", "--set=version=2")
+
+
+def test_a_file_that_a_trial_edits_in_place_counts_and_a_retry_gets_the_user_s_fix(lab):
+    lab.write("a.sh", 'sed -i "s/RATE/$1/" conf.json; grep -v wrong conf.json')
+    lab.write("conf.json", '{"wrong": RATE}')
+    lab.write("s.yaml", "command: sh a.sh {n}\ngrid: {n: [3]}\nretries: 0")
+    lab.expect("run", "s.yaml", code=1)
+    lab.write("conf.json", '{"score": RATE}')
+    lab.expect("run", "s.yaml", "--keep-finished")
+    assert scores() == [3]
+    lab.write("conf.json", '{"score": 1RATE}')
+    assert "This has changed: conf.json." in lab.refusal("run", "s.yaml")
+
+
+def add_row(path):
+    with closing(sqlite3.connect(path)) as database, database:
+        database.executescript("create table if not exists t(x); insert into t values (1)")
+
+
+def add_text(path):
+    with path.open("a") as file:
+        file.write("1")
+
+
+def add_shard(folder):
+    folder.mkdir(exist_ok=True)
+    pd.DataFrame({"x": [1]}).to_parquet(folder / f"{len(list(folder.iterdir()))}.parquet")
+
+
+@pytest.mark.parametrize(
+    ("name", "grow", "read"),
+    [
+        ("a.db", add_row, "sqlite3.connect(path).execute('select * from t')"),
+        ("table", add_shard, "import pandas; pandas.read_parquet(path)"),
+        ("named", add_shard, "[open(f'{params[\"at\"]}/{n}') for n in os.listdir(path)]"),
+        (".data/a.txt", add_text, "open(path)"),
+        ("corpora/a.txt", add_text, "open(os.environ['DATA_HOME'] + '/a.txt')"),
+    ],
+)
+def test_data_count_however_python_reads_them(lab, monkeypatch, name, grow, read):
+    (path := lab.folder / name).parent.mkdir(exist_ok=True)
+    monkeypatch.setenv("DATA_HOME", str(lab.folder / "corpora"))
+    grow(path)
+    lab.write("A/a.py", f"import os, sqlite3\ndef f(params, trial):\n path = '{path}'\n {read}")
+    lab.write("A/s.yaml", f"study: a.py:f\nfixed: {{at: {lab.folder / 'named'}}}")
+    for _ in range(2):
+        lab.expect("run", "A/s.yaml")
+    grow(path)
+    assert f"{name}.\n" in lab.refusal("run", "A/s.yaml")
+
+
+def test_git_status_a_listing_and_a_word_that_names_a_folder_use_no_file(lab):
+    script = "import os\nos.system('git status >&2')\n[os.path.isdir(n) for n in os.listdir()]"
+    names = ["notes.md", "test/a.py", "large.bin"]
+    for name, text in zip([*names, "a.py"], ["", "", "1" * (2**20 + 1), script], strict=True):
+        os.utime(lab.write(name, text), (1, 1))
+    lab.write("s.yaml", "command: python a.py --split test")
+    subprocess.run("git init -q; git add notes.md test", shell=True, check=True)
+    lab.expect("run", "s.yaml")
+    for name in names:
+        add_text(lab.folder / name)
+    lab.expect("run", "s.yaml")
+
+
 def test_a_large_file_is_read_once_for_its_hash(lab, monkeypatch):
     large = lab.write("large.bin", "1" * (2**20 + 1))
-    first = usage.file_hash(large, lab.folder / "hashes")
-    monkeypatch.setattr(usage, "_hash", lambda *_: "read again")
-    assert usage.file_hash(large, lab.folder / "hashes") == first
+    first = hashes.hash_of(large, lab.folder / "hashes")
+    monkeypatch.setattr(hashes, "_hash", lambda *_: "read again")
+    assert hashes.hash_of(large, lab.folder / "hashes") == first
     large.touch()
-    assert usage.file_hash(large, lab.folder / "hashes") == "read again"
+    assert hashes.hash_of(large, lab.folder / "hashes") == "read again"
 
 
 @pytest.mark.parametrize("shared", ["[]", "[../data.csv]"])
@@ -148,15 +227,16 @@ def test_data_that_change_in_mid_sweep_give_no_answer(lab, shared):
 def test_what_prepare_read_counts_for_every_trial(lab):
     study = """
         def prepare(all_params, dir):
-            (dir / "tokens").write_text(open("corpus.txt").read())
+            (dir / "tokens").write_text(open("../corpus.txt").read())
         def train(params, trial):
             return {"score": (trial.prepared / "tokens").read_text()}
     """
     lab.write("corpus.txt", "old")
-    lab.sweep("", study)
-    lab.expect("run", "s.yaml")
+    lab.write("A/study.py", study)
+    lab.write("A/s.yaml", "study: study.py:train")
+    lab.expect("run", "A/s.yaml")
     lab.write("corpus.txt", "new")
-    assert "This has changed: corpus.txt." in lab.refusal("run", "s.yaml", "--set=samples=2")
+    assert "changed: ../corpus.txt." in lab.refusal("run", "A/s.yaml", "--set=samples=2")
 
 
 @pytest.mark.parametrize(("flags", "score"), [([], "new"), (["--keep-finished"], "old")])

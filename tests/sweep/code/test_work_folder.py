@@ -245,7 +245,8 @@ def test_shared_paths_are_used_in_place_and_missing_ones_are_made(lab):
     written = [lab.folder / name for name in ("project/all.csv", "project/cache/last", "far/last")]
     assert [file.read_text() for file in written] == ["1\n2\n", "2\n", "2\n"]
     assert files("n=1 #0") == {}
-    for bad, said in [(".", "holds the sweep file's folder"), ("a.sh/x", "cannot be made")]:
+    refused = {".": "holds the sweep file's", "a.sh/x": "cannot be made", "a*": "is a pattern"}
+    for bad, said in refused.items():
         assert said in lab.refusal("run", "project/s.yaml", f"--set=shared={bad}")
 
 
@@ -328,6 +329,24 @@ def test_small_files_are_copied_with_their_times_and_the_rest_is_linked(attempt)
     ]
     copy, original = (start / "few/a").lstat(), (project / "few/a").stat()
     assert (copy.st_mtime_ns, copy.st_nlink) == (original.st_mtime_ns, 1)
+
+
+def test_a_folder_of_data_does_not_crowd_out_the_others(attempt):
+    for number in range(2500):
+        (part := attempt.project / f"data/{number % 10}").mkdir(parents=True, exist_ok=True)
+        (part / str(number)).touch()
+    (attempt.project / "runs/one/checkpoints").mkdir(parents=True)
+    _, start = attempt()
+    assert (start / "runs/one/checkpoints").resolve().is_relative_to(start)
+    assert sum(part.is_symlink() for part in (start / "data").iterdir()) == 3
+
+
+def test_a_folder_that_submit_leaves_out_is_still_each_trial_s_own(lab):
+    lab.write(".sweepignore", "out/")
+    lab.write("out/old", "")
+    lab.write("s.yaml", "command: sh -c 'echo 1 > out/new'\nsamples: 2")
+    lab.expect("run", "s.yaml")
+    assert (files(), (lab.folder / "out/new").exists()) == ({"out/new": "1\n"}, False)
 
 
 def test_nothing_is_removed_or_written_through_a_link(attempt, tmp_path):
