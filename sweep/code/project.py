@@ -201,7 +201,8 @@ class _Tree:
                 if waiting:
                     heapq.heappush(turns, (had + len(entries or ()), name, waiting))
         for path in self._shared:  # a file that the first trial is to make
-            if not (path.exists() or os.path.lexists(link := mirrored(path, self._tree))):
+            link = mirrored(path, self._tree)
+            if link == link.resolve() and not (path.exists() or link.exists()):
                 with suppress(FileNotFoundError):
                     link.symlink_to(_as_shared(path))
 

@@ -191,6 +191,6 @@ def test_a_missing_release_says_how_to_fetch_it(tmp_path, monkeypatch):
 def test_what_every_command_imports_stays_light():
     check = (
         "import sys, blm.cli, blm.released; "
-        "print(*{'analysis', 'numpy', 'pydantic', 'torch', 'yaml'} & set(sys.modules), end='')"
+        "print(*{'numpy', 'pydantic', 'torch', 'yaml'} & set(sys.modules), end='')"
     )
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == ""

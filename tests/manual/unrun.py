@@ -53,7 +53,7 @@ def plans_under_slurm(words, lab):
 
 
 def is_target(words, _):
-    targets = re.findall(r"(?m)^([\w-]+):", (ROOT / "Makefile").read_text())
+    targets = re.findall(r"(?m)^([\w.-]+):", (ROOT / "Makefile").read_text())
     assert {word for word in words[1:] if "=" not in word} <= set(targets)
 
 

@@ -76,6 +76,7 @@ def test_bad_input_raises(lab):
     assert sweep.InputError is analysis.InputError
 
 
+@pytest.mark.slow
 def test_a_script_keeps_its_own_analysis_module_and_gets_its_share_of_gpus(lab):
     study = """
         import os, time

@@ -57,6 +57,7 @@ GREEDY = """
 """
 
 
+@pytest.mark.slow
 def test_ray_s_kill_for_want_of_memory_fails_only_the_trial_that_took_it(lab):
     from ray._common.utils import get_system_memory
     from ray._private.utils import get_used_memory

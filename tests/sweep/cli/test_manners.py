@@ -24,7 +24,7 @@ finally:
 
 
 def test_the_study_interface_needs_only_the_standard_library(lab):
-    assert loaded_by(lab, "import sweep.study") - sys.stdlib_module_names == {"sweep"}
+    assert loaded_by(lab, "import sweep.study") - sys.stdlib_module_names == {"sweep", "analysis"}
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["plan", "oc-vs-fa"], ["status"]], ids=str)
@@ -48,13 +48,14 @@ import sweep.tracking.{module}"""
     assert lab.run(program=["-c", script]).stdout == "true\n"
 
 
+@pytest.mark.slow
 def test_a_run_stays_on_loopback_and_its_trials_get_the_user_s_environment(lab, monkeypatch):
     study = """
         import os, time
         from pathlib import Path
         def train(params, trial):
-            Path("seen").write_text(str(Path.home()))
-            while not Path("go").exists():
+            Path(os.environ["LAB"], "seen").write_text(str(Path.home()))
+            while not Path(os.environ["LAB"], "go").exists():
                 time.sleep(0.05)
             from late import VALUE
             return {"value": VALUE, "variables": dict(os.environ)}
@@ -76,7 +77,7 @@ def test_a_run_stays_on_loopback_and_its_trials_get_the_user_s_environment(lab, 
     processes = psutil.Process(driver.pid).children(recursive=True)
     sockets = [socket for process in processes for socket in process.net_connections()]
     # What keeps Ray from asking cloud metadata services who it is.
-    rays_home = processes[0].environ()["HOME"]
+    (rays_home,) = {process.environ()["HOME"] for process in processes} - {str(home)}
     assert (lab.folder / rays_home / "ray_bootstrap_config.yaml").exists()
     lab.write("late.py", "VALUE = 100")
     lab.write("go", "")

@@ -237,7 +237,8 @@ def test_a_search_of_the_project_finds_no_other_trial_s_files(lab):
     assert scores() == [10, 10]
 
 
-def test_shared_paths_are_used_in_place_and_missing_ones_are_made(lab):
+def test_shared_paths_are_used_in_place_and_missing_ones_are_made(lab, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(lab.write("lib/a.py", "").parent))  # a second copy
     script = "echo $1 >> all.csv; echo $1 > cache/last; echo $1 > ../far/last; " + ECHO
     lab.write("project/a.sh", script)
     lab.write("project/s.yaml", "command: sh a.sh {n}\ngrid: {n: [1, 2]}")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from sweep.config.command import Provided, command_line
-from sweep.worker.loading import load_study
+from sweep.driver.executable import command_study
 
 SETTING = Provided(seed=7, dir=Path("/run/1"), device="cpu", threads=2)
 NESTED = {"opt": {"lr": 0.1, "decay": {"by": 2}}}
@@ -141,6 +141,6 @@ def test_a_study_that_lacks_egg_is_not_sent_to_pypi(lab, monkeypatch):
 def test_the_code_version_covers_what_the_command_runs(lab, command, edited, is_covered):
     lab.write("train.py", "import model")
     lab.write(edited, "import model")
-    before = load_study(command, lab.folder).version()
+    before = command_study(command, lab.folder).version()
     lab.write(edited, "import model  # edited")
-    assert (load_study(command, lab.folder).version() != before) is is_covered
+    assert (command_study(command, lab.folder).version() != before) is is_covered

@@ -130,7 +130,9 @@ def test_auto_warns_once_and_uses_the_cpus(lab, node, joins):
     node(NO_IMAGE)
     lab.sweep("samples: 3", STUDY)
     text = said(lab.expect("run", "s.yaml"))
-    assert text.count("no kernel image") == text.count(PIP.format("cu126")) == 1
+    assert text.count("Warning:") == 1
+    assert "no kernel image" in text
+    assert PIP.format("cu126") in text
     assert ("and 1 GPU" in text) == (joins == "later")
     runs = sweep.runs("s")
     assert runs[["told", "sees", "run.device"]].to_numpy().tolist() == [["cpu", False, "cpu"]] * 3

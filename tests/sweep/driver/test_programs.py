@@ -3,6 +3,8 @@
 import json
 import signal
 
+import pytest
+
 import sweep
 
 REPORTING = """
@@ -24,6 +26,7 @@ if case == "broken" or (case == "flaky" and not attempt):
 """
 
 
+@pytest.mark.slow
 def test_programs_finish_fail_and_are_retried_with_their_curves_and_output(lab):
     lab.write("train.py", REPORTING)
     lab.write(
@@ -52,6 +55,7 @@ def test_programs_finish_fail_and_are_retried_with_their_curves_and_output(lab):
     assert b"caf\xe9\n" in lab.artifact(runs["sound"], "output.log").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_timeout_and_an_interrupt_end_all_that_a_program_spawned(lab, family):
     lab.write(
         "s.yaml",

@@ -12,8 +12,9 @@ from sweep.store.curves import Curves
 
 # With lr 0.1 the loss is 0.1 at epoch 2, and 1.35 in the end. With 0.01 it falls to 0.4.
 STUDY = """
+    import os
     def train(params, trial):
-        with open("calls", "a") as calls:
+        with open(os.environ["LAB"] + "/calls", "a") as calls:
             calls.write("x")
         for epoch in range(8):
             loss = 0.1 + 0.05 * (epoch - 2) ** 2 if params["lr"] == 0.1 else 1.1 - 0.1 * epoch

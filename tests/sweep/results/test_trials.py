@@ -114,7 +114,7 @@ def test_time_device_and_sources_reach_mlflow_and_are_no_results(lab, store, ans
     ]
     events[3:5] = [*before, start | {"time": 89_000}]
     folder.journal.write_text("".join(json.dumps(each) + "\n" for each in [header, *events]))
-    lab.expect("run", "s.yaml", "--set", "name=timed")
+    lab.expect("run", "s.yaml", "--set", "name=timed", "--keep-finished")
     for _ in ("the journal", "MLflow"):
         runs = sweep.runs("timed")
         assert runs["run.seconds"].tolist() == [1800, 1005]
