@@ -36,6 +36,7 @@ address=$head:$port
 
 start_node() {
   local head=$1 port=$2 client_port=$3
+  mkdir -m 700 "$RAY_TMPDIR" || [ -O "$RAY_TMPDIR" ] || exit 1
   local options=(--block --num-cpus="$SLURM_CPUS_PER_TASK" --dashboard-agent-listen-port=0)
   options+=(--min-worker-port=0 --max-worker-port=0)
   if [ "$SLURMD_NODENAME" = "$head" ]; then

@@ -57,29 +57,24 @@ class Capture:
         self._points: list[Row] = []
         self._withdrawn: dict[str, float] = {}
         self._records = GrowingFile(folder / RECORDS)
-        self._output: tuple[Any, Stream] | None = None
+        self._output: Stream | None = None
         self.has_own = False
 
-    def begin(self, facts: dict[str, Any], output: Path | None) -> None:
-        """`facts` are for the trial's hooks. Its `output` is read here if no one else reads it."""
+    def begin(self, facts: dict[str, Any], is_program: bool) -> None:
+        """`facts` are for the trial's hooks. A program's output is read in its own process."""
         shutil.rmtree(self._folder / MLRUNS, ignore_errors=True)
         (self._folder / FACTS).write_text(json.dumps(facts))
         for name in (RECORDS, PIPES):
             (self._folder / name).write_bytes(b"")
-        if output and facts["patterns"]:
+        if facts["patterns"] and not is_program:
             text = printed.Text(facts["names"], facts["patterns"], facts["params"], self._take_in)
-            self._output = output, Stream(None, text.read)
-            self._output_offset = output.stat().st_size
+            self._output = Stream(None, text.read)
 
-    def read(self) -> None:
+    def read(self, output: bytes) -> None:
         for line in self._records.new_lines().splitlines():
             self._take_in(*json.loads(line))
-        if self._output:
-            with self._output[0].open("rb") as output:
-                output.seek(self._output_offset)
-                while chunk := output.read(1 << 16):
-                    self._output[1].receive(chunk)
-                self._output_offset = output.tell()
+        if self._output and output:
+            self._output.receive(output)
 
     def add_own(self, point: Row) -> None:
         self.has_own = True

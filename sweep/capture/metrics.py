@@ -6,7 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from sweep.startup.sweep_capture import STEP_KEYS
 
@@ -19,7 +19,7 @@ _TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\ufeff")
 class Stream:
     """Each of a program's two has its own, so a progress bar on one breaks no line of the other."""
 
-    def __init__(self, log: BinaryIO | None, read_line: Callable[[str], None]) -> None:
+    def __init__(self, log: Callable[[bytes], None] | None, read_line: Callable[[str], None]) -> None:
         self._log = log
         self._read_line = read_line
         self._unfinished = b""
@@ -29,8 +29,7 @@ class Stream:
     def receive(self, chunk: bytes) -> None:
         """No bytes mean that the stream has ended."""
         if self._log:
-            self._log.write(chunk)
-            self._log.flush()
+            self._log(chunk)
         self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
         text = self._unfinished + (chunk.replace(b"\r", b"\n") or b"\n")
         if self._is_skipping:

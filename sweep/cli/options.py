@@ -94,7 +94,9 @@ def command(interrupted: str = "") -> Iterator[None]:
     except BrokenPipeError:
         raise  # Typer ends quietly, as `sweep plan … | head` needs
     except (InputError, OSError) as error:
-        print(f"Error: {_explained(error)}", file=sys.stderr)
+        from sweep.masking import Mask
+
+        print(f"Error: {Mask()(_explained(error))}", file=sys.stderr)
         raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else FAILED) from None
 
 

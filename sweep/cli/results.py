@@ -172,11 +172,11 @@ def export(
             from sweep.results.optuna_export import export_storage
             from sweep.results.ranking import chosen_objective
 
-            stored = find_sweep(name)
+            stored = find_sweep(name).masked()
             export_storage(stored, chosen_objective(stored, metric, goal), out)
             screen.say(f"Wrote {out}. To see it: optuna-dashboard sqlite:///{out}")
         elif metric or goal:
             raise InputError("--metric and --goal are for an Optuna storage: --out NAME.db.")
         else:
-            export_sweep(find_sweep(name), out)
+            export_sweep(find_sweep(name).masked(), out)
             screen.say(f"Wrote {out} and {sweep_file_beside(out)}.")

@@ -15,7 +15,7 @@ from typing import Any
 from analysis.io.atomic import replacing
 from sweep.cluster import package
 from sweep.config.datasets import data_folder
-from sweep.store.folder import SweepFolder, home
+from sweep.store.folder import SweepFolder, home, make_private
 from sweep.store.journal import holding
 from sweep.study import InputError
 
@@ -38,7 +38,7 @@ def main(action: str, *arguments: str) -> None:
 
 def _leave_package() -> Path:
     """Become like a command typed in the head's home folder, where the default store then is."""
-    opened = Path.cwd()
+    (opened := Path.cwd()).chmod(0o700)  # Ray's temporary folder is open to all
     os.chdir(Path.home())
     paths = os.environ.pop("PYTHONPATH", "").split(os.pathsep)
     if others := [path for path in paths if path and Path(path).resolve() != opened]:
@@ -56,6 +56,7 @@ def _run(opened: Path, name: str, sweep_file: str, *options: str) -> None:
     # Ray deletes the package after the job, but `analyze` and `backfill` need the study later.
     kept = home() / "submitted" / name
     with holding(SweepFolder.named(name)):  # a run that was started by hand may be using it
+        make_private(kept.parent)
         shutil.rmtree(kept, ignore_errors=True)
         shutil.copytree(opened / package.FILES, kept)
     _install_data(opened / package.DATA)
@@ -72,6 +73,7 @@ def _take_logins(file: Path) -> None:
     if file.exists():
         for name, value in json.loads(file.read_bytes()).items():
             os.environ.pop(name, None)
+            value = str(sent) if (sent := file.with_name(name)).is_file() else value
             os.environ.update({} if value is None else {name: value})
         file.unlink()
 

@@ -13,7 +13,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from rich.filesize import decimal
 
 from sweep.study import InputError
-from sweep.tracking.location import PREFIX_VARIABLE, login_variables
+from sweep.tracking.location import CERTIFICATES, settings
 
 _S3 = (
     "AWS_ACCESS_KEY_ID",
@@ -29,13 +29,7 @@ Logins = dict[str, str | None]
 
 
 def logins(environment: Mapping[str, str], storage: str | None) -> Logins:
-    names: list[str] = []
-    uri = environment.get("MLFLOW_TRACKING_URI", "")
-    login = login_variables(uri)
-    if login or ("://" in uri and not uri.startswith(("sqlite:", "file:"))):  # not on this disk
-        names += ["MLFLOW_TRACKING_URI", PREFIX_VARIABLE]
-    if uri.startswith("http") or any(map(environment.get, login)):  # or else the head's own role
-        names += login
+    names = settings(environment)
     if (storage or "").startswith("s3://") and environment.get("AWS_ACCESS_KEY_ID"):
         names += [*_S3, *(name for name in _REGION if environment.get(name))]
     return {name: environment.get(name) or None for name in names}
@@ -81,6 +75,9 @@ def packed(contents: Contents, logins: Logins) -> Iterator[Path]:
             _add(archive, "sitecustomize.py", _NAME_PYTHON.encode())
             for name, source in contents.items():
                 _add(archive, name, source)
+            for name in CERTIFICATES:  # the head has no such path
+                if (file := Path(logins.get(name) or "").expanduser()).is_file():
+                    _add(archive, name, file)
             if logins:
                 _add(archive, LOGINS, json.dumps(logins).encode())
                 # Ray reuses the folder of an equal package, whose logins have been removed.

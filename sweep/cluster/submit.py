@@ -17,10 +17,12 @@ from sweep.code.archive import GIT_VARIABLE, git_facts
 from sweep.config import registry
 from sweep.config.datasets import datasets_among
 from sweep.config.dependencies import IGNORE_FILE, dependencies
+from sweep.config.secrets import named_variables
 from sweep.config.source import Source
 from sweep.driver.plan import check, check_file
 from sweep.screen import count, say, warn
 from sweep.study import Dataset, InputError
+from sweep.tracking import location
 from sweep.values import digest
 
 _ACCEPTED = re.compile(r"(?m)^(Running|Waiting) ")  # said once the checks and `prepare` have passed
@@ -31,10 +33,11 @@ def submit(source: Source, address: str, keeps_finished: bool = False) -> int:
     """Send the sweep, and stay until the head has accepted it. Returns the exit code."""
     file = check_file(source)
     _check_storage(source, file.storage)
-    datasets = _check(source)
-    sweep_file, contents = _files(source)
+    datasets, code = _check(source)
+    sweep_file, contents = _files(source, code)
     contents |= _data(datasets, room=package.MAX_BYTES - package.size(contents))
-    passed_on = logins(os.environ, file.storage)
+    location.chosen_uri()  # which refuses one that cannot work
+    passed_on = logins(os.environ, file.storage) | named_variables(source, file)
 
     jobs = Jobs(address)
     where = f"{shlex.quote(file.name)} --address {jobs.address}"
@@ -66,16 +69,19 @@ def submit(source: Source, address: str, keeps_finished: bool = False) -> int:
     return 0
 
 
-def _check(source: Source) -> list[Dataset]:
-    """Returns the data sets that installed packages and the study declare."""
+def _check(source: Source) -> tuple[list[Dataset], set[Path] | None]:
+    """Returns the data sets that installed packages and the study declare, and the study's files."""
+    code = None
     declared: list[object] = [*registry.datasets().values()]
     try:
-        declared += vars(check(source).study.module).values()
+        sweep = check(source)
+        declared += vars(sweep.study.module).values()
+        code = {path.resolve() for path in sweep.study.files() | sweep.class_files}
     except InputError as error:
         if not (missing := re.search(r"ModuleNotFoundError: No module named '(.+?)'", str(error))):
             raise
         warn(f"this machine lacks `{missing[1]}`, so the head will check the study.")
-    return datasets_among(declared)
+    return datasets_among(declared), code
 
 
 def _check_storage(source: Source, storage: str | None) -> None:
@@ -87,9 +93,10 @@ def _check_storage(source: Source, storage: str | None) -> None:
         raise source.refusal(Complaint(("storage",), problem))
 
 
-def _files(source: Source) -> tuple[str, dict[str, Path | bytes]]:
+def _files(source: Source, code: set[Path] | None) -> tuple[str, dict[str, Path | bytes]]:
     """The sweep file's place in the package, and the package's share of the user's files."""
-    found = dependencies(source)
+    if (found := dependencies(source, code)).withheld:
+        say(found.note, "yellow")
 
     def place(path: Path) -> str:
         return f"{package.FILES}/{os.path.relpath(path, found.root)}"

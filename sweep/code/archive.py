@@ -2,43 +2,35 @@
 
 import json
 import os
-import re
 import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from sweep.code.project import MAX_BYTES, Project
-from sweep.code.sources import SCRIPT
+from sweep.code.project import MAX_BYTES, Project, mirrored
+from sweep.config.dependencies import is_code_or_settings, is_key_file
+from sweep.masking import Mask
 
 GIT_VARIABLE = "SWEEP_GIT"
 """How `submit` tells the head, which gets no repository."""
 
-_CONFIGURATION = (".yaml", ".yml", ".json", ".toml", ".ini", ".cfg", ".conf", ".gin", ".jsonnet")
-_SECRET_NAME = re.compile(r"(?i)secret|credential|password|(^|[_.-])(keys?|token)\.|\.env$|kaggle")
-_SECRET_VALUE = re.compile(
-    rb"""(?i:(api_?key|_key_id|secret|secret_\w*key|passwo?r?d|(?<![a-z])token)["']?\s*[:=]\s*)"""
-    rb"""(["'][\w+/.@!#%-]{8,}["']|(?=[\w+/-]*\d)[\w+/-]{8,}\s*(#|$))"""
-    rb"""|(?i:passwo?r?d): +(?!null|None|str\b)[\w+/@!%-]{4,}\s*(#|$)"""
-    rb"""|(?i:key) *= *["'][0-9a-f]{32}|\bgh[opsu]_\w{20}|\bBearer [\w.-]{20}"""
-    rb"|PRIVATE KEY-----|\bhf_[A-Za-z0-9]{30}|\bsk-[\w-]{30}|\bAKIA[A-Z0-9]{16}|://[^/\s:]+:[^/\s]+@",
-    re.MULTILINE,
-)
+
+def secrets_in(project: Project, mask: Mask) -> set[str]:
+    """Those in its copied code and configuration, which a trial may print without their names."""
+    copies = mirrored(project.root, project.tree).rglob("*")
+    files = (file for file in copies if is_code_or_settings(file) and not file.is_symlink())
+    texts = (file.read_text(errors="replace") for file in files if file.is_file())
+    return {secret for text in texts for secret in mask.found(text)}
 
 
-def holds_secret(path: Path, content: bytes) -> bool:
-    is_named_so = path.suffix != ".py" and _SECRET_NAME.search(path.name)
-    return bool(path.name.startswith(".") or is_named_so or _SECRET_VALUE.search(content))
-
-
-def keep(name: str, project: Project, folder: Path) -> None:
-    """Put code or configuration into its version's folder, unless it is large or holds a secret."""
+def keep(name: str, project: Project, folder: Path, mask: Mask) -> None:
+    """Put code or configuration into its version's folder, unless it is large or a key file."""
     path, given = project.path_of(name), project.frozen(name)
     is_inside = path.is_relative_to(project.folder)
     kept = folder / (path.relative_to(project.folder) if is_inside else f"elsewhere{path}")
-    is_code = SCRIPT.fullmatch(path.name) or path.suffix in _CONFIGURATION
-    with suppress(FileNotFoundError, PermissionError):
-        is_wanted = is_code and given.stat().st_size <= MAX_BYTES
-        if is_wanted and not holds_secret(path, text := given.read_bytes()):
+    is_wanted = is_code_or_settings(path) and not (is_key_file(path) or path.name[0] == ".")
+    with suppress(FileNotFoundError, PermissionError, IsADirectoryError):
+        if is_wanted and given.stat().st_size <= MAX_BYTES:
+            text = mask.content(given.read_bytes())
             kept.parent.mkdir(parents=True, exist_ok=True)
             kept.write_bytes(text)
 

@@ -2,13 +2,11 @@
 
 import ast
 import hashlib
-import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
-SCRIPT = re.compile(r"[^-][^=\s]*\.(py|sh|bash|r|jl|js|lua|pl|rb)", re.IGNORECASE)
 _OWN_PACKAGE = "."
 
 

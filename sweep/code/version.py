@@ -16,6 +16,7 @@ from sweep.code.hashes import hash_of
 from sweep.code.project import Project
 from sweep.code.usage import Used
 from sweep.imports import is_the_products
+from sweep.masking import Mask
 from sweep.startup.sweep_files import APPENDED, OVERWRITTEN, READ, Listener
 from sweep.store.folder import SweepFolder
 from sweep.store.state import State
@@ -114,10 +115,10 @@ class Versions:
     def is_data(self, name: str) -> bool:
         return name in self._data
 
-    def archive(self, names: Iterable[str], label: str) -> None:
+    def archive(self, names: Iterable[str], label: str, mask: Mask) -> None:
         for name in set(names) - self._archived:
             self._archived.add(name)
-            archive.keep(name, self._project, self._folder.code / label)
+            archive.keep(name, self._project, self._folder.code / label, mask)
 
     @contextmanager
     def preparing(self) -> Iterator[None]:

@@ -2,19 +2,29 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from analysis import decode
+from analysis.wording import listed
 from sweep.config.source import Source
+from sweep.masking import Mask
 from sweep.store.folder import home
 from sweep.values import texts_in
 
 IGNORE_FILE = ".sweepignore"
-_NAMES_NO_FILE = ("name", "notes", "analysis", "storage")
+SCRIPT = re.compile(r"[^-][^=\s]*\.(py|sh|bash|r|jl|js|lua|pl|rb)", re.IGNORECASE)
+_SETTINGS = (".yaml", ".yml", ".json", ".toml", ".ini", ".cfg", ".conf", ".gin", ".jsonnet", ".env")
+_KEY_FILE = re.compile(
+    r"(?i)id_(rsa|dsa|ecdsa|ed25519)\w*|.*\.(pem|key|p12|pfx|ppk|env)|\.env\..*|kaggle\.json|netrc"
+    r"|(.*[_.-])?(credentials?|secrets?|passwords?|api[_-]?keys?|token)(\.(json|ya?ml|toml|ini|txt))?"
+)
+_MOST_BYTES = 1 << 20
+_NAMES_NO_FILE = ("name", "notes", "analysis", "storage", "secrets", "not_secret")
 _GENERATED = ("__pycache__", "node_modules", "mlruns", "wandb")
 _OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 _OF_A_STORE = "sweeps/*/journal.jsonl"
@@ -26,21 +36,56 @@ class Dependencies:
     root: Path
     """The sweep file's folder, or one above it if the file's paths lead there."""
     files: list[Path]
+    withheld: list[Path]
+    """Those that are left out, since they hold a secret."""
+
+    @property
+    def note(self) -> str:
+        names = listed([os.path.relpath(file, self.root) for file in self.withheld])
+        return f"Left out, for the secrets in them: {names}. To send one, list it under `shared`."
 
 
-def dependencies(source: Source) -> Dependencies:
+def is_code_or_settings(path: Path) -> bool:
+    return bool(SCRIPT.fullmatch(path.name)) or path.suffix in _SETTINGS or path.name[:4] == ".env"
+
+
+def is_key_file(path: Path) -> bool:
+    return bool(_KEY_FILE.fullmatch(path.name))
+
+
+def dependencies(source: Source, code: Container[Path] | None = None) -> Dependencies:
     """The sweep file's folder, and what the file's relative paths name.
 
-    A bundled sweep has no folder of its own, so only the second applies.
+    A bundled sweep has no folder of its own, so only the second applies. `code` are the files that
+    the study is made of, and None stands for all of Python's.
     """
     folder = Path(os.path.normpath(source.folder))
     starts = {folder} if Path(source.label).is_file() else set()
-    for path in _named_paths(source.data, folder):
+    for path in (named := {*_named_paths(source.data, folder)}):
         starts.add(path.parent if path.suffix == ".py" else path)  # it may import its neighbours
     ignored = Ignored(folder)
     wanted = [start for start in sorted(starts) if not ignored.lies_within(start)]
     files = {file for start in wanted for file in _walk(start, ignored, set())}
-    return Dependencies(Path(os.path.commonpath([folder, *files])), sorted(files))
+    mask, data = Mask(source.data), {path for path in named if not folder.is_relative_to(path)}
+
+    def is_withheld(file: Path) -> bool:
+        if file in named or file == folder / Path(source.label).name:
+            return False
+        if (file.suffix == ".py" if code is None else file.resolve() in code):
+            return False
+        if is_key_file(file):
+            return True
+        # Leaving a file out of a data folder might change the results without an error.
+        is_read = is_code_or_settings(file) or file.suffix in ("", ".ipynb")
+        if not is_read or file.stat().st_size > _MOST_BYTES or not data.isdisjoint(file.parents):
+            return False
+        with suppress(PermissionError):  # which whoever sends it will explain
+            return bool(mask.found(file.read_text(errors="replace")))
+        return False
+
+    withheld = set(filter(is_withheld, files))
+    root = Path(os.path.commonpath([folder, *files]))
+    return Dependencies(root, sorted(files - withheld), sorted(withheld))
 
 
 def _named_paths(data: dict[str, Any], folder: Path) -> Iterator[Path]:

@@ -110,11 +110,12 @@ def _pattern(text: str) -> str:
     return text
 
 
-_Path = Annotated[str, Field(pattern=r"^[^\x00]+$")]
-
-
-def _paths(value: Any) -> Any:
+def _texts(value: Any) -> Any:
     return [] if value is None else [value] if isinstance(value, str) else value
+
+
+_Text = Annotated[str, Field(pattern=r"^[^\x00]+$")]
+_Texts = Annotated[list[_Text], BeforeValidator(_texts), Also("string", "null")]
 
 
 def _rules(value: Any) -> Any:
@@ -151,6 +152,8 @@ class AnalysisFile(BaseModel):
     """Stop trials that fall behind: true, or settings."""
     notes: list[str] = []
     """Notes for the top of the report."""
+    not_secret: _Texts = []
+    """Parameters, results or keys such as `command` whose values only look like secrets."""
     provenance: dict[str, str] = {}
     """Where the runs came from. `sweep export` writes this."""
     design: Design | None = None
@@ -188,8 +191,10 @@ class SweepFile(AnalysisFile, Block):
     """In place of `study`, a program and its arguments. No shell reads it."""
     metrics: _OrEmpty[dict[str, Annotated[str, AfterValidator(_pattern)]]] = {}
     """For output that is not read by itself, a regular expression with one group for each name."""
-    shared: Annotated[list[_Path], BeforeValidator(_paths), Also("string", "null")] = []
+    shared: _Texts = []
     """Files and folders that all trials use in place, such as a download cache."""
+    secrets: _Texts = []
+    """The names of environment variables that trials need, also on a cluster. They are masked."""
     seed: Whole = 0
     """Decides every draw and every trial's seed."""
     samples: Whole = Field(default=1, ge=1)

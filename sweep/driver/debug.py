@@ -98,7 +98,7 @@ def _attempt(
     work = Work(scheduler, prepare_once, job, journal.append, review)
     own = TrialFiles.of(journal.folder, None, trial.key).folder
     try:
-        with _showing(own.output), serving(staging, work, backend) as service:
+        with serving(staging, work, backend) as service:
             service.serve(work, None)
     finally:
         _list_files(own.files, escaped)
@@ -115,28 +115,6 @@ def _list_files(folder: Path, escaped: list[str]) -> None:
             f"it overwrote {screen.printable(listed(escaped))}, outside its own folder. A sweep "
             "stops if a second trial does, unless `shared` names it."
         )
-
-
-@contextmanager
-def _showing(output: Path) -> Iterator[None]:
-    """Pass the trial's output on as it comes, a debugger's prompt included."""
-    output.parent.mkdir(parents=True)
-    output.touch()
-    is_over, shown = threading.Event(), sys.stderr
-
-    def follow() -> None:
-        with output.open(errors="replace", newline="") as text:
-            is_last = False
-            while not is_last:
-                is_last = is_over.wait(0.02)
-                print(text.read(), end="", file=shown, flush=True)
-
-    (thread := threading.Thread(target=follow)).start()
-    try:
-        yield
-    finally:
-        is_over.set()
-        thread.join()
 
 
 def _explain(sweep: CheckedSweep, scheduler: Scheduler, record: Record) -> None:

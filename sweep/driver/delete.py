@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,8 @@ from sweep.results.stored import StoredSweep, find_folder
 from sweep.screen import count, printable, say, warn
 from sweep.store.decision import needed
 from sweep.store.folder import SweepFolder, home
-from sweep.store.journal import JournalReader, forget_trials, journal_id, locked, read_state
+from sweep.store.journal import JournalReader, forget_trials, locked, read_state
+from sweep.store.owner import owner_id
 from sweep.store.plan import load_plan
 from sweep.store.removal import Removal
 from sweep.study import InputError
@@ -36,17 +37,18 @@ def delete(name: str, only_stale: bool, in_chosen_mlflow: bool, is_confirmed: bo
         raise InputError("--mlflow is for the MLflow at MLFLOW_TRACKING_URI, which is not set.")
     if only_stale or (in_chosen_mlflow and not folder.journal.exists()):
         find_folder(name)
-    with locked(folder) if folder.path.is_dir() else nullcontext():
+    with locked(folder) if folder.is_ours else nullcontext():
         stale = _stale(folder) if only_stale else None
         if stale == set():
             say(f"{name}: no trial has left the plan, so there is nothing to delete.")
             return True
         own = _runs(name, stale, None) if location.embedded_database().exists() else None
-        if not folder.path.is_dir() and not own:
+        if not (folder.is_ours or own):
             find_folder(name)  # which says what there is instead
-        chosen = _runs(name, stale, journal_id(folder.journal)) if in_chosen_mlflow else None
-        artifacts = _reachable([Removal(p, str(home())) for p in own.artifacts()] if own else [])
-        places = {root: _reachable(each) for root, each in _places(folder, stale).items()}
+        chosen = _runs(name, stale, folder) if in_chosen_mlflow else None
+        top = str(location.artifact_root())
+        artifacts = _reachable([Removal(place, top) for place in own.artifacts()] if own else [])
+        places = {root: _reachable(each) for root, each in _places(folder, stale)}
 
         what = f"{count(len(stale), 'trial')} that left the plan of " if stale else ""
         say(f"This deletes {what}`{name}`:")
@@ -79,6 +81,11 @@ def delete(name: str, only_stale: bool, in_chosen_mlflow: bool, is_confirmed: bo
                 removal.remove()
         if stale:
             forget_trials(folder, stale)
+    if places and not stale:
+        try:
+            folder.path.rmdir()
+        except OSError:
+            say(f"{folder.path} stays, since it holds files that sweeplab did not make.")
     say("Deleted.")
     return True
 
@@ -95,11 +102,11 @@ def _awaits_extension(folder: SweepFolder) -> bool:
     return is_waiting and file_of(stored).extend_on is not None
 
 
-def _runs(name: str, stale: set[str] | None, journal: str | None) -> "RunDeletion | None":
+def _runs(name: str, stale: set[str] | None, folder: SweepFolder | None) -> "RunDeletion | None":
     from sweep.tracking.deletion import RunDeletion  # MLflow takes seconds to import
 
     with _mlflow_errors():
-        deletion = RunDeletion(name, stale, journal)
+        deletion = RunDeletion(name, stale, folder)
     return None if deletion.is_empty else deletion
 
 
@@ -113,26 +120,29 @@ def _mlflow_errors() -> Iterator[None]:
         raise OSError(f"{location.describe(error)}\nThe sweep's folder is kept.") from None
 
 
-def _places(folder: SweepFolder, stale: set[str] | None) -> dict[str, list[Removal]]:
+def _places(folder: SweepFolder, stale: set[str] | None) -> Iterator[tuple[str, list[Removal]]]:
     """What to remove in each storage, and then in the sweep's folder."""
-    roots = {root: str(Path(root).parents[1]) for root in _storages(folder)}
-    roots[str(folder.path)] = str(folder.path if stale else home())
+    if not folder.is_ours:
+        return
     kinds = ("/trials/{}", "/copies/{}", "/inputs/{}.json")
-    parts = [kind.format(key) for key in stale for kind in kinds] if stale else [""]
-    return {root: [Removal(root + part, top) for part in parts] for root, top in roots.items()}
+    parts = [kind.format(key) for key in stale or () for kind in kinds]
+    for root in _storages(folder):
+        yield root, [Removal(root + part, str(Path(root).parents[1])) for part in parts or [""]]
+    root, parts = str(folder.path), parts or [f"/{entry.name}" for entry in folder.entries()]
+    yield root, [Removal(root + part, root) for part in parts]
 
 
 def _storages(folder: SweepFolder) -> list[str]:
-    """Only a place that ends in NAME/ID is this journal's to delete."""
+    """Only a place that ends in NAME/ID is this store's to delete."""
     try:
         events = JournalReader(folder.journal).new_events()
         named = {each.storage for each in events if isinstance(each, Started) and each.storage}
     except InputError:
         warn("the journal is damaged, so any files under `storage:` are left as they are.")
         return []
-    own = {p for p in named if p.endswith(f"/{folder.path.name}/{journal_id(folder.journal)[:8]}")}
-    for place in named - own:
-        warn(f"{printable(place)} is not this sweep's own storage, and is left as it is.")
+    own = {p for p in named if p.endswith(f"/{folder.path.name}/{owner_id(folder)[:8]}")}
+    for place in sorted(named - own):
+        say(f"{printable(place)} stays: it belongs to the store of which this is a copy.")
     return sorted(own)
 
 

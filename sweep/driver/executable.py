@@ -16,8 +16,9 @@ from typing import Any
 from analysis.errors import did_you_mean
 from analysis.validation import Complaint
 from sweep.capture import metrics
-from sweep.code.sources import SCRIPT, with_imports
+from sweep.code.sources import with_imports
 from sweep.config.command import Provided, command_line
+from sweep.config.dependencies import SCRIPT
 from sweep.worker.environment import search_path
 from sweep.worker.loading import Study
 from sweep.worker.program import Program

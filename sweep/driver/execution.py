@@ -80,7 +80,7 @@ def execute(
                 service = stack.enter_context(serving(staging, work, backend, sync.check_access))
             sync.check_access()
             save_plan(plan, staging.journal.folder)
-            sync.follow(plan)
+            sync.follow(plan, staging.mask)
             if service and not work.scheduler.is_over:
                 with Progress(work.scheduler) as progress:
                     service.serve(work, progress)

@@ -14,11 +14,13 @@ from analysis.wording import listed
 from sweep.config.blocks import Params
 from sweep.config.command import placeholders
 from sweep.config.schema import SweepFile
+from sweep.config.secrets import refuse_literals, refuse_resolved
 from sweep.config.source import Source
 from sweep.config.space import Space
 from sweep.config.trials import emptied, expand, possibilities, with_cells
 from sweep.driver.executable import command_study
 from sweep.imports import forget_users_modules
+from sweep.masking import Mask
 from sweep.screen import aligned, count
 from sweep.store.plan import PlannedTrial
 from sweep.study import InputError
@@ -53,17 +55,20 @@ class CheckedSweep:
     class_files: set[Path]
 
 
-def check_file(source: Source) -> SweepFile:
+def check_file(source: Source, is_stored: bool = False) -> SweepFile:
     """The file alone, without importing its study."""
     if {"method", "parameters"} <= source.data.keys():
         fix = f"Convert it first: sweep import {shlex.quote(source.label)} > NEW.yaml"
         raise source.refusal(Complaint((), f"this is a sweep file of W&B. {fix}"))
-    return source.with_nest_files("grid", "random").parse(SweepFile)
+    source.with_nest_files("grid", "random")
+    if not is_stored:
+        refuse_literals(source)
+    return source.parse(SweepFile)
 
 
 def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSweep:
     """`stored` takes the place of planning anew, which `resolve` might now settle otherwise."""
-    file, environment = check_file(source), dict(os.environ)
+    file, environment = check_file(source, stored is not None), dict(os.environ)
     forget_users_modules()
     try:
         with _scratch_mlflow(source.folder):
@@ -84,6 +89,9 @@ def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSw
         _check_length(file, [defaults | params for params in all_params])
     except Complaint as complaint:
         raise source.refusal(complaint) from None
+    if stored is None and study.defines("resolve"):
+        refuse_resolved(source, all_params)
+    defaults = Mask(source.data)(defaults)
     return CheckedSweep(
         source, file, study, trials, arguments, defaults, params_type, environment, classes
     )

@@ -10,6 +10,7 @@ from sweep.code.project import Project
 from sweep.code.usage import Used
 from sweep.code.version import Change, Versions
 from sweep.config.schema import SweepFile
+from sweep.driver.staging import Staging
 from sweep.scheduler.scheduler import Scheduler
 from sweep.screen import count, printable, warn
 from sweep.store.journal import Journal
@@ -21,16 +22,10 @@ _DESCRIBED = "<the data that `describe_data` describes>"
 
 
 class Premises:
-    def __init__(
-        self,
-        file: SweepFile,
-        project: Project,
-        versions: Versions,
-        journal: Journal,
-        checksum: Callable[[str], str | None],
-    ) -> None:
+    def __init__(self, staging: Staging, checksum: Callable[[str], str | None]) -> None:
         """`checksum` gives what the study now says of a trial's data."""
-        self._file, self._project, self._versions = file, project, versions
+        self._file, self._project = staging.sweep.file, staging.project
+        self._versions, self._mask, journal = staging.versions, staging.mask, staging.journal
         self._journal, self._state, self._checksum = journal, journal.state, checksum
         self._accepted: set[str] = set()
         with suppress(FileNotFoundError):
@@ -92,7 +87,7 @@ class Premises:
                 self._versions.begin(key, report.parent or (None if is_afresh else key))
             elif isinstance(report, Used):
                 differing = self._versions.add(key, report)
-                self._versions.archive(report.read, scheduler.origin(key).code)
+                self._versions.archive(report.read, scheduler.origin(key).code, self._mask)
                 # Data may have been touched. Anything else that is fresh, a trial wrote unheard.
                 unheard = [name for name in report.fresh if not self._versions.is_data(name)]
                 self._check_writes(key, [*report.overwritten, *unheard], scheduler)

@@ -49,9 +49,7 @@ class Stages:
         shorter = self._shorter(sweep.file, sweep.trials)
         self._parents = {key: longer for longer, keys in shorter.items() for key in keys}
         self._keeps_finished = keeps_finished
-        self.premises = Premises(
-            sweep.file, staging.project, staging.versions, self._journal, self._checksum
-        )
+        self.premises = Premises(staging, self._checksum)
         self._replan()
         theirs, other_project = self._of_other_project()
         if keeps_finished:
@@ -217,7 +215,7 @@ class Stages:
         if prepare(self._sweep, self._inputs, self._code, self._journal, versions):
             staging.copy_project()
             self.check_again()
-        versions.archive(map(staging.project.name_of, staging.files), self._code)
+        versions.archive(map(staging.project.name_of, staging.files), self._code, staging.mask)
 
     def _job(self, trial: Assignment, staging: Staging) -> Job:
         if (parent := trial.parent) and not parent.root:

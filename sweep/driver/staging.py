@@ -9,24 +9,28 @@ from pathlib import Path
 
 from analysis.validation import Complaint
 from sweep.backend.resources import threads
+from sweep.code.archive import secrets_in
 from sweep.code.project import Project, copy_project, import_roots, make_shared, repository
 from sweep.code.sources import version_of
 from sweep.code.version import Versions
 from sweep.code.work_folder import close_abandoned
 from sweep.config.datasets import data_folder, datasets_among
 from sweep.config.dependencies import IGNORE_FILE, Ignored, dependencies
+from sweep.config.secrets import named_variables
 from sweep.config.source import Source
 from sweep.driver.plan import CheckedSweep
 from sweep.imports import PRODUCT, is_the_products
+from sweep.masking import Mask
 from sweep.screen import say
 from sweep.startup.sweep_files import is_installed
 from sweep.store import storage, uploads
-from sweep.store.folder import SweepFolder
-from sweep.store.journal import Journal, journal_id
+from sweep.store.folder import SweepFolder, make_private
+from sweep.store.journal import Journal
+from sweep.store.owner import owner_id
 from sweep.store.trial_files import WORK, TrialFiles
 from sweep.store.uploads import Upload
 from sweep.study import InputError
-from sweep.tracking import OWN_SETTINGS
+from sweep.tracking import OWN_SETTINGS, location
 from sweep.worker import gpu, version
 from sweep.worker.environment import with_absolute_paths
 from sweep.worker.job import Access, Site
@@ -51,7 +55,8 @@ class Staging:
     ) -> None:
         self.sweep, self.journal, self.on_cluster = sweep, journal, on_cluster
         self._folder, self._is_versioned = journal.folder, is_versioned
-        self.storage = _storage_of(sweep, self._folder)
+        self.storage = _storage_of(sweep, f"{self._folder.path.name}/{owner_id(self._folder)[:8]}")
+        self._passed_on = named_variables(sweep.source, sweep.file)
         self.root = self.storage or str(self._folder.path)
         self.access: Access | None = None
         self._sends = on_cluster and self.storage is not None
@@ -62,6 +67,9 @@ class Staging:
         self.project, self._package = _project(sweep, scratch), _package(sweep)
         is_bundled = any(map(is_the_products, sweep.study.files())) and bool(self._package)
         self.copy_project()
+        known = secrets_in(self.project, Mask(sweep.source.data, environment={}))
+        self._mask_for_nodes = Mask(sweep.source.data, known, environment={})
+        self.mask = self._mask_for_nodes.within(os.environ)
         own, sweep_file = sweep.study.version(), Path(sweep.source.label).name
         self.versions = Versions(
             self.project, self._folder, journal.state, own, self._package, is_bundled, sweep_file
@@ -97,6 +105,9 @@ class Staging:
             is_versioned=self._is_versioned,
             libraries=() if file.command else libraries_of(self.files, self.project.modules()),
             environment=None if self.on_cluster else _users_own(self.sweep.environment),
+            passed_on=self._passed_on | (location.for_nodes() if self.on_cluster else {}),
+            mask=self._mask_for_nodes,
+            registry=location.registry(self._folder, self.project.folder, self.on_cluster),
             import_path=() if self.on_cluster else tuple(map(os.path.abspath, sys.path)),
             names=tuple(file.metric_names),
             patterns=file.metrics,
@@ -123,7 +134,9 @@ class Staging:
         return self._send(data_folder(), files, "data") if files and self._sends else None
 
     def _upload_of(self, source: Source, name: str) -> Upload:
-        own = dependencies(source)
+        own = dependencies(source, self.files if source is self.sweep.source else None)
+        if own.withheld:
+            say(own.note)
         files = {
             os.path.relpath(file, own.root): self._as_copied(file)
             for file in own.files
@@ -153,6 +166,9 @@ class Staging:
     def _access(self) -> Access:
         proof = f"{self.root}/proof/{uuid.uuid4().hex}"
         try:
+            if not storage.is_bucket(self.root):
+                Path(self.root).parent.mkdir(parents=True, exist_ok=True)  # colleagues may use it too
+                make_private(Path(self.root))
             storage.clear(f"{self.root}/proof")
             storage.touch(proof)
         except OSError as error:
@@ -199,10 +215,10 @@ def _users_own(environment: dict[str, str]) -> dict[str, str]:
     return {name: value for name, value in variables.items() if OWN_SETTINGS.get(name) != value}
 
 
-def _storage_of(sweep: CheckedSweep, folder: SweepFolder) -> str | None:
-    """Each journal has its own place, since a checkpoint belongs with the curves before it."""
+def _storage_of(sweep: CheckedSweep, own: str) -> str | None:
+    """Each store has its own place, since a checkpoint belongs with the curves before it."""
     if (written := sweep.file.storage) is None:
         return None
     if not storage.is_bucket(written):
         written = str((sweep.source.folder / Path(written).expanduser()).resolve())
-    return f"{written.rstrip('/')}/{folder.path.name}/{journal_id(folder.journal)[:8]}"
+    return f"{written.rstrip('/')}/{own}"

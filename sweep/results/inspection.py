@@ -32,7 +32,7 @@ def inspection(stored: StoredSweep, text: str) -> dict[str, Any]:
         log = log if log.exists() else copy / "output.log"
     code = stored.folder.code / record.code if stored.folder and record.code else None
     derived = dict.fromkeys(record.best.keys() - record.results.keys(), "best_step")
-    return as_json(trial) | {
+    facts = as_json(trial) | {
         "sources": record.sources | derived,
         "parent": record.parent,
         "error": record.error,
@@ -46,6 +46,7 @@ def inspection(stored: StoredSweep, text: str) -> dict[str, Any]:
         "files": [f"{files.place}/{path}" for path in paths] if files else [],
         "output": _last_lines(log),
     }
+    return stored.mask()(facts)
 
 
 def _command(log: Path) -> str | None:

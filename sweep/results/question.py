@@ -13,6 +13,7 @@ from analysis.validation import Complaint, unknown
 from sweep.config.schema import AnalysisFile, SweepFile
 from sweep.config.source import Source
 from sweep.study import InputError
+from sweep.values import texts_in
 
 
 class Instructions:
@@ -24,7 +25,7 @@ class Instructions:
         self.spec = self.file.analysis or Spec()
 
 
-_OPEN_TO_CHANGE = ("analysis", "design", "objective", "best_step", "notes")
+_OPEN_TO_CHANGE = ("analysis", "design", "objective", "best_step", "notes", "not_secret")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Question:
                 hint = f" Did you mean `analysis.{path}`?" if key in Spec.model_fields else ""
                 raise InputError(
                     f"--set {path}: the runs are made, so only `analysis.…`, `design.…`, "
-                    f"`objective`, `best_step` and `notes` can change.{hint}"
+                    f"`objective`, `best_step`, `notes` and `not_secret` can change.{hint}"
                 )
 
     def asking(self, own: Source) -> Instructions:
@@ -65,6 +66,11 @@ class Question:
         source = Source(given.text, given.label, given.folder)
         source.data = {"best_step": source.data.get("best_step")}
         return source.override(self.best_step_overrides).parse(AnalysisFile).best_step
+
+    @property
+    def not_secret(self) -> list[str]:
+        given = self._spec_file.data if self._spec_file else {}
+        return [*texts_in([given.get("not_secret"), self.overrides.get("not_secret")])]
 
     def so_far(self, own: Source) -> Instructions | None:
         """As `asking`, if `own` is enough to tell. In a pool, another file may complete it."""

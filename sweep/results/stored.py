@@ -1,13 +1,15 @@
 """A stored sweep by its name: from the journal if it is here, or else from MLflow."""
 
+import copy
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from analysis.io import yaml12
 from analysis.report import collecting_rarely
 from analysis.spec import Objective
 from analysis.validation import unknown
@@ -18,7 +20,8 @@ from sweep.store.curves import Curve, Curves
 from sweep.store.folder import SweepFolder, home
 from sweep.store.journal import JournalReader, read_state
 from sweep.store.plan import Plan, load_plan
-from sweep.store.state import Record, State
+from sweep.store.state import Record, State, masked
+from sweep.masking import Mask
 from sweep.store.status import provenance, trial_warnings
 from sweep.store.trial_files import TrialFiles
 from sweep.study import InputError
@@ -55,6 +58,16 @@ class StoredSweep:
             lambda: extended_from(folder, plan, state),
             folder,
         )
+
+    def mask(self, not_secret: Sequence[str] = ()) -> Mask:
+        file = yaml12.Document(self.plan.sweep_file, self.plan.name).value
+        return Mask(file | {"not_secret": [file.get("not_secret"), *not_secret]})
+
+    def masked(self, not_secret: Sequence[str] = ()) -> Self:
+        """For what is passed on. Releases up to 0.2 stored secrets."""
+        state, mask = copy.copy(self.state), self.mask(not_secret)
+        state.records = {key: masked(each, mask) for key, each in state.records.items()}
+        return replace(self, plan=self.plan.masked(mask), state=state)
 
     @cached_property
     def records(self) -> dict[str, Record]:
@@ -184,7 +197,7 @@ def _sweep(
     state = State()
     state.records = tracked.records(name)
     return StoredSweep(
-        plan, state, tracked.files, tracked.curves, lambda: tracked.extended_from(plan)
+        plan, state, tracked.files, tracked.curves, lambda: tracked.extended_from(name, plan)
     )
 
 

@@ -13,6 +13,8 @@ from analysis.runs import find_column, one_row_each
 from analysis.spec import Objective, named_columns
 from sweep.config import registry
 from sweep.config.source import Source
+from sweep.masking import Mask
+from sweep.values import texts_in
 from sweep.results.design import declared_design, designed_runs, own_instructions
 from sweep.results.export import sweep_file_beside
 from sweep.results.question import Instructions, Question
@@ -79,7 +81,7 @@ def find_subject(name: str, question: Question) -> Subject:
     found = None if is_table(name) else find_runs(name)
     if isinstance(found, StoredSweep):
         return of_sweep(found, question)
-    subject = _of_experiment(found) if found else of_table(name, question)
+    subject = _of_experiment(found, question) if found else of_table(name, question)
     # An export that has lost its sweep file may get it back through --spec.
     is_given_back = not (subject.best_step or question.best_step_overrides) and STEP in subject.runs
     if question.best_step(subject.own.source) != subject.best_step and not is_given_back:
@@ -96,6 +98,7 @@ def is_table(name: str) -> bool:
 
 
 def of_sweep(stored: StoredSweep, question: Question) -> Subject:
+    stored = stored.masked(question.not_secret)
     plan, folder = stored.plan, stored.folder
     own = own_instructions(stored)
     records = stored.records_at(best_step := question.best_step(own.source))
@@ -126,6 +129,10 @@ def of_table(name: str, question: Question) -> Subject:
     beside = sweep_file_beside(file)
     source = Source.read(beside) if beside.exists() else Source("{}", name, file.parent)
     check_format(source.data.get("format", FORMAT), beside)
+    Instructions(source)  # so that a fault is refused with its own line
+    marked = [source.data.get("not_secret"), *question.not_secret]
+    mask = Mask(source.data | {"not_secret": marked})
+    source = Source(mask.yaml(source.text), source.label, source.folder)
     own, study = Instructions(source), str(source.data.get("study"))
     asked = question.so_far(source) or own
     table, lines = read_table_file(name, [column for _, column in named_columns(asked.spec)])
@@ -133,7 +140,7 @@ def of_table(name: str, question: Question) -> Subject:
     best_step = question.best_step(source) or given.best_step
     try:
         layout = given.model_copy(update={"best_step": best_step})
-        runs, rows, curves = one_row_each(table, asked.spec, layout)
+        runs, rows, curves = one_row_each(_masked(table, mask), asked.spec, layout)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
@@ -158,8 +165,19 @@ def of_table(name: str, question: Question) -> Subject:
     )
 
 
-def _of_experiment(experiment: "ForeignExperiment") -> Subject:
-    runs, gone = experiment.table(), experiment.deleted
+def _masked(table: pd.DataFrame, mask: Mask) -> pd.DataFrame:
+    table = table.copy(deep=False)
+    for at, (header, column) in enumerate(table.items()):
+        name, is_text = str(header).removeprefix("params."), column.dtype.kind == "O"
+        texts = [*dict.fromkeys(texts_in(column.tolist()))] if is_text else []
+        if texts and mask.is_among(texts, name):
+            table.isetitem(at, column.map(lambda value, name=name: mask(value, name)))
+    return table
+
+
+def _of_experiment(experiment: "ForeignExperiment", question: Question) -> Subject:
+    runs = _masked(experiment.table(), Mask({"not_secret": question.not_secret}))
+    gone = experiment.deleted
 
     def curves(spec: Spec) -> pd.DataFrame:
         places = [find_column(runs, name) for name in spec.outcomes]

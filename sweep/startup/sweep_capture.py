@@ -1,8 +1,8 @@
 """The trial's side of capturing: wrapping a library's methods, and sending what they are given.
 
-sweep_hooks.py says what to wrap, which happens once the trial itself imports the library. Any
-Python from 3.8 on may run both, also one without sweeplab. capture/collector.py writes the trial's
-facts, and reads the records.
+sweep_hooks.py and sweep_mlflow.py say what to wrap, which happens once the trial itself imports the
+library. Any Python from 3.8 on may run them, also one without sweeplab. capture/collector.py writes
+the trial's facts, and reads the records.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 FOLDER = "SWEEP_CAPTURE"
 FACTS, RECORDS, MLRUNS, PIPES = "trial.json", "records.jsonl", "mlruns", "pipes"
+OTHER_RANKS = "other-ranks"
 CHILD_RUN = "a nested MLflow run"
 STEP_KEYS = ("step", "global_step", "_step", "iteration", "iter", "epoch")
 
@@ -162,7 +163,8 @@ def _is_library(name: str, origin: str) -> bool:
 
 
 def install() -> None:
-    __import__(f"{__package__}.sweep_hooks")
+    for hooks in ("sweep_hooks", "sweep_mlflow"):
+        __import__(f"{__package__}.{hooks}")
     sys.meta_path.insert(0, _Finder())
     if is_other_rank():  # its output is kept, but goes past the trial's reader
         safely(_bypass_reader)
@@ -173,7 +175,7 @@ def _bypass_reader() -> None:
         pipes = file.read().split()
     for stream in (1, 2):
         if str(os.fstat(stream).st_ino) in pipes:
-            os.dup2(log := os.open(facts()["output"], os.O_WRONLY | os.O_APPEND), stream)
+            os.dup2(log := os.open(own_file(OTHER_RANKS), os.O_RDWR), stream)
             os.close(log)
 
 

@@ -1,4 +1,4 @@
-"""What is wrapped in TensorBoard, Lightning, Trainer, W&B, MLflow, Hydra and compiled writers."""
+"""What is wrapped in TensorBoard, Lightning, Trainer, W&B, Hydra and compiled writers."""
 
 from __future__ import annotations
 
@@ -204,100 +204,6 @@ def _wandb_config(defaults: Any) -> None:
     with open(partial := own_file(f"wandb.{os.getpid()}"), "w") as file:
         yaml.safe_dump({name: {"value": value} for name, value in config.items()}, file)
     os.replace(partial, own_file("wandb.yaml"))
-
-
-@hook("mlflow")
-def _mlflow(mlflow: Any) -> None:
-    """The sweep's own MLflow gets one run for the trial, so the script writes to a scratch one."""
-    client, scratch = (
-        mlflow.tracking._tracking_service.client.TrackingServiceClient,
-        own_file(MLRUNS),
-    )
-    ours, children = facts()["tracker"], set()
-    is_unnamed = os.environ.get("MLFLOW_TRACKING_URI", "") in ("", ours)
-    if not ours and os.path.isfile("mlflow.db"):  # which the script may want to read
-        ours = f"sqlite:///{os.path.abspath('mlflow.db')}"
-    if is_unnamed:
-        os.environ["MLFLOW_ALLOW_FILE_STORE"] = "true"  # a new database would take seconds
-        mlflow.set_tracking_uri(f"file://{scratch}")
-        if ours and not os.environ.get("MLFLOW_REGISTRY_URI"):
-            mlflow.set_registry_uri(ours)
-
-    def earlier(usual: Any, self: Any, *arguments: Any, **options: Any) -> Any:
-        try:
-            return usual(self, *arguments, **options)
-        except mlflow.MlflowException:
-            if not ours or self.tracking_uri != f"file://{scratch}":
-                raise
-            return usual(client(ours), *arguments, **options)
-
-    for name in {"get_run", "get_logged_model"} & set(dir(client)):  # as for runs:/ID/model
-        around(client, name)(earlier)
-
-    first_runs: dict[str, str] = {}
-
-    def report(run_id: str, name: str, value: Any, step: Any) -> None:
-        if run_id not in children and first_runs.setdefault(name, run_id) != run_id:
-            warn(f"several MLflow runs log the same name, and the last is the result: `{name}`.")
-        if not name.startswith("system/"):
-            report_values(CHILD_RUN if run_id in children else "MLflow", {name: value}, step)
-
-    @watch(client, "log_metric")
-    def log_metric(
-        self: Any,
-        run_id: str,
-        key: str,
-        value: Any,
-        timestamp: Any = None,
-        step: Any = None,
-        *_: Any,
-        **__: Any,
-    ) -> None:
-        report(run_id, key, value, step)
-
-    def report_params(run_id: str, values: dict[str, Any]) -> None:
-        if values and run_id not in children and not is_other_rank():
-            send("params", {name: str(value) for name, value in values.items()})
-
-    @watch(client, "log_param")
-    def log_param(self: Any, run_id: str, key: str, value: Any, *_: Any, **__: Any) -> None:
-        report_params(run_id, {key: value})
-
-    @watch(client, "log_batch")
-    def log_batch(
-        self: Any, run_id: str, metrics: Any = (), params: Any = (), *_: Any, **__: Any
-    ) -> None:
-        for metric in metrics:
-            report(run_id, metric.key, metric.value, metric.step)
-        report_params(run_id, {param.key: param.value for param in params})
-
-    @around(client, "create_run")
-    def create_run(usual: Any, self: Any, *arguments: Any, **options: Any) -> Any:
-        run = usual(self, *arguments, **options)
-        if "mlflow.parentRunId" in run.data.tags:
-            children.add(run.info.run_id)
-        if self.tracking_uri != f"file://{scratch}":
-            safely(_end_when_stopped, self, run.info.run_id)
-        return run
-
-
-def _end_when_stopped(client: Any, run_id: str) -> None:
-    """SIGTERM skips the handler by which MLflow ends a run, which would then stay RUNNING."""
-    import signal
-    import threading
-
-    def stop(number: int, frame: Any) -> None:
-        try:
-            if client.get_run(run_id).info.status == "RUNNING":
-                client.set_terminated(run_id, "KILLED")
-        finally:
-            signal.signal(number, earlier)
-            signal.raise_signal(number)
-
-    earlier: Any = signal.getsignal(signal.SIGTERM)
-    is_unhandled = earlier == signal.SIG_DFL or getattr(earlier, "__module__", "") == __name__
-    if is_unhandled and threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, stop)
 
 
 @hook("hydra.core.override_parser.overrides_parser")

@@ -39,6 +39,8 @@ def check_sweeps(folder: Path) -> None:
 
 
 COMPANION_SUFFIX = " (sweep)"
+MOST_BYTES = 20_000_000
+"""Of a trial's output."""
 
 
 def home() -> Path:
@@ -49,6 +51,13 @@ def checked_home() -> Path:
     """For whatever opens the store, before it makes a lock, a log or any other file there."""
     check_sweeps(home() / "sweeps")
     return home()
+
+
+def make_private(folder: Path) -> None:
+    """With any that are missing above it. One that exists may have been shared on purpose."""
+    if not folder.is_dir():
+        make_private(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
 
 
 def check_name(name: str) -> str:
@@ -122,6 +131,10 @@ class SweepFolder:
         return self.path / "lock"
 
     @property
+    def owner(self) -> Path:
+        return self.path / "owner.json"
+
+    @property
     def prepared(self) -> Path:
         return self.path / "prepared"
 
@@ -161,3 +174,15 @@ class SweepFolder:
     @property
     def ray_log(self) -> Path:
         return self.path / "ray.log"
+
+    @property
+    def is_ours(self) -> bool:
+        """With SWEEP_HOME=., a folder in `sweeps` may be the user's own."""
+        return self.journal.exists() or self.plan.exists()
+
+    def entries(self) -> list[Path]:
+        """All that sweeplab puts there, with the journal last."""
+        folders = [self.path / "trials", self.path / "work", self.path / "inputs", self.hashes]
+        folders += [self.prepared, self.code, self.snapshot, self.copies, self.report]
+        files = [self.earlier_plans, self.analyses, self.kept_changes, self.ray_log, self.plan]
+        return [*folders, *self.path.glob(".*.partial"), *files, self.owner, self.lock, self.journal]

@@ -22,7 +22,7 @@ from filelock import FileLock, Timeout
 from analysis.io.atomic import replacing
 from sweep.events import Closed, Event, Opened, Points, Started, TrialEvent, from_json, to_json
 from sweep.store.curves import Curves
-from sweep.store.folder import FORMAT, SweepFolder, check_format
+from sweep.store.folder import FORMAT, SweepFolder, check_format, make_private
 from sweep.store.state import State
 from sweep.store.trial_files import TrialFiles
 from sweep.study import InputError
@@ -195,7 +195,13 @@ class Journal(JournalWriter):
 def locked(folder: SweepFolder) -> Iterator[None]:
     """Take the sweep's lock, which the system releases with its holder."""
     try:
-        folder.path.mkdir(parents=True, exist_ok=True)
+        make_private(folder.path.parent)
+        folder.path.mkdir(exist_ok=True)
+        if not folder.is_ours and set(folder.path.iterdir()) - {folder.lock}:
+            raise InputError(
+                f"{folder.path} holds files that are no sweep's, and is left as it is. "
+                "Choose another name, or another SWEEP_HOME."
+            )
         lock = FileLock(folder.lock).acquire(timeout=0.5)  # a reader holds it for a moment
     except Timeout:
         driver = read_state(folder).driver

@@ -5,13 +5,14 @@ import itertools
 import json
 import os
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from analysis.errors import nearest_or_all
 from analysis.io.atomic import replacing
+from sweep.masking import Mask
 from sweep.store.folder import FORMAT, SweepFolder, check_format, home
 from sweep.store.state import Record
 from sweep.study import InputError
@@ -30,6 +31,9 @@ class PlannedTrial:
     def as_run(self, record: Record) -> Self:
         """With the parameters that an adaptive search gave it, if any did."""
         return self if record.params is None else replace(self, params=record.params)
+
+    def masked(self, mask: Mask) -> Self:
+        return replace(self, params=mask(self.params), label=mask(self.label))
 
 
 def find_trial(trials: list[PlannedTrial], text: str) -> PlannedTrial:
@@ -84,6 +88,12 @@ class Plan:
         given = trial.as_run(record).params
         return given | {name: value for name, value in defaults.items() if name not in given}
 
+    def masked(self, mask: Mask) -> Self:
+        """Releases up to 0.2 took secrets in a sweep file, and stored them."""
+        texts = {name: vars(self)[name] for name in ("study", "defaults", "notes")}
+        trials = [trial.masked(mask) for trial in self.trials]
+        return replace(self, sweep_file=mask.yaml(self.sweep_file), trials=trials, **mask(texts))
+
     def to_json(self) -> str:
         trials = [{n: v for n, v in vars(trial).items() if v is not None} for trial in self.trials]
         own = {n: v for n, v in vars(self).items() if v or n not in ("stop_rule", "looks")}
@@ -121,14 +131,19 @@ def save_plan(plan: Plan, folder: SweepFolder) -> None:
         file.write(content)
 
 
-def known_trials(folder: SweepFolder, keys: Iterable[str]) -> dict[str, PlannedTrial]:
-    """Each as the latest plan that had it describes it. It reads no more plans than that takes."""
-    wanted = set(keys)
-    found: dict[str, PlannedTrial] = {}
+def stored_plans(folder: SweepFolder) -> Iterator[Plan]:
+    """The latest first."""
     earlier = sorted(folder.earlier_plans.glob("*.json"), key=lambda p: (len(p.name), p.name))
     for path in (folder.plan, *reversed(earlier)):
         with contextlib.suppress(InputError, FileNotFoundError):  # a damaged one is set aside too
-            trials = Plan.from_json(path.read_bytes(), path).trials if wanted else []
-            found |= {trial.key: trial for trial in trials if trial.key in wanted}
-            wanted -= found.keys()
+            yield Plan.from_json(path.read_bytes(), path)
+
+
+def known_trials(folder: SweepFolder, keys: Iterable[str]) -> dict[str, PlannedTrial]:
+    """Each as the latest plan that had it describes it. It reads no more plans than that takes."""
+    wanted, plans = set(keys), stored_plans(folder)
+    found: dict[str, PlannedTrial] = {}
+    while wanted and (plan := next(plans, None)):
+        found |= {trial.key: trial for trial in plan.trials if trial.key in wanted}
+        wanted -= found.keys()
     return found

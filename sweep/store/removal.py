@@ -32,7 +32,9 @@ class Removal:
         """`with_shared` counts files that have another hard link too."""
         if storage.is_bucket(self.place):
             return sum(stamp.size for stamp in storage.listing(self.place).values())
-        walk = () if Path(self.place).is_symlink() else os.walk(self.place)
+        if (path := Path(self.place)).is_symlink() or path.is_file():
+            return path.lstat().st_size
+        walk = os.walk(self.place)
         files = (Path(top, name).lstat() for top, _, names in walk for name in names)
         return sum(file.st_size for file in files if with_shared or file.st_nlink == 1)
 

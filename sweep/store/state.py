@@ -1,10 +1,11 @@
 """The state of each trial, as the journal's events leave it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypedDict, get_args
 
 from sweep import events
+from sweep.masking import Mask
 from sweep.store.losses import Losses
 
 Status = Literal["pending", "running", "finished", "failed", "pruned"]
@@ -82,11 +83,19 @@ class Record:
         return self.earlier_seconds + self.updated - self.last_started
 
 
+def masked(record: Record, mask: Mask) -> Record:
+    """Workers mask what they report, but did not up to 0.2."""
+    names = ("params", "results", "defaults", "logged_params", "error", "traceback", "warnings")
+    return replace(record, **mask({name: vars(record)[name] for name in names}))
+
+
 class State:
     def __init__(self) -> None:
         self.records: dict[str, Record] = {}
         self.running: set[str] = set()
         self.driver: events.Opened | None = None
+        self.hosts: set[str] = set()
+        """Of all its drivers."""
         self.prepared: events.Prepared | None = None
         self.used: dict[str, str | None] = {}
         self.winners: dict[str, events.Chosen] = {}
@@ -111,6 +120,7 @@ class State:
                     self._apply_to_attempt(event)
                 case events.Opened():
                     self.change_driver(event)
+                    self.hosts.add(event.host)
                 case events.Closed():
                     self.change_driver(None)
                 case events.Halted():

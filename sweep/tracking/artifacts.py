@@ -3,17 +3,23 @@
 import shutil
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import unquote, urlparse
 
 from mlflow import MlflowClient
 from mlflow.entities import RunInfo
 
-from sweep.store.folder import TrialFolder
+from sweep.masking import Mask
+from sweep.store.folder import MOST_BYTES, TrialFolder
 from sweep.store.state import Record
 from sweep.study import InputError
 from sweep.tracking import fields, location
 from sweep.tracking.client import Errors
+
+_LEFT_OUT = b"This file seems to hold a secret, so only the store has it. `sweep inspect` says where."
 
 
 class FilesLeftOut(InputError):
@@ -55,14 +61,39 @@ def has_files(folder: TrialFolder, record: Record) -> bool:
     return any(_texts(folder, record)) or any(_files(folder, record))
 
 
-def upload_files(client: MlflowClient, run: RunInfo, folder: TrialFolder, record: Record) -> None:
-    for file, place in _files(folder, record):
-        if location.is_server() or not run.artifact_uri.startswith("file:"):
-            client.log_artifact(run.run_id, str(file), str(place) if place.parts else None)
-        else:
-            _link(file, Path(unquote(urlparse(run.artifact_uri).path), place, file.name))
+def upload_files(
+    client: MlflowClient, run: RunInfo, folder: TrialFolder, record: Record, mask: Mask
+) -> None:
+    is_linked = not location.is_server() and run.artifact_uri.startswith("file:")
+    with TemporaryDirectory() as scratch:
+        for own, place in _files(folder, record):
+            file = _without_secrets(own, Path(scratch), mask)
+            if is_linked:
+                _link(file, Path(unquote(urlparse(run.artifact_uri).path), place, file.name))
+            else:
+                client.log_artifact(run.run_id, str(file), str(place) if place.parts else None)
     for text, name in _texts(folder, record):
         client.log_text(run.run_id, text, name)
+
+
+def _without_secrets(file: Path, scratch: Path, mask: Mask) -> Path:
+    """`file`, a masked copy of a text, or a note in place of what masking would break."""
+    with file.open("rb") as opened:
+        content = opened.read(MOST_BYTES + 1)
+        if len(content) <= MOST_BYTES and b"\0" not in content:
+            name, hidden = file.name, mask.content(content)
+            if hidden == content:
+                return file
+        else:
+            # The store's own MLflow is as private as the file, and reading a large one takes long.
+            rest = iter(partial(opened.read, MOST_BYTES), b"") if location.chosen_uri() else ()
+            parts = (last[-4096:] + part for last, part in pairwise(chain([b"", content], rest)))
+            if not any(map(mask.is_in, parts)):
+                return file
+            name, hidden = f"{file.name}.left-out.txt", _LEFT_OUT
+    (copy := scratch / name).unlink(missing_ok=True)
+    copy.write_bytes(hidden)
+    return copy
 
 
 def _texts(folder: TrialFolder, record: Record) -> Iterator[tuple[str, str]]:

@@ -7,16 +7,18 @@ from pathlib import Path
 
 from sweep.config.source import analysis_file_of
 from sweep.events import Suggested, TrialEvent
-from sweep.screen import warn
+from sweep.masking import Mask
+from sweep.tracking import location
 from sweep.store.best_step import derive
 from sweep.store.curves import Curves
 from sweep.store.folder import SweepFolder
-from sweep.store.journal import JournalReader
+from sweep.store.journal import JournalReader, journal_id
+from sweep.store.owner import owner_id
 from sweep.store.plan import Plan, known_trials
 from sweep.store.state import State
 from sweep.tracking.artifacts import Uploads
 from sweep.tracking.client import Errors, connect
-from sweep.tracking.experiments import companion, open_experiment, publish_plan, publish_report
+from sweep.tracking.experiments import companion, open_experiment, publish_plan, publish_report, take_name
 from sweep.tracking.private import VIEW_TAG
 from sweep.tracking.runs import TrialRuns
 from sweep.tracking.view import View
@@ -27,12 +29,15 @@ _SECONDS_FOR_CURVES = 1
 class Backlog:
     """Starts from what MLflow holds. After an error that leaves that unsure, make a new one."""
 
-    def __init__(self, plan: Plan, folder: SweepFolder) -> None:
-        self.plan, self._folder = plan, folder
+    def __init__(self, plan: Plan, folder: SweepFolder, mask: Mask) -> None:
+        self.plan, self._folder, self._mask = plan, folder, mask
         self._client, self._uploads = connect(), Uploads()
-        self._companion = companion(self._client, plan.name)
-        self._experiment = open_experiment(self._client, plan.name)
-        self._runs = TrialRuns(self._client, self._experiment, folder, plan, self._uploads)
+        # A copy of a store has a copy of its MLflow too.
+        owner = owner_id(folder) if location.chosen_uri() else journal_id(folder.journal)
+        name = take_name(self._client, plan.name, owner)
+        self._companion = companion(self._client, name, owner)
+        self._experiment = open_experiment(self._client, name)
+        self._runs = TrialRuns(self._client, self._experiment, folder, plan, self._uploads, mask)
         file = analysis_file_of(plan)
         self._best_step, self._view, self._shown = file.best_step, View(plan, file), ""
         self._trials = {trial.key: trial for trial in plan.trials}
@@ -58,15 +63,9 @@ class Backlog:
         Returns whether nothing is left. Raises the first error once the rest has had its turn.
         """
         self._read_journal()
-        had_set_aside = self._runs.set_aside
         for key in list(self._changed):
             self._attempt(partial(self._send_results, key))
             del self._changed[key]
-        if self._runs.set_aside and not had_set_aside:
-            warn(
-                "MLflow has runs of these trials from another or a deleted store. As each is "
-                "replaced, it moves to the experiment's deleted runs, where it can be restored."
-            )
         self._publish(report)
         until = time.monotonic() + _SECONDS_FOR_CURVES
         while self.unsent and time.monotonic() < until:
@@ -128,7 +127,7 @@ class Backlog:
             self._client.set_experiment_tag(self._experiment, VIEW_TAG, view)
             self._shown = view
         if not self._published:
-            self._uploads.attempt(lambda: publish_plan(self._client, self._companion, self.plan))
+            self._uploads.attempt(partial(publish_plan, self._client, self._companion, self.plan, self._mask))
         if report and report not in self._published:
             self._uploads.attempt(lambda: publish_report(self._client, self._companion, report))
         self._published.add(report)

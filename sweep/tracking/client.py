@@ -9,22 +9,21 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Run, ViewType
+from mlflow.entities import Experiment, Run, ViewType
 from mlflow.exceptions import MlflowException
 
 from sweep.study import InputError
 from sweep.tracking import embedded, location, private
 
 _PATIENCE_SECONDS = 10
-_PLUGINS = {location.SAGEMAKER: "sagemaker-mlflow", location.AZURE: "azureml-mlflow"}
 
 
 def connect() -> MlflowClient:
     if not location.chosen_uri():
         embedded.make_ready()
-    for start, package in _PLUGINS.items():
-        if location.tracking_uri().startswith(start) and not any(distributions(name=package)):
-            raise InputError(f"MLFLOW_TRACKING_URI needs a plugin: pip install {package}")
+    is_sagemaker = location.tracking_uri().startswith(location.SAGEMAKER)
+    if is_sagemaker and not any(distributions(name="sagemaker-mlflow")):
+        raise InputError("MLFLOW_TRACKING_URI needs a plugin: pip install sagemaker-mlflow")
     return MlflowClient(location.tracking_uri())
 
 
@@ -32,9 +31,8 @@ def all_runs(client: MlflowClient, experiment_id: str, view: int = ViewType.ALL)
     return _all_pages(partial(client.search_runs, [experiment_id], run_view_type=view))
 
 
-def all_experiments(client: MlflowClient) -> dict[str, str]:
-    """Each one's id by its name."""
-    return {each.name: each.experiment_id for each in _all_pages(client.search_experiments)}
+def all_experiments(client: MlflowClient) -> dict[str, Experiment]:
+    return {each.name: each for each in _all_pages(client.search_experiments)}
 
 
 def _all_pages(search: Callable[..., Any]) -> Iterator[Any]:
@@ -88,7 +86,7 @@ def _refuse_for_good(error: MlflowException) -> None:
     if status in (401, 403):
         raise InputError(
             f"MLflow at {shown} refused the login (HTTP {status}). "
-            f"Check {', '.join(location.login_variables(location.tracking_uri()))}."
+            f"Check {', '.join(location.login_variables())}."
         )
     if status == 404:
         raise InputError(f"what answers at {shown} is not MLflow. Check MLFLOW_TRACKING_URI.")

@@ -6,27 +6,31 @@ from urllib.parse import unquote, urlparse
 from mlflow import MlflowClient
 from mlflow.entities import Run, ViewType
 
-from sweep.store.folder import COMPANION_SUFFIX
+from sweep.store.folder import COMPANION_SUFFIX, SweepFolder
+from sweep.store.journal import journal_id
+from sweep.store.owner import owner_id
 from sweep.tracking import embedded, fields, location, private
 from sweep.tracking.client import all_runs, connect
-from sweep.tracking.experiments import companion_run
+from sweep.tracking.experiments import companion_run, name_for
 
 
 class RunDeletion:
     """Of the runs of `trials`, or with None of all trials.
 
-    With `journal`, in the MLflow that the user chose, and only that journal's runs. An experiment
+    With `folder`, in the MLflow that the user chose, and only that store's runs. An experiment
     goes only with its last run, since others may have put theirs in it.
     """
 
-    def __init__(self, name: str, trials: Container[str] | None, journal: str | None) -> None:
-        self._is_embedded = journal is None
+    def __init__(self, name: str, trials: Container[str] | None, folder: SweepFolder | None) -> None:
+        self._is_embedded = folder is None
         if self._is_embedded:
             embedded.make_ready()
         own = location.sqlite_uri(location.embedded_database())
         self._client = MlflowClient(own) if self._is_embedded else connect()
         view = ViewType.ALL if self._is_embedded else ViewType.ACTIVE_ONLY
-        full = name if self._is_embedded else location.experiment_name(name)
+        full, journal = name, folder and journal_id(folder.journal)
+        if folder:
+            full = location.experiment_name(name_for(self._client, name, owner_id(folder)))
         main, companion = map(self._client.get_experiment_by_name, (full, full + COMPANION_SUFFIX))
         if companion:
             companion_run(self._client, companion.experiment_id, name)  # refuses a later format

@@ -11,7 +11,7 @@ import mlflow
 from filelock import FileLock
 
 from sweep.screen import say
-from sweep.store.folder import check_format
+from sweep.store.folder import check_format, make_private
 from sweep.study import InputError
 from sweep.tracking import fields, location, private
 
@@ -23,7 +23,7 @@ def make_ready() -> None:
     database = location.embedded_database()
     if database.exists():
         _check_format(database)
-    database.parent.mkdir(parents=True, exist_ok=True)
+    make_private(location.artifact_root())
     with FileLock(database.with_name(".mlflow.lock")):
         if not database.exists():
             _create(database)
@@ -54,6 +54,7 @@ def _check_format(database: Path) -> None:
 def _create(database: Path) -> None:
     root = location.artifact_root().as_uri()
     with _drafted(database) as draft:
+        draft.touch(0o600)
         private.create_database(location.sqlite_uri(draft), root)
 
 
@@ -63,6 +64,8 @@ def _upgrade(database: Path) -> None:
         return
     backup = database.with_name(f"mlflow-before-{mlflow.__version__}.db")
     with _drafted(database) as draft:
+        draft.touch(0o600)
+        shutil.copymode(database, draft)
         with (
             closing(private.open_sqlite(database)) as old,
             closing(private.open_sqlite(draft)) as new,
@@ -102,5 +105,6 @@ def _drafted(database: Path) -> Iterator[Path]:
 def _follow_move(database: Path) -> None:
     """MLflow stores absolute paths to artifacts, so a moved or copied store needs them renewed."""
     old, new = private.artifact_root_of(database), location.artifact_root().as_uri()
-    if old != new and old.startswith("file:"):
+    is_ours = old.startswith("file:") and old.endswith("/artifacts")  # unlike one with `mlruns`
+    if is_ours and old != new:
         private.move_artifact_root(database, old, new)

@@ -15,7 +15,8 @@ from sweep.store.best_step import PREFIX, STEP
 from sweep.store.curves import Point
 from sweep.store.plan import PlannedTrial
 from sweep.store.state import Record, Status
-from sweep.tracking.private import GIT_PREFIX
+from sweep.tracking import location
+from sweep.tracking.private import GIT_PREFIX, takes_colons
 from sweep.values import as_text, digest
 
 TRIAL_TAG = "sweep.trial"
@@ -26,6 +27,8 @@ STAGE_TAG, PARENT_TAG = "sweep.stage", "sweep.parent"
 CODE_TAG, DATA_TAG = "sweep.code", "sweep.data"
 ERROR_TAG = "sweep.error"
 JOURNAL_TAG = "sweep.journal"
+OWNER_TAG = "sweep.owner"
+"""On the companion experiment: the store whose runs the sweep's experiment holds."""
 REVISION_TAG = "sweep.revision"
 """Of the trial's curves, once they have been replaced."""
 RECORD_TAG = "sweep.record"
@@ -75,6 +78,7 @@ def key_for(name: str, prefix: str = "") -> str:
         and posixpath.normpath(key) == key != "."
         and not key.startswith(("/", ".."))
         and not name.startswith(CURVE_PREFIX)
+        and (":" not in key or takes_colons(location.tracking_uri()))
     ):
         return key
     likeness = re.sub(r"[^\w\- ]", "_", name)[:200]

@@ -1,11 +1,14 @@
 """Every use of MLflow's internals. They are why pyproject.toml gives it an upper bound.
 
-The exception is the capture of what a user's script logs: sweep/startup/sweep_hooks.py wraps the
+The exception is the capture of what a user's script logs: sweep/startup/sweep_mlflow.py wraps the
 script's own MLflow. It runs in that script's Python, which may have another release of MLflow and
 no sweeplab, so it cannot import this module.
 """
 
+import functools
 import json
+import os
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -17,10 +20,19 @@ from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.store.db.utils import _get_latest_schema_revision, _upgrade_db, create_sqlalchemy_engine
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+from mlflow.utils.credentials import get_default_host_creds
+from mlflow.utils.rest_utils import http_request
 from requests.exceptions import InvalidHeader, RequestException, RetryError
 
 GIT_PREFIX = "mlflow.source.git."
 KIND_TAG = {"mlflow.experimentKind": "custom_model_development"}  # as opposed to GenAI tracing
+USER_TAG, DESCRIPTION_TAG = "mlflow.user", "mlflow.note.content"
+ASSISTANT = "/mlflow/assistant"
+"""In the path of each route of the Assistant, which runs commands. No setting turns it off."""
+_PLACES = (
+    *(("experiments", "artifact_location"), ("runs", "artifact_uri")),
+    *(("model_versions", "source"), ("model_versions", "storage_location")),
+)
 _VIEW = "sweep"
 VIEW_TAG = f"mlflow.sharedViewState.{_VIEW}"
 
@@ -34,9 +46,33 @@ def saved_view(name: str, search: str, columns: list[str], order: tuple[str, boo
     return json.dumps({"name": name, "createdAt": 0, "state": json.dumps(state)})
 
 
-def view_link(address: str, experiment_id: str) -> str:
+def view_place(experiment_id: str) -> str:
+    """What follows the UI's address."""
     query = f"workflowType=machine_learning&viewStateShareKey={_VIEW}"
-    return f"{address}/#/experiments/{experiment_id}/runs?{query}"
+    return f"#/experiments/{experiment_id}/runs?{query}"
+
+
+def server_app(uri: str, artifact_root: str) -> Any:
+    """What `mlflow server` runs. That command would leave no room for a check of the token."""
+    os.environ.update(
+        _MLFLOW_SERVER_FILE_STORE=uri,
+        _MLFLOW_SERVER_REGISTRY_STORE=uri,
+        _MLFLOW_SERVER_ARTIFACT_ROOT=artifact_root,
+        MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false",
+        MLFLOW_ENABLE_AI_GATEWAY="false",
+    )
+    from mlflow.server.fastapi_app import app
+
+    return app
+
+
+@functools.cache
+def takes_colons(uri: str) -> bool:
+    """In the names of metrics, parameters and tags. A server before 3.0 may refuse the batch."""
+    if not uri.startswith("http"):
+        return True
+    answer = http_request(get_default_host_creds(uri), "/version", "GET")  # type: ignore[no-untyped-call]
+    return bool(answer.ok and re.match(r"[3-9]\.|\d\d", answer.text))
 
 
 def is_busy(error: BaseException) -> bool:
@@ -98,7 +134,7 @@ def artifact_root_of(database: Path) -> str:
 def move_artifact_root(database: Path, old: str, new: str) -> None:
     """The client cannot change where an experiment or a run has its artifacts."""
     with closing(open_sqlite(database)) as connection, connection:
-        for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+        for table, column in _PLACES:
             connection.execute(
                 f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
                 f"WHERE substr({column}, 1, length(:old)) = :old",

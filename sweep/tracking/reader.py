@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ from mlflow.exceptions import MlflowException
 
 from sweep.config.schema import AnalysisFile
 from sweep.config.source import Source
-from sweep.screen import count, warn
+from sweep.screen import aligned, count, warn
 from sweep.store.best_step import PREFIX
 from sweep.store.curves import Curves, Point
 from sweep.store.folder import COMPANION_SUFFIX
@@ -22,8 +23,9 @@ from sweep.store.plan import Plan
 from sweep.store.state import Record
 from sweep.study import InputError
 from sweep.tracking import fields, location
+from sweep.tracking.private import DESCRIPTION_TAG
 from sweep.tracking.client import all_experiments, all_runs, connect
-from sweep.tracking.experiments import companion_run, tracked_sweeps
+from sweep.tracking.experiments import Tracked, companion_run, tracked_sweeps
 
 # MLflow's other tags hold paths and addresses, which a shared report should not.
 _SYSTEM_TAGS = ("mlflow.runName", "mlflow.parentRunId", "mlflow.source.git.commit")
@@ -98,12 +100,13 @@ class TrackedSweeps:
     def __init__(self) -> None:
         self._client = connect()
         self._downloads = tempfile.TemporaryDirectory(prefix="sweep-artifacts-")
+        self._tracked = tracked_sweeps(self._client)
         self._runs: dict[str, Run] = {}
         self._names: dict[str, str] = {}
         """Of curves by their keys in MLflow, as far as the results tell."""
 
     def names(self) -> list[str]:
-        return list(tracked_sweeps(self._client))
+        return list(self._tracked)
 
     def experiments(self) -> list[str]:
         names = all_experiments(self._client)
@@ -114,7 +117,7 @@ class TrackedSweeps:
         return None if experiment is None else ForeignExperiment(self._client, experiment)
 
     def plan(self, name: str) -> Plan | None:
-        if (run := self._companion(name)) is None or not self._experiment(name):
+        if (run := self._companion(name)) is None:
             return None
         if not run.data.tags[fields.PLAN_TAG]:
             raise InputError(
@@ -124,9 +127,9 @@ class TrackedSweeps:
         file = self._download(run.info.run_id, fields.PLAN_FILE)
         return Plan.from_json(file.read_bytes(), f"the plan of `{name}` in MLflow")
 
-    def extended_from(self, plan: Plan) -> int | None:
+    def extended_from(self, name: str, plan: Plan) -> int | None:
         """As the report in MLflow has it, since the record of analyses stays in the store."""
-        run = self._companion(plan.name)
+        run = self._companion(name)
         with suppress(MlflowException, OSError):
             if run:
                 described = Source.read(self._download(run.info.run_id, "report/runs.sweep.yaml"))
@@ -137,13 +140,14 @@ class TrackedSweeps:
         return None
 
     def records(self, name: str) -> dict[str, Record]:
-        if (experiment := self._experiment(name)) is None:
+        if (found := self._find(name)) is None:
             return {}
-        runs = {
-            run.data.tags[fields.TRIAL_TAG]: run
-            for run in all_runs(self._client, experiment.experiment_id, ViewType.ACTIVE_ONLY)
-            if {fields.TRIAL_TAG, fields.RECORD_TAG} <= run.data.tags.keys()
-        }
+        # Up to 0.2, several stores might share an experiment. The plan is that of the latest.
+        stores: defaultdict[str, dict[str, Run]] = defaultdict(dict)
+        for run in all_runs(self._client, found.runs.experiment_id, ViewType.ACTIVE_ONLY):
+            if {fields.TRIAL_TAG, fields.RECORD_TAG} <= (tags := run.data.tags).keys():
+                stores[tags.get(fields.JOURNAL_TAG, "")][tags[fields.TRIAL_TAG]] = run
+        runs = stores.get(found.owner) or next(iter(stores.values()), {})
         self._runs |= runs
         records = {key: self._record(run) for key, run in runs.items()}
         if behind := sum(run.data.tags.get(fields.SYNCED_TAG) == "" for run in runs.values()):
@@ -161,13 +165,17 @@ class TrackedSweeps:
     def curves(self, trial: str) -> Curves:
         return Curves(self._points(self._runs[trial]) if trial in self._runs else ())
 
-    def _experiment(self, name: str) -> Experiment | None:
-        found = self._client.get_experiment_by_name(location.experiment_name(name))
-        return found if found and found.lifecycle_stage != "deleted" else None
+    def _find(self, name: str) -> Tracked | None:
+        if name not in self._tracked and (alike := [n for n, t in self._tracked.items() if t.sweep == name]):
+            whose = (self._tracked[each].runs.tags.get(DESCRIPTION_TAG, "") for each in alike)
+            rows = aligned([[each, note] for each, note in zip(alike, whose, strict=True)], "  ")
+            raise InputError(f"MLflow has a `{name}` from each of several stores. Name one:\n{rows}")
+        by_id = {f"{each.sweep}@{each.owner[:8]}": each for each in self._tracked.values()}
+        return self._tracked.get(name) or by_id.get(name)
 
     def _companion(self, name: str) -> Run | None:
-        experiment = self._experiment(name + COMPANION_SUFFIX)
-        return companion_run(self._client, experiment.experiment_id, name) if experiment else None
+        found = self._find(name)
+        return found and companion_run(self._client, found.companion.experiment_id, name)
 
     def _points(self, run: Run) -> list[Point]:
         keys = [key for key in run.data.metrics if key.startswith(fields.CURVE_PREFIX)]

@@ -13,7 +13,10 @@ from sweep.store.curves import Curves, Point
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import journal_id
 from sweep.store.plan import Plan, PlannedTrial
-from sweep.store.state import Record
+from sweep.store.state import Record, masked
+from sweep.masking import Mask
+from sweep.tracking.experiments import user
+from sweep.tracking.private import USER_TAG
 from sweep.store.trial_files import TrialFiles
 from sweep.tracking import fields
 from sweep.tracking.artifacts import Uploads, has_files, upload_files
@@ -52,22 +55,19 @@ class TrialRuns:
         folder: SweepFolder,
         plan: Plan,
         uploads: Uploads,
+        mask: Mask,
     ) -> None:
-        self._client, self._uploads = client, uploads
+        self._client, self._uploads, self._mask = client, uploads, mask
         self._planned = {trial.key for trial in plan.trials}
         self._experiment_id = experiment_id
         self._folder = folder
         self._journal = journal_id(folder.journal)
         self._copies: dict[str, _Copy] = {}
-        self._rivals: defaultdict[str, list[str]] = defaultdict(list)
-        """Runs of the same trials from another journal, whose curves must not mix with these."""
-        self.set_aside, self.sent_at = 0, 0.0
+        self.sent_at = 0.0
         for run in all_runs(client, experiment_id):
-            key, copy = run.data.tags.get(fields.TRIAL_TAG), _copy_of(run)
-            if key and run.data.tags.get(fields.JOURNAL_TAG) == self._journal:
-                self._adopt(key, copy)
-            elif key and not copy.is_deleted:
-                self._rivals[key].append(copy.run_id)
+            key, journal = map(run.data.tags.get, (fields.TRIAL_TAG, fields.JOURNAL_TAG))
+            if key and journal == self._journal:
+                self._adopt(key, _copy_of(run))
 
     def _adopt(self, key: str, copy: _Copy) -> None:
         """A request to create a run that MLflow's client repeated leaves an empty twin."""
@@ -82,10 +82,8 @@ class TrialRuns:
 
     def send_results(self, trial: PlannedTrial, record: Record, curves: Curves) -> bool:
         """With the parameters, the status and a few points. Returns whether more is to be sent."""
-        copy, status = (
-            self._run_for(trial, record, curves.revision),
-            fields.RUN_STATUS[record.status],
-        )
+        copy = self._run_for(trial, record, curves.revision)
+        status = fields.RUN_STATUS[record.status]
         state, in_plan = _state(trial, record, curves), str(trial.key in self._planned).lower()
         if (copy.status, copy.synced.removesuffix(_WITHOUT_FILES)) == (status, state):
             if copy.in_plan != in_plan:
@@ -93,6 +91,7 @@ class TrialRuns:
                 copy.in_plan = in_plan
             return copy.synced != state
 
+        trial, record = trial.masked(self._mask), masked(record, self._mask)
         points = list(itertools.islice(curves.points(copy.next_point), _POINTS_WITH_RESULTS))
         files = TrialFiles.of(self._folder, record.storage, trial.key)
         has_more = len(points) == _POINTS_WITH_RESULTS or (
@@ -126,7 +125,7 @@ class TrialRuns:
 
         def upload() -> None:
             folder = TrialFiles.of(self._folder, record.storage, trial.key).fetch()
-            upload_files(self._client, copy.info, folder, record)
+            upload_files(self._client, copy.info, folder, masked(record, self._mask), self._mask)
             self.sent_at = time.monotonic()
 
         if record.status != "running" and not self._uploads.attempt(upload):
@@ -151,10 +150,6 @@ class TrialRuns:
         copy.next_point, self.sent_at = end, time.monotonic()
 
     def _run_for(self, trial: PlannedTrial, record: Record, revision: int) -> _Copy:
-        for run_id in self._rivals.get(trial.key, []):
-            self._client.delete_run(run_id)
-            self.set_aside += 1
-        self._rivals.pop(trial.key, None)
         copy = self._copies.get(trial.key)
         # A run that began earlier is that of a trial which `sweep delete --stale` has taken.
         started = fields.milliseconds(record.first_started)
@@ -174,12 +169,13 @@ class TrialRuns:
             fields.JOURNAL_TAG: self._journal,
             fields.DRAW_TAG: trial.draw,
             fields.SEED_TAG: trial.seed,
+            USER_TAG: user(),
         } | ({fields.REVISION_TAG: revision} if revision else {})
         run = self._client.create_run(
             self._experiment_id,
             fields.milliseconds(record.first_started),
             {name: str(value) for name, value in tags.items()},
-            fields.storable(trial.label)[:250],
+            fields.storable(self._mask(trial.label))[:250],
         )
         self._copies[trial.key] = _copy_of(run)
         return self._copies[trial.key]

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from sweep.masking import Mask
 from sweep.screen import count, say, warn
 from sweep.store.folder import SweepFolder
 from sweep.store.plan import Plan
@@ -55,9 +56,9 @@ class Sync:
             self._error = f"No MLflow answers at {uri}. Check MLFLOW_TRACKING_URI."
             warn(f"{self._error}\n{_GOING_ON}")
 
-    def follow(self, plan: Plan) -> None:
+    def follow(self, plan: Plan, mask: Mask) -> None:
         """Start copying, or go on under a later plan."""
-        self._plan = plan
+        self._plan, self._mask = plan, mask
         if not self._thread.ident:
             self._thread.start()
 
@@ -102,7 +103,7 @@ class Sync:
 
                 if not self._backlog or self._backlog.plan is not self._plan:
                     self._has_started_afresh = is_last
-                    self._backlog = Backlog(self._plan, self._folder)
+                    self._backlog = Backlog(self._plan, self._folder, self._mask)
                 if self._backlog.catch_up(self.report):
                     self._error, self._is_done = None, is_last
                     self._closing.wait(_SECONDS_BETWEEN_COPIES)

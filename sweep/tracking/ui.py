@@ -1,17 +1,19 @@
-"""The MLflow UI on this store, on loopback."""
+"""The MLflow UI on this store: on loopback, and only for whoever has its token."""
 
-import os
+import secrets
 import socket
-import subprocess
-import sys
-import time
+
+import uvicorn
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sweep.screen import out, say
 from sweep.store.folder import checked_home
 from sweep.study import InputError
-from sweep.tracking import location
-from sweep.tracking.private import view_link
-from sweep.worker.processes import end_session, interruptible
+from sweep.tracking import location, private
+from sweep.tracking.client import connect
+from sweep.tracking.experiments import tracked_sweeps
 
 _HOST = "127.0.0.1"
 
@@ -22,63 +24,51 @@ def serve_ui(port: int) -> None:
         say("MLFLOW_TRACKING_URI is a server with its own UI:")
         out.print(location.without_credentials(location.tracking_uri()), soft_wrap=True)
         return
-    store = checked_home()
-    if not location.chosen_uri() and not store.is_dir():
+    if not (store := checked_home()).is_dir() and not location.chosen_uri():
         raise InputError(f"{store}: there is no store here. Run a sweep, or set SWEEP_HOME.")
-    if _is_listening(port):
-        raise InputError(f"port {port} is in use. Choose another with --port.")
-    say("Starting the MLflow UI…")
-    sweeps = _sweeps()
-    store.mkdir(parents=True, exist_ok=True)
-    log = store / "ui.log"
-    with interruptible(), log.open("wb") as output, _start(port, output.fileno()) as server:
-        try:
-            while server.poll() is None and not _is_listening(port):
-                time.sleep(0.2)
-            if server.poll() is None:
-                out.print(address := f"http://{_HOST}:{port}")
-                for name, experiment_id in sweeps.items():
-                    out.print(f"{name}: {view_link(address, experiment_id)}", soft_wrap=True)
-                say("Ctrl-C stops it.")
-            server.wait()
-        finally:
-            end_session(server.pid)
-    raise InputError(f"the MLflow UI stopped. {log} says why.")
-
-
-def _sweeps() -> dict[str, str]:
-    from sweep.tracking.client import connect
-    from sweep.tracking.experiments import tracked_sweeps
-
     try:
-        return tracked_sweeps(connect())
-    except Exception as error:
-        raise InputError(location.describe(error)) from None
+        listener = socket.create_server((_HOST, port))
+    except OSError:
+        raise InputError(f"port {port} is in use. Choose another with --port.") from None
+    with listener:
+        say("Starting the MLflow UI…")
+        try:
+            sweeps = tracked_sweeps(connect())
+        except Exception as error:
+            raise InputError(location.describe(error)) from None
+        app = Guard(private.server_app(location.tracking_uri(), location.artifact_root().as_uri()))
+        out.print(address := f"http://{_HOST}:{port}/?token={app.token}", soft_wrap=True)
+        for name, each in sweeps.items():
+            place = private.view_place(each.runs.experiment_id)
+            out.print(f"{name}: {address}{place}", soft_wrap=True)
+        say("Whoever has a link can read and delete your runs. Ctrl-C stops it.")
+        config = uvicorn.Config(app, lifespan="off", ws="none", timeout_graceful_shutdown=1, log_level="error")
+        uvicorn.Server(config).run([listener])
 
 
-def _start(port: int, output: int) -> "subprocess.Popen[bytes]":
-    settings = {
-        "MLFLOW_BACKEND_STORE_URI": location.tracking_uri(),  # a command line is not private
-        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # with one worker: 2 processes, not 15
-        "MLFLOW_ENABLE_AI_GATEWAY": "false",
-        "PYTHONSAFEPATH": "1",
-    }
-    artifacts = [
-        "--no-serve-artifacts",
-        "--default-artifact-root",
-        location.artifact_root().as_uri(),
-    ]
-    address = ["--host", _HOST, "--port", str(port), "--workers", "1"]
-    return subprocess.Popen(
-        [sys.executable, "-m", "mlflow", "server", *address, *artifacts],
-        env=dict(os.environ) | settings,
-        stdin=subprocess.DEVNULL,
-        stdout=output,
-        stderr=output,
-        start_new_session=True,
-    )
+class Guard:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app, self.token = app, secrets.token_hex(24)
+        # Cookies know no port, and tunnels may bring several UIs to one host name.
+        self._cookie = f"sweep-{secrets.token_hex(4)}"
 
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await (self._answer(Request(scope)) or self._app)(scope, receive, send)
 
-def _is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((_HOST, port)) == 0
+    def _answer(self, request: Request) -> Response | None:
+        """None lets MLflow answer."""
+        in_link, headers = request.query_params.get("token", ""), request.headers
+        in_header = headers.get("authorization", "").removeprefix("Bearer ")
+        given = (in_link, in_header, request.cookies.get(self._cookie, ""))
+        if not any(secrets.compare_digest(each.encode(), self.token.encode()) for each in given):
+            return PlainTextResponse("Open a link that `sweep ui` printed, with its token.", 401)
+        # A page on another port of this host would get the browser to send the cookie.
+        if "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host"):
+            return PlainTextResponse("Another page may not use this UI.", 403)
+        if private.ASSISTANT in request.scope["path"]:
+            return PlainTextResponse("The Assistant runs commands, so it is turned off.", 403)
+        if in_link and request.scope["path"] == "/":
+            response = RedirectResponse("./", 303)  # a browser keeps what follows the #
+            response.set_cookie(self._cookie, self.token, httponly=True)
+            return response
+        return None

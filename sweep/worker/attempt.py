@@ -1,5 +1,6 @@
 """The worker's side of an attempt: the trial's files, its reports in batches, and its timeout."""
 
+import os
 import pickle
 import shutil
 import signal
@@ -21,6 +22,7 @@ from sweep.store.storage import patiently
 from sweep.values import texts_in
 from sweep.worker import failure, node
 from sweep.worker.job import Job, Trained, Verdict
+from sweep.worker.output import Output, new_pipe
 from sweep.worker.parent import inherit
 from sweep.worker.reports import Began, Ended, Fault, Flush, Outcome, Report, Success
 from sweep.worker.template import GRACE_SECONDS, Template
@@ -29,6 +31,8 @@ from sweep.worker.worker import Worker
 
 _BATCH_SECONDS = 0.5
 _MAX_POINTS = 5_000
+_LOUD_BYTES = 1 << 15
+"""Of output at one look, after which the next comes at once."""
 _SECONDS_BETWEEN_COPIES = 60
 _SECONDS_BETWEEN_USAGES = 10
 _EXIT_SECONDS = 30
@@ -61,7 +65,7 @@ class Attempt:
         self._trained = job.trial.trained
         self._package: dict[str, str] = {}
         self._outcome: Outcome | None = None
-        self._has_timed_out = False
+        self._has_timed_out = self._is_loud = False
         self._code: int | None = None
         self._seconds = 0.0
         """Of running. Time spent suspended is no part of it."""
@@ -116,7 +120,7 @@ class Attempt:
         files.discard()
         patiently(lambda: files.fetch(checkpoint=True))
         own.files.mkdir(parents=True, exist_ok=True)
-        output = stack.enter_context(own.output.open("ab"))
+        output = stack.enter_context(own.output.open("a+b"))
         lock(output, GRACE_SECONDS + 2)  # one whose worker was killed may still be saving
         self._work.close()
         stack.callback(self._work.close)
@@ -166,23 +170,26 @@ class Attempt:
             if_smaller,
         )
         facts = {
+            "trial": job.trial.key,
             "params": params,
             "hydra": hydra_overrides(params),
-            "output": str(own.output),
+            "secrets": [*site.mask.variables],
+            "registry": site.registry,
             "tracker": site.variables.get("MLFLOW_TRACKING_URI", ""),
             "names": site.names,
             "patterns": site.patterns,
         }
-        self._capture.begin(facts, None if site.is_program else own.output)
+        self._capture.begin(facts, site.is_program)
         provided = Provided(job.trial.seed, own.files, "cpu", site.threads)
         line = command_line(site.study, params, provided) if site.is_program else []
         root = worker.scratch if self._files.is_remote else Path(job.root)
         cache = SweepFolder(root).hashes if site.is_versioned else None
         texts, ours = [*line, *texts_in(params)], [own.path, worker.scratch]
+        ours += [Path(file)] if site.registry and (file := site.registry["file"]) else []
         return launch, Usage(project, self._work, texts, notes, cache, ours, launch.prepared)
 
     def _follow(
-        self, output: BinaryIO, stack: ExitStack
+        self, log: BinaryIO, stack: ExitStack
     ) -> Generator[list[Report], None, list[Report]]:
         if self._outcome:  # stopped before it began
             return [Ended(self._outcome)]
@@ -190,8 +197,14 @@ class Attempt:
         launch, usage = self._launch()
         self._trial, theirs = socket.socketpair()
         stack.enter_context(self._trial)
+        for descriptor in (pipe := new_pipe()):
+            stack.callback(os.close, descriptor)
+        self._mask = self._job.site.own_mask()
+        self._output = Output(pipe[0], log.fileno(), self._mask, bool(self._worker.input))
+        stack.callback(self._output.take, is_last=True)
         with theirs:
-            template.fork(launch, [theirs.fileno(), output.fileno(), *self._worker.input])
+            held = [pipe[1], pipe[0], log.fileno()]
+            template.fork(launch, [theirs.fileno(), *held, *self._worker.input])
         self._template = template
         self._looked = self._sent = began = kept = asked = time.monotonic()
         is_flushed, told = True, Used()
@@ -245,10 +258,10 @@ class Attempt:
                 self._stop("interrupted")
             if self._is_due():
                 return
-            ready = wait(sources, 0.1)
+            ready = wait(sources, 0 if self._is_loud else 0.1)
             if self._trial in ready and self._read():
                 continue
-            self._capture.read()
+            self._take_output()
             sources = [each for each in sources if each is not self._trial or each not in ready]
             if template in ready:
                 try:
@@ -256,6 +269,10 @@ class Attempt:
                 except (EOFError, ConnectionError):
                     self._worker.close()
                     self._code, self._outcome, self._has_timed_out = -signal.SIGTERM, None, False
+
+    def _take_output(self, is_last: bool = False) -> None:
+        self._capture.read(output := self._output.take(is_last))
+        self._is_loud = len(output) > _LOUD_BYTES
 
     def _is_due(self) -> bool:
         patience = _BATCH_SECONDS if self._capture.count() else self._job.site.heartbeat
@@ -267,7 +284,7 @@ class Attempt:
             received = self._trial.recv(1 << 16)
         except ConnectionError:
             return False
-        self._capture.read()  # what the trial logged before it said this
+        self._take_output()  # what the trial logged before it said this
         (unread := self._unread).extend(received)
         while len(unread) >= NUMBER.size:
             if len(unread) < (end := NUMBER.size + NUMBER.unpack_from(unread)[0]):
@@ -290,7 +307,7 @@ class Attempt:
                 self._limit = self._seconds + (site.timeout or self._limit)
             case Trained():
                 results = self._capture.results(message.results, set(self._job.trial.params))
-                self._trained = replace(message, results=results)
+                self._trained = replace(message, results=self._mask(results))
             case _:  # and the process has a while to end by itself
                 patience = _EXIT_SECONDS if isinstance(message, Success) else GRACE_SECONDS
                 self._outcome, self._limit = message, self._seconds + patience
@@ -307,7 +324,8 @@ class Attempt:
             self._trial.send(NUMBER.pack(number), socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
 
     def _conclude(self, launch: Launch, usage: Usage) -> list[Report]:
-        site, capture = self._job.site, self._capture
+        site, capture, mask = self._job.site, self._capture, self._mask
+        self._take_output(is_last=True)
         outcome, output = self._outcome, node.last_output(launch.own.output)
         if outcome is None:
             if self._code == -signal.SIGTERM:  # if its node is going, the trial is not to blame
@@ -321,11 +339,12 @@ class Attempt:
         given = outcome.results if isinstance(outcome, Success) else {}
         if isinstance(outcome, Success):
             parameters = {*self._job.trial.params, *outcome.defaults}
-            outcome = replace(outcome, results=capture.results(given, parameters))
+            results = mask(capture.results(given, parameters))
+            outcome = replace(outcome, results=results, defaults=site.own_mask()(outcome.defaults))
             capture.check_names(site.names, site.patterns, {*outcome.results, *parameters})
         elif isinstance(outcome, Fault):  # with the paths that the user knows, alike in all trials
             texts = (outcome.error, outcome.traceback, outcome.cause)
-            error, details, cause = (text.replace(str(self._work.tree), "") for text in texts)
+            error, details, cause = (mask(t.replace(str(self._work.tree), "")) for t in texts)
             outcome = Fault(error, details, cause, self._trained)
         sources = capture.sources(given, "a line of JSON" if site.is_program else "the study")
         warnings = [*capture.warnings, *[_UNHEARD] * usage.is_unheard()]
@@ -335,5 +354,5 @@ class Attempt:
         ]
         return [
             replace(self._used(used), large=usage.large_files(launch.own.files)),
-            Ended(outcome, sources, capture.params or None, warnings or ()),
+            Ended(outcome, sources, mask(capture.params) or None, mask(warnings) or ()),
         ]

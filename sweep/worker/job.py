@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from sweep.code.project import Project
+from sweep.masking import Mask
 from sweep.store.uploads import Upload
 
 Verdict = Literal["prune", "stop"] | None
@@ -48,6 +49,11 @@ class Site:
     """The modules that the template imports."""
     environment: dict[str, str] | None = field(default=None, repr=False)
     """The user's. On a cluster, the node's own takes its place."""
+    passed_on: dict[str, str] = field(default_factory=dict, repr=False)
+    """The variables that trials get wherever they run."""
+    mask: Mask = field(default_factory=Mask)
+    registry: dict[str, str] | None = field(default=None, repr=False)
+    """Where a model goes that a script registers with MLflow."""
     import_path: tuple[str, ...] = ()
     heartbeat: float = 0.5
     """Seconds after which a silent trial's worker asks whether to go on."""
@@ -58,7 +64,10 @@ class Site:
 
     @property
     def variables(self) -> Mapping[str, str]:
-        return os.environ if self.environment is None else self.environment
+        return {**(os.environ if self.environment is None else self.environment), **self.passed_on}
+
+    def own_mask(self) -> Mask:
+        return self.mask.within(self.variables)
 
     @property
     def is_program(self) -> bool:

@@ -66,8 +66,8 @@ def salvage(job: Job, scratch: Path, lacked_memory: bool) -> str | None:
     """
     time.sleep(1)  # for the template to see it
     files = files_of(job, scratch)
-    output = last_output(files.folder.output)
     close_abandoned(files.folder, files.work, GRACE_SECONDS + 2)
+    output = last_output(files.folder.output)
     if files.is_remote and job.site.access:
         _use_credentials(job.site.access)
         with suppress(OSError):

@@ -10,18 +10,19 @@ import signal
 import subprocess
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from sweep.capture import metrics
 from sweep.capture.metrics import Readings, Stream
 from sweep.capture.printed import Text
 from sweep.config.command import JSON_FILE, Provided, command_line, placeholders
 from sweep.startup.sitecustomize import STARTUP
-from sweep.startup.sweep_capture import FOLDER, PIPES, facts, send
+from sweep.startup.sweep_capture import FOLDER, OTHER_RANKS, PIPES, facts, send
 from sweep.study import Trial
 from sweep.worker.failure import TrialFailure, signal_name
 
 _CANNOT_START = 127
+_CHUNK = 1 << 16
 _OPERATORS = {"|", "&&", "||", ">", ">>", "<", "2>&1"}
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\):\n(?:[ \t].*\n)+\S.*")
 
@@ -45,20 +46,34 @@ class Program:
             else:
                 text.read(line)
 
-        with open(1, "wb", closefd=False) as log:  # the trial's output.log
+        with open(1, "wb", closefd=False) as output:
+            log = _Log(output)
             log.write(f"$ {shlex.join(line)}\n".encode(errors="replace"))
-            log.flush()
-            out, err, start = Stream(log, read), Stream(log, read), os.fstat(1).st_size
+            out, err = Stream(log.write, read), Stream(log.write, read)
             # After `env PYTHONPATH=…`, Python must still load sweeplab's hooks.
             hooked = [re.sub("^PYTHONPATH=", lambda own: f"{own[0]}{STARTUP}:", w) for w in line]
-            code = _run(hooked, out, err)
+            code = _run(list(map(_with_secrets, hooked)), out, err, log)
         if code:
-            exception = _exception_in(Path(facts()["output"]), start)
-            raise _failure(line, code, out.last_lines(), err.last_lines(), exception)
+            raise _failure(line, code, out.last_lines(), err.last_lines(), _exception_in(log.tail))
         return readings.results
 
 
-def _run(line: list[str], out: Stream, err: Stream) -> int:
+class _Log:
+    def __init__(self, output: BinaryIO) -> None:
+        self._output, self.tail = output, b""
+
+    def write(self, chunk: bytes) -> None:
+        self._output.write(chunk)
+        self._output.flush()
+        self.tail = (self.tail + chunk)[-_CHUNK:]
+
+
+def _with_secrets(argument: str) -> str:
+    names = facts()["secrets"]
+    return re.sub(r"\$(\w+)", lambda m: os.environ[m[1]] if m[1] in names else m[0], argument)
+
+
+def _run(line: list[str], out: Stream, err: Stream, log: _Log) -> int:
     """The exit code as a shell gives it: 128 more than a signal's number."""
     stops = []
     # The program gets its own SIGTERM, and must find its pipes open for as long as it saves.
@@ -66,6 +81,9 @@ def _run(line: list[str], out: Stream, err: Stream) -> int:
     (from_out, to_out), (from_err, to_err) = os.pipe(), os.pipe()
     inodes = " ".join(str(os.fstat(pipe).st_ino) for pipe in (to_out, to_err))
     Path(os.environ[FOLDER], PIPES).write_text(inodes)  # for torchrun's other ranks to avoid
+    (fifo := Path(os.environ[FOLDER], OTHER_RANKS)).unlink(missing_ok=True)
+    os.mkfifo(fifo)
+    from_ranks = os.open(fifo, os.O_RDWR | os.O_NONBLOCK)  # which never comes to an end
     try:  # in a group of its own, so that a script's `kill 0` spares this process
         program = subprocess.Popen(line, stdout=to_out, stderr=to_err, process_group=0)
     except OSError as error:
@@ -75,16 +93,16 @@ def _run(line: list[str], out: Stream, err: Stream) -> int:
         os.close(to_out)
         os.close(to_err)
     with selectors.DefaultSelector() as streams:
-        for pipe, stream in ((from_out, out), (from_err, err)):
-            streams.register(pipe, selectors.EVENT_READ, stream.receive)
+        for pipe, take in {from_out: out.receive, from_err: err.receive, from_ranks: log.write}.items():
+            streams.register(pipe, selectors.EVENT_READ, take)
         deadline = math.inf  # a process that the program leaves behind may hold a pipe
-        while streams.get_map() and (stops or time.monotonic() < deadline):
+        while len(streams.get_map()) > 1 and (stops or time.monotonic() < deadline):
             is_over = not stops and program.poll() is not None
             deadline = min(deadline, time.monotonic() + 1) if is_over else deadline
             if not (ready := streams.select(0 if is_over else 0.2)) and is_over:
                 break
             for key, _ in ready:
-                key.data(chunk := os.read(key.fd, 1 << 16))
+                key.data(chunk := os.read(key.fd, _CHUNK))
                 if not chunk:
                     streams.unregister(key.fd)
         for key in streams.get_map().values():
@@ -100,11 +118,9 @@ def _from_home(argument: str) -> str:
     return f"{Path.home()}{argument[1:]}" if argument.startswith("~/") else argument
 
 
-def _exception_in(output: Path, start: int) -> list[str]:
+def _exception_in(output: bytes) -> list[str]:
     """The last traceback up to its exception, unless it is only a launcher's word of another."""
-    with output.open("rb") as file:
-        file.seek(max(start, output.stat().st_size - (1 << 16)))
-        lines = metrics.readable(file.read()).split("\n")[-300:]
+    lines = metrics.readable(output).split("\n")[-300:]
     text = re.sub(r"(?m)^\[rank\d+\]: ", "", "\n".join(lines))
     found = [each for each in _TRACEBACK.findall(text) if "ChildFailedError" not in each]
     return found[-1].split("\n") if found else []

@@ -31,6 +31,7 @@ from sweep.code.sources import imported_names
 from sweep.imports import product_imports
 from sweep.startup.sweep_capture import FOLDER
 from sweep.startup.sweep_files import is_installed
+from sweep.worker.output import Output
 from sweep.worker.processes import end_session, signal_descendants
 
 if TYPE_CHECKING:
@@ -134,6 +135,8 @@ def _serve(worker: Connection) -> Callable[[], None]:
         try:
             worker.send(_supervise(child, worker, launch.if_smaller))
         except (EOFError, ConnectionError):
+            with suppress(OSError):
+                Output(descriptors[2], descriptors[3], launch.job.site.own_mask()).take(is_last=True)
             with suppress(OSError):
                 launch.work.close()  # under the lock that comes with the trial's log
             raise

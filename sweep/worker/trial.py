@@ -81,14 +81,16 @@ class Pruned(BaseException):
     """Not an Exception, which a study's own handlers would swallow."""
 
 
-def main(launch: Launch, worker: int, output: int, *keyboard: int) -> None:
+def main(launch: Launch, worker: int, output: int, pipe: int, log: int, *keyboard: int) -> None:
+    """It only holds `output`'s other end and the locked `log`, in case its worker dies."""
     os.setpgid(0, 0)
     for descriptor in keyboard:
         os.dup2(descriptor, 0)
     for standard in (1, 2):  # so that C libraries and child processes are caught too
         os.dup2(output, standard)
     os.close(output)
-    os.set_inheritable(worker, False)
+    for descriptor in (worker, pipe, log):
+        os.set_inheritable(descriptor, False)
     _enter_folder(launch)
     atexit.register(_until_exit.close)  # first, so that it runs after the study's own
     faulthandler.enable(2)

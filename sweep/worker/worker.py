@@ -7,6 +7,7 @@ from pathlib import Path
 from sweep.code.project import Project, copy_project, make_shared
 from sweep.startup.sitecustomize import STARTUP
 from sweep.startup.sweep_capture import FOLDER
+from sweep.store.folder import make_private
 from sweep.worker import gpu, node
 from sweep.worker.environment import trial_environment
 from sweep.worker.job import Access, Site
@@ -17,7 +18,7 @@ class Worker:
     """Makes one attempt after another, each forked from the same template."""
 
     def __init__(self, name: str, has_gpu: bool, scratch: Path, has_input: bool = False) -> None:
-        scratch.mkdir(parents=True, exist_ok=True)
+        make_private(scratch)  # Ray's temporary folder is open to all
         self.name, self.has_gpu, self.scratch = name, has_gpu, scratch.resolve()
         self.own = Path(tempfile.mkdtemp(dir=self.scratch))
         self.input = [0] if has_input else []

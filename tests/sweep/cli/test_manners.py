@@ -77,7 +77,7 @@ def test_a_run_stays_on_loopback_and_its_trials_get_the_user_s_environment(lab, 
     processes = psutil.Process(driver.pid).children(recursive=True)
     sockets = [socket for process in processes for socket in process.net_connections()]
     # What keeps Ray from asking cloud metadata services who it is.
-    (rays_home,) = {process.environ()["HOME"] for process in processes} - {str(home)}
+    (rays_home,) = {process.environ().get("HOME") for process in processes} - {str(home), None}
     assert (lab.folder / rays_home / "ray_bootstrap_config.yaml").exists()
     lab.write("late.py", "VALUE = 100")
     lab.write("go", "")

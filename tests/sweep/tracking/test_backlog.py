@@ -7,6 +7,7 @@ from unittest.mock import Mock
 
 import pytest
 
+from sweep.masking import Mask
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import holding
 from sweep.store.plan import Plan, PlannedTrial, known_trials, save_plan
@@ -32,7 +33,7 @@ def stored(lab, keys="abcde", steps=0, name="s"):
 def copy_all(plan, folder):
     from sweep.tracking.backlog import Backlog
 
-    backlog = Backlog(plan, folder)
+    backlog = Backlog(plan, folder, Mask())
     while not backlog.catch_up():
         pass
 

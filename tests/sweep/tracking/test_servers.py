@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from sweep.cluster.package import logins
+from sweep.masking import Mask
 from sweep.store.folder import COMPANION_SUFFIX
 from sweep.tracking import location
 from sweep.tracking.sync import Sync
@@ -86,7 +87,7 @@ def copied(server, lab, experiment, **options):
     plan, folder = stored(lab, "a", **options)
     with Sync(folder) as sync:
         sync.check_access()
-        sync.follow(plan)
+        sync.follow(plan, Mask())
     client = MlflowClient(f"http://127.0.0.1:{server}")
     (run,) = client.search_runs([client.get_experiment_by_name(experiment).experiment_id])
     assert (run.info.status, run.data.metrics["y"]) == ("FINISHED", 2)
@@ -165,7 +166,7 @@ def test_a_dead_server_holds_up_neither_the_start_nor_the_end(lab, monkeypatch, 
         began = time.monotonic()
         with Sync(folder) as sync:
             sync.check_access()
-            sync.follow(plan)
+            sync.follow(plan, Mask())
         assert time.monotonic() - began < 15  # a request times out after 30 s
     assert "Run the sweep again" in " ".join(capsys.readouterr().err.split())
 
