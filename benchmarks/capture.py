@@ -41,7 +41,7 @@ def main() -> None:
         capturing = {"PYTHONPATH": STARTUP, FOLDER: folder}
         rounds = [(*timed({}), *timed(capturing)) for _ in range(ROUNDS)]
         began = time.perf_counter()
-        (worker := Capture(Path(folder), {})).read()
+        (worker := Capture(Path(folder), {})).read(b"")
         points = len(worker.batch(is_last=True)[0].points)
         reading = (time.perf_counter() - began) / points
     start, value, our_start, our_value = map(statistics.median, zip(*rounds, strict=True))

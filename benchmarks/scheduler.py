@@ -23,6 +23,7 @@ from sweep.capture.collector import Logged
 from sweep.config.source import Source
 from sweep.driver import execution
 from sweep.driver.run import run_sweep
+from sweep.masking import Mask
 from sweep.store.plan import Plan
 from sweep.tracking.sync import Sync
 from sweep.worker.reports import Began, Ended, Flush
@@ -77,9 +78,9 @@ def _drive(folder: str, workers: int, saves: bool, tracks: bool, rate: Any) -> N
     class Unfinished(Sync):
         """It takes its share of the driver's time, but the benchmark does not wait for it."""
 
-        def follow(self, plan: Plan) -> None:
+        def follow(self, plan: Plan, mask: Mask) -> None:
             if tracks:
-                super().follow(plan)
+                super().follow(plan, mask)
 
         def __exit__(self, *_: object) -> None:
             pass

@@ -20,7 +20,7 @@ Place = tuple[str | int, ...]
 
 # Kingfisher knows each service's own format, but has no rule for a secret that only its name tells.
 _SURE = (
-    r"passw(?:or)?d|pwd|passphrase|_secret|(?:api|access|secret|private)[_-]?key(?:_id)?"
+    r"passw(?:or)?d|pwd|passphrase|(?<!not)_secret|(?:api|access|secret|private)[_-]?key(?:_id)?"
     r"|(?:api|auth|access|hf|hub)[_-]?token|(?-i:_TOKEN(?==))"
 )
 _ANY = rf"{_SURE}|(?<!cache_)(?<!public_)key|token|secret|bearer|basic|\bsig|signature"
@@ -64,20 +64,21 @@ class Mask:
         self.variables = {*texts_in(file.get("secrets"))}
         self._numbers: dict[str, int] = {}
         self._known = set(filter(_is_distinctive, known))
-        self._learn(environment)
+        self.learn(environment)
         self._known |= {secret for _, secret in self.places(file) if _is_distinctive(secret)}
 
     def within(self, environment: Mapping[str, str]) -> Self:
         """A copy that also knows a node's variables."""
         other = copy.deepcopy(self)
-        other._learn(environment)
+        other.learn(environment)
         return other
 
-    def _learn(self, environment: Mapping[str, str]) -> None:
+    def learn(self, environment: Mapping[str, str]) -> None:
         for name in environment.keys() - self.names:
             value = environment[name].strip()
-            if value and (name in self.variables or (_NAME.search(name) and _is_distinctive(value))):
-                self._known |= {value, quote(value, safe="", errors="replace"), json.dumps(value)[1:-1]}
+            is_secret = name in self.variables or (_NAME.search(name) and _is_distinctive(value))
+            if value and is_secret:
+                self._known |= {value, quote(os.fsencode(value), safe=""), json.dumps(value)[1:-1]}
 
     def __call__(self, value: _T, name: str = "") -> _T:
         """Text, or a plain value with texts in it. `name` is the one that it goes by."""
@@ -193,7 +194,7 @@ def _leaves(value: Any, at: Place = ()) -> Iterator[tuple[Place, str]]:
 def _recognised(content: bytes) -> Iterator[str]:
     if len(content) >= 20:  # no service's token is shorter, and most commands then load no rules
         spaced = _TERMINAL_CODE.sub(b" ", content).translate(_PUNCTUATION) + b"\n"
-        spaced = spaced.replace(b". ", b"  ").replace(b".\n", b" \n")
+        spaced = spaced.replace(b"\r", b"\n").replace(b". ", b"  ").replace(b".\n", b" \n")
         for finding in _scanner().scan(b"\n\n" + spaced):  # or a first byte might pass for a BOM
             if finding.visible and _is_distinctive(finding.secret):
                 yield finding.secret

@@ -19,7 +19,9 @@ _TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\ufeff")
 class Stream:
     """Each of a program's two has its own, so a progress bar on one breaks no line of the other."""
 
-    def __init__(self, log: Callable[[bytes], None] | None, read_line: Callable[[str], None]) -> None:
+    def __init__(
+        self, log: Callable[[bytes], None] | None, read_line: Callable[[str], None]
+    ) -> None:
         self._log = log
         self._read_line = read_line
         self._unfinished = b""

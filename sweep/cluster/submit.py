@@ -70,7 +70,7 @@ def submit(source: Source, address: str, keeps_finished: bool = False) -> int:
 
 
 def _check(source: Source) -> tuple[list[Dataset], set[Path] | None]:
-    """Returns the data sets that installed packages and the study declare, and the study's files."""
+    """Returns the data sets that packages and the study declare, and the study's own files."""
     code = None
     declared: list[object] = [*registry.datasets().values()]
     try:

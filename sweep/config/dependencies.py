@@ -71,7 +71,7 @@ def dependencies(source: Source, code: Container[Path] | None = None) -> Depende
     def is_withheld(file: Path) -> bool:
         if file in named or file == folder / Path(source.label).name:
             return False
-        if (file.suffix == ".py" if code is None else file.resolve() in code):
+        if file.suffix == ".py" if code is None else file.resolve() in code:
             return False
         if is_key_file(file):
             return True

@@ -1,10 +1,7 @@
 """The story of one `sweep debug`: a trial as `run` would make it, without Ray, MLflow or store."""
 
 import math
-import sys
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path

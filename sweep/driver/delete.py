@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from sweep.results.ranking import file_of
 from sweep.results.stored import StoredSweep, find_folder
 from sweep.screen import count, printable, say, warn
 from sweep.store.decision import needed
-from sweep.store.folder import SweepFolder, home
+from sweep.store.folder import SweepFolder
 from sweep.store.journal import JournalReader, forget_trials, locked, read_state
 from sweep.store.owner import owner_id
 from sweep.store.plan import load_plan

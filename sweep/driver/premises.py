@@ -6,14 +6,11 @@ from contextlib import suppress
 
 from analysis.io.atomic import replacing
 from analysis.wording import listed
-from sweep.code.project import Project
 from sweep.code.usage import Used
-from sweep.code.version import Change, Versions
-from sweep.config.schema import SweepFile
+from sweep.code.version import Change
 from sweep.driver.staging import Staging
 from sweep.scheduler.scheduler import Scheduler
 from sweep.screen import count, printable, warn
-from sweep.store.journal import Journal
 from sweep.study import InputError
 from sweep.values import digest
 from sweep.worker.reports import Began, Ended, Report, Success

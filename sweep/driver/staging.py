@@ -167,7 +167,7 @@ class Staging:
         proof = f"{self.root}/proof/{uuid.uuid4().hex}"
         try:
             if not storage.is_bucket(self.root):
-                Path(self.root).parent.mkdir(parents=True, exist_ok=True)  # colleagues may use it too
+                Path(self.root).parent.mkdir(parents=True, exist_ok=True)  # open to colleagues
                 make_private(Path(self.root))
             storage.clear(f"{self.root}/proof")
             storage.touch(proof)

@@ -13,6 +13,7 @@ from analysis.io import yaml12
 from analysis.report import collecting_rarely
 from analysis.spec import Objective
 from analysis.validation import unknown
+from sweep.masking import Mask
 from sweep.screen import count, warn
 from sweep.store.analysis_log import extended_from
 from sweep.store.best_step import derive, is_derived
@@ -21,7 +22,6 @@ from sweep.store.folder import SweepFolder, home
 from sweep.store.journal import JournalReader, read_state
 from sweep.store.plan import Plan, load_plan
 from sweep.store.state import Record, State, masked
-from sweep.masking import Mask
 from sweep.store.status import provenance, trial_warnings
 from sweep.store.trial_files import TrialFiles
 from sweep.study import InputError

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,6 @@ from analysis.spec import Objective, named_columns
 from sweep.config import registry
 from sweep.config.source import Source
 from sweep.masking import Mask
-from sweep.values import texts_in
 from sweep.results.design import declared_design, designed_runs, own_instructions
 from sweep.results.export import sweep_file_beside
 from sweep.results.question import Instructions, Question
@@ -26,6 +26,7 @@ from sweep.store.best_step import STEP
 from sweep.store.folder import FORMAT, check_format
 from sweep.store.table import curve_table
 from sweep.study import InputError
+from sweep.values import texts_in
 
 if TYPE_CHECKING:
     from sweep.tracking.reader import ForeignExperiment
@@ -171,7 +172,7 @@ def _masked(table: pd.DataFrame, mask: Mask) -> pd.DataFrame:
         name, is_text = str(header).removeprefix("params."), column.dtype.kind == "O"
         texts = [*dict.fromkeys(texts_in(column.tolist()))] if is_text else []
         if texts and mask.is_among(texts, name):
-            table.isetitem(at, column.map(lambda value, name=name: mask(value, name)))
+            table.isetitem(at, column.map(partial(mask, name=name)).array)
     return table
 
 

@@ -7,19 +7,15 @@ import os
 import sys
 
 from .sweep_capture import (
-    CHILD_RUN,
-    MLRUNS,
     STEP_KEYS,
     around,
     facts,
     flat,
     hook,
-    is_other_rank,
     own_file,
     report_values,
     safely,
     scalar,
-    send,
     warn,
     watch,
 )

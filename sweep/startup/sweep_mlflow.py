@@ -114,7 +114,10 @@ def _make_named_experiment(scratch: Any) -> None:
 
 def _registry(mlflow: Any, scratch: str) -> None:
     """A registered model outlives the trial, so it goes to the lasting MLflow, with its files."""
-    client, lasting = mlflow.tracking._model_registry.client.ModelRegistryClient, facts()["registry"]
+    client, lasting = (
+        mlflow.tracking._model_registry.client.ModelRegistryClient,
+        facts()["registry"],
+    )
 
     @around(client, "__init__")
     def init(usual: Any, self: Any, registry_uri: str, *arguments: Any, **options: Any) -> None:
@@ -178,5 +181,3 @@ def _end_when_stopped(client: Any, run_id: str) -> None:
     is_unhandled = earlier == signal.SIG_DFL or getattr(earlier, "__module__", "") == __name__
     if is_unhandled and threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, stop)
-
-

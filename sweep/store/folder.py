@@ -185,4 +185,11 @@ class SweepFolder:
         folders = [self.path / "trials", self.path / "work", self.path / "inputs", self.hashes]
         folders += [self.prepared, self.code, self.snapshot, self.copies, self.report]
         files = [self.earlier_plans, self.analyses, self.kept_changes, self.ray_log, self.plan]
-        return [*folders, *self.path.glob(".*.partial"), *files, self.owner, self.lock, self.journal]
+        return [
+            *folders,
+            *self.path.glob(".*.partial"),
+            *files,
+            self.owner,
+            self.lock,
+            self.journal,
+        ]

@@ -19,7 +19,7 @@ from sweep.study import InputError
 from sweep.tracking import fields, location
 from sweep.tracking.client import Errors
 
-_LEFT_OUT = b"This file seems to hold a secret, so only the store has it. `sweep inspect` says where."
+_LEFT_OUT = b"This file seems to hold a secret, so only the store has it."
 
 
 class FilesLeftOut(InputError):

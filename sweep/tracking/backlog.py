@@ -8,7 +8,6 @@ from pathlib import Path
 from sweep.config.source import analysis_file_of
 from sweep.events import Suggested, TrialEvent
 from sweep.masking import Mask
-from sweep.tracking import location
 from sweep.store.best_step import derive
 from sweep.store.curves import Curves
 from sweep.store.folder import SweepFolder
@@ -16,9 +15,16 @@ from sweep.store.journal import JournalReader, journal_id
 from sweep.store.owner import owner_id
 from sweep.store.plan import Plan, known_trials
 from sweep.store.state import State
+from sweep.tracking import location
 from sweep.tracking.artifacts import Uploads
 from sweep.tracking.client import Errors, connect
-from sweep.tracking.experiments import companion, open_experiment, publish_plan, publish_report, take_name
+from sweep.tracking.experiments import (
+    companion,
+    open_experiment,
+    publish_plan,
+    publish_report,
+    take_name,
+)
 from sweep.tracking.private import VIEW_TAG
 from sweep.tracking.runs import TrialRuns
 from sweep.tracking.view import View
@@ -127,7 +133,9 @@ class Backlog:
             self._client.set_experiment_tag(self._experiment, VIEW_TAG, view)
             self._shown = view
         if not self._published:
-            self._uploads.attempt(partial(publish_plan, self._client, self._companion, self.plan, self._mask))
+            self._uploads.attempt(
+                partial(publish_plan, self._client, self._companion, self.plan, self._mask)
+            )
         if report and report not in self._published:
             self._uploads.attempt(lambda: publish_report(self._client, self._companion, report))
         self._published.add(report)

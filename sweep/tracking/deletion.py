@@ -21,7 +21,9 @@ class RunDeletion:
     goes only with its last run, since others may have put theirs in it.
     """
 
-    def __init__(self, name: str, trials: Container[str] | None, folder: SweepFolder | None) -> None:
+    def __init__(
+        self, name: str, trials: Container[str] | None, folder: SweepFolder | None
+    ) -> None:
         self._is_embedded = folder is None
         if self._is_embedded:
             embedded.make_ready()

@@ -12,18 +12,18 @@ from typing import NamedTuple
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run, ViewType
 
+from sweep.masking import Mask
+from sweep.screen import say
 from sweep.store.folder import COMPANION_SUFFIX, FORMAT, check_format
 from sweep.store.plan import Plan
+from sweep.study import InputError
 from sweep.tracking import fields, location, private
 from sweep.tracking.client import all_experiments, all_runs
-from sweep.screen import say
-from sweep.study import InputError
-from sweep.masking import Mask
 from sweep.values import digest
 
 
 def name_for(client: MlflowClient, sweep: str, owner: str) -> str:
-    """`sweep`, or `sweep@ID` if another store has that name. Two stores never share an experiment."""
+    """`sweep`, or `sweep@ID` if another store has that name. No two share an experiment."""
     other = f"{sweep}@{owner[:8]}"
     return other if _find(client, other) or _owner(client, sweep, owner) != owner else sweep
 
@@ -31,7 +31,9 @@ def name_for(client: MlflowClient, sweep: str, owner: str) -> str:
 def take_name(client: MlflowClient, sweep: str, owner: str) -> str:
     """In the store's own MLflow, the other was a sweep whose folder is gone, and it gives way."""
     if location.chosen_uri():
-        if (name := name_for(client, sweep, owner)) != sweep and not _find(client, name):
+        if marked := _find(client, (name := name_for(client, sweep, owner)) + COMPANION_SUFFIX):
+            companion_run(client, marked.experiment_id, name)  # refuses a later format
+        elif name != sweep:
             say(f"MLflow has a `{sweep}` from another store, so these runs go to `{name}`.")
         return name
     if (former := _owner(client, sweep, owner)) != owner:

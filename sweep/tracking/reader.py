@@ -23,9 +23,9 @@ from sweep.store.plan import Plan
 from sweep.store.state import Record
 from sweep.study import InputError
 from sweep.tracking import fields, location
-from sweep.tracking.private import DESCRIPTION_TAG
 from sweep.tracking.client import all_experiments, all_runs, connect
 from sweep.tracking.experiments import Tracked, companion_run, tracked_sweeps
+from sweep.tracking.private import DESCRIPTION_TAG
 
 # MLflow's other tags hold paths and addresses, which a shared report should not.
 _SYSTEM_TAGS = ("mlflow.runName", "mlflow.parentRunId", "mlflow.source.git.commit")
@@ -166,10 +166,10 @@ class TrackedSweeps:
         return Curves(self._points(self._runs[trial]) if trial in self._runs else ())
 
     def _find(self, name: str) -> Tracked | None:
-        if name not in self._tracked and (alike := [n for n, t in self._tracked.items() if t.sweep == name]):
-            whose = (self._tracked[each].runs.tags.get(DESCRIPTION_TAG, "") for each in alike)
-            rows = aligned([[each, note] for each, note in zip(alike, whose, strict=True)], "  ")
-            raise InputError(f"MLflow has a `{name}` from each of several stores. Name one:\n{rows}")
+        alike = {label: each.runs for label, each in self._tracked.items() if each.sweep == name}
+        if len(alike) > 1:
+            rows = [[label, runs.tags.get(DESCRIPTION_TAG, "")] for label, runs in alike.items()]
+            raise InputError(f"several stores ran a `{name}`. Name one:\n{aligned(rows, '  ')}")
         by_id = {f"{each.sweep}@{each.owner[:8]}": each for each in self._tracked.values()}
         return self._tracked.get(name) or by_id.get(name)
 

@@ -2,25 +2,24 @@
 
 import itertools
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunInfo, RunTag
 
+from sweep.masking import Mask
 from sweep.store.curves import Curves, Point
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import journal_id
 from sweep.store.plan import Plan, PlannedTrial
 from sweep.store.state import Record, masked
-from sweep.masking import Mask
-from sweep.tracking.experiments import user
-from sweep.tracking.private import USER_TAG
 from sweep.store.trial_files import TrialFiles
 from sweep.tracking import fields
 from sweep.tracking.artifacts import Uploads, has_files, upload_files
 from sweep.tracking.client import all_runs
+from sweep.tracking.experiments import user
+from sweep.tracking.private import USER_TAG
 from sweep.values import digest
 
 _POINTS_WITH_RESULTS = 400

@@ -42,7 +42,9 @@ def serve_ui(port: int) -> None:
             place = private.view_place(each.runs.experiment_id)
             out.print(f"{name}: {address}{place}", soft_wrap=True)
         say("Whoever has a link can read and delete your runs. Ctrl-C stops it.")
-        config = uvicorn.Config(app, lifespan="off", ws="none", timeout_graceful_shutdown=1, log_level="error")
+        config = uvicorn.Config(
+            app, lifespan="off", ws="none", timeout_graceful_shutdown=1, log_level="error"
+        )
         uvicorn.Server(config).run([listener])
 
 

@@ -93,7 +93,11 @@ def _run(line: list[str], out: Stream, err: Stream, log: _Log) -> int:
         os.close(to_out)
         os.close(to_err)
     with selectors.DefaultSelector() as streams:
-        for pipe, take in {from_out: out.receive, from_err: err.receive, from_ranks: log.write}.items():
+        for pipe, take in {
+            from_out: out.receive,
+            from_err: err.receive,
+            from_ranks: log.write,
+        }.items():
             streams.register(pipe, selectors.EVENT_READ, take)
         deadline = math.inf  # a process that the program leaves behind may hold a pipe
         while len(streams.get_map()) > 1 and (stops or time.monotonic() < deadline):

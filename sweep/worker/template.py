@@ -136,7 +136,9 @@ def _serve(worker: Connection) -> Callable[[], None]:
             worker.send(_supervise(child, worker, launch.if_smaller))
         except (EOFError, ConnectionError):
             with suppress(OSError):
-                Output(descriptors[2], descriptors[3], launch.job.site.own_mask()).take(is_last=True)
+                Output(descriptors[2], descriptors[3], launch.job.site.own_mask()).take(
+                    is_last=True
+                )
             with suppress(OSError):
                 launch.work.close()  # under the lock that comes with the trial's log
             raise

@@ -1,6 +1,7 @@
 import csv
 import random
 import shutil
+import uuid
 
 from tests.cluster.nodes import DASHBOARD
 from tests.cluster.services import BIN, BUCKET
@@ -54,8 +55,13 @@ def test_pull_brings_the_table_and_the_report(undisturbed, laptop):
 def test_no_secret_reaches_a_log_a_store_or_the_jobs_record(undisturbed, cluster, services, laptop):
     logins = services.mlflow_login | services.s3_login
     secrets = [logins["MLFLOW_TRACKING_PASSWORD"], logins["AWS_SECRET_ACCESS_KEY"], cluster.token]
-    laptop.submit("secret", "grid.walker=[0]")  # a restarted head has forgotten the earlier jobs
+    secrets.append(mine := uuid.uuid4().hex)
+    command = """command=[sh, -c, 'echo "$MINE"; test ${#MINE} = 32']"""
+    settings = ("grid.walker=[0]", "secrets=[MINE]", "study=null", command)
+    laptop.submit("secret", *settings, MINE=mine)  # a restarted head has forgotten the earlier jobs
     laptop.finish("secret")
+    ours = [path for host in cluster.hosts for path in host.disk.glob("ray/session_2*/sweeplab")]
+    assert {path.stat().st_mode & 0o777 for path in ours} == {0o700}
     jobs = cluster.ray("job", "list", "--address", DASHBOARD)
     assert "sweep-secret-1" in jobs
     assert [secret for secret in secrets if secret in jobs + laptop.heard] == []

@@ -68,7 +68,7 @@ def test_a_sweep_says_why_it_waits_for_gpu_workers_and_leaves_out_an_unfit_one(
     wait_until(lambda: cluster.would_launch() == {"gpu": 6}, "a node to be wanted for each trial")
     cluster.autoscaler("fail_to_launch")
     fit, unfit = cluster.workers
-    cluster.start_workers(unfit, AWS_ACCESS_KEY_ID="another", AWS_SECRET_ACCESS_KEY="wrong")
+    cluster.start_workers(unfit, AWS_ACCESS_KEY_ID="other", AWS_SECRET_ACCESS_KEY="wrong")
     journal = cluster.head.home / "sweep-runs/sweeps/patient/journal.jsonl"
     wait_until(lambda: "; left out" in journal.read_text() or walkers.notes("begins"), "its check")
     waiting = laptop.status("patient")["waiting"]

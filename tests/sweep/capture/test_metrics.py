@@ -22,7 +22,7 @@ def read(*chunks):
             curves[name].append((step, value))
 
     readings = Readings(add)
-    stream = Stream(log, readings.read)
+    stream = Stream(log.write, readings.read)
     for chunk in (*filter(None, chunks), b""):
         stream.receive(chunk)
     assert log.getvalue() == b"".join(chunks)
@@ -141,7 +141,7 @@ def test_a_padded_mode_is_the_same_prefix():
 def test_an_endless_line_is_passed_on_without_being_held(tmp_path):
     readings = Readings(lambda *_: None)
     with (tmp_path / "log").open("wb") as log:
-        stream = Stream(log, readings.read)
+        stream = Stream(log.write, readings.read)
         tracemalloc.start()
         for chunk in [b'{"a": "', *[b"x" * 65536] * 400, b'{"b": 1}\n{"c": 1}\n']:
             stream.receive(chunk)

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
@@ -16,6 +17,7 @@ import pytest
 from sweep.cluster.package import logins
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import holding
+from tests.sweep.planted import among, lines_with, made_up
 
 SECRET = "s3cret-s3cret"
 NOWHERE = "--address=ray://unused"  # refused in its turn, so nothing is contacted
@@ -93,6 +95,42 @@ def test_the_job_carries_files_data_and_logins_and_shows_no_secret(lab, dashboar
     assert "run 'a $(b) c' " in json.loads(dashboard.job)["entrypoint"]
     assert SECRET not in dashboard.job + done.stdout + done.stderr
     assert f"sweep status 'a $(b) c' --address http://{dashboard.address}" in done.stderr
+
+
+def test_key_files_stay_behind_unless_named_and_variables_go_only_as_logins(lab, dashboard):
+    made = made_up()
+    lab.sweep("secrets: [MY_LOGIN]\nshared: [named.pem]\nfixed: {data: corpus}")
+    left = {"credentials.json": "{}", "id_rsa": made["private key"], "conf/a.pem": ""}
+    left |= {f"old/{n}.py": line for n, line in enumerate(lines_with(made).values())}
+    for name, text in (
+        left | {"named.pem": "", "corpus/1.json": f'"password": "{SECRET}"'}
+    ).items():
+        lab.write(name, text)
+    said = submit(lab, dashboard.address, "s.yaml", MY_LOGIN=made["plain"]).stderr
+    assert "Left out, for the secrets in them: conf/a.pem, credentials.json, id_rsa" in said
+    package = {name: dashboard.package.read(name) for name in dashboard.package.namelist()}
+    sent = {name.removeprefix("sent-files/") for name in package if "/" in name}
+    assert sent == {"s.yaml", "study.py", "named.pem", "corpus/1.json"}
+    assert json.loads(package.pop("logins.json"))["MY_LOGIN"] == made["plain"]
+    assert among(made, b"".join(package.values()) + (said + dashboard.job).encode()) == set()
+    assert "MY_LOGIN is not set" in lab.refusal("submit", "s.yaml", NOWHERE)
+
+
+def test_the_head_gets_mlflow_s_workspace_login_and_certificates(lab, dashboard):
+    lab.sweep(study="import only_on_the_cluster")
+    mine = {"MLFLOW_TRACKING_URI": "https://mlflow.invalid", "MLFLOW_WORKSPACE": "nlp"}
+    mine |= {"MLFLOW_TRACKING_AUTH": "kubernetes", "MLFLOW_TRACKING_INSECURE_TLS": "false"}
+    certificate = {"MLFLOW_TRACKING_SERVER_CERT_PATH": str(lab.write(".ca/lab.crt", "ours"))}
+    submit(lab, dashboard.address, "s.yaml", **mine, **certificate)
+    dashboard.package.extractall(opened := lab.folder / "package")
+    noting = f"import json, os\njson.dump(dict(os.environ), open('{lab.folder}/seen', 'w'))"
+    lab.write("package/sent-files/study.py", noting)  # it has no `train`, so Ray is not looked for
+    line = [sys.executable, "-m", "sweep.cluster.head", "run", "s", "sent-files/s.yaml"]
+    assert subprocess.run(line, cwd=opened, capture_output=True).returncode == 2
+    there = json.loads((lab.folder / "seen").read_text())
+    assert there.items() >= mine.items()
+    (copy,) = (Path(there[name]) for name in certificate)
+    assert (copy.parent, copy.read_text(), opened.stat().st_mode & 0o777) == (opened, "ours", 0o700)
 
 
 def test_a_study_that_needs_what_only_the_cluster_has_is_sent(lab, dashboard):

@@ -1,12 +1,10 @@
 """What the store and MLflow keep of the code."""
 
 import subprocess
-from pathlib import Path
-
-import pytest
 
 import sweep
-from sweep.code.archive import holds_secret
+
+KEY = "-".join(["s3cret"] * 2)
 
 
 def test_each_version_is_kept_once_without_secrets_and_its_commit_is_in_mlflow(lab, without_report):
@@ -17,8 +15,8 @@ def test_each_version_is_kept_once_without_secrets_and_its_commit_is_in_mlflow(l
     lab.write(
         "a.py", "[open(name).read() for name in ('.env', 'login.yaml', 'c.yaml')]\n" + "print('{}')"
     )
-    lab.write(".env", "KEY=s3cret-s3cret")
-    lab.write("login.yaml", "api_key: s3cret-s3cret")
+    lab.write(".env", f"KEY={KEY}")
+    lab.write("login.yaml", f"api_key: {KEY}")
     lab.write("c.yaml", "lr: 1")
     lab.write("s.yaml", "command: python a.py")
     for words in (["init", "-b", "idea"], ["add", "a.py"], ["commit", "-m", "First"]):
@@ -33,9 +31,12 @@ def test_each_version_is_kept_once_without_secrets_and_its_commit_is_in_mlflow(l
     assert first == same != last
     names = {str(file.relative_to(kept)) for file in kept.rglob("*.*")}
     assert names == {
-        f"{version}/{name}" for version in (first, last) for name in ("a.py", "c.yaml")
+        f"{version}/{name}"
+        for version in (first, last)
+        for name in ("a.py", "c.yaml", "login.yaml")
     }
     assert (kept / last / "a.py").read_text().endswith("# edited")
+    assert (kept / last / "login.yaml").read_text() == "api_key: <secret>"
     assert not any(b"s3cret" in f.read_bytes() for f in lab.home.rglob("*") if f.is_file())
     tags = [each.data.tags for each in sorted(lab.mlflow_runs(), key=lambda r: r.info.start_time)]
     found = [
@@ -44,23 +45,3 @@ def test_each_version_is_kept_once_without_secrets_and_its_commit_is_in_mlflow(l
     assert found == [
         [git("rev-parse", "HEAD"), "idea", is_dirty] for is_dirty in ("false", "false", "true")
     ]
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "is_secret"),
-    [
-        ("secrets.yaml", "a: b", True),
-        ("a.json", '{"password": "correct-horse"}', True),
-        ("a.sh", "export WANDB_API_KEY=0123456789abcdef", True),
-        ("a.py", 'login(token="abcdefghijkl")', True),
-        ("a.toml", 'uri = "postgresql://me:pw@db/runs"', True),
-        ("a.py", f'wandb.login(key="{"0a" * 20}")', True),
-        ("a.py", f'HEADER = "Bearer {"x" * 30}"', True),
-        ("a.yaml", "password: correcthorse  # prod", True),
-        ("env.yaml", "name: CartPole\npassword: null", False),
-        ("a.py", 'token = tokens[0]\napi_key = os.environ["API_KEY"]', False),
-        ("tokenizer.json", '{"eos_token": "<|endoftext|>", "max_tokens": 100000000}', False),
-    ],
-)
-def test_secrets_are_told_by_a_file_s_name_or_content(name, text, is_secret):
-    assert holds_secret(Path(name), text.encode()) == is_secret

@@ -1,4 +1,5 @@
 import shutil
+import tempfile
 
 import pytest
 from typer.testing import CliRunner
@@ -61,6 +62,52 @@ def test_stale_trials_go_and_run_afresh_if_they_return(lab):
     assert (lab.folder / "calls").read_text() == "121"
 
 
+@pytest.mark.parametrize("is_older", [False, True])
+def test_a_copy_deletes_only_what_it_made_and_a_moved_store_all_of_its_own(
+    lab, monkeypatch, is_older
+):
+    run(lab, "storage=shared")
+    if is_older:
+        (lab.home / "sweeps/s/owner.json").unlink()
+    for name in ("unused", "used"):
+        monkeypatch.setenv("SWEEP_HOME", str(shutil.copytree(lab.home, lab.folder / name)))
+    assert "1 to run" in run(lab, "storage=shared", "grid.x=[1, 2, 3]").stderr
+    assert (weights(lab.folder / "shared"), len(list(lab.folder.glob("shared/s/*")))) == (3, 2)
+    for name in ("used", "unused"):
+        monkeypatch.setenv("SWEEP_HOME", str(lab.folder / name))
+        assert "of which this is a copy" in lab.expect("delete", "s", "--yes").stderr
+        assert weights(lab.folder / "shared") == 2
+    monkeypatch.setenv("SWEEP_HOME", str(lab.home.rename(lab.folder / "moved")))
+    lab.expect("delete", "s", "--yes")
+    assert weights(lab.folder / "shared") == 0
+
+
+def test_a_copy_does_not_take_over_when_its_original_has_moved(lab, monkeypatch):
+    run(lab, "storage=shared")
+    monkeypatch.setenv("SWEEP_HOME", str(shutil.copytree(lab.home, lab.folder / "copy")))
+    lab.home.rename(lab.folder / "moved")
+    lab.expect("delete", "s", "--yes")
+    assert weights(lab.folder / "shared") == 2
+
+
+def test_a_store_that_has_moved_to_another_disk_owns_its_files(lab, monkeypatch):
+    run(lab, "storage=shared")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as disk:
+        monkeypatch.setenv("SWEEP_HOME", shutil.move(lab.home, f"{disk}/store"))
+        lab.expect("delete", "s", "--yes")
+    assert weights(lab.folder / "shared") == 0
+
+
+def test_the_user_s_own_files_stay_when_the_store_is_their_folder(lab, monkeypatch):
+    monkeypatch.setenv("SWEEP_HOME", ".")
+    run(lab)
+    mine = [lab.write(name, "mine") for name in ("sweeps/notes/report/a.md", "sweeps/s/todo.txt")]
+    assert "sweep `notes`" in lab.refusal("delete", "notes", "--yes")
+    assert "are no sweep's" in lab.refusal("run", "s.yaml", "--set=name=notes")
+    assert "sweeplab did not make" in lab.expect("delete", "s", "--yes").stderr
+    assert sorted(path for path in lab.folder.glob("sweeps/**/*") if path.is_file()) == mine
+
+
 def test_a_running_sweep_is_refused(lab):
     run(lab)
     with holding(SweepFolder.named("s")):
@@ -111,8 +158,20 @@ def test_with_the_flag_only_this_store_s_runs_leave_a_team_s_mlflow(lab, team, m
     with monkeypatch.context() as colleague:
         colleague.setenv("SWEEP_HOME", str(lab.folder / "theirs"))
         run(lab, "grid.x=[3]")
+        lab.expect("delete", "s", "--yes", "--mlflow")
+    assert sorted(each.data.params["x"] for each in team()) == ["1", "2"]
+    assert {each.name for each in MlflowClient().search_experiments()} == {
+        "Default",
+        "s",
+        "s (sweep)",
+    }
+    shutil.copytree(lab.home, lab.folder / "copy")
+    with monkeypatch.context() as copy:
+        copy.setenv("SWEEP_HOME", str(lab.folder / "copy"))
+        lab.expect("delete", "s", "--yes", "--mlflow")
+    assert len(team()) == 2
     lab.expect("delete", "s", "--yes", "--mlflow")
-    assert [each.data.params["x"] for each in team()] == ["3"]
+    assert team() == []
 
 
 def test_a_trial_that_returns_does_not_inherit_its_old_run_in_a_team_s_mlflow(lab, team):

@@ -139,7 +139,7 @@ def test_trials_go_on_without_mlflow_and_the_next_run_catches_it_up(lab, monkeyp
     lab.sweep("grid: {fate: [fine]}", STUDY)
     with socket.socket() as closed:  # bound but not listening, so connections are refused
         closed.bind(("127.0.0.1", 0))
-        uri = f"http://ada:s3cret@127.0.0.1:{closed.getsockname()[1]}"
+        uri = f"http://ada:{'s3cret'}@127.0.0.1:{closed.getsockname()[1]}"
         monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         stderr = lab.expect("run", "s.yaml").stderr

@@ -1,13 +1,20 @@
 """One real sweep of a user's own study, and all that can be done with it afterwards."""
 
 import math
+import os
 import re
+import select
 import shutil
 import signal
 import socket
+import socketserver
+import subprocess
+import threading
+from contextlib import suppress
 
 import pandas as pd
 import pytest
+import requests
 
 import sweep
 
@@ -231,16 +238,59 @@ def test_resources_that_no_node_has_are_refused_and_the_plan_stays(lab):
     assert lab.json("status", "s")["total"] == 8
 
 
+class Tunnel(socketserver.ThreadingTCPServer):
+    """As `ssh -L` is: the same bytes, at another port."""
+
+    daemon_threads, request_queue_size = True, 64
+
+    def __init__(self, far):
+        super().__init__(("127.0.0.1", 0), None)
+        self.far, self.port = far, self.server_address[1]
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def finish_request(self, near, _):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.far)) as far:
+            while content := (end := select.select([near, far], [], [])[0][0]).recv(1 << 16):
+                (far if end is near else near).sendall(content)
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+
+def assert_only_the_token_opens(address, token):
+    session, runs = requests.Session(), "ajax-api/2.0/mlflow/experiments/get?experiment_id=0"
+    session.trust_env = False
+
+    def status(path, **headers):
+        return session.get(f"{address}/{path}", headers=headers).status_code
+
+    own = {"Authorization": f"Bearer {token}"}
+    assert [status(runs), status(f"{runs}&token=é"), status(runs, **own)] == [401, 401, 200]
+    assert status(runs, Origin="http://127.0.0.1:1", **own) == 403
+    assert status("ajax-api/3.0/mlflow/%61ssistant/config", **own) == 403
+    if os.geteuid() == 0:
+        ask = f"exec 3<>/dev/tcp/127.0.0.1/{address.rpartition(':')[2]}; "
+        ask += f"printf 'GET /{runs} HTTP/1.0\\r\\n\\r\\n' >&3; head -1 <&3"
+        assert "401" in subprocess.check_output(["bash", "-c", ask], user=65534, cwd="/", text=True)
+
+
 def test_the_ui_lists_parameters_and_results_and_compares_two_runs(lab, page):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert "in use" in lab.refusal("ui", "--port", str(port))
     ui = lab.start("ui", "--port", str(port))
     address, link = ui.stdout.readline().strip(), ui.stdout.readline().strip().removeprefix("s: ")
-    assert address == f"http://127.0.0.1:{port}"
+    address, _, token = address.partition("/?token=")
+    assert (address, len(token)) == (f"http://127.0.0.1:{port}", 48)
+    assert page.goto(address).status == 401
+    assert_only_the_token_opens(address, token)
+    tunnel = Tunnel(port)
+    address, link = (text.replace(f":{port}", f":{tunnel.port}") for text in (address, link))
     page.set_default_timeout(90_000)
     page.set_viewport_size({"width": 2600, "height": 1000})
     page.goto(link)
+    assert token not in page.url
     runs = sweep.runs("s").set_index(["arm", "draw"])
     for arm, draw in [("<b>no", 0), ("<b>no", 1)]:
         name = page.get_by_role("link", name=f"arm={arm} #{draw}")
@@ -257,6 +307,8 @@ def test_the_ui_lists_parameters_and_results_and_compares_two_runs(lab, page):
     run = lab.mlflow_runs()[0].info.run_id
     output = page.request.get(f"{address}/get-artifact?path=output.log&run_uuid={run}")
     assert output.text() == "said by the study\n"
+    assert page.request.get(f"{address}/ajax-api/3.0/mlflow/assistant/config").status == 403
+    tunnel.close()
     ui.send_signal(signal.SIGTERM)
     assert ui.wait(60) == 130
     with socket.socket() as probe:

@@ -3,13 +3,16 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import sweep
+from sweep.masking import Mask
 from sweep.store.folder import SweepFolder
-from sweep.store.plan import load_plan
+from sweep.store.owner import owner_id
+from sweep.store.plan import load_plan, save_plan
 from sweep.tracking.backlog import Backlog
 
 RELEASE = Path(__file__).parents[1] / "fixtures/stores/0.1"
@@ -70,9 +73,13 @@ def test_a_store_that_holds_only_mlflow_is_refused_too(lab):
 def test_a_later_release_s_sweep_in_a_team_s_mlflow_is_neither_read_nor_replaced(lab, monkeypatch):
     change_mlflow(lab, "UPDATE tags SET value = '2' WHERE key = 'sweep.format'")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{lab.home}/mlflow.db")
-    before, folder = contents(lab.folder), SweepFolder.named("paired")
+    folder = SweepFolder.named("paired")
+    save_plan(replace(load_plan(folder), home=str(lab.home)), folder)  # as if it had run here
+    shutil.rmtree(folder.earlier_plans)
+    owner_id(folder)
+    before = contents(lab.folder)
     with pytest.raises(sweep.InputError, match="`paired` in MLflow has format 2"):
-        Backlog(load_plan(folder), folder)
+        Backlog(load_plan(folder), folder, Mask())
     assert contents(lab.folder) == before
     monkeypatch.setenv("SWEEP_HOME", str(lab.folder / "elsewhere"))
     assert_refused_untouched(lab, READERS, "in MLflow has format 2")

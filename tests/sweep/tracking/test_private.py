@@ -51,7 +51,7 @@ def test_the_ui_knows_each_name_in_the_view_and_its_link():
     scripts = Path(files("mlflow") / "server/js/build/static/js").glob("*.js")
     ui = "".join(script.read_text("utf-8") for script in scripts)
     view = json.loads(private.saved_view("", "", [], ("metrics.`y`", True)))
-    query = dict(parse_qsl(private.view_link("", "1").partition("?")[2]))
+    query = dict(parse_qsl(private.view_place("1").partition("?")[2]))
     names = [*view, *json.loads(view["state"]), *query, query["workflowType"]]
     names += [*private.KIND_TAG, *private.KIND_TAG.values(), private.VIEW_TAG.removesuffix("sweep")]
     assert [name for name in names if name not in ui] == []

@@ -1,6 +1,7 @@
 """A real MLflow server behind a proxy, which limits its rate or stands in for Databricks."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -20,16 +21,13 @@ from sweep.worker.processes import end_session
 from tests.sweep.tracking.test_backlog import stored
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    """Its artifacts are in a bucket that does not answer."""
-    folder = tmp_path_factory.mktemp("server")
+def served(folder, *options):
+    """Yields the port of a real server."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = f"-m mlflow server --port {port} --workers 1 --backend-store-uri sqlite:///m.db"
-    artifacts = ["--no-serve-artifacts", "--default-artifact-root", "s3://bucket"]
     with subprocess.Popen(
-        [sys.executable, *command.split(), *artifacts],
+        [sys.executable, *command.split(), *options],
         cwd=folder,
         env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
         stdout=subprocess.DEVNULL,
@@ -45,6 +43,13 @@ def server(tmp_path_factory):
         end_session(process.pid)
 
 
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """Its artifacts are in a bucket that does not answer."""
+    artifacts = ["--no-serve-artifacts", "--default-artifact-root", "s3://bucket"]
+    yield from served(tmp_path_factory.mktemp("server"), *artifacts)
+
+
 @pytest.fixture
 def proxy(server, lab, monkeypatch):
     class Handler(BaseHTTPRequestHandler):
@@ -52,6 +57,10 @@ def proxy(server, lab, monkeypatch):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             proxy.logins.add(self.headers.get("Authorization"))
             status, content = proxy.answer(self.path), b"{}"
+            if proxy.version and self.path == "/version":
+                status, content = 200, proxy.version
+            elif proxy.version and re.search(rb'"key": "[^"]*:', body):
+                status = 400
             if not status:
                 connection = HTTPConnection("127.0.0.1", server)
                 connection.request(
@@ -71,6 +80,7 @@ def proxy(server, lab, monkeypatch):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as proxy:
         proxy.uri, proxy.logins = f"http://127.0.0.1:{proxy.server_port}", set()
+        proxy.version = None
         proxy.answer = lambda path: 403 if path.startswith("/bucket") else None
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         settings = {"MLFLOW_TRACKING_URI": proxy.uri, "MLFLOW_S3_ENDPOINT_URL": proxy.uri}
@@ -187,6 +197,19 @@ def test_databricks_gets_its_token_and_an_absolute_name(server, proxy, lab, monk
     assert "Bearer t0ken" in proxy.logins
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("version", "key"), [(b"2.13.2", "mAP_0_5_0_95-"), (None, "mAP_0.5:0.95")])
+def test_a_colon_in_a_name_is_kept_only_where_the_server_takes_it(proxy, lab, version, key):
+    from sweep.tracking.client import MlflowClient
+
+    proxy.version, name = version, f"colon {bool(version)}"
+    study = "def train(params, trial):\n    trial.log(0, y := {'mAP_0.5:0.95': 0.25}); return y"
+    lab.sweep(f"name: {name}\nfixed: {{'a:b': 1}}", study)
+    lab.expect("run", "s.yaml")
+    (run,) = MlflowClient().search_runs([MlflowClient().get_experiment_by_name(name).experiment_id])
+    assert [value for each, value in run.data.metrics.items() if key in each] == [0.25, 0.25]
+
+
 ARN = "arn:aws:sagemaker:eu-west-1:123456789012:mlflow-tracking-server/team"
 AZURE = "azureml://region.api.azureml.invalid/mlflow/v1.0/subscriptions/s"
 
@@ -196,7 +219,6 @@ AZURE = "azureml://region.api.azureml.invalid/mlflow/v1.0/subscriptions/s"
     [
         ("databricks", "DATABRICKS_TOKEN", "Set SWEEP_EXPERIMENT_PREFIX"),
         (ARN, "AWS_SECRET_ACCESS_KEY", "pip install sagemaker-mlflow"),
-        (AZURE, "AZURE_CLIENT_SECRET", "pip install azureml-mlflow"),
     ],
 )
 def test_a_managed_service_is_a_server_whose_settings_are_passed_on(
@@ -210,3 +232,12 @@ def test_a_managed_service_is_a_server_whose_settings_are_passed_on(
     assert location.is_server()
     lab.sweep()
     assert fix in " ".join(lab.refusal("run", "s.yaml").split())
+
+
+def test_azure_is_refused_with_no_advice_that_would_break_the_install(lab, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", AZURE)
+    lab.sweep()
+    for command in (["run"], ["submit", "--address=ray://unused"]):
+        said = lab.refusal(*command, "s.yaml")
+        assert "needs an older MLflow" in said
+        assert "pip install" not in said

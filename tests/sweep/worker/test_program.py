@@ -97,3 +97,23 @@ def test_python_is_that_of_the_active_environment_or_else_our_own(lab, train, mo
         monkeypatch.setenv(name, "somewhere" if name == active else "")
     lab.write("which.py", "import json, sys; print(json.dumps({'prefix': sys.prefix}))")
     assert train("python", "which.py") == {"prefix": "theirs" if active else sys.prefix}
+
+
+@pytest.mark.parametrize("ending", ["\\n", ""], ids=["lines", "one line"])
+def test_a_trial_that_prints_without_end_keeps_its_start_and_end_in_20_mb(bench, ending):
+    study = f"""
+        def train(params, trial):
+            print("first")
+            for _ in range(45_000):
+                print("1" * 1000, end="{ending}")
+            print("last")
+    """
+    bench.lab.write("study.py", study)
+    bench.begin("study.py:train")
+    log, sizes = bench.own / "output.log", []
+    bench.until(lambda: sizes.append(log.exists() and log.stat().st_size))
+    start, end = bench.output.split(
+        "\n[sweep: the output was too long, so its middle is left out.]\n"
+    )
+    assert (start[:6], end[-5:], len(start)) == ("first\n", "last\n", 5_000_000)
+    assert 5_000_000 <= len(end) < max([*sizes, log.stat().st_size]) <= 20_000_000
