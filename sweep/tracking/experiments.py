@@ -5,9 +5,8 @@ import os
 import socket
 import uuid
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run, ViewType
@@ -41,6 +40,7 @@ def take_name(client: MlflowClient, sweep: str, owner: str) -> str:
             if _find(client, sweep + suffix):
                 number = open_experiment(client, sweep + suffix, tags)
                 client.rename_experiment(number, f"{sweep}@{former[:8]}{suffix}")
+        say(f"The runs of an earlier `{sweep}` in MLflow are now under `{sweep}@{former[:8]}`.")
     return sweep
 
 
@@ -144,15 +144,14 @@ _REPORT = "report"
 
 def publish_report(client: MlflowClient, run: Run, report: Path) -> None:
     """The new files go first, so that a failure never leaves MLflow without a report."""
-    run_id = run.info.run_id
-    client.log_artifacts(run_id, str(report), _REPORT)
-    for path in list(_dropped(client, run_id, _REPORT, report)):
-        private.delete_artifact(client, run_id, path)
+    client.log_artifacts(run.info.run_id, str(report), _REPORT)
+    artifacts: Any = private.artifacts_of(client, run.info)
 
+    def drop_others(folder: str) -> None:
+        for entry in artifacts.list_artifacts(folder):
+            if not (report / entry.path.removeprefix(f"{_REPORT}/")).exists():
+                artifacts.delete_artifacts(entry.path)
+            elif entry.is_dir:
+                drop_others(entry.path)
 
-def _dropped(client: MlflowClient, run_id: str, folder: str, report: Path) -> Iterator[str]:
-    for entry in client.list_artifacts(run_id, folder):
-        if not (report / entry.path.removeprefix(f"{_REPORT}/")).exists():
-            yield entry.path
-        elif entry.is_dir:
-            yield from _dropped(client, run_id, entry.path, report)
+    drop_others(_REPORT)

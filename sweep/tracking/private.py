@@ -10,6 +10,7 @@ import json
 import os
 import re
 import sqlite3
+import warnings
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import RunInfo
 from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.store.db.utils import _get_latest_schema_revision, _upgrade_db, create_sqlalchemy_engine
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
@@ -61,7 +63,8 @@ def server_app(uri: str, artifact_root: str) -> Any:
         MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false",
         MLFLOW_ENABLE_AI_GATEWAY="false",
     )
-    from mlflow.server.fastapi_app import app
+    with warnings.catch_warnings(action="ignore"):  # of what MLflow itself uses
+        from mlflow.server.fastapi_app import app
 
     return app
 
@@ -156,10 +159,9 @@ def run_folder(run: RunInfo) -> str:
     return str(run.artifact_uri).removesuffix("/artifacts")
 
 
-def delete_artifact(client: MlflowClient, run_id: str, path: str) -> None:
-    """The client has no call for it."""
-    place = client.get_run(run_id).info.artifact_uri
-    get_artifact_repository(place, client.tracking_uri).delete_artifacts(path)  # type: ignore[no-untyped-call]
+def artifacts_of(client: MlflowClient, run: RunInfo) -> ArtifactRepository:
+    """The client cannot delete one, and its listing asks for what a server before 3.0 lacks."""
+    return get_artifact_repository(run.artifact_uri, client.tracking_uri)
 
 
 def purge_run(client: MlflowClient, run_id: str) -> None:

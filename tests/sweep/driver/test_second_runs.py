@@ -3,6 +3,8 @@
 import shutil
 
 import sweep
+from sweep.store.journal import journal_id
+from sweep.tracking.reader import TrackedSweeps
 
 STUDY = """
     import random, time
@@ -67,4 +69,7 @@ def test_edits_copies_and_deletions_mix_nothing_silently(
     (fresh,) = set(sweep.run("s.yaml")["split"])
     assert fresh.split()[0] == split.split()[0]  # `prepare` is seeded
     assert [lab.curve(run, "scale") for run in lab.mlflow_runs()] == [[(0, 1)], [(0, 1)]]
-    assert "deleted runs" in capsys.readouterr().err
+    assert "are now under `s@" in capsys.readouterr().err
+    journal = lab.home / "sweeps/s/journal.jsonl"
+    (former,) = (name for name in TrackedSweeps().names() if name != f"s@{journal_id(journal)[:8]}")
+    assert len(lab.mlflow_runs(former)) == 2

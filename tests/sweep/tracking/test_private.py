@@ -15,7 +15,7 @@ import pytest
 import sweep
 from sweep.tracking import embedded, private
 from sweep.tracking.client import MlflowClient
-from sweep.tracking.private import create_database, delete_artifact, latest_schema, upgrade_database
+from sweep.tracking.private import create_database, latest_schema, upgrade_database
 
 DOCUMENTED_MODULES = {"mlflow", "mlflow.entities", "mlflow.exceptions"}
 DOCUMENTED_TAGS = {"mlflow.runName", "mlflow.parentRunId", "mlflow.source.git.commit"}
@@ -87,7 +87,7 @@ def test_a_new_database_has_the_latest_schema_and_its_artifacts_can_be_deleted(t
     run_id = client.create_run("0").info.run_id
     for name in ("kept.txt", "gone.txt"):
         client.log_text(run_id, "", name)
-    delete_artifact(client, run_id, "gone.txt")
+    private.artifacts_of(client, client.get_run(run_id).info).delete_artifacts("gone.txt")
     assert [file.name for file in tmp_path.glob("files/**/*.txt")] == ["kept.txt"]
 
 

@@ -59,6 +59,8 @@ def proxy(server, lab, monkeypatch):
             status, content = proxy.answer(self.path), b"{}"
             if proxy.version and self.path == "/version":
                 status, content = 200, proxy.version
+            elif proxy.version and "logged-models" in self.path:
+                status = 404
             elif proxy.version and re.search(rb'"key": "[^"]*:', body):
                 status = 400
             if not status:

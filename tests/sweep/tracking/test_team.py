@@ -88,16 +88,3 @@ def test_without_a_server_it_is_in_the_store_s_registry_and_moves_with_it(lab, m
     monkeypatch.setenv("SWEEP_HOME", str(moved := lab.home.rename(lab.folder / "moved")))
     assert "none to run" in lab.expect("run", "s.yaml").stderr
     assert predictions(f"sqlite:///{moved}/mlflow.db", monkeypatch) == [2, 3]
-
-
-def test_in_the_store_s_own_mlflow_the_runs_of_a_sweep_whose_folder_is_gone_give_way(
-    lab, without_report
-):
-    for score in (1, 2):
-        lab.sweep("", f"def train(params, trial):\n    return {{'y': {score}}}")
-        shutil.rmtree(lab.home / "sweeps", ignore_errors=True)
-        lab.expect("run", "s.yaml")
-    (former,) = (
-        e.name for e in lab.mlflow().search_experiments() if len(e.name) == 10 and "@" in e.name
-    )
-    assert [run.data.metrics["y"] for n in (former, "s") for run in lab.mlflow_runs(n)] == [1, 2]
