@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import hashlib
 import json
 import os
 import re
@@ -19,26 +20,35 @@ _T = TypeVar("_T")
 Place = tuple[str | int, ...]
 
 # Kingfisher knows each service's own format, but has no rule for a secret that only its name tells.
+_SPECIAL = "(?<!PAD|EOS|BOS|UNK|SEP|CLS|END)(?<!MASK|STOP)(?<!START)"
 _SURE = (
-    r"passw(?:or)?d|pwd|passphrase|(?<!not)_secret|(?:api|access|secret|private)[_-]?key(?:_id)?"
-    r"|(?:api|auth|access|hf|hub)[_-]?token|(?-i:_TOKEN(?==))"
+    r"(?:passw(?:or)?d|pwd|passphrase|(?<=db)_pass|(?<!not)_secret|(?:api|auth|access|hf|hub)[_-]?token"
+    rf"|(?:api|access|secret|private)[_-]?key(?:_id)?|{_SPECIAL}(?-i:_TOKEN))(?:_\d)?"
 )
-_ANY = rf"{_SURE}|(?<!cache_)(?<!public_)key|token|secret|bearer|basic|\bsig|signature"
-_NAME = re.compile(rf"(?:{_ANY})\Z", re.IGNORECASE)
+_ANY = rf"{_SURE}|(?<!cache_)(?<!public_)key|token|secret|bearer|basic|login|\bsig|signature"
+_SURE_NAME, _NAME = (re.compile(rf"(?i)(?:{names})\Z") for names in (_SURE, _ANY))
+_GIVEN = r"""(?:
+    ["']? ,[^)\n]{0,200}? default=                          # in add_argument
+  | (?:["']\]?|:\ str)? \ * (?:=(?!=)|:-|:(?!\ [a-z]+\ \w))  # but not in prose
+    (?:\ *\w*\(\s*(?:default=|(?<=\s)))? \ *
+)"""
 _ASSIGNED = re.compile(
-    rf"""(?=[-_:abhkpst])(?:
-        ://[^/\s:"']{{,200}}:(?P<login>[^/\s"']{{1,200}})@
-      | (?: (?:{_SURE}) (?:["']\]?|:\ str)? \ * (?:=(?!=)|:(?!\ [a-z]+\ \w)) \ *  # but not prose
-          | --(?:[\w-]{{,40}}-)?(?:{_SURE})\ + )
-        (?P<quote>["']?) (?P<literal>[^\s"',;)}}\\]{{6,}}+)
-      | (?:{_ANY}) (?:[^\w\n./-]{{1,8}}+(?:type=str|str|default)?){{1,3}}?
-        (?<!\w) (?P<random>\w[\w+/=.~%-]{{18,}}[\w=])
+    rf"""(?=[-_:abghklpst])(?:
+        ://[^/\s:"']{{,200}}:(?P<login>[^/\s"']{{1,200}})@(?!sha256:)
+      | (?: {_SURE}{_GIVEN} | --(?:[\w-]{{,40}}-)?{_SURE}\ +
+          | (?:get|getenv|setdefault)\(["']\w{{0,40}}{_SURE}["'],\ *(?=["']) )
+        (?P<quote>["'])? (?P<literal>(?(quote)[^\n"'\\]|[^\s"',;)}}\\]){{6,200}}+)
+      | (?: (?:{_ANY})(?:{_GIVEN}["']?|[^\w\n./-]{{1,8}}+) | ://(?=\w{{20,200}}@) )
+        (?P<random>\w[\w+/=.~%-]{{18,}}[\w=])
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
-_RUN = re.compile(r"[A-Za-z\d]{20,}")
+_RUN = re.compile(r"[A-Za-z\d]{16,}")
 _TURN = re.compile(r"\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z])")
-_STANDS_FOR_ONE = re.compile(rf"(?i)[-$<\[({{/~.%*].*|(?:[a-z_.]*[_.])?(?:{_ANY})")
+_UUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
+_STANDS_FOR_ONE = re.compile(
+    rf"[-<\[({{/~.%*].*|\$([A-Z_]+\b|[({{]).*|(?i:(?:[a-z_.]*[_.])?(?:{_ANY})|optional|required|ollama)"
+)
 """A variable, a path, a placeholder or a special token."""
 _CODE = re.compile(r"[\w.]+[(\[].*|[\d.e+-]+|SecretStr")
 _WORD = re.compile(r".{,7}|[a-z_]{,11}")
@@ -48,7 +58,7 @@ _TERMINAL_CODE = re.compile(rb"\x1b\[[0-9;]*m")
 
 
 class Mask:
-    """Turns secrets into `<secret>`, `<secret-2>` and so on, so that unequal values stay so."""
+    """Turns each secret into a stand-in such as `<secret-3fa>`, which is the same everywhere."""
 
     def __init__(
         self,
@@ -62,10 +72,9 @@ class Mask:
         """Of what holds no secret."""
         self._marked = "\n".join(t for at, t in _leaves(file) if self._is_marked(at))
         self.variables = {*texts_in(file.get("secrets"))}
-        self._numbers: dict[str, int] = {}
-        self._known = set(filter(_is_distinctive, known))
+        self._known = _forms(filter(_is_distinctive, known))
         self.learn(environment)
-        self._known |= {secret for _, secret in self.places(file) if _is_distinctive(secret)}
+        self._known |= _forms(s for _, s in self.places(file) if _is_distinctive(s))
 
     def within(self, environment: Mapping[str, str]) -> Self:
         """A copy that also knows a node's variables."""
@@ -76,20 +85,25 @@ class Mask:
     def learn(self, environment: Mapping[str, str]) -> None:
         for name in environment.keys() - self.names:
             value = environment[name].strip()
-            is_secret = name in self.variables or (_NAME.search(name) and _is_distinctive(value))
-            if value and is_secret:
-                self._known |= {value, quote(os.fsencode(value), safe=""), json.dumps(value)[1:-1]}
+            is_named = _SURE_NAME.search(name) or (_NAME.search(name) and _looks_random(value))
+            if value and (name in self.variables or (is_named and _is_distinctive(value))):
+                self._known |= _forms([value])
 
     def __call__(self, value: _T, name: str = "") -> _T:
         """Text, or a plain value with texts in it. `name` is the one that it goes by."""
         if name in self.names:
             return value
         if isinstance(value, dict):
-            return cast(_T, {key: self(item, str(key)) for key, item in value.items()})
+            return cast(_T, {self.name(key): self(item, str(key)) for key, item in value.items()})
         if isinstance(value, list):
             flags = zip(value, _flags(value, name), strict=True)
             return cast(_T, [self(item, flag) for item, flag in flags])
         return cast(_T, self._text(value, name)) if isinstance(value, str) else value
+
+    def name(self, name: _T) -> _T:
+        """Quick, since it is only searched for the secrets that are known."""
+        is_clean = not isinstance(name, str) or not any(each in name for each in self._known)
+        return name if is_clean else self(name)
 
     def yaml(self, text: str) -> str:
         """Only its values tell which items of a list are secrets, but they lack the comments."""
@@ -111,7 +125,7 @@ class Mask:
         return name not in self.names and bool(self.found(lines))
 
     def is_in(self, content: bytes) -> bool:
-        """For large or binary content, where names are not looked at."""
+        """For data and binary content, where names are not looked at."""
         known = (each.encode(errors="surrogateescape") for each in self._known)
         return any(each in content for each in known) or any(_recognised(content))
 
@@ -124,9 +138,9 @@ class Mask:
 
     def _text(self, text: str, name: str) -> str:
         if name and text in self.found(_with_name(text, name)):
-            return self._stand_in(text)
+            return _stand_in(text)
         for secret in sorted(self._anywhere(text), key=len, reverse=True):
-            text = text.replace(secret, self._stand_in(secret))
+            text = text.replace(secret, _stand_in(secret))
         return _ASSIGNED.sub(self._hidden, text)
 
     def _anywhere(self, text: str) -> set[str]:
@@ -136,33 +150,50 @@ class Mask:
     def _given(self, match: re.Match[str]) -> str | None:
         """The value, if it is a secret and not merely code that leads to one."""
         value = match["login"] or match["literal"] or match["random"]
+        is_bare = match["literal"] and not match["quote"]
         if match["random"]:
-            is_secret = _has_run(value) or len(_TURN.findall(value)) >= 6
+            is_secret = _looks_random(value)
         else:
-            is_secret = _is_literal(value) and not (match["quote"] == "" and _CODE.fullmatch(value))
+            is_secret = _is_literal(value) and not (is_bare and _CODE.fullmatch(value))
         return value if is_secret and value not in self._marked else None
 
     def _hidden(self, match: re.Match[str]) -> str:
         if not (secret := self._given(match)):
             return match[0]
         before, _, after = match[0].rpartition(secret)
-        return before + self._stand_in(secret) + after
-
-    def _stand_in(self, secret: str) -> str:
-        number = self._numbers.setdefault(secret, len(self._numbers) + 1)
-        return f"<secret-{number}>" if number > 1 else "<secret>"
+        return before + _stand_in(secret) + after
 
     def _is_marked(self, at: Place) -> bool:
         names = [str(key) for key in at]
         return not self.names.isdisjoint([*names, ".".join(names[1:])])
 
 
-def _has_run(value: str) -> bool:
-    return any(3 <= sum(map(str.isdigit, run)) < len(run) for run in _RUN.findall(value))
+def _stand_in(secret: str) -> str:
+    """Unequal arms and results must stay so, but a short password must not be guessable from it."""
+    hashed = hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+    return f"<secret-{hashed[: 8 if len(secret) >= 20 else 3]}>"
+
+
+def _forms(secrets: Iterable[str]) -> set[str]:
+    """Each as it may be printed. A long one may be broken over lines, so its parts count too."""
+    forms = set()
+    for secret in secrets:
+        forms |= {secret, quote(secret, safe="", errors="replace"), json.dumps(secret)[1:-1]}
+        parts = re.findall(r"[\w+/-]{16}", secret) if len(secret) > 60 else ()
+        forms |= {part for part in parts if len(_TURN.findall(part)) >= 2}
+    return forms
+
+
+def _looks_random(value: str) -> bool:
+    for run in _RUN.findall(value):
+        digits, turns = sum(map(str.isdigit, run)), len(_TURN.findall(run))
+        if (digits >= 3 and turns and len(run) >= 20) or turns >= (4 if digits >= 2 else 6):
+            return True
+    return bool(_UUID.fullmatch(value))
 
 
 def _is_literal(value: str) -> bool:
-    return not _STANDS_FOR_ONE.fullmatch(value) or _has_run(value)
+    return not _STANDS_FOR_ONE.fullmatch(value) or _looks_random(value)
 
 
 def _is_distinctive(value: str) -> bool:
@@ -187,8 +218,8 @@ def _leaves(value: Any, at: Place = ()) -> Iterator[tuple[Place, str]]:
     elif isinstance(value, list):
         for item, flag in zip(value, _flags(value, ""), strict=True):
             yield from _leaves(item, (*at, flag) if flag else at)
-    elif isinstance(value, str):
-        yield at, value
+    elif isinstance(value, str) or (type(value) is int and at and "password" in str(at[-1])[-8:]):
+        yield at, str(value)
 
 
 def _recognised(content: bytes) -> Iterator[str]:

@@ -119,7 +119,7 @@ def _show_status(name: str | None, as_json: bool) -> None:
     from sweep.values import strict_json
 
     sweeps = [find_sweep(name)] if name else readable_sweeps()
-    statuses = [status_of(stored.plan, stored.state) for stored in sweeps]
+    statuses = [status_of(each.plan, each.state) for each in (s.masked() for s in sweeps)]
     if as_json:
         print(strict_json(asdict(statuses[0]) if name else [asdict(s) for s in statuses]))
         return

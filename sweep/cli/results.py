@@ -135,7 +135,7 @@ def best(name: Name, metric: Metric = None, goal: Goal = None, as_json: AsJson =
         from sweep.results.stored import find_sweep
         from sweep.values import strict_json
 
-        stored = find_sweep(name)
+        stored = find_sweep(name).masked()
         found = best_of_each_group(stored, chosen_objective(stored, metric, goal))
         if as_json:
             print(strict_json([each.as_json() for each in found]))

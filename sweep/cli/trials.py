@@ -27,7 +27,7 @@ def trials(
         from sweep.results.stored import find_sweep
         from sweep.values import strict_json
 
-        found = listing.listing(stored := find_sweep(name), sort)
+        found = listing.listing(stored := find_sweep(name).masked(), sort)
         if as_json:
             print(strict_json([trial.as_json(each) for each in found]))
         else:

@@ -49,6 +49,7 @@ def _expanded(argument: str, values: Params, rest: Params) -> list[str]:
     for name in repeating:
         if name not in _PASSING_ALL and name.removeprefix("*") not in values:
             problem = unknown("placeholder", name, [*values, "flags"])
+            problem += f" For one of `secrets`, write ${name}." * (f"${{{name}}}" in argument)
             raise _complaint(f"{problem} To pass the braces on, double them: {{{{{name}}}}}.")
     match repeating:
         case []:

@@ -21,9 +21,10 @@ SCRIPT = re.compile(r"[^-][^=\s]*\.(py|sh|bash|r|jl|js|lua|pl|rb)", re.IGNORECAS
 _SETTINGS = (".yaml", ".yml", ".json", ".toml", ".ini", ".cfg", ".conf", ".gin", ".jsonnet", ".env")
 _KEY_FILE = re.compile(
     r"(?i)id_(rsa|dsa|ecdsa|ed25519)\w*|.*\.(pem|key|p12|pfx|ppk|env)|\.env\..*|kaggle\.json|netrc"
-    r"|(.*[_.-])?(credentials?|secrets?|passwords?|api[_-]?keys?|token)(\.(json|ya?ml|toml|ini|txt))?"
+    r"|(.*[_.-])?(credentials?|secrets?|api[_-]?keys?)(\.(json|ya?ml|toml|ini|txt))?"
+    r"|(.*[_.-])?(key|token|password)(\.txt)?|token\.json"
 )
-_MOST_BYTES = 1 << 20
+_MOST_READ = 1 << 20
 _NAMES_NO_FILE = ("name", "notes", "analysis", "storage", "secrets", "not_secret")
 _GENERATED = ("__pycache__", "node_modules", "mlruns", "wandb")
 _OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
@@ -41,7 +42,7 @@ class Dependencies:
 
     @property
     def note(self) -> str:
-        names = listed([os.path.relpath(file, self.root) for file in self.withheld])
+        names = listed([os.path.relpath(file, self.root) for file in self.withheld], 50)
         return f"Left out, for the secrets in them: {names}. To send one, list it under `shared`."
 
 
@@ -75,11 +76,13 @@ def dependencies(source: Source, code: Container[Path] | None = None) -> Depende
             return False
         if is_key_file(file):
             return True
-        # Leaving a file out of a data folder might change the results without an error.
-        is_read = is_code_or_settings(file) or file.suffix in ("", ".ipynb")
-        if not is_read or file.stat().st_size > _MOST_BYTES or not data.isdisjoint(file.parents):
+        is_read = is_code_or_settings(file) or file.suffix in ("", ".ipynb", ".txt")
+        if not is_read or file.stat().st_size > _MOST_READ or not data.isdisjoint(file.parents):
             return False
         with suppress(PermissionError):  # which whoever sends it will explain
+            # A data file that is left out might change results without an error, so no name counts.
+            if file.suffix in (".json", ".txt") and file.parent != folder:
+                return mask.is_in(file.read_bytes())
             return bool(mask.found(file.read_text(errors="replace")))
         return False
 

@@ -15,7 +15,7 @@ from sweep.screen import count, printable, say, warn
 from sweep.store.decision import needed
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import JournalReader, forget_trials, locked, read_state
-from sweep.store.owner import owner_id
+from sweep.store.owner import owner_of
 from sweep.store.plan import load_plan
 from sweep.store.removal import Removal
 from sweep.study import InputError
@@ -140,10 +140,16 @@ def _storages(folder: SweepFolder) -> list[str]:
     except InputError:
         warn("the journal is damaged, so any files under `storage:` are left as they are.")
         return []
-    own = {p for p in named if p.endswith(f"/{folder.path.name}/{owner_id(folder)[:8]}")}
+    owner = owner_of(folder) if named else None
+    own = {p for p in named if owner and p.endswith(f"/{folder.path.name}/{owner.id[:8]}")}
     for place in sorted(named - own):
         say(f"{printable(place)} stays: it belongs to the store of which this is a copy.")
-    return sorted(own)
+    for place in sorted(own) if owner and not owner.is_sure else ():
+        say(
+            f"{printable(place)} stays: this store came from another disk, so it may be a copy. "
+            "If it was moved, remove that folder yourself."
+        )
+    return sorted(own) if owner and owner.is_sure else []
 
 
 def _reachable(removals: list[Removal]) -> list[Removal]:

@@ -26,7 +26,7 @@ from sweep.startup.sweep_files import is_installed
 from sweep.store import storage, uploads
 from sweep.store.folder import SweepFolder, make_private
 from sweep.store.journal import Journal
-from sweep.store.owner import owner_id
+from sweep.store.owner import claim
 from sweep.store.trial_files import WORK, TrialFiles
 from sweep.store.uploads import Upload
 from sweep.study import InputError
@@ -55,7 +55,7 @@ class Staging:
     ) -> None:
         self.sweep, self.journal, self.on_cluster = sweep, journal, on_cluster
         self._folder, self._is_versioned = journal.folder, is_versioned
-        self.storage = _storage_of(sweep, f"{self._folder.path.name}/{owner_id(self._folder)[:8]}")
+        self.storage = _storage_of(sweep, f"{self._folder.path.name}/{claim(self._folder)[:8]}")
         self._passed_on = named_variables(sweep.source, sweep.file)
         self.root = self.storage or str(self._folder.path)
         self.access: Access | None = None

@@ -139,9 +139,10 @@ def of_table(name: str, question: Question) -> Subject:
     table, lines = read_table_file(name, [column for _, column in named_columns(asked.spec)])
     given = asked.file.design or own.file.design or Design()
     best_step = question.best_step(source) or given.best_step
+    table, hidden = _masked(table, mask)
     try:
         layout = given.model_copy(update={"best_step": best_step})
-        runs, rows, curves = one_row_each(_masked(table, mask), asked.spec, layout)
+        runs, rows, curves = one_row_each(table, asked.spec, layout)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
@@ -157,7 +158,7 @@ def of_table(name: str, question: Question) -> Subject:
         own=own,
         place=place,
         design=own.file.design or declared_design(own, runs),
-        notes=own.file.notes,
+        notes=[*own.file.notes, *hidden],
         provenance=own.file.provenance,
         curves=lambda _: curves,
         best_step=own.file.best_step if curves is None else question.best_step(source),
@@ -166,19 +167,22 @@ def of_table(name: str, question: Question) -> Subject:
     )
 
 
-def _masked(table: pd.DataFrame, mask: Mask) -> pd.DataFrame:
-    table = table.copy(deep=False)
+def _masked(table: pd.DataFrame, mask: Mask) -> tuple[pd.DataFrame, list[str]]:
+    """With a note for each column that it changes."""
+    table, notes = table.copy(deep=False), []
     for at, (header, column) in enumerate(table.items()):
         name, is_text = str(header).removeprefix("params."), column.dtype.kind == "O"
         texts = [*dict.fromkeys(texts_in(column.tolist()))] if is_text else []
         if texts and mask.is_among(texts, name):
             table.isetitem(at, column.map(partial(mask, name=name)).array)
-    return table
+            notes.append(f"`{name}` is masked. If it holds no secret: --set not_secret={name}")
+    return table, notes
 
 
 def _of_experiment(experiment: "ForeignExperiment", question: Question) -> Subject:
-    runs = _masked(experiment.table(), Mask({"not_secret": question.not_secret}))
-    gone = experiment.deleted
+    runs, notes = _masked(experiment.table(), Mask({"not_secret": question.not_secret}))
+    if gone := experiment.deleted:
+        notes.append(f"This leaves out {count(gone, 'run')} deleted in MLflow.")
 
     def curves(spec: Spec) -> pd.DataFrame:
         places = [find_column(runs, name) for name in spec.outcomes]
@@ -191,6 +195,6 @@ def _of_experiment(experiment: "ForeignExperiment", question: Question) -> Subje
         runs=runs,
         own=Instructions(Source("{}", experiment.name, Path.cwd())),
         place=lambda row: f"{experiment.name}, row {row + 1}",
-        notes=[f"This leaves out {count(gone, 'run')} deleted in MLflow."] if gone else [],
+        notes=notes,
         curves=curves,
     )

@@ -57,6 +57,14 @@ def _mlflow(mlflow: Any) -> None:
     for name in {"get_run", "get_logged_model"} & set(dir(client)):  # as for runs:/ID/model
         around(client, name)(earlier)
 
+    proxied = mlflow.store.artifact.mlflow_artifacts_repo.MlflowArtifactsRepository
+
+    @around(proxied, "resolve_uri")
+    def resolve_uri(usual: Any, *arguments: Any) -> Any:
+        """A registered model's files are on the server, which MLflow takes to be the tracker."""
+        *_, artifact_uri, tracking_uri = arguments
+        return usual(artifact_uri, ours if tracking_uri == f"file://{scratch}" else tracking_uri)
+
     first_runs: dict[str, str] = {}
 
     def report(run_id: str, name: str, value: Any, step: Any) -> None:

@@ -39,8 +39,6 @@ def check_sweeps(folder: Path) -> None:
 
 
 COMPANION_SUFFIX = " (sweep)"
-MOST_BYTES = 20_000_000
-"""Of a trial's output."""
 
 
 def home() -> Path:
@@ -108,7 +106,8 @@ class SweepFolder:
     @classmethod
     def all(cls) -> list[Self]:
         """Those that have a plan."""
-        return [cls(path.parent) for path in sorted(checked_home().glob("sweeps/*/plan.json"))]
+        found = (cls(path.parent) for path in sorted(checked_home().glob("sweeps/*/plan.json")))
+        return [folder for folder in found if folder.is_ours]
 
     @property
     def plan(self) -> Path:
@@ -178,7 +177,11 @@ class SweepFolder:
     @property
     def is_ours(self) -> bool:
         """With SWEEP_HOME=., a folder in `sweeps` may be the user's own."""
-        return self.journal.exists() or self.plan.exists()
+        for file in (self.journal, self.plan):
+            with suppress(OSError), file.open("rb") as opened:
+                if _BEGINNING.match(opened.read(64)):
+                    return True
+        return self.journal.exists() and self.lock.exists()  # though they are damaged
 
     def entries(self) -> list[Path]:
         """All that sweeplab puts there, with the journal last."""

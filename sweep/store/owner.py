@@ -5,6 +5,7 @@ import socket
 import uuid
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from analysis.io.atomic import replacing
 from sweep.store.folder import SweepFolder
@@ -12,27 +13,40 @@ from sweep.store.journal import journal_id, read_state
 from sweep.store.plan import stored_plans
 
 
-def owner_id(folder: SweepFolder) -> str:
-    """What marks the sweep's files under `storage:`, and its experiment in a team's MLflow.
+class Owner(NamedTuple):
+    id: str
+    """Marks the files under `storage:`, and the experiment in a team's MLflow."""
+    is_sure: bool
+    """A move to another disk looks like a copy whose original has moved, so it deletes nothing."""
 
-    It is the journal's id, except in a copy, which gets a new one. For the holder of the lock.
-    """
-    status = folder.path.stat()
-    here = {"host": socket.gethostname(), "path": str(folder.path)}
-    here |= {"disk": str(status.st_dev), "inode": str(status.st_ino)}
+
+def owner_of(folder: SweepFolder) -> Owner:
     try:
         then = json.loads(folder.owner.read_bytes())
     except (FileNotFoundError, ValueError):
-        then, is_same = {"id": journal_id(folder.journal)}, _was_never_copied(folder)
-    else:
-        same = {name for name in here if here[name] == then[name]}
-        # A move keeps the inode, unless it is to another disk.
-        has_left = "disk" not in same and not _holds(Path(then["path"]), folder)
-        is_same = "inode" in same or ("host" in same and ("path" in same or has_left))
-    if (now := here | {"id": then["id"] if is_same else uuid.uuid4().hex}) != then:
+        is_first = _was_never_copied(folder)
+        return Owner(journal_id(folder.journal) if is_first else uuid.uuid4().hex, is_sure=True)
+    same = {name for name, value in _place(folder).items() if value == then[name]}
+    if same >= {"host", "disk", "inode"} or ("path" in same and same & {"host", "inode"}):
+        return Owner(then["id"], then["is_sure"])
+    has_left = "host" in same and "disk" not in same and not _holds(Path(then["path"]), folder)
+    if has_left or "inode" in same:
+        return Owner(then["id"], is_sure=False)
+    return Owner(uuid.uuid4().hex, is_sure=True)
+
+
+def claim(folder: SweepFolder) -> str:
+    """Note where the sweep now is, and return its owner's id. For the holder of the lock."""
+    text = json.dumps(_place(folder) | (owner := owner_of(folder))._asdict()).encode()
+    if not folder.owner.exists() or folder.owner.read_bytes() != text:
         with replacing(folder.owner) as file:
-            file.write(json.dumps(now).encode())
-    return str(now["id"])
+            file.write(text)
+    return owner.id
+
+
+def _place(folder: SweepFolder) -> dict[str, object]:
+    status, host = folder.path.stat(), socket.gethostname()
+    return {"host": host, "path": str(folder.path), "disk": status.st_dev, "inode": status.st_ino}
 
 
 def _was_never_copied(folder: SweepFolder) -> bool:

@@ -13,12 +13,14 @@ from mlflow import MlflowClient
 from mlflow.entities import RunInfo
 
 from sweep.masking import Mask
-from sweep.store.folder import MOST_BYTES, TrialFolder
+from sweep.store.folder import TrialFolder
 from sweep.store.state import Record
 from sweep.study import InputError
 from sweep.tracking import fields, location
 from sweep.tracking.client import Errors
 
+_TEXT_BYTES = 20_000_000
+"""The most that is masked as text, which is room for any output.log."""
 _LEFT_OUT = b"This file seems to hold a secret, so only the store has it."
 
 
@@ -79,14 +81,14 @@ def upload_files(
 def _without_secrets(file: Path, scratch: Path, mask: Mask) -> Path:
     """`file`, a masked copy of a text, or a note in place of what masking would break."""
     with file.open("rb") as opened:
-        content = opened.read(MOST_BYTES + 1)
-        if len(content) <= MOST_BYTES and b"\0" not in content:
+        content = opened.read(_TEXT_BYTES + 1)
+        if len(content) <= _TEXT_BYTES and b"\0" not in content:
             name, hidden = file.name, mask.content(content)
             if hidden == content:
                 return file
         else:
             # The store's own MLflow is as private as the file, and reading a large one takes long.
-            rest = iter(partial(opened.read, MOST_BYTES), b"") if location.chosen_uri() else ()
+            rest = iter(partial(opened.read, _TEXT_BYTES), b"") if location.chosen_uri() else ()
             parts = (last[-4096:] + part for last, part in pairwise(chain([b"", content], rest)))
             if not any(map(mask.is_in, parts)):
                 return file

@@ -12,7 +12,7 @@ from sweep.store.best_step import derive
 from sweep.store.curves import Curves
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import JournalReader, journal_id
-from sweep.store.owner import owner_id
+from sweep.store.owner import claim
 from sweep.store.plan import Plan, known_trials
 from sweep.store.state import State
 from sweep.tracking import location
@@ -39,7 +39,7 @@ class Backlog:
         self.plan, self._folder, self._mask = plan, folder, mask
         self._client, self._uploads = connect(), Uploads()
         # A copy of a store has a copy of its MLflow too.
-        owner = owner_id(folder) if location.chosen_uri() else journal_id(folder.journal)
+        owner = claim(folder) if location.chosen_uri() else journal_id(folder.journal)
         name = take_name(self._client, plan.name, owner)
         self._companion = companion(self._client, name, owner)
         self._experiment = open_experiment(self._client, name)

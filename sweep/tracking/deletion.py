@@ -8,7 +8,7 @@ from mlflow.entities import Run, ViewType
 
 from sweep.store.folder import COMPANION_SUFFIX, SweepFolder
 from sweep.store.journal import journal_id
-from sweep.store.owner import owner_id
+from sweep.store.owner import owner_of
 from sweep.tracking import embedded, fields, location, private
 from sweep.tracking.client import all_runs, connect
 from sweep.tracking.experiments import companion_run, name_for
@@ -32,7 +32,7 @@ class RunDeletion:
         view = ViewType.ALL if self._is_embedded else ViewType.ACTIVE_ONLY
         full, journal = name, folder and journal_id(folder.journal)
         if folder:
-            full = location.experiment_name(name_for(self._client, name, owner_id(folder)))
+            full = location.experiment_name(name_for(self._client, name, owner_of(folder).id))
         main, companion = map(self._client.get_experiment_by_name, (full, full + COMPANION_SUFFIX))
         if companion:
             companion_run(self._client, companion.experiment_id, name)  # refuses a later format

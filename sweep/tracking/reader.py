@@ -15,7 +15,7 @@ from mlflow.exceptions import MlflowException
 
 from sweep.config.schema import AnalysisFile
 from sweep.config.source import Source
-from sweep.screen import aligned, count, warn
+from sweep.screen import aligned, count, say, warn
 from sweep.store.best_step import PREFIX
 from sweep.store.curves import Curves, Point
 from sweep.store.folder import COMPANION_SUFFIX
@@ -124,6 +124,8 @@ class TrackedSweeps:
                 f"MLflow has the runs of `{name}`, but could not store its plan, which is a file. "
                 "Set SWEEP_HOME to the store that ran it."
             )
+        if location.chosen_uri() and (found := self._find(name)):  # it may be a colleague's
+            say(f"Reading `{name}` from MLflow. {found.runs.tags.get(DESCRIPTION_TAG, '')}".strip())
         file = self._download(run.info.run_id, fields.PLAN_FILE)
         return Plan.from_json(file.read_bytes(), f"the plan of `{name}` in MLflow")
 

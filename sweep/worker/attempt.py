@@ -13,7 +13,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import BinaryIO
 
-from sweep.capture.collector import Capture
+from sweep.capture.collector import Capture, Logged
 from sweep.code.usage import Usage, Used
 from sweep.code.work_folder import WorkFolder, lock
 from sweep.config.command import Provided, command_line, hydra_overrides
@@ -60,6 +60,7 @@ class Attempt:
         self._batches = self._run()
         self._template: Template | None = None
         self._capture = Capture(worker.own, worker.best_sources)
+        self._mask = job.site.own_mask()
         self._waits: list[Wait] = []
         self._unread = bytearray()
         self._trained = job.trial.trained
@@ -110,7 +111,7 @@ class Attempt:
             problem = failure.obstacle(error, self._files.folder.path)
             last = [Ended(failure.blocked(name, problem or f"cannot run the trial: {error}."))]
         self.is_over = True
-        yield [*self._capture.batch(is_last=True), *last]
+        yield [*self._logged(is_last=True), *last]
 
     def _open(self, stack: ExitStack) -> BinaryIO:
         """Bring the trial's files up to date, and take its lock."""
@@ -199,7 +200,6 @@ class Attempt:
         stack.enter_context(self._trial)
         for descriptor in (pipe := new_pipe()):
             stack.callback(os.close, descriptor)
-        self._mask = self._job.site.own_mask()
         self._output = Output(pipe[0], log.fileno(), self._mask, bool(self._worker.input))
         stack.callback(self._output.take, is_last=True)
         with theirs:
@@ -215,7 +215,7 @@ class Attempt:
                 return self._conclude(launch, usage)
             waits, self._waits = self._waits, []
             kinds, now = {each.until for each in waits}, time.monotonic()
-            batch: list[Report] = [*self._capture.batch(is_last="flushed" in kinds)]
+            batch: list[Report] = [*self._logged(is_last="flushed" in kinds)]
             is_flushed &= not batch
             if now - asked > min(1 + asked - began, _SECONDS_BETWEEN_USAGES):
                 asked, used = now, self._used(usage.so_far())
@@ -234,6 +234,14 @@ class Attempt:
                     self._keep()
             for each in waits:
                 self._answer(each.number)
+
+    def _logged(self, is_last: bool) -> list[Logged]:
+        for logged in (batch := self._capture.batch(is_last)):
+            names = {name for _, _, values in logged.points for name in values}
+            for name in (name for name in names if self._mask.name(name) != name):
+                for values in (values for _, _, values in logged.points if name in values):
+                    values[self._mask.name(name)] = values.pop(name)
+        return batch
 
     def _keep(self) -> None:
         """Anywhere but in a bucket, the working folder itself outlasts its node."""
@@ -340,7 +348,7 @@ class Attempt:
         if isinstance(outcome, Success):
             parameters = {*self._job.trial.params, *outcome.defaults}
             results = mask(capture.results(given, parameters))
-            outcome = replace(outcome, results=results, defaults=site.own_mask()(outcome.defaults))
+            outcome = replace(outcome, results=results, defaults=mask(outcome.defaults))
             capture.check_names(site.names, site.patterns, {*outcome.results, *parameters})
         elif isinstance(outcome, Fault):  # with the paths that the user knows, alike in all trials
             texts = (outcome.error, outcome.traceback, outcome.cause)
@@ -354,5 +362,5 @@ class Attempt:
         ]
         return [
             replace(self._used(used), large=usage.large_files(launch.own.files)),
-            Ended(outcome, sources, mask(capture.params) or None, mask(warnings) or ()),
+            Ended(outcome, mask(sources), mask(capture.params) or None, mask(warnings) or ()),
         ]

@@ -6,8 +6,8 @@ import sys
 from contextlib import suppress
 
 from sweep.masking import Mask
-from sweep.store.folder import MOST_BYTES
 
+MOST_BYTES = 20_000_000
 KEPT_BYTES = 5_000_000
 """Of the start, and at least as many of the end."""
 GAP = b"\n[sweep: the output was too long, so its middle is left out.]\n"

@@ -1,4 +1,6 @@
+import re
 import subprocess
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -13,12 +15,16 @@ ROOT = Path(__file__).parents[2]
 HEX, SHORT = made_up()["W&B"], made_up()["URL"]
 
 
+def plain(text):
+    return re.sub(r"<secret-\w+>", "<secret>", text)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_ten_kinds_are_hidden_and_the_code_around_them_stays(seed):
     made = made_up(seed)
     for kind, line in lines_with(made).items():
         assert among(made, line.encode()) == {kind}
-        assert Mask()(line) == line.replace(made[kind], "<secret>")
+        assert plain(Mask()(line)) == line.replace(made[kind], "<secret>")
 
 
 @pytest.mark.parametrize(
@@ -28,10 +34,13 @@ def test_ten_kinds_are_hidden_and_the_code_around_them_stays(seed):
         *('add_argument("--api-key", type=str, default="{0}")', 'environ.get("MY_KEY", "{0}")'),
         *("env HF_TOKEN={1} python a.py", "--password {1} --lr 1", "db_password: {1}  # prod"),
         *("Namespace(api_key='{1}', lr=1)", 'api_key: str = "{1}"', "redis://:{1}@host"),
+        *('getenv("DB_PASSWORD", "{1}")', 'add("--db-password", help="x", default="{1}")'),
+        *("${{PGPASSWORD:-{1}}}", "wandb login {0}", 'KEY = (\n    "{0}"\n)', "https://{0}@host"),
+        *('api_key: str = Field(default="{1}")', "DB_PASS={1}", "HF_TOKEN_2={1}"),
     ],
 )
 def test_a_name_tells_a_secret_that_has_no_format(form):
-    assert Mask()(form.format(HEX, SHORT)) == form.format("<secret>", "<secret>")
+    assert plain(Mask()(form.format(HEX, SHORT))) == form.format("<secret>", "<secret>")
 
 
 @pytest.mark.parametrize(
@@ -43,6 +52,12 @@ def test_a_name_tells_a_secret_that_has_no_format(form):
         *("login(api_key=args.api_key)", 'api_key = os.environ["API_KEY"]', "password: null"),
         *("--api-key $API_KEY", "https://me:${PW}@host", "private_key: ~/.ssh/id_rsa"),
         *('{"_password": 101234}', "Invalid password: please retry", "if password == other:"),
+        *(
+            "model_key: laion/CLIP-ViT-B-32-laion2B-s34B-b79K",
+            "run_key: sgd_lr1e-3_bs256_wd1e-4_s1",
+        ),
+        *("s3_key: runs/run_20240101T120000/ep10_v2b3.pt", "env PAD_TOKEN=padding python a.py"),
+        *("docker://pytorch:2.1@sha256:0a", "--api-key ollama", '["password", "username"]'),
     ],
 )
 def test_ordinary_text_is_no_secret(text):
@@ -53,15 +68,25 @@ def test_a_secret_variable_s_value_is_hidden_anywhere_unless_it_is_a_common_word
     names, values = ("MY_TOKEN", "DB_PASSWORD", "PIN", "A"), (f"{SHORT}/", "postgres", "4711", HEX)
     variables = dict(zip(names, values, strict=True))
     mask = Mask({"secrets": "PIN"}, environment=variables)
-    assert mask(f"({SHORT}/) postgres 4711 {HEX}") == f"(<secret>) postgres <secret-2> {HEX}"
+    assert plain(mask(f"({SHORT}/) postgres 4711 {HEX}")) == f"(<secret>) postgres <secret> {HEX}"
+    assert Mask(environment={"METRIC_KEY": "eval_accuracy"})("eval_accuracy") == "eval_accuracy"
     assert SHORT not in mask(f"?a={SHORT}%2F")
 
 
 def test_unequal_secrets_stay_unequal_and_bytes_stay_as_they_are():
     hidden = Mask()({"password": [SHORT, HEX, SHORT], "n": 1})
-    assert hidden == {"password": ["<secret>", "<secret-2>", "<secret>"], "n": 1}
+    other = Mask()({"password": [HEX, SHORT]})["password"]
+    assert hidden == {"password": [other[1], other[0], other[1]], "n": 1}
+    assert len({*other, HEX, SHORT}) == 4
     token = made_up()["Hugging Face"].encode()
-    assert Mask().content(b"\xff\xfe\x1b[3m%s.\r\n" % token) == b"\xff\xfe\x1b[3m<secret>.\r\n"
+    content = Mask().content(b"\xff\xfe\x1b[3m%s.\r\n" % token)
+    assert re.fullmatch(rb"\xff\xfe\x1b\[3m<secret-\w+>\.\r\n", content)
+
+
+def test_a_long_secret_is_hidden_when_it_is_broken_over_lines():
+    key = made_up()["OpenAI"]
+    shown = Mask(known=[key])(textwrap.fill(f"with {key}", 80))
+    assert not any(key[at : at + 40] in shown for at in range(len(key) - 40))
 
 
 def test_no_file_of_this_repository_and_no_bundled_sweep_is_taken_for_a_secret():

@@ -101,6 +101,7 @@ def test_key_files_stay_behind_unless_named_and_variables_go_only_as_logins(lab,
     made = made_up()
     lab.sweep("secrets: [MY_LOGIN]\nshared: [named.pem]\nfixed: {data: corpus}")
     left = {"credentials.json": "{}", "id_rsa": made["private key"], "conf/a.pem": ""}
+    left |= {"wandb_key.txt": made["W&B"], "notes/hf.txt": made["Hugging Face"]}
     left |= {f"old/{n}.py": line for n, line in enumerate(lines_with(made).values())}
     for name, text in (
         left | {"named.pem": "", "corpus/1.json": f'"password": "{SECRET}"'}

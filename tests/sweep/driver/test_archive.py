@@ -36,7 +36,7 @@ def test_each_version_is_kept_once_without_secrets_and_its_commit_is_in_mlflow(l
         for name in ("a.py", "c.yaml", "login.yaml")
     }
     assert (kept / last / "a.py").read_text().endswith("# edited")
-    assert (kept / last / "login.yaml").read_text() == "api_key: <secret>"
+    assert (kept / last / "login.yaml").read_text().startswith("api_key: <secret-")
     assert not any(b"s3cret" in f.read_bytes() for f in lab.home.rglob("*") if f.is_file())
     tags = [each.data.tags for each in sorted(lab.mlflow_runs(), key=lambda r: r.info.start_time)]
     found = [

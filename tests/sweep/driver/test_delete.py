@@ -90,18 +90,20 @@ def test_a_copy_does_not_take_over_when_its_original_has_moved(lab, monkeypatch)
     assert weights(lab.folder / "shared") == 2
 
 
-def test_a_store_that_has_moved_to_another_disk_owns_its_files(lab, monkeypatch):
+def test_a_store_from_another_disk_goes_on_in_its_storage_but_may_be_a_copy(lab, monkeypatch):
     run(lab, "storage=shared")
     with tempfile.TemporaryDirectory(dir="/dev/shm") as disk:
         monkeypatch.setenv("SWEEP_HOME", shutil.move(lab.home, f"{disk}/store"))
-        lab.expect("delete", "s", "--yes")
-    assert weights(lab.folder / "shared") == 0
+        run(lab, "storage=shared", "grid.x=[1, 2, 3]")
+        assert "If it was moved, remove" in lab.expect("delete", "s", "--yes").stderr
+    assert [weights(place) for place in lab.folder.glob("shared/s/*")] == [3]
 
 
 def test_the_user_s_own_files_stay_when_the_store_is_their_folder(lab, monkeypatch):
     monkeypatch.setenv("SWEEP_HOME", ".")
     run(lab)
-    mine = [lab.write(name, "mine") for name in ("sweeps/notes/report/a.md", "sweeps/s/todo.txt")]
+    names = ("notes/plan.json", "notes/report/a.md", "s/todo.txt")
+    mine = [lab.write(f"sweeps/{name}", '{"todo": 1}') for name in names]
     assert "sweep `notes`" in lab.refusal("delete", "notes", "--yes")
     assert "are no sweep's" in lab.refusal("run", "s.yaml", "--set=name=notes")
     assert "sweeplab did not make" in lab.expect("delete", "s", "--yes").stderr

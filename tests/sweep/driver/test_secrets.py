@@ -66,7 +66,7 @@ def test_those_of_a_script_and_its_environment_reach_no_file_and_no_screen(lab, 
     start += "def connect(*given, **named): print(*given, *named.values(), file=sys.stderr)\n"
     end = """
 print(os.environ["WANDB_API_KEY"], os.environ, sys.argv)
-print(json.dumps({"y": 1, "got": sys.argv[1], "length": len(sys.argv[1])}))
+print(json.dumps({"y": 1, "by": {(pin := sys.argv[1]): 3}, "got": pin, "length": len(pin)}))
 if "--x=2" in sys.argv:
     raise ValueError(f"cannot log in with {os.environ['PIN']} or {os.environ['WANDB_API_KEY']}")
 """
@@ -100,16 +100,14 @@ def test_a_function_s_defaults_are_masked_and_mlflow_gets_no_secret_in_its_files
     monkeypatch.setenv("MY_TOKEN", MADE["bearer"])
     lab.sweep("", study)
     assert "Warning" not in lab.expect("run", "s.yaml").stderr
-    assert sweep.runs("s")[["login", "length"]].to_numpy().tolist() == [["<secret>", 30]]
+    ((login, length),) = sweep.runs("s")[["login", "length"]].to_numpy()
+    assert (login[:8], length) == ("<secret-", 30)
     own = sweep.trial("s", sweep.runs("s")["trial"][0]).dir
     assert set(holders(MADE, lab.home)) == {str(own / "args.txt"), str(own / "args.bin")}
     (run,) = lab.mlflow_runs()
     names = ("args.txt", "output.log", "args.bin.left-out.txt")
-    assert [lab.artifact(run, n).read_text()[:12] for n in names] == [
-        "with <secret",
-        "<secret>",
-        "This file se",
-    ]
+    found = [lab.artifact(run, name).read_text()[:30] for name in names]
+    assert found == [f"with {login}", login, "This file seems to hold a secr"]
 
 
 def test_what_an_older_release_stored_is_masked_on_its_way_out(lab):
@@ -138,6 +136,7 @@ def test_what_an_older_release_stored_is_masked_on_its_way_out(lab):
     lab.expect("export", "s", "--out", "out/runs.db")
     said = [lab.expect("analyze", n, "--out", f"out/{n[0]}").output for n in ("s", "old/runs.csv")]
     said += [json.dumps(lab.json("inspect", "s", key)) for key in sweep.runs("s")["trial"]]
+    said += [json.dumps(lab.json(command, "s")) for command in ("status", "trials", "best")]
     (lab.home / "mlflow.db").unlink()
     shutil.rmtree(lab.home / "artifacts")
     lab.write("more.py", "def measure(params, trial):\n    return {'z': len(params['api_key'])}")
@@ -148,6 +147,18 @@ def test_what_an_older_release_stored_is_masked_on_its_way_out(lab):
     for report in ("s", "o"):  # the arms differ by 20 letters, and stay apart
         (effect,) = pd.read_csv(lab.folder / "out" / report / "effects.csv").itertuples()
         assert abs(effect.estimate) == pytest.approx(20, abs=0.5)
+
+
+def test_pooled_tables_keep_their_masked_arms_apart_in_any_order(lab):
+    rows = [
+        f"{MADE[kind]},{y + n / 100}" for kind, y in (("W&B", 0), ("bearer", 1)) for n in range(3)
+    ]
+    for name, order in (("a", rows), ("b", [f"{row}1" for row in rows[::-1]])):
+        lab.write(f"{name}.csv", "\n".join(["token,y", *order]))
+    asked = ("--set=analysis={compare: token, outcomes: y}", "--out=out")
+    assert "`token` is masked" in lab.expect("analyze", "a.csv", "b.csv", *asked).stderr
+    (effect,) = pd.read_csv(lab.folder / "out/effects.csv").itertuples()
+    assert (abs(effect.estimate), holders(MADE, lab.folder / "out")) == (pytest.approx(1), {})
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as a second user")

@@ -11,7 +11,7 @@ import pytest
 import sweep
 from sweep.masking import Mask
 from sweep.store.folder import SweepFolder
-from sweep.store.owner import owner_id
+from sweep.store.owner import claim
 from sweep.store.plan import load_plan, save_plan
 from sweep.tracking.backlog import Backlog
 
@@ -76,7 +76,7 @@ def test_a_later_release_s_sweep_in_a_team_s_mlflow_is_neither_read_nor_replaced
     folder = SweepFolder.named("paired")
     save_plan(replace(load_plan(folder), home=str(lab.home)), folder)  # as if it had run here
     shutil.rmtree(folder.earlier_plans)
-    owner_id(folder)
+    claim(folder)
     before = contents(lab.folder)
     with pytest.raises(sweep.InputError, match="`paired` in MLflow has format 2"):
         Backlog(load_plan(folder), folder, Mask())

@@ -15,8 +15,10 @@ REGISTERING = """
     from sklearn.linear_model import LinearRegression
     with mlflow.start_run(experiment_id=os.environ.get("MLFLOW_EXPERIMENT_ID")):
         model = LinearRegression().fit([[0], [1]], [0, int(sys.argv[1])])
-        mlflow.sklearn.log_model(model, name="m", registered_model_name="mine", pip_requirements=[])
-        mlflow.log_metric("loss", 0.5)
+        names = {"name": "m", "registered_model_name": "mine"}
+        info = mlflow.sklearn.log_model(model, **names, pip_requirements=[])
+        again = mlflow.sklearn.load_model(f"models:/mine/{info.registered_model_version}")
+        mlflow.log_metric("loss", again.coef_[0] / model.coef_[0] / 2)
 """
 
 
