@@ -309,6 +309,8 @@ class Design(Block):
     """Whether runs could be stopped early for doing badly."""
     objective: Objective | None = None
     """What the sweep sought."""
+    unconfirmed: Names = Field(default=[])
+    """The parameters that the code may have ignored, which may include `seed`."""
     versions: Names = Field(default=[])
     """The columns that say which code or data each run had."""
     seconds_per_run: float | None = Field(default=None, ge=0, allow_inf_nan=False)

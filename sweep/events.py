@@ -3,10 +3,24 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, TypedDict, TypeVar, dataclass_transform
 
 Row = tuple[int, float, dict[str, float]]
 """A step, its time, and the values that were logged together."""
+
+
+class Reading(TypedDict, total=False):
+    """How an attempt's results were read, and what its parameters rest on."""
+
+    asked: dict[str, str]
+    """As `SweepFile.asked` had them."""
+    unclear: dict[str, str]
+    """Why each of these has no result, and what to do about it."""
+    units: dict[str, str]
+    """Of the results that come from text."""
+    unconfirmed: list[str]
+    """The parameters of which nothing has shown that the program used them."""
+
 
 _T = TypeVar("_T")
 _KINDS: dict[str, type[Any]] = {}
@@ -54,6 +68,7 @@ class Ending(TrialEvent):
     """Where each metric was read."""
     logged_params: Mapping[str, str] | None = None
     warnings: Sequence[str] = ()
+    reading: Reading | None = None
 
 
 @_event
@@ -218,6 +233,16 @@ class Measured(TrialEvent):
 @_event
 class Remeasured(Measured):
     """The same, in place of earlier ones."""
+
+
+@_event
+class Reread(TrialEvent):
+    """These `names` were read again from the stored output. Their points come just before."""
+
+    names: list[str]
+    results: dict[str, Any]
+    sources: dict[str, str]
+    reading: Reading
 
 
 @_event

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.arrays import Mask
+from analysis.comparison.copies import why_copies
 from analysis.comparison.interim_effects import decide, repeated
 from analysis.comparison.levels import NULL
 from analysis.comparison.pairing import Pairing
@@ -88,7 +89,12 @@ class Comparison:
 
     @cached_property
     def fits(self) -> dict[str, Fit]:
-        return {name: Fit(sample, self.arms) for name, sample in self.samples.items()}
+        refusal = self.copies and "the runs are near-copies"
+        return {name: Fit(sample, self.arms, refusal) for name, sample in self.samples.items()}
+
+    @cached_property
+    def copies(self) -> str:
+        return why_copies(self)
 
     @cached_property
     def effects(self) -> dict[str, dict[str, Effect]]:

@@ -83,12 +83,13 @@ class Fit:
         basis: [n, k], an orthonormal basis of `design`.
     """
 
-    def __init__(self, sample: Sample, arms: Sequence[str]) -> None:
-        self.arms = arms
+    def __init__(self, sample: Sample, arms: Sequence[str], refusal: str = "") -> None:
+        """With a `refusal`, no arm has an estimate."""
+        self.arms, self._refusal = arms, refusal
         self.weights: dict[str, Floats] = {}
         self._cr2: dict[str, Effect] = {}
         sizes = Counter(sample.arm.tolist())
-        self._notes = {arm: _too_few(sizes, arms[0], arm) for arm in arms[1:]}
+        self._notes = {arm: _too_few(sizes, arms[0], arm) or refusal for arm in arms[1:]}
         fitted = [arm for arm, note in self._notes.items() if not note]
         if fitted and 1 in sizes.values():
             sample = sample.only(np.array([sizes[arm] > 1 for arm in sample.arm]))
@@ -150,7 +151,7 @@ class Fit:
     def refit(self, sample: Sample) -> "Fit":
         """On other runs, among which a control that does not vary is held equal already."""
         varying = {name: v for name, v in sample.controls.items() if (v != v[:1]).any()}
-        return Fit(replace(sample, controls=varying), self.arms)
+        return Fit(replace(sample, controls=varying), self.arms, self._refusal)
 
     @cached_property
     def _ols(self) -> "RegressionResults":

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from analysis.arrays import Floats
+from analysis.comparison import Comparison
 from analysis.comparison.cells import Cell, cell_names
 from analysis.diagnostics.best_by_budget import ONE_SETTING, Search
 from analysis.diagnostics.ranges import Range, ends, proposal
 from analysis.estimators.edges import BEST
 from analysis.io.dialects import dialect_of
-from analysis.runs.columns import read_column
+from analysis.runs.columns import find_column, read_column
 from analysis.runs.curves import usable_points
 from analysis.runs.goals import guess_goal
 from analysis.spec import Goal
@@ -107,6 +108,27 @@ def _widest(search: Search, gaps: list[tuple[list[Cell], list[int]]], unit: str)
         f"{counted(max(amounts), unit)} for {cell_names(search.comparison, [most])} against "
         f"{min(amounts):,} for {search.comparison.arm_name(least.arm)}{others}"
     )
+
+
+def ended_early(comparison: Comparison, curves: pd.DataFrame | None) -> Iterator[str]:
+    """An arm whose usual run ends before half of another's, as after a crash that went unseen."""
+    if curves is None or len(comparison.arms) < 2 or find_column(comparison.runs, "trial") is None:
+        return
+    kept, keys = comparison.kept.kept, read_column(comparison.runs, "trial").labels
+    arm_of = dict(zip(keys[kept], comparison.factor.labels[kept], strict=True))
+    if (points := usable_points(curves, list(arm_of))).empty:
+        return
+    names = [name for name in comparison.spec.outcomes if (points["name"] == name).any()]
+    name = names[0] if names else points["name"].mode()[0]
+    last = points[points["name"] == name].groupby("trial")["step"].max()
+    ends = last.groupby(last.index.map(arm_of)).median()
+    if 2 * (ends.min() + 1) <= ends.max() + 1:
+        short, long = (comparison.arm_name(str(arm)) for arm in (ends.idxmin(), ends.idxmax()))
+        yield (
+            f"The curves of {short} end early: `{name}` usually stops at step {ends.min():g}, "
+            "against "
+            f"{ends.max():g} with {long}. Unless that is meant, look at a run's output."
+        )
 
 
 def still_improving(search: Search | None, curves: pd.DataFrame | None) -> Iterator[str]:

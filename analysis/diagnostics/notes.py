@@ -16,6 +16,8 @@ from analysis.wording import Minor, counted, listed
 
 def find_notes(comparison: Comparison) -> Iterator[str]:
     spec, arms = comparison.spec, comparison.arms
+    if comparison.copies:
+        yield f"There is no verdict: {comparison.copies}."
     yield from comparison.origin.notes
     has_finished = (comparison.origin.status == "finished").any()
     if not has_finished:

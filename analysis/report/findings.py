@@ -12,7 +12,7 @@ from analysis.comparison import interim_effects
 from analysis.comparison.effects import wins
 from analysis.comparison.regression import ALPHA, Effect
 from analysis.comparison.selection import UNFINISHED
-from analysis.diagnostics.fairness import still_improving
+from analysis.diagnostics.fairness import ended_early, still_improving
 from analysis.diagnostics.parameters import Ranking, best_rows, ranking
 from analysis.io.values import label
 from analysis.report import best_runs
@@ -148,7 +148,11 @@ def scope(result: Analysis) -> str:
 
 
 def warnings(result: Analysis, curves: pd.DataFrame | None) -> list[str]:
-    return [*result.warnings, *still_improving(result.search, curves)]
+    return [
+        *ended_early(result.comparison, curves),
+        *result.warnings,
+        *still_improving(result.search, curves),
+    ]
 
 
 def in_short(result: Analysis) -> list[str]:

@@ -9,22 +9,28 @@ import re
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from analysis.errors import did_you_mean
 from sweep.capture import printed
-from sweep.capture.metrics import MAX_NAMES, TOO_MANY, GrowingFile, Stream, is_number, is_step
+from sweep.capture.numbers import choice, choose, number
+from sweep.capture.parameters import Arrivals
+from sweep.capture.printed import JSON, PATTERN, Reader
+from sweep.capture.records import MAX_NAMES, MOST_READINGS, TOO_MANY, Steps, is_step
+from sweep.capture.result_files import FILE
+from sweep.capture.streams import GrowingFile, Stream
 from sweep.events import Row
 from sweep.startup.sweep_capture import CHILD_RUN, FACTS, MLRUNS, PIPES, RECORDS
 
-_OWN = "the trial's own"
-"""`trial.log`, or a program's lines of JSON."""
-_LIBRARIES = ("Lightning", "Trainer", "W&B", "MLflow", "TensorBoard", "Hydra", CHILD_RUN)
-_RANKS = {s: n for n, s in enumerate((_OWN, printed.PATTERN, *_LIBRARIES, *printed.SOURCES))}
+_OWN = JSON
+"""A program's lines of JSON, or a function's `trial.log`."""
+_LIBRARIES = ("Lightning", "Trainer", "Keras", "W&B", "MLflow", "TensorBoard", "Hydra", CHILD_RUN)
+_RANKS = {s: n for n, s in enumerate((FILE, _OWN, PATTERN, *_LIBRARIES, *printed.SOURCES))}
 _PATIENCE_SECONDS = 1
+_MOST_NOTED = 50
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,7 @@ class _Metric:
     waiting: list[tuple[int, float, float]] = field(default_factory=list)
     sent_since: float | None = None
     last: tuple[Any, Any] = (None, None)
-    step: int = -1
+    steps: Steps = field(default_factory=Steps)
 
 
 class Capture:
@@ -50,8 +56,19 @@ class Capture:
         """`best` has each name's best rank in earlier attempts, for which a worse one waits."""
         self._folder, self._best = folder, best
         self._metrics: dict[str, _Metric] = {}
-        self._results: dict[str, tuple[str, Any]] = {}
+        self._results: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+        """Each name's, by its source."""
+        self._parts: defaultdict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
+        """For a name and source, its last value in each run or file."""
+        self._problems: dict[tuple[str, str], str] = {}
+        self._final: set[str] = set()
+        self._units: dict[str, dict[str, str]] = {}
+        self.unclear: dict[str, str] = {}
+        """Why a name has no result, once it is `settle`d."""
+        self.crashes: dict[str, str] = {}
+        """The last word of each Python script that ended badly, by its arguments."""
         self.params: dict[str, str] = {}
+        self.arrivals = Arrivals({}, {})
         self.warnings: dict[str, None] = {}
         self._printed: list[str] = []
         self._points: list[Row] = []
@@ -66,21 +83,67 @@ class Capture:
         (self._folder / FACTS).write_text(json.dumps(facts))
         for name in (RECORDS, PIPES):
             (self._folder / name).write_bytes(b"")
-        if facts["patterns"] and not is_program:
-            text = printed.Text(facts["names"], facts["patterns"], facts["params"], self._take_in)
-            self._output = Stream(None, text.read)
+        self._reader = Reader((), facts["patterns"], facts["params"], self.take_in)
+        if is_program:
+            self.arrivals = Arrivals(facts["params"], facts["flags"])
+        elif facts["patterns"]:
+            self._output = Stream(None, self._reader.read)
 
     def read(self, output: bytes) -> None:
         for line in self._records.new_lines().splitlines():
-            self._take_in(*json.loads(line))
+            self.take_in(*json.loads(line))
         if self._output and output:
             self._output.receive(output)
 
     def add_own(self, point: Row) -> None:
-        self.has_own = True
-        for name in point[2]:
-            self._claim(name, _OWN)
-        self._points.append(point)
+        self.has_own, (_, moment, values) = True, point
+        for name in list(values):
+            if self._best.get(name) == _RANKS[FILE] or not (metric := self._claim(name, _OWN)):
+                del values[name]
+            else:
+                metric.sent_since = metric.sent_since or moment
+        self._points += [point] * bool(values)
+
+    def settle(self, given: dict[str, Any], asked: Collection[str]) -> str:
+        """Take away each result that might be the wrong one. `given` are the trial's own.
+
+        Returns lines for its output, from which a pattern can choose among runs or files.
+        """
+        for name, value in given.items():
+            self._results[name][_OWN] = value
+        if self._output:
+            self._output.receive(b"")
+            self._reader.finish()
+        notes: list[str] = []
+        for (name, source), parts in sorted(
+            self._parts.items(), key=lambda x: x[0][0] not in asked
+        ):
+            if len(parts) > 1 and self._source(name) == source:
+                lines = _notes(name, parts)
+                notes += [*lines] * (len(notes) < _MOST_NOTED * MOST_READINGS)
+                choices = (choice(name, pattern, f"{value:g}") for pattern, value in lines.values())
+                self._problems[name, source] = choose(
+                    name, "comes from several runs or files", choices
+                )
+        for line in notes:
+            self._reader.read(line)
+        for name in {name for name, _ in self._problems}:
+            source = self._source(name, self._problems)
+            if (problem := self._problems.get((name, source))) is None:
+                continue
+            chosen = self._results.pop(name, {}).get(PATTERN) if source != PATTERN else None
+            self._withdraw(name, source)
+            if chosen is not None and (name, PATTERN) not in self._problems:
+                self._results[name][PATTERN] = chosen
+                continue
+            self._results.pop(name, None)
+            if name in asked:
+                self.unclear[name] = problem
+            else:
+                self.warnings[f"a result is left out, since it may be the wrong one: `{name}`."] = (
+                    None
+                )
+        return "".join(f"{line}\n" for line in notes)
 
     def count(self) -> int:
         """How many points are ready."""
@@ -95,22 +158,33 @@ class Capture:
 
     def results(self, given: dict[str, Any], parameters: set[str]) -> dict[str, Any]:
         """A parameter's name is left to it, as when a library logs the learning rate."""
-        own = {name for name, metric in self._metrics.items() if metric.source == _OWN}
-        taken = given.keys() | parameters | own
-        return given | {n: value for n, (_, value) in self._results.items() if n not in taken}
+        logged = {name for name, metric in self._metrics.items() if metric.source == _OWN}
+        best = {name: self._source(name) for name, found in self._results.items() if found}
+        return given | {
+            name: self._results[name][source]
+            for name, source in best.items()
+            if source == _OWN
+            or not (name in parameters or (source != FILE and name in {*logged, *given}))
+        }
 
-    def sources(self, given: Iterable[str], own: str) -> dict[str, str]:
-        """`own` says where the results that the trial has `given` came from."""
-        sources = {name: source for name, (source, _) in self._results.items()}
-        sources |= {name: metric.source for name, metric in self._metrics.items()}
-        sources |= dict.fromkeys(given, own)
+    def sources(self, own: str) -> dict[str, str]:
+        """`own` says where the results that the trial has given itself came from."""
+        sources = {name: metric.source for name, metric in self._metrics.items()}
+        sources |= {name: self._source(name) for name, found in self._results.items() if found}
         return {name: own if source == _OWN else source for name, source in sources.items()}
+
+    def units(self) -> dict[str, str]:
+        """Of the results that were read from text."""
+        found = {
+            n: self._units.get(self._source(n), {}).get(n) for n, r in self._results.items() if r
+        }
+        return {name: unit for name, unit in found.items() if unit is not None}
 
     def check_names(
         self, names: Iterable[str], patterns: Iterable[str], results: Iterable[str]
     ) -> None:
         """Text gives only the names that were asked for, so only this can tell of the others."""
-        found = {*results, *self._metrics}
+        found = {*results, *self._metrics, *self.unclear}
         for name in set(patterns) - found:
             self.warnings[f"no line fits the pattern of `metrics.{name}`."] = None
         known = {name.casefold() for name in found}
@@ -137,45 +211,88 @@ class Capture:
                 shutil.copytree(folder, place, copy_function=shutil.move, dirs_exist_ok=True)
         shutil.rmtree(store, ignore_errors=True)
 
-    def _take_in(self, kind: str, *content: Any) -> None:
-        if kind == "warning":
-            self.warnings[content[0]] = None
-        elif kind == "printed":
-            self._printed += content
-        elif kind == "params":
-            self.params |= content[0]
-        else:
-            source, values, step = content
-            for name, value in values.items():
-                self._add(source, name, value, step if is_step(step) else None, kind == "point")
+    def take_in(self, kind: str, *content: Any) -> None:
+        match kind, content:
+            case "warning", (warning,):
+                self.warnings[warning] = None
+            case "printed", (name,):
+                self._printed.append(name)
+            case "params", (values,):
+                self.params |= values
+            case "parsed", _:
+                self.arrivals.hear(*content)
+            case "config read", (key,):
+                self.arrivals.read.add(key)
+            case "config offered", (values,):
+                self.arrivals.offered |= values
+            case "exit", (arguments, problem):
+                self.crashes[arguments] = problem
+            case "units", (source, units):
+                self._units[source] = units
+            case "unclear", (source, name, problem):
+                self._problems.setdefault((name, source), problem)
+            case _, (source, values, step, *part):
+                for name, value in values.items():
+                    self._add(
+                        kind, source, name, value, int(step) if is_step(step) else None, *part
+                    )
 
-    def _add(self, source: str, name: str, value: Any, step: int | None, is_point: bool) -> None:
+    def _add(
+        self,
+        kind: str,
+        source: str,
+        name: str,
+        value: Any,
+        step: int | None,
+        part: str | None = None,
+    ) -> None:
+        """A `final` value stands above the rows of any file."""
         if name not in self._results and len(self._results) >= MAX_NAMES:
             self.warnings[TOO_MANY] = None
             return
-        if _RANKS[source] <= _RANKS[self._results.get(name, (source,))[0]]:
-            self._results[name] = source, value
-        if is_point and is_number(value) and (metric := self._claim(name, source)):
-            if step is None or metric.last != (step, value):  # or else it was logged twice
-                # A curve never stands still or goes back, where its first value would hide this.
-                metric.step = max(int(step or 0), metric.step + 1)
-                metric.waiting.append((metric.step, round(time.time(), 3), float(value)))
-            metric.last = step, value
+        is_point = kind == "point" and not isinstance(value, str) and number(value) is not None
+        if is_point and (metric := self._claim(name, source)):
+            if step is not None and metric.last == (step, value):  # it was logged twice
+                return
+            metric.last, place = (step, value), metric.steps.place(step)
+            metric.waiting.append((place, round(time.time(), 3), float(value)))
+            if place < metric.steps.last and len(self._parts.get((name, source), ())) < 2:
+                return
+        self._results[name][source] = value
+        if kind == "final" and name not in self._final:
+            self._final.add(name)
+            self._parts.pop((name, source), None)
+        if part and isinstance(value, int | float):
+            self._parts[name, source][part] = value
+
+    def _source(self, name: str, others: Iterable[tuple[str, str]] = ()) -> str:
+        """The best that has given `name`."""
+        sources = [
+            *self._results.get(name, ()),
+            *(source for each, source in others if each == name),
+        ]
+        return min(sources, key=_RANKS.__getitem__, default="")
 
     def _claim(self, name: str, source: str) -> _Metric | None:
         """None if a better source has the name."""
         metric, rank = self._metrics.get(name), _RANKS[source]
         if metric and _RANKS[metric.source] <= rank:
             return metric if metric.source == source else None
-        if metric and metric.sent_since is not None:
-            self._withdrawn.setdefault(name, metric.sent_since)
-            for _, _, values in self._points:
-                values.pop(name, None)
-            self._points = [point for point in self._points if point[2]]
+        if metric:
+            self._withdraw(name, metric.source)
         self._best[name] = min(rank, self._best.get(name, rank))
         patience = _PATIENCE_SECONDS if rank == self._best[name] else 1e9
         self._metrics[name] = _Metric(source, time.monotonic() + patience)
         return self._metrics[name]
+
+    def _withdraw(self, name: str, source: str) -> None:
+        if (metric := self._metrics.get(name)) and metric.source == source:
+            del self._metrics[name]
+            if metric.sent_since is not None:
+                self._withdrawn.setdefault(name, metric.sent_since)
+                for _, _, values in self._points:
+                    values.pop(name, None)
+                self._points = [point for point in self._points if point[2]]
 
     def _release(self, now: float) -> None:
         together: dict[tuple[int, float], dict[str, float]] = defaultdict(dict)
@@ -188,6 +305,16 @@ class Capture:
         self._points += [
             (step, moment, values) for (step, moment), values in sorted(together.items())
         ]
+
+
+def _notes(name: str, parts: Mapping[str, float]) -> dict[str, tuple[str, float]]:
+    """Each line, with the pattern that catches it and its value."""
+    values = dict(list(parts.items())[-MOST_READINGS:])
+    values[f"the mean of all {len(parts)}"] = sum(parts.values()) / len(parts)
+    starts = {f"sweep: {part} gave {name} as ": value for part, value in values.items()}
+    return {
+        f"{s}{v!r}": (re.escape(s).replace("\\ ", " ") + r"(\S+)", v) for s, v in starts.items()
+    }
 
 
 def _field(folder: Path, name: str) -> str:

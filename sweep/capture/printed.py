@@ -1,120 +1,188 @@
-"""Metrics in printed lines that are not plain JSON: dicts, and text such as `loss=0.41`."""
+"""Metrics in what a trial prints: JSON, the sweep file's patterns, dicts and loose text."""
 
 import ast
+import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from sweep.capture.metrics import PART, is_number, json_object, named_values
+from sweep.capture import records
+from sweep.capture.egg import console_record
+from sweep.capture.numbers import caught, choose, number
+from sweep.capture.records import Records
+from sweep.capture.text import Text, names_in
 from sweep.startup.sweep_capture import STEP_KEYS
 
-PATTERN = "its pattern"
-DICT, TEXT, BAR = "a printed dict", "printed text", "a progress bar"
-QUALIFIED = "printed text, after another word"
-SOURCES = (DICT, TEXT, QUALIFIED, BAR)
-"""The best first. So `loss` is not taken from `val loss: 0.5` if it also stands alone."""
+PATTERN, JSON = "its pattern", "a line of JSON"
+DICT, TEXT, BAR = SOURCES = ("a printed dict", "printed text", "a progress bar")
+"""The best first. Any library's logger is better, and JSON is better still."""
+OTHER_RANK = "[other rank] "
+"""Before each line in output.log that is not read."""
 
-_MAX_LINE, _MOST_LISTED = 10_000, 100
-_NUMBER = r"[-+]?(?:(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan\b|inf\b)"
-# Not the start of a fraction, a time, a decimal comma or 1.2k, which would all be misread.
-_WHOLE = r"(?![\d/]|[.,:]\d|[kmbe]\b)"
-# After a space alone, a whole number before a word is prose: `computing rmse 5 times`.
-_BEFORE = r"""["']?(?:\s*[=:]\s*|\s+(?!\d+ [a-z]))(?:tensor\(\[?|np\.\w+\()?"""
-_VALUE = f"{_BEFORE}({_NUMBER}){_WHOLE}"
-_STEPS = [re.compile(rf"(?i)(?<![a-z_]){key}[\s:=#\[(]{{0,3}}(\d+)(?!\.?\d)") for key in STEP_KEYS]
-_ANY_NAME = re.compile(rf"(?<![\w/.-])([^\W\d][\w/@-]{{0,40}}) ?[=:] ?{_NUMBER}{_WHOLE}")
-_WRAPPED = re.compile(r"\b(?:np\.\w+|tensor|array)\(\[?([^(),\]]+)\]?(?:,[^()]*)?\)")
+_UNREAD = ("wandb: ", OTHER_RANK)  # W&B repeats what it was given, rounded
+_MOST_LISTED = 100
+_STEP = re.compile(rf"(?i)(?<![a-z_])({'|'.join(STEP_KEYS)})[\s:=#\[(]{{0,3}}(\d{{1,17}})(?!\.?\d)")
+_ROUND = re.compile(r"\[(\d{1,17})\]\s")  # of XGBoost and LightGBM
+_WRAPPED = re.compile(
+    r"\b(?:np\.\w+|(?:tf\.)?[tT]ensor|[aA]rray)\(\[?([^(),\]]+)\]?(?:,(?:[^()]|\(\))*)?\)"
+)
 _BARE = re.compile(r"(?<=[\s:])-?(?:nan|inf)(?=[,}])")
-_AFTER_PART = re.compile(rf"(?i)\b(?:{PART}|best|avg|average|mean|final) $")
 _BAR = re.compile(r"\d%\||(?:it/s|s/it)[,\]]")
+# tqdm leaves its line open, so what is printed next follows the bar's [00:01<00:09, 9.1it/s].
+_BAR_END = re.compile(r"\[[\d:]+(?:<|, )[^\]]{0,500}\] *(?=[{a-zA-Z])")
+_PAUSE = re.compile(r"\.{20,}|\x08+")
+_MEANT_AS_JSON = re.compile(r'\{ *".*\},?')
+_PRINTED_FLOAT = re.compile(r'"(?:[^"\\]|\\.)*+"?|(?P<nan>-?\bnan\b)|(?P<inf>\binf\b)')
 
 
-class Text:
+class Reader:
+    """It `send`s what capture/collector.py takes in. Without `log`, it reads by patterns alone."""
+
     def __init__(
         self,
         names: Iterable[str],
         patterns: Mapping[str, str],
         parameters: Iterable[str],
         send: Callable[..., None],
+        log: Callable[[int, Mapping[str, float]], None] | None = None,
     ) -> None:
-        self._send = send
+        self._send, self._log = send, log
         self._patterns = {name: re.compile(pattern) for name, pattern in patterns.items()}
-        self._names = sorted(set(names) - patterns.keys(), key=len, reverse=True)
-        forms = ("[ _/.-]".join(map(re.escape, re.split("[ _/.-]", name))) for name in self._names)
-        either = "|".join(f"({form})" for form in forms)
-        self._named = re.compile(rf"(?i)(?<![\w/.-])(?:{either}){_VALUE}") if either else None
-        self._shapes: dict[str, tuple[str, str]] = {}
+        self._names = set(names) - patterns.keys()
+        self.json, self._dicts = Records(), Records()
+        self._text, self._bars = Text(self._names), Text(self._names)
         self._step: int | None = None
+        self._heading = self._last_bar = ""
         self._printed = {*STEP_KEYS, *parameters}
-        self._warned: set[str] = set()
+        self._uncaught: dict[str, str] = {}
+        self._overtaken: set[str] = set()
+        """The names that text has given at a later step than any record."""
+        self._has_seen_bad_json = False
 
-    def read_patterns(self, line: str) -> None:
-        for name, pattern in self._patterns.items() if len(line) < _MAX_LINE else ():
-            for found in pattern.findall(line):
-                if (value := _number(found)) is None:
-                    problem = (
-                        f"metrics.{name}: the pattern caught `{found[:40]}`, which is no number."
-                    )
-                    self._warn_once(name, problem)
-                else:
-                    self._send("point", PATTERN, {name: value}, self._step)
+    @property
+    def results(self) -> dict[str, Any]:
+        """Of the lines of JSON."""
+        return {name: v for name, v in self.json.results.items() if name not in self._patterns}
 
     def read(self, line: str) -> None:
-        if len(line) > _MAX_LINE:
+        if line.startswith(_UNREAD):
             return
-        start = line.find("{")
-        record = _dict(line[start:].rstrip()) if start >= 0 else None
-        text = line[:start] if record else line
-        if (step := _step_in(text)) is not None:  # it holds for the lines that follow, as a heading
-            self._step = step
-        self.read_patterns(line)
-        if record:
-            self._read_dict(record, step)
-        if self._named:
-            self._read_text(text, self._named)
+        if "[" in line and (bar := _BAR_END.search(line)) and _BAR.search(line[: bar.end()] + "]"):
+            self._read_line(line[: bar.end()])
+            line = line[bar.end() :]
+        for part in _PAUSE.split(line) if "...." in line or "\b" in line else [line]:
+            self._read_line(part)
 
-    def _read_text(self, line: str, named: re.Pattern[str]) -> None:
-        for name in _ANY_NAME.findall(line) if len(self._printed) < _MOST_LISTED else ():
+    def finish(self) -> None:
+        for name, text in self._uncaught.items():
+            problem = (
+                f"the pattern of `metrics.{name}` last caught `{text[:40]}`, which is no number."
+            )
+            self._send("unclear", PATTERN, name, problem)
+        for source, own in ((JSON, self.json), (DICT, self._dicts)):
+            for name, readings in own.unclear():
+                if name not in self._patterns:
+                    self._send("unclear", source, name, records.choosing_a_label(name, readings))
+            for name in self._overtaken & own.steps.keys():
+                choices = [*self._text.choices(name, [self._last_bar]), records.choice_of_all(name)]
+                self._send(
+                    "unclear",
+                    source,
+                    name,
+                    choose(name, "is printed later than its last record", choices),
+                )
+            if own.is_full:
+                self._send("warning", records.TOO_MANY)
+        for source, loose in ((TEXT, self._text), (BAR, self._bars)):
+            self._send("units", source, loose.units())
+            for name, problem in loose.unclear([self._last_bar]):
+                self._send("unclear", source, name, problem)
+
+    def _read_line(self, line: str) -> None:
+        bare = line.strip()
+        record = json_object(bare) if bare.startswith("{") else console_record(bare)
+        start = line.find("{") if record is None else -1
+        printed = _dict(line[start:].rstrip()) if start >= 0 else None
+        text = line[:start] if printed else "" if record is not None else line
+        own = next(
+            (
+                int(each[k])
+                for each in (record, printed)
+                if each
+                for k in STEP_KEYS
+                if records.is_step(each.get(k))
+            ),
+            None,
+        )
+        own = _step_in(text) if own is None else own
+        self._step = self._step if own is None else own  # it holds for the lines that follow
+        if not any(map(str.isdigit, bare[-200:])) or bare.endswith(":"):
+            self._heading = f"{bare} " if bare.endswith(":") else ""
+        headed = line if own is not None or bare.endswith(":") else self._heading + line
+        self._read_patterns(line, headed)
+        if not self._log or line.startswith("sweep: "):
+            return
+        if record:
+            for step, values in self.json.add(record).items():
+                self._log(step, {n: v for n, v in values.items() if n not in self._patterns})
+                self._overtaken -= values.keys()
+        elif record is None and not self._has_seen_bad_json and _MEANT_AS_JSON.fullmatch(bare):
+            self._has_seen_bad_json = True
+            self._send("warning", f"a line like this is not valid JSON: {bare[:200]}")
+        if printed:
+            self._read_dict(printed, own is not None)
+        if text and self._names:
+            self._read_text(text if printed else headed, own)
+
+    def _read_patterns(self, line: str, headed: str) -> None:
+        for name, pattern in self._patterns.items():
+            for text in pattern.findall(line) or (headed != line and pattern.findall(headed)) or ():
+                self._uncaught[name] = text
+                if (value := caught(text)) is not None:
+                    del self._uncaught[name]
+                    self._send("point", PATTERN, {name: value}, self._step)
+
+    def _read_dict(self, record: dict[str, Any], has_step: bool) -> None:
+        """Without a step it may be the script's settings, or a map of labels."""
+        numbers = {name: found for name, v in record.items() if (found := number(v)) is not None}
+        for step, values in self._dicts.add(record | numbers, self._step).items():
+            wanted = {n: v for n, v in values.items() if has_step or n in self._names}
+            self._send("point", DICT, wanted, step)
+            self._overtaken -= wanted.keys()
+
+    def _read_text(self, line: str, own_step: int | None) -> None:
+        for name in names_in(line[-2000:]) if len(self._printed) < _MOST_LISTED else ():
             if name not in self._printed:
                 self._printed.add(name)
                 self._send("printed", name)
-        for match in named.finditer(line):
-            name = next(n for n, group in zip(self._names, match.groups(), strict=False) if group)
-            before = line[: match.start()]
-            source = BAR if _BAR.search(line) else QUALIFIED if _AFTER_PART.search(before) else TEXT
-            self._send("point", source, {name: _number(match.groups()[-1])}, self._step)
-            if source != BAR:
-                self._check_shape(name, before, line)
+        if is_bar := bool(_BAR.search(line)):
+            self._last_bar = line
+        for name, value in (self._bars if is_bar else self._text).read(line, own_step is not None):
+            self._send("point", BAR if is_bar else TEXT, {name: value}, self._step)
+            for own in (self.json, self._dicts) if own_step is not None and not is_bar else ():
+                is_later = name in own.steps and (own.steps[name] or 0) < (own_step or 0)
+                if is_later and not _is_rounded(value, own.results[name]):
+                    self._overtaken.add(name)
 
-    def _read_dict(self, record: dict[str, Any], step_before: int | None) -> None:
-        """Without a step it may be the script's settings, or a map of labels."""
-        has_step = step_before is not None or bool(record.keys() & set(STEP_KEYS))
-        step, _, values = named_values(record)
-        numbers = {
-            name: number
-            for name, value in values.items()
-            if (number := _number(value)) is not None and (has_step or name in self._names)
-        }
-        self._send("point", DICT, numbers, self._step if step is None else step)
 
-    def _check_shape(self, name: str, before: str, line: str) -> None:
-        shape = " ".join(re.findall(r"(?<![\d.])[a-z]{3,}", re.sub("nan|inf", "", before.lower())))
-        usual, example = self._shapes.setdefault(name, (shape, line))
-        if usual != shape:
-            shown = " and ".join(
-                dict.fromkeys(f"`{each.strip()[:80]}`" for each in (example, line))
-            )
-            self._warn_once(
-                name,
-                f"`{name}` is printed in more than one place, so the wrong one may be read: "
-                f"{shown}. To choose, give a pattern under `metrics`.",
-            )
+def _is_rounded(value: float, exact: Any) -> bool:
+    near = (exact, exact * 100) if number(exact) is not None else ()
+    return any(round(each, digits) == value for each in near for digits in range(17))
 
-    def _warn_once(self, name: str, warning: str) -> None:
-        if name not in self._warned:
-            self._warned.add(name)
-            self._send("warning", warning)
+
+def json_object(line: str) -> dict[str, Any] | None:
+    # printf and f-strings write `nan`. Without that line, a diverged run would look sound.
+    if "nan" in line or "inf" in line:
+        spelling = {"nan": "NaN", "inf": "Infinity"}
+        line = _PRINTED_FLOAT.sub(lambda match: spelling.get(match.lastgroup or "", match[0]), line)
+    try:
+        record = json.loads(line)
+        if "\\ud" in line.lower():  # half a surrogate pair cannot be stored
+            record = json.loads(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+    return record if isinstance(record, dict) else None
 
 
 def _dict(text: str) -> dict[str, Any] | None:
@@ -128,12 +196,7 @@ def _dict(text: str) -> dict[str, Any] | None:
     return None
 
 
-def _number(value: Any) -> float | None:
-    if isinstance(value, str) and re.fullmatch(_NUMBER, text := value.strip(), re.IGNORECASE):
-        return float(text.replace(",", ""))
-    return value if is_number(value) else None
-
-
 def _step_in(text: str) -> int | None:
-    found = next(filter(None, (step.search(text) for step in _STEPS)), None)
-    return int(found[1]) if found and len(found[1]) < 18 else None
+    found = {key.lower(): int(step) for key, step in reversed(_STEP.findall(text))}
+    first = _ROUND.match(text)
+    return next((found[key] for key in STEP_KEYS if key in found), first and int(first[1]))

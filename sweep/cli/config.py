@@ -31,6 +31,20 @@ def plan(sweep: Sweep, overrides: Overrides = None, as_json: AsJson = False) -> 
 
 
 @app.command()
+def init(
+    script: Annotated[Path, typer.Argument(metavar="SCRIPT", help="Your training script.")],
+    config: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Its configuration file, if it takes one.")
+    ] = None,
+) -> None:
+    """Print a first sweep file, with the script's own options."""
+    with command():
+        from sweep.driver.first_file import first_file
+
+        print(first_file(script, config), end="")
+
+
+@app.command()
 def show(sweep: Shown = None, overrides: Overrides = None) -> None:
     """Print a sweep file to edit, or list the bundled ones."""
     with command():

@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sweep.capture.metrics import GrowingFile
+from sweep.capture.streams import GrowingFile
 from sweep.code.hashes import hash_of, sample
 from sweep.code.project import MAX_BYTES, Project
 from sweep.code.work_folder import WorkFolder

@@ -1,5 +1,6 @@
 """A trial's command line, from the command as written and the trial's parameters."""
 
+import copy
 import json
 import re
 from collections.abc import Container, Iterator, Sequence
@@ -13,7 +14,9 @@ JSON_FILE = "params.json"
 
 _NAME = r"\*?[^\W\d][\w./-]*|name[= ]value"
 _BRACES = re.compile(r"\{(?P<literal>\{(?:NAME)\})\}|\{(?P<name>NAME)\}".replace("NAME", _NAME))
-_PASSING_ALL = {"flags", "name=value", "name value", "json", "json_file"}
+_PASSING_ALL = {"flags", "name=value", "name value", "json", "json_file", "no_flags"}
+NO_FLAGS = "{no_flags}"
+_IN_A_VALUE = re.compile(r"\{(\{(?:seed|dir|device)\})\}|\{(seed|dir|device)\}")
 
 
 class Provided(NamedTuple):
@@ -27,12 +30,59 @@ class Provided(NamedTuple):
 
 def command_line(command: Sequence[str], params: Params, provided: Provided) -> list[str]:
     named = placeholders(command)
-    given = dict(_branches(params))
+    given = dict(_branches(nested(params))) | dict(_branches(params))
     rest = dict(_leaves(params, without=named))
-    whole = {"json": json.dumps(params), "json_file": provided.dir / JSON_FILE}
+    whole = {"json": json.dumps(nested(params)), "json_file": provided.dir / JSON_FILE}
     values = provided._asdict() | whole | given
     line = [part for argument in command for part in _expanded(argument, values, rest)]
     return line if (named - given.keys()) & _PASSING_ALL else line + _flags(rest)
+
+
+def passes_all(command: Sequence[str]) -> bool:
+    return bool(placeholders(command) & _PASSING_ALL - {"no_flags"})
+
+
+def flags_of(command: Sequence[str], params: Params) -> dict[str, tuple[str, bool]]:
+    """Each parameter that is passed as a flag: that, and whether it is added in sweeplab's form."""
+    named, flags = placeholders(command), {}
+    forms = (named - params.keys()) & _PASSING_ALL
+    is_added = not forms or "flags" in forms
+    if is_added or {"--{name=value}", "--{name value}"} & {*command}:
+        flags = {name: (f"--{name}", is_added) for name, _ in _leaves(params, without=named)}
+    for flag, name in re.findall(
+        r"(?:^|\0)(--?[\w.-]+)[=\0]\{([^{}*]+)\}(?=\0|$)", "\0".join(command)
+    ):
+        flags |= {name: (flag, False)} if name in dict(_branches(params)) else {}
+    return flags
+
+
+def leaves(params: Params) -> Params:
+    """With the parts of each dict under their dotted names."""
+    return dict(_leaves(params, ()))
+
+
+def nested(params: Params) -> Params:
+    """`a.b` as `b` within `a`, unless `a` is itself a parameter that is no dict."""
+    whole: Params = copy.deepcopy({name: v for name, v in params.items() if "." not in name})
+    for name in (name for name in params if "." in name):
+        *above, last = name.split(".")
+        place: Any = whole
+        for key in above:
+            place = place.setdefault(key, {}) if isinstance(place, dict) else None
+        is_free = isinstance(place, dict) and all([*above, last])
+        (place if is_free else whole)[last if is_free else name] = params[name]
+    return whole
+
+
+def with_provided(value: Any, provided: Provided) -> Any:
+    """A value may hold {seed}, {dir} or {device}. `{seed}` alone becomes the number."""
+    if isinstance(value, dict):
+        return {key: with_provided(item, provided) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_provided(item, provided) for item in value]
+    if value == "{seed}" or not isinstance(value, str):
+        return provided.seed if value == "{seed}" else value
+    return _IN_A_VALUE.sub(lambda match: match[1] or str(provided._asdict()[match[2]]), value)
 
 
 def placeholders(command: Sequence[str]) -> set[str]:
@@ -56,6 +106,8 @@ def _expanded(argument: str, values: Params, rest: Params) -> list[str]:
             return [_filled(argument, values)]
         case ["flags"] if argument == "{flags}":
             return _flags(rest)
+        case ["no_flags"] if argument == NO_FLAGS:
+            return []
         case ["name=value" as form]:
             return [_filled(argument, values | {form: f"{n}={_text(v)}"}) for n, v in rest.items()]
         case ["name value" as form]:
@@ -112,7 +164,8 @@ def _branches(params: Params, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 def _leaves(params: Params, without: Container[str], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in params.items():
-        if (name := f"{prefix}{key}") in without:
+        parts = (name := f"{prefix}{key}").split(".")
+        if any(".".join(parts[: end + 1]) in without for end in range(len(parts))):
             continue
         if value and isinstance(value, dict):
             yield from _leaves(value, without, f"{name}.")

@@ -23,6 +23,7 @@ from analysis.errors import did_you_mean
 from analysis.spec import Design, Objective, Spec, named_columns
 from analysis.validation import Complaint
 from sweep.config.blocks import Also, Block, Condition, Number, Whole
+from sweep.config.command import NO_FLAGS
 from sweep.config.distributions import Axis, Distribution, listed_values
 from sweep.config.policies import Duration, OptionalConfirm, OptionalPruning, OptionalStop
 from sweep.store.best_step import PREFIX, STEP
@@ -37,7 +38,7 @@ RANDOM_DRAWS = 10
 SECTIONS = ("fixed", "grid", "cells", "random")
 
 _COUNTS = ("trials", "n_trials", "num_trials", "num_samples", "runs", "run_cap", "seeds", "repeats")
-_SPACES = ("parameters", "params", "param_space", "search_space", "hyperparameters", "config")
+_SPACES = ("parameters", "params", "param_space", "search_space", "hyperparameters")
 _MEANT = (
     dict.fromkeys(_COUNTS, "Did you mean `samples`, the number of draws?")
     | dict.fromkeys(_SPACES, "Parameters go under `fixed`, `grid` or `random`.")
@@ -118,6 +119,15 @@ _Text = Annotated[str, Field(pattern=r"^[^\x00]+$")]
 _Texts = Annotated[list[_Text], BeforeValidator(_texts), Also("string", "null")]
 
 
+def _result_files(patterns: list[str]) -> list[str]:
+    for pattern in patterns:
+        if pattern.startswith(("/", "~")) or "**" in pattern.replace("**/", ""):
+            raise ValueError("give a path from the sweep file's folder, such as logs/**/*.csv.")
+        if not pattern.lower().endswith((".json", ".yaml", ".yml", ".jsonl", ".csv", ".tsv")):
+            raise ValueError(f"`{pattern}` must end in .json, .yaml, .jsonl, .csv or .tsv.")
+    return patterns
+
+
 def _rules(value: Any) -> Any:
     return [] if value is None else [value] if isinstance(value, dict) else value
 
@@ -191,6 +201,10 @@ class SweepFile(AnalysisFile, Block):
     """In place of `study`, a program and its arguments. No shell reads it."""
     metrics: _OrEmpty[dict[str, Annotated[str, AfterValidator(_pattern)]]] = {}
     """For output that is not read by itself, a regular expression with one group for each name."""
+    config: _Text | None = None
+    """The program's own YAML, JSON or TOML file. Each trial's copy of it holds the parameters."""
+    results: Annotated[_Texts, AfterValidator(_result_files)] = []
+    """Files that the program writes: JSON or YAML for results, JSON Lines or CSV for curves."""
     shared: _Texts = []
     """Files and folders that all trials use in place, such as a download cache."""
     secrets: _Texts = []
@@ -246,6 +260,10 @@ class SweepFile(AnalysisFile, Block):
             raise Complaint(("study",), f"nothing says what to run. {fix}")
         if self.study is not None and self.command is not None:
             raise Complaint(("command",), "a sweep runs a `study` or a `command`. Keep one.")
+        if self.config and not self.command:
+            raise Complaint(
+                ("config",), "this is for a `command`. A study gets its parameters itself."
+            )
         for name in (*self.axes, *self.random):
             first, *others = self.sections_of(name)
             if others:
@@ -346,7 +364,9 @@ class SweepFile(AnalysisFile, Block):
     @property
     def target(self) -> str | tuple[str, ...]:
         """What a trial runs: the study as written, or the command."""
-        return tuple(self.command) if self.command else str(self.study)
+        if not self.command:
+            return str(self.study)
+        return (*self.command, NO_FLAGS) if self.config else tuple(self.command)
 
     @property
     def confirming(self) -> Self:
@@ -366,6 +386,11 @@ class SweepFile(AnalysisFile, Block):
         names += [name for _, name in named_columns(self.analysis)] if self.analysis else []
         names = [name for name in names if not self.sections_of(name) and name != STEP]
         return sorted({name.removeprefix("results.").removeprefix(PREFIX) for name in names})
+
+    @property
+    def asked(self) -> dict[str, str]:
+        """Each name that a trial's output is searched for, with any pattern."""
+        return dict.fromkeys(self.metric_names if self.command else (), "") | self.metrics
 
     def sections_of(self, parameter: str) -> list[str]:
         blocks: list[list[Any]] = [[self.fixed], [self.grid], self.cells, [self.random]]

@@ -44,7 +44,9 @@ def expand(file: SweepFile, resolve: Callable[[Params], Params] = dict) -> list[
 
 
 def trial_key(file: SweepFile, params: Params, seed: int, *search: str) -> str:
-    return digest([file.target, params, seed, file.version, *search])[:16]
+    return digest([file.target, params, seed, file.version, *search, *filter(None, [file.config])])[
+        :16
+    ]
 
 
 def key_with(file: SweepFile, params: Params, seed: int) -> str:

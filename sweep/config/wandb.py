@@ -7,7 +7,7 @@ from typing import Any
 
 from analysis.io import yaml12
 from analysis.validation import Complaint, unknown
-from sweep.config.command import placeholders
+from sweep.config.command import NO_FLAGS, placeholders
 from sweep.config.distributions import Range, listed_values
 from sweep.config.source import Source
 from sweep.config.trials import MAX_TRIALS
@@ -42,8 +42,9 @@ def _file(config: dict[str, Any], notes: Notes) -> dict[str, Any]:
     if (method := config["method"]) not in _METHODS:
         raise Complaint(("method",), unknown("method", str(method), _METHODS))
     notes.add_unused((), config, _KEYS)
-    file: dict[str, Any] = {"name": _name(config, notes), "command": command(config, notes)}
+    name, words = _name(config, notes), command(config, notes)
     every = _parameters(config["parameters"], method == "grid", notes)
+    file: dict[str, Any] = {"name": name, "command": _with_whole_dicts(words, every)}
     varying, objective = [p for p in every if not p.is_constant], _objective(config, notes)
     if method == "bayes" and varying:
         if not objective:
@@ -175,12 +176,25 @@ def command(config: dict[str, Any], notes: Notes) -> list[str]:
     elif not program:
         program = "train.py"
         notes.add(("program",), "there is none, so train.py stands in. Correct `command`.")
-    if not _ARGUMENTS.keys() & set(words):
-        notes.add(("command",), "W&B passes this no parameters. Here they follow as flags.")
+    no_flags = [] if _ARGUMENTS.keys() & set(words) else [NO_FLAGS]
     macros = {"${interpreter}": "python", "${program}": str(program)}
     return [
         _ARGUMENTS.get(word) or _literal(word, macros, notes) for word in words if word != "${env}"
-    ]
+    ] + no_flags
+
+
+def _with_whole_dicts(words: list[str], every: list[Parameter]) -> list[str]:
+    """W&B's agent passes a dict as one flag."""
+
+    def is_dict(each: Parameter) -> bool:
+        values = [each.written] if each.is_constant else each.written
+        values = values.get("values", []) if isinstance(values, dict) else values
+        return len(each.path) > 2 or any(isinstance(value, dict) for value in values)
+
+    tops = dict.fromkeys(str(each.path[1]) for each in every if is_dict(each))
+    whole = [f"--{top}={{{top}}}" for top in tops]
+    forms = ("--{name=value}", "--{name value}", "{flags}")
+    return [part for word in words for part in (*whole * (word in forms), word)]
 
 
 def _literal(word: str, macros: dict[str, str], notes: Notes) -> str:

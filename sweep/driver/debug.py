@@ -120,7 +120,7 @@ def _explain(sweep: CheckedSweep, scheduler: Scheduler, record: Record) -> None:
         screen.say(f"\nFound:\n{screen.aligned(rows, '  ')}")
     for warning in scheduler.warnings:
         screen.warn(warning)
-    if scheduler.problem or record.status == "pending":
+    if scheduler.problem or scheduler.doubt or record.status == "pending":
         return
     if record.status == "failed":
         screen.say(f"\nThe trial failed: {record.error}\n{record.traceback}", "red")

@@ -15,7 +15,7 @@ from typing import Any
 
 from analysis.errors import did_you_mean
 from analysis.validation import Complaint
-from sweep.capture import metrics
+from sweep.capture import egg
 from sweep.code.sources import with_imports
 from sweep.config.command import Provided, command_line
 from sweep.config.dependencies import SCRIPT
@@ -93,7 +93,7 @@ class Checker:
             looked = subprocess.run(line, env=environment, input=b"", capture_output=True)
             if looked.returncode == _NOT_FOUND:
                 problem = f"No module named {module} for {python}. Check the name, or install it."
-                return metrics.with_advice(problem)
+                return egg.with_advice(problem)
         return None
 
 

@@ -140,8 +140,8 @@ class Service:
         except ChildProcessError:  # as when Slurm signals every process at once
             if not scheduler.problem:
                 raise
-        if scheduler.problem:
-            raise scheduler.problem
+        if problem := scheduler.problem or scheduler.doubt:
+            raise problem
 
     def _interrupt(self) -> None:
         if self._scheduler.is_stopping:

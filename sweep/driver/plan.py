@@ -9,10 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from analysis.errors import nearest_or_all
 from analysis.validation import Complaint, unknown
 from analysis.wording import listed
+from sweep.code.project import repository
 from sweep.config.blocks import Params
-from sweep.config.command import placeholders
+from sweep.config.command import leaves, passes_all, placeholders
+from sweep.config.config_file import ConfigFile
 from sweep.config.schema import SweepFile
 from sweep.config.secrets import refuse_literals, refuse_resolved
 from sweep.config.source import Source
@@ -84,6 +87,7 @@ def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSw
             params_type = ParamsType(study.train)
             arguments = [_built(file, params_type, params) for params in all_params]
             classes = study.class_files(all_params)
+        _check_config(file, source.folder, all_params)
         defaults = params_type.defaults(set.intersection(*map(set, all_params)))
         _check_comparison(file, [*defaults, *(name for params in all_params for name in params)])
         _check_length(file, [defaults | params for params in all_params])
@@ -135,6 +139,30 @@ def _check_placeholders(file: SweepFile) -> None:
             f"`when` leaves `{conditional[0]}` out of some trials, so it cannot be a placeholder. "
             "Take it out of the command, and it is added as a flag where it applies.",
         )
+
+
+def _check_config(file: SweepFile, folder: Path, all_params: list[Params]) -> None:
+    if not (file.config and file.command):
+        return
+    path, named = folder / file.config, placeholders(file.command)
+    if Path(file.config).is_absolute() or not path.parent.resolve().is_relative_to(
+        repository(folder.resolve())
+    ):
+        raise Complaint(
+            ("config",), "each trial needs its own copy, so give a path within the project."
+        )
+    try:
+        config = ConfigFile(path, file.config)
+        for params in (all_params[0], *(each for each in all_params if None in each.values()))[:20]:
+            config.with_values(leaves(params))
+    except InputError as error:
+        raise Complaint(("config",), str(error)) from None
+    for name in dict.fromkeys(name for params in all_params for name in leaves(params)):
+        is_named = any(f"{name}.".startswith(f"{each}.") for each in named)
+        if not (name in config.names or is_named or passes_all(file.command)):
+            section = (file.sections_of(name) or ["fixed"])[0]
+            fix = nearest_or_all(name, config.names)
+            raise Complaint((section, name), f"{file.config} has no `{name}`.{fix}")
 
 
 def _planned(

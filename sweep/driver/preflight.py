@@ -25,8 +25,9 @@ from sweep.values import digest, texts_in
 
 NO_RESULTS = (
     "the program reported no result. From printed text such as `loss=0.5`, only the names in "
-    "`objective`, `analysis` or `metrics` are read. `sweep debug` tries one trial. To run finished "
-    "ones again, raise `version`."
+    "`objective`, `analysis` or `metrics` are read. Name one, and run the sweep again, which "
+    "trains "
+    "nothing twice."
 )
 _LOOKALIKES = {
     r"(?i)yes|no|on|off": "a boolean, write true or false",
@@ -79,7 +80,8 @@ def file_warnings(sweep: CheckedSweep) -> Iterator[str]:
     if file.is_adaptive and file.samples <= RANDOM_DRAWS:
         yield f"tpe adapts only after {RANDOM_DRAWS} random draws. Raise `samples` beyond that."
     yield from copied_seeds(file)
-    if file.command and (repeats := _repeats(sweep)):
+    is_seeded = any("{seed}" in text for text in texts_in(sweep.trials[0].params))
+    if file.command and not is_seeded and (repeats := _repeats(sweep)):
         if file.sections_of("seed"):
             fix = "Remove the parameter `seed`, and pass `{seed}` in `command`."
         elif "seed" not in placeholders(file.command):

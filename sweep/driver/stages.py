@@ -17,6 +17,7 @@ from sweep.driver import preflight
 from sweep.driver.execution import Work
 from sweep.driver.inputs import Inputs, accept_suggestion, prepare
 from sweep.driver.premises import Premises, names_of
+from sweep.driver.rereading import read_again
 from sweep.driver.staging import Staging
 from sweep.events import Event, Finished
 from sweep.scheduler.extension import shorter_trials
@@ -56,6 +57,8 @@ class Stages:
             self.premises.accept([*self._keys(), *theirs])
         self.premises.refuse_changes(self.settled([*self._keys(), *theirs]), other_project)
         self.premises.watch(self._keys())
+        read_again(sweep.file, self.plan.trials, self._journal)
+        self._replan()  # its winners may have gained their scores
         self._code = staging.versions.label(self.settled(self._keys()))
         self._git = git_facts(sweep.source.folder)
         self.scheduler = self._scheduler(sweep.file, sweep.trials, shorter)

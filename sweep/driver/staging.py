@@ -111,6 +111,8 @@ class Staging:
             import_path=() if self.on_cluster else tuple(map(os.path.abspath, sys.path)),
             names=tuple(file.metric_names),
             patterns=file.metrics,
+            config=file.config,
+            results=tuple(file.results),
             gpu_check=self.gpu_check,
             heartbeat=max(0.5, min(slots / _HEARTBEATS_A_SECOND, 10)),
         )

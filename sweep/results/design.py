@@ -42,11 +42,13 @@ def designed_runs(
     given = _columns(
         _keys([stored.plan.params_of(t, by_key[t.key]) for t in stored.plan.trials]), runs
     )
+    unconfirmed = sorted({n for each in finished for n in each.reading.get("unconfirmed", ())})
     measured = {
         "fixed": [name for name in given if name not in design.parameters],
         "stop": _stopping_rule(file, stored.plan, by_key),
         "space": list(_space(file, runs)),
         "tuned_for": _columns(file.group_names, runs) if file.confirm else [],
+        "unconfirmed": [*dict.fromkeys([*_columns(unconfirmed, runs), "seed"])],
         "versions": list(versions),
         "seconds_per_run": float(f"{statistics.fmean(seconds):.6g}") if seconds else None,
         "extended_from": stored.extended_from(),

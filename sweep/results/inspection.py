@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sweep.capture.metrics import readable
+from sweep.capture.streams import readable
 from sweep.results.ranking import file_of
 from sweep.results.stored import StoredSweep
 from sweep.results.trial import StoredTrial, as_json

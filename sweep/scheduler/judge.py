@@ -7,15 +7,17 @@ from typing import Any
 from analysis.errors import did_you_mean
 from analysis.spec import Objective
 from analysis.validation import Complaint
+from sweep.capture.text import choosing_a_unit
 from sweep.config.schema import SweepFile
 from sweep.config.trials import group_of
-from sweep.events import Event, Finished, Points, Row, Started
+from sweep.events import Event, Finished, Points, Reading, Row, Started
 from sweep.scheduler import extension
 from sweep.scheduler.pruner import Halving, Pruner
 from sweep.store.best_step import PREFIX, at_best_step, derive
 from sweep.store.curves import Curves
 from sweep.store.plan import PlannedTrial
 from sweep.store.state import Record, State
+from sweep.study import InputError
 from sweep.values import brief
 from sweep.worker.reports import Fault
 
@@ -39,7 +41,7 @@ class Judge:
         """Of the curves that any trial has logged."""
         self._first_steps: dict[str, dict[str, int]] = {}
         """Of the curves that each trial has inherited."""
-        self._reviewed = Curves()
+        self._reviewed, self._is_unread = Curves(), False
         records = {trial.key: state[trial.key] for trial in trials}
         is_over = all(record.status in file.settled for record in records.values())
         self.pruner = None if is_over else _new_pruner(file, trials)
@@ -62,7 +64,7 @@ class Judge:
             self.pruner.observe(event)
         elif isinstance(event, Finished):
             self._finish(event.trial, self._reviewed)
-            if self.pruner and self.pruner.curve not in self._names:
+            if self.pruner and self.pruner.curve not in self._names and not self._is_unread:
                 self._stop(_missing_curve(self.pruner.curve, self._names))
 
     def is_behind(self, key: str) -> bool:
@@ -79,7 +81,9 @@ class Judge:
         is_anew = any(step <= firsts.get(n, -math.inf) for step, _, of in points for n in of)
         return [extension.BEGAN_AGAIN] * is_anew
 
-    def review(self, key: str, results: dict[str, Any]) -> tuple[Fault | None, list[str]]:
+    def review(
+        self, key: str, results: dict[str, Any], is_unread: bool = False
+    ) -> tuple[Fault | None, list[str]]:
         """Why a trial that has returned has failed after all, and any warnings.
 
         Only the first results must have the objective and the curve of `best_step`. Such a trial
@@ -89,6 +93,9 @@ class Judge:
             return fault, []
         file, curves = self._file, self._curves_of(key)
         self._reviewed, best, warnings = curves, {}, []
+        self._is_unread = is_unread
+        if is_unread:  # its output is to be read again
+            return None, []
         if rule := file.best_step:
             best, warnings = at_best_step(curves, rule), list(_misaligned(curves, rule))
             self._has_best_step |= bool(best)
@@ -119,6 +126,31 @@ def _new_pruner(file: SweepFile, trials: Sequence[PlannedTrial]) -> Pruner | Non
     groups = {trial.key: group_of(file, trial.params) for trial in trials}
     followed = Objective(metric=file.curve_of(file.objective.metric), goal=file.objective.goal)
     return (Halving if file.pruning.method == "halving" else Pruner)(file.pruning, followed, groups)
+
+
+def unit_clashes(reading: Reading, others: Iterable[Reading]) -> dict[str, str]:
+    """What to do about each name that the first other trial to print it gave in another unit."""
+    units, clashes = dict(reading.get("units", {})), {}
+    for other in others if units else ():
+        theirs = {
+            n: unit
+            for n, unit in other.get("units", {}).items()
+            if n not in other.get("unclear", ())
+        }
+        for name in theirs.keys() & units.keys():
+            if (unit := units.pop(name)) != theirs[name]:
+                clashes[name] = choosing_a_unit(name, [theirs[name], unit])
+        if not units:
+            break
+    return clashes
+
+
+def refusal_to_read(label: str, unclear: Mapping[str, str]) -> InputError:
+    return InputError(
+        f"in trial {label}, "
+        + "\n".join(unclear.values())
+        + "\nThen run the sweep again. That reads the stored output, and trains nothing twice."
+    )
 
 
 def divergence(results: dict[str, Any], record: Record) -> Fault | None:

@@ -4,21 +4,23 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sweep import events
 from sweep.capture.collector import Logged
 from sweep.config.blocks import Params
 from sweep.config.schema import SweepFile
+from sweep.events import Reading
 from sweep.scheduler import extension
-from sweep.scheduler.judge import Judge
+from sweep.scheduler.judge import Judge, refusal_to_read, unit_clashes
 from sweep.scheduler.queue import Queue
 from sweep.scheduler.stopping import Stopping
 from sweep.store.curves import Curves
 from sweep.store.plan import PlannedTrial
 from sweep.store.state import State
 from sweep.store.status import topic_of
+from sweep.study import InputError
 from sweep.worker import failure
 from sweep.worker.job import Assignment, Parent, Trained, Verdict
 from sweep.worker.reports import Began, Ended, Fault, Obstacle, Report, Success
@@ -94,6 +96,8 @@ class Scheduler:
         """The warnings that await each trial's next start or ending."""
         self._trained: dict[str, Trained] = {}
         self._void: dict[str, Fault] = {}
+        self.doubt: InputError | None = None
+        """Why no more trials start. Those that run may finish, since they can be read again."""
         self._false_starts, self._slots_changed = 0, self.clock()
         self._judge = Judge(file, self.trials, state, self.past, self._curves_of, self.stop)
         self._sampler = None
@@ -117,7 +121,11 @@ class Scheduler:
 
     @property
     def is_over(self) -> bool:
-        return not self.unsettled or (self.is_stopping and not self.queue.running)
+        return not self.unsettled or (not self._may_start and not self.queue.running)
+
+    @property
+    def _may_start(self) -> bool:
+        return not (self.is_stopping or self.doubt)
 
     def decisions(self) -> list[events.Event]:
         """The events since the last call."""
@@ -139,17 +147,17 @@ class Scheduler:
 
     def look(self) -> None:
         """Take any look that is due."""
-        if self.stopping and not self._void:
+        if self.stopping and not (self._void or self.doubt):
             for event in self.stopping.looks(self.unsettled, self.warnings.append):
                 self._decide(event)
 
     def reserve(self, ticket: str) -> bool:
         """Whether there is work for one more worker."""
-        return not self.is_stopping and self.queue.reserve(ticket)
+        return self._may_start and self.queue.reserve(ticket)
 
     def take(self, ticket: str) -> Assignment | None:
         """Called once the worker is there, so that a search knows as much as it can by then."""
-        if self.is_stopping:
+        if not self._may_start:
             self.queue.release(ticket)
             return None
         key = self.queue.take(ticket)
@@ -187,7 +195,7 @@ class Scheduler:
                     self.queue.release(ticket)
                     self._end(key, report)
                     return None
-        return "stop" if self.is_stopping else "prune" if is_behind else None
+        return "stop" if self.is_stopping else "prune" if is_behind and not self.doubt else None
 
     def lost(self, ticket: str, details: str, output: str | None) -> None:
         """A worker died without a word. `output` is None if its trial is not to blame."""
@@ -271,11 +279,12 @@ class Scheduler:
         self.outdated.discard(key)
 
     def _end(self, key: str, ended: Ended) -> None:
+        ended = self._checked(key, ended)
         outcome = self._void.get(key, ended.outcome)
         self._warn(key, ended.warnings)
         trained = outcome.trained if isinstance(outcome, Fault) else None
         if isinstance(outcome, Success) and not self.only_measures:
-            fault, warnings = self._judge.review(key, outcome.results)
+            fault, warnings = self._judge.review(key, outcome.results, bool(self.doubt))
             self._warn(key, warnings)
             trained, outcome = Trained(outcome.results, outcome.has_checkpoint), fault or outcome
         if isinstance(outcome, Obstacle):
@@ -287,6 +296,7 @@ class Scheduler:
             time=self._now(),
             sources=ended.sources,
             logged_params=ended.logged_params,
+            reading=ended.reading,
             warnings=tuple(self._unjournalled.pop(key, ())),
         )
         if isinstance(outcome, Success):
@@ -303,6 +313,25 @@ class Scheduler:
             self._decide(_failed(ending, outcome, trained))
         self.queue.settle(key)
         return self.look()
+
+    def _checked(self, key: str, ended: Ended) -> Ended:
+        """Stop if the program did not get its values, or what it gave might be misread."""
+        label, outcome = self._planned[key].label, ended.outcome
+        if ended.mismatch:
+            self.stop(InputError(f"in trial {label}, {ended.mismatch}"))
+            self._void[key] = Fault(f"A parameter did not arrive: {ended.mismatch}", "", "void")
+        if not ended.reading or self.only_measures:
+            return ended
+        others = (self.state[each].reading for each in self._planned if each != key)
+        if isinstance(outcome, Success) and (clashes := unit_clashes(ended.reading, others)):
+            results = {name: v for name, v in outcome.results.items() if name not in clashes}
+            reading = ended.reading | Reading(unclear=ended.reading.get("unclear", {}) | clashes)
+            ended = replace(ended, outcome=replace(outcome, results=results), reading=reading)
+        if ended.reading and (unclear := ended.reading.get("unclear")):
+            self.doubt = self.doubt or refusal_to_read(label, unclear)
+            if outcome == "pruned":
+                self._void[key] = Fault("It was pruned by a curve that may be misread.", "", "void")
+        return ended
 
     def _lose(self, key: str, details: str, output: str | None) -> None:
         """Losing a worker costs no retry, unless the trial seems to be what brings them down."""

@@ -60,6 +60,8 @@ def ranked_settings(
 
 def copied_seeds(file: SweepFile) -> Iterator[str]:
     for name in filter(file.sections_of, _SEEDS if file.confirm else ()):
+        if file.command and file.fixed.get(name) == "{seed}":
+            continue
         yield (
             f"All confirming runs get their winner's `{name}`. If training is seeded with that, "
             f"they are copies. Remove it, and use `{'{seed}' if file.command else 'trial.seed'}`."

@@ -1,6 +1,6 @@
 """The trial's side of capturing: wrapping a library's methods, and sending what they are given.
 
-sweep_hooks.py and sweep_mlflow.py say what to wrap, which happens once the trial itself imports the
+The modules beside it say what to wrap, which happens once the trial itself imports the
 library. Any Python from 3.8 on may run them, also one without sweeplab. capture/collector.py writes
 the trial's facts, and reads the records.
 """
@@ -8,9 +8,12 @@ the trial's facts, and reads the records.
 from __future__ import annotations
 
 import _thread
+import atexit
 import functools
 import os
 import sys
+
+from .sweep_files import is_installed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +26,9 @@ OTHER_RANKS = "other-ranks"
 CHILD_RUN = "a nested MLflow run"
 STEP_KEYS = ("step", "global_step", "_step", "iteration", "iter", "epoch")
 
+_exit: dict[str, Any] = {}
 _HOOKS: dict[str, Callable[[Any], None]] = {}
+_runs: dict[tuple[str, Any], int] = {}
 _within: set[int] = set()
 """The threads that are inside a wrapped call, where one library hands its values to another."""
 
@@ -64,8 +69,9 @@ def is_other_rank() -> bool:
 
 def scalar(value: Any) -> Any:
     """None for an image, a histogram and the like."""
-    if hasattr(value, "item") and all(size == 1 for size in getattr(value, "shape", (2,))):
-        value = value.item()
+    if hasattr(value, "shape") and all(size == 1 for size in value.shape):
+        value = value if hasattr(value, "item") else value.numpy()  # as TensorFlow's have none
+        value = value.item() if hasattr(value, "item") else None
     return value if isinstance(value, (int, float, str)) else None
 
 
@@ -79,12 +85,16 @@ def flat(values: Any, prefix: str = "") -> dict[str, Any]:
     return found
 
 
-def report_values(source: str, values: Any, step: Any = None, kind: str = "point") -> None:
+def report_values(
+    source: str, values: Any, step: Any = None, kind: str = "point", run: Any = None
+) -> None:
+    """`run` tells apart what may be several trainings in one trial, such as folds."""
     values = flat(values)
     if _thread.get_ident() in _within:  # under another name it is a copy, unless it was asked for
         values = {name: value for name, value in values.items() if name in facts()["names"]}
     if values and not is_other_rank():
-        send(kind, source, values, scalar(step))
+        number = run and _runs.setdefault((source, run), sum(s == source for s, _ in _runs) + 1)
+        send(kind, source, values, scalar(step), number and f"run {number} of {source}")
 
 
 def safely(action: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
@@ -158,14 +168,57 @@ class _Finder:
 
 
 def _is_library(name: str, origin: str) -> bool:
-    inside = {"wandb": "sdk", "mlflow": "tracking"}[name]
-    return os.path.isdir(os.path.join(os.path.dirname(origin), inside))
+    beside = {"wandb": "sdk", "mlflow": "tracking", "argparse": "os.py"}[name]
+    return os.path.exists(os.path.join(os.path.dirname(origin), beside))
+
+
+def is_users_script() -> bool:
+    """As opposed to a launcher, a library's helper, or a one-line probe."""
+    main = sys.argv[0] if getattr(sys, "argv", None) else ""
+    return main not in ("", "-c", "-m") and not is_installed(os.path.abspath(main))
+
+
+@functools.lru_cache(None)
+def watch_exit() -> None:
+    """For the process that took the trial's parameters, since a pipe would hide how it ends."""
+    _exit.update(arguments=" ".join(sys.argv), code=0)
+    send("exit", _exit["arguments"], "It was killed, perhaps for want of memory.")
+    pid = os.getpid()
+
+    @around(sys, "exit")
+    def exit(usual: Any, code: Any = None) -> None:
+        _exit["code"] = code if _thread.get_ident() == main else _exit["code"]
+        usual(code)
+
+    def at_once(usual: Any, *arguments: Any) -> None:
+        _exit["code"] = arguments[0] if len(arguments) == 1 else 0
+        _tell_exit(pid)
+        usual(*arguments)
+
+    main = _thread.get_ident()
+    for name in ("_exit", "execv", "execve"):
+        around(os, name)(at_once)
+
+
+def _tell_exit(pid: int) -> None:
+    if os.getpid() == pid and (_exit or is_users_script()):
+        error, code = getattr(sys, "last_value", None), _exit.get("code")
+        problem = (
+            f"{type(error).__name__}: {error}" if error else code and f"It exited with {code}."
+        )
+        try:  # noqa: SIM105 (contextlib is slow to import)
+            send("exit", _exit.get("arguments", " ".join(sys.argv)), str(problem or "")[:500])
+        except OSError:  # this Python has outlived its trial
+            pass
 
 
 def install() -> None:
-    for hooks in ("sweep_hooks", "sweep_mlflow"):
+    for hooks in ("sweep_hooks", "sweep_mlflow", "sweep_parsers"):
         __import__(f"{__package__}.{hooks}")
     sys.meta_path.insert(0, _Finder())
+    if "argparse" in sys.modules:  # by a .pth file
+        safely(_HOOKS["argparse"], sys.modules["argparse"])
+    atexit.register(_tell_exit, os.getpid())
     if is_other_rank():  # its output is kept, but goes past the trial's reader
         safely(_bypass_reader)
 

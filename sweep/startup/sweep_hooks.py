@@ -1,4 +1,4 @@
-"""What is wrapped in TensorBoard, Lightning, Trainer, W&B, Hydra and compiled writers."""
+"""What is wrapped in TensorBoard, Lightning, Trainer, Keras, W&B, Hydra and compiled writers."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from .sweep_capture import (
     report_values,
     safely,
     scalar,
+    send,
     warn,
     watch,
 )
@@ -24,6 +25,9 @@ from .sweep_files import READING, SAVING
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+
+_HERE, _PASSING = os.path.dirname(__file__), ("__getattr__", "as_dict")
 
 
 def _in_lightning(*modules: str) -> list[str]:
@@ -53,12 +57,14 @@ def _compiled(module: Any) -> None:
 @hook("torch.utils.tensorboard.writer", "tensorboardX.writer")
 def _tensorboard(module: Any) -> None:
     folders: dict[str, str] = {}
+    summarised: set[str] = set()
 
     @watch(module.SummaryWriter, "add_scalar")
     def add_scalar(
         self: Any, tag: str, scalar_value: Any, global_step: Any = None, *_: Any, **__: Any
     ) -> None:
-        if tag != "hp_metric" or scalar_value != -1:  # Lightning's placeholder
+        # Lightning's placeholder, and what `add_hparams` hands to a writer of its own.
+        if (tag != "hp_metric" or scalar_value != -1) and tag not in summarised:
             folder = str(getattr(self, "log_dir", None) or self.logdir).rstrip("/")
             if folders.setdefault(tag, folder) != folder:  # as with a writer for each split
                 # A default folder is runs/DATE_TIME_HOST, and then the writer's `comment`.
@@ -74,9 +80,16 @@ def _tensorboard(module: Any) -> None:
         values = {f"{main_tag}/{tag}": value for tag, value in tag_scalar_dict.items()}
         report_values("TensorBoard", values, global_step)
 
-    @watch(module.SummaryWriter, "add_hparams")
-    def add_hparams(self: Any, hparam_dict: Any, metric_dict: Any, *_: Any, **__: Any) -> None:
-        report_values("TensorBoard", metric_dict, kind="result")
+    @around(module.SummaryWriter, "add_hparams")
+    def add_hparams(
+        usual: Any, self: Any, hparam_dict: Any, metric_dict: Any, *a: Any, **k: Any
+    ) -> Any:
+        safely(report_values, "TensorBoard", metric_dict, kind="result")
+        summarised.update(metric_dict)
+        try:
+            return usual(self, hparam_dict, metric_dict, *a, **k)
+        finally:
+            summarised.clear()
 
 
 @hook(*_in_lightning("pytorch.trainer.connectors.logger_connector.logger_connector"))
@@ -111,23 +124,53 @@ def _trainer(module: Any) -> None:
         report_values("Trainer", {"epoch": self.state.epoch, **logs}, self.state.global_step)
 
 
+@hook("keras.src.callbacks", "tf_keras.src.callbacks")
+def _keras(module: Any) -> None:
+    @watch(module.CallbackList, "on_train_begin")
+    def on_train_begin(self: Any, *_: Any, **__: Any) -> None:
+        self._is_fitting = True
+
+    @watch(module.CallbackList, "on_epoch_end")
+    def on_epoch_end(self: Any, epoch: int, logs: Any = None) -> None:
+        report_values("Keras", logs or {}, epoch + 1, run=_number_of(self.model))
+
+    @watch(module.CallbackList, "on_test_end")
+    def on_test_end(self: Any, logs: Any = None) -> None:
+        """`evaluate` gives the same names as `fit`."""
+        if logs and not hasattr(self, "_is_fitting"):
+            values = {f"evaluate/{name}": value for name, value in logs.items()}
+            report_values("Keras", values, kind="result", run=object())
+
+
+def _number_of(model: Any) -> object:
+    """An `id` may pass to the next fold's model."""
+    return vars(model).setdefault("_sweep_run", object())
+
+
 @hook("wandb.sdk.wandb_run", "wandb.sdk.lib.noop_run")
 def _wandb_log(module: Any) -> None:
     from fnmatch import fnmatchcase
 
     run = getattr(module, "NoopRun", None) or module.Run
     summaries: dict[str, list[str]] = {}
-    totals: dict[str, Any] = {}
+    totals: dict[tuple[str, str], Any] = {}
     step_key: list[str | None] = []
+    axes: dict[str, str] = {}
+    """The `step_metric` of each pattern of names."""
+    latest: dict[str, Any] = {}
 
     @watch(run, "define_metric")
-    def define_metric(self: Any, name: str, *_: Any, summary: Any = None, **__: Any) -> None:
+    def define_metric(
+        self: Any, name: str, step_metric: Any = None, *_: Any, summary: Any = None, **__: Any
+    ) -> None:
         summaries[name] = (summary or "").split(",")
+        if step_metric:
+            axes[name] = getattr(step_metric, "name", step_metric)
 
-    def summarise(name: str, value: float) -> dict[str, float]:
-        low, high, mean, count = totals.get(name, (value, value, 0, 0))
+    def summarise(key: tuple[str, str], value: float) -> dict[str, float]:
+        name, (low, high, mean, count) = key[1], totals.get(key, (value, value, 0, 0))
         low, high, mean = min(low, value), max(high, value), mean + (value - mean) / (count + 1)
-        totals[name] = low, high, mean, count + 1
+        totals[key] = low, high, mean, count + 1
         asked = [how for form in summaries if fnmatchcase(name, form) for how in summaries[form]]
         ways = {"min": low, "max": high, "mean": mean}
         return {f"{name}.{how}": x for how, x in ways.items() if how in asked}
@@ -138,17 +181,60 @@ def _wandb_log(module: Any) -> None:
         step_key[:] = step_key or [next((key for key in STEP_KEYS if key in data), None)]
         named = [step, data.get(step_key[0]), vars(self).get("_local_step")]
         whole = [n for n in map(scalar, named) if isinstance(n, (int, float)) and n % 1 == 0]
-        report_values("W&B", data, whole[0] if whole else None)
-        for name, value in flat(data).items() if summaries else ():
+        latest.update(values := flat(data))
+        by_step: dict[Any, dict[str, Any]] = {}
+        for name, value in values.items():
+            forms = [form for form in axes if fnmatchcase(name, form)]
+            own = latest.get(axes[max(forms, key=len)]) if forms else None
+            by_step.setdefault(whole[0] if own is None and whole else own, {})[name] = value
+        for at, together in by_step.items():
+            report_values("W&B", together, at, run=self.id)
+        for name, value in values.items() if summaries else ():
             if not isinstance(value, str) and value == value:
-                report_values("W&B", summarise(name, value), kind="result")
+                report_values("W&B", summarise((self.id, name), value), kind="result", run=self.id)
 
 
 @hook("wandb.sdk.wandb_summary")
 def _wandb_summary(module: Any) -> None:
     @watch(module.Summary, "update")
     def update(self: Any, d: Any) -> None:
-        report_values("W&B", d, kind="result")
+        run = getattr(sys.modules["wandb"].run, "id", None)
+        report_values("W&B", d, kind="result", run=run)
+
+
+@hook("wandb.sdk.wandb_config")
+def _wandb_reads(module: Any) -> None:
+    """The trial's values replace the script's there, which is of no use unless it reads them."""
+    told: set[str] = set()
+    library = os.path.dirname(os.path.dirname(module.__file__))
+
+    def is_the_scripts() -> bool:
+        frame: Any = sys._getframe()
+        while frame.f_code.co_filename.startswith(_HERE) or frame.f_code.co_name in _PASSING:
+            frame = frame.f_back
+        return not frame.f_code.co_filename.startswith(library)
+
+    def tell(key: str) -> None:
+        if key not in told and is_the_scripts():
+            told.add(key)
+            send("config read", key)
+
+    def offer(config: Any) -> None:
+        if is_the_scripts():
+            _offer(config)
+
+    for name in ("__getitem__", "get"):
+        watch(module.Config, name)(lambda self, key, *_: tell(str(key)))
+    for name in ("keys", "items"):
+        watch(module.Config, name)(lambda self: tell("*"))
+    watch(module.Config, "update")(lambda self, d, *_, **__: offer(d))
+    for name in ("__setitem__", "__setattr__"):
+        watch(module.Config, name)(lambda self, key, value: offer({key: value}))
+
+
+def _offer(config: Any) -> None:
+    config = config if isinstance(config, dict) else getattr(config, "__dict__", {})
+    send("config offered", flat(config))
 
 
 @hook("wandb")
@@ -177,6 +263,7 @@ def _wandb(wandb: Any) -> None:
     @around(wandb, "init")
     def init(usual: Any, *arguments: Any, **options: Any) -> Any:
         safely(_wandb_config, options.get("config"))
+        safely(_offer, options.get("config"))
         offline = functools.partial(usual, *arguments, **{**options, "mode": "offline"})
         return or_offline(usual, offline, *arguments, **options)
 
@@ -190,7 +277,7 @@ def _wandb_config(defaults: Any) -> None:
     import yaml
 
     config, defaults = {}, defaults if isinstance(defaults, dict) else {}
-    for name, value in facts()["params"].items():
+    for name, value in facts()["given"].items():
         if name in defaults or name.partition(".")[0] not in defaults:
             config[name] = value
         if "." in name and name not in defaults:
@@ -209,7 +296,8 @@ def _hydra_syntax(module: Any) -> None:
         spelt = (safely(facts) or {}).get("hydra", {})
 
         def respelt(override: str) -> str:
-            rest = override.lstrip("+")
+            if (rest := override.lstrip("+")) == override and rest in spelt:  # so it must exist
+                send("parsed", rest.partition("=")[0], "same", "", "")
             return override.replace(rest, spelt.get(rest, rest), 1)
 
         return usual(self, list(map(respelt, overrides)))

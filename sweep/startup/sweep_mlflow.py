@@ -65,13 +65,10 @@ def _mlflow(mlflow: Any) -> None:
         *_, artifact_uri, tracking_uri = arguments
         return usual(artifact_uri, ours if tracking_uri == f"file://{scratch}" else tracking_uri)
 
-    first_runs: dict[str, str] = {}
-
     def report(run_id: str, name: str, value: Any, step: Any) -> None:
-        if run_id not in children and first_runs.setdefault(name, run_id) != run_id:
-            warn(f"several MLflow runs log the same name, and the last is the result: `{name}`.")
         if not name.startswith("system/"):
-            report_values(CHILD_RUN if run_id in children else "MLflow", {name: value}, step)
+            source = CHILD_RUN if run_id in children else "MLflow"
+            report_values(source, {name: value}, step, run=run_id)
 
     @watch(client, "log_metric")
     def log_metric(

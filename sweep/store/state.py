@@ -40,6 +40,7 @@ class Record:
     results: dict[str, Any] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)
     """Where each metric was read, such as TensorBoard."""
+    reading: events.Reading = field(default_factory=events.Reading)
     logged_params: dict[str, str] = field(default_factory=dict)
     """What a script gave to MLflow as its parameters."""
     best: dict[str, float | None] = field(default_factory=dict)
@@ -144,6 +145,8 @@ class State:
                     self.records[event.trial].looks.append(look)
                 case events.Chosen():
                     self.winners[event.cell] = event
+                case events.Reread():
+                    _read_again(self.records[event.trial], event)
                 case events.Measured():
                     self._add_measures(event)
 
@@ -173,6 +176,14 @@ class State:
             _end(record, event)
         record.updated = self.last_active = event.time
         (self.running.add if record.status == "running" else self.running.discard)(event.trial)
+
+
+def _read_again(record: Record, event: events.Reread) -> None:
+    record.replaced |= record.results.keys() & set(event.names)
+    kept = {name: value for name, value in record.results.items() if name not in event.names}
+    record.results, record.sources = kept | event.results, record.sources | event.sources
+    record.measured_at |= dict.fromkeys(event.results, event.time)
+    record.reading, record.best_step = event.reading, {}
 
 
 def _add_points(record: Record, points: Sequence[events.Row]) -> None:
@@ -219,5 +230,6 @@ def _end(record: Record, event: events.Ending) -> None:
             record.edited, record.stale = list(event.edited), list(event.stale)
             record.closing = [(name, step) for name, step in event.closing]
     record.warnings = [*record.warnings, *event.warnings]
+    record.reading = event.reading or {}
     if event.sources is not None:
         record.sources, record.logged_params = dict(event.sources), dict(event.logged_params or {})

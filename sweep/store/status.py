@@ -108,7 +108,9 @@ def trial_warnings(plan: Plan, state: State) -> list[str]:
     """One for each topic."""
     found: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for trial in plan.trials:
-        for warning in state[trial.key].warnings:
+        unclear = (record := state[trial.key]).reading.get("unclear", ())
+        doubts = (f"`{name}` could be read in several ways, and has no result." for name in unclear)
+        for warning in (*record.warnings, *doubts):
             found[topic_of(warning)].setdefault(trial.label, warning)
     return [
         f"In trial {label}{f' and {len(others):,} more' if others else ''}, {warning}"

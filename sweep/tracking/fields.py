@@ -45,7 +45,18 @@ RECORD_FIELDS = (
     "measured_by",
 )
 RARE_FIELDS = (
-    *("edited", "stale", "device", "sources", "best", "best_step", "parent", "looks", "warnings"),
+    *(
+        "edited",
+        "stale",
+        "device",
+        "sources",
+        "best",
+        "best_step",
+        "parent",
+        "looks",
+        "warnings",
+        "reading",
+    ),
 )
 """In the record only where they are not empty."""
 RECORD_FILE = "sweep-record.json"

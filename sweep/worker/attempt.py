@@ -11,14 +11,30 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, cast
 
+from analysis.io.atomic import replacing
+from analysis.wording import listed
 from sweep.capture.collector import Capture, Logged
+from sweep.capture.printed import JSON
+from sweep.capture.result_files import ResultFiles
+from sweep.code.project import Project, mirrored
 from sweep.code.usage import Usage, Used
 from sweep.code.work_folder import WorkFolder, lock
-from sweep.config.command import Provided, command_line, hydra_overrides
+from sweep.config.command import (
+    Provided,
+    command_line,
+    flags_of,
+    hydra_overrides,
+    leaves,
+    with_provided,
+)
+from sweep.config.config_file import ConfigFile
+from sweep.events import Reading
+from sweep.store import storage
 from sweep.store.folder import SweepFolder
 from sweep.store.storage import patiently
+from sweep.study import InputError
 from sweep.values import texts_in
 from sweep.worker import failure, node
 from sweep.worker.job import Job, Trained, Verdict
@@ -151,8 +167,20 @@ class Attempt:
 
     def _launch(self) -> tuple[Launch, Usage]:
         job, site, worker, own = self._job, self._job.site, self._worker, self._files.folder
+        provided = Provided(
+            job.trial.seed, own.files, "cuda" if worker.has_gpu else "cpu", site.threads
+        )
+        if site.is_program:
+            job = replace(
+                job, trial=replace(job.trial, params=with_provided(job.trial.params, provided))
+            )
         project, params = worker.project(site), job.trial.params
         folder, notes = self._work.make(project, job.renewed), worker.own / "files"
+        if site.config:
+            self._configure(project, site.config, params)
+        self._result_files = ResultFiles(
+            site.results, [folder, own.files], self._has_made, self._capture.take_in
+        )
         trees = {project.root: self._work.tree, **project.import_trees}
         (if_smaller := node.smaller_mark(job, worker.scratch)).unlink(missing_ok=True)
         launch = Launch(
@@ -170,9 +198,21 @@ class Attempt:
             worker.own / "stack",
             if_smaller,
         )
+        line = command_line(site.study, params, provided) if site.is_program else []
+        flags = flags_of(site.study, params) if site.is_program else {}
         facts = {
+            "flags": flags,
+            "added": [
+                w
+                for w in line
+                for flag, is_added in flags.values()
+                if is_added and w.partition("=")[0] == flag
+            ],
             "trial": job.trial.key,
-            "params": params,
+            "params": {
+                n: v for n, v in (leaves(params) | params).items() if n in params or n in flags
+            },
+            "given": params,
             "hydra": hydra_overrides(params),
             "secrets": [*site.mask.variables],
             "registry": site.registry,
@@ -181,13 +221,29 @@ class Attempt:
             "patterns": site.patterns,
         }
         self._capture.begin(facts, site.is_program)
-        provided = Provided(job.trial.seed, own.files, "cpu", site.threads)
-        line = command_line(site.study, params, provided) if site.is_program else []
         root = worker.scratch if self._files.is_remote else Path(job.root)
         cache = SweepFolder(root).hashes if site.is_versioned else None
-        texts, ours = [*line, *texts_in(params)], [own.path, worker.scratch]
+        texts, ours = [*line, *texts_in([params, site.config])], [own.path, worker.scratch]
         ours += [Path(file)] if site.registry and (file := site.registry["file"]) else []
         return launch, Usage(project, self._work, texts, notes, cache, ours, launch.prepared)
+
+    def _configure(self, project: Project, name: str, params: dict[str, Any]) -> None:
+        """From the project's file, since an earlier attempt's may have come back in its place."""
+        path = project.path_of(name)
+        if not self._work.holds(path.parent):
+            raise InputError(
+                f"the folder of {name} is too large to copy. Move it beside the sweep file"
+            )
+        text = ConfigFile(project.frozen(name), name).with_values(leaves(params))
+        with replacing(mirrored(path, self._work.tree)) as file:
+            file.write(text.encode())
+
+    def _has_made(self, file: Path) -> bool:
+        """Unlike an old result in the project, or one in a folder that all trials share."""
+        if not (file := Path(os.path.normpath(file))).is_relative_to(self._work.tree):
+            return file.is_relative_to(self._files.folder.files)
+        path = "/" / file.relative_to(self._work.tree)
+        return self._work.holds(path) and self._work.fate(str(path)) != "as given"
 
     def _follow(
         self, log: BinaryIO, stack: ExitStack
@@ -270,6 +326,9 @@ class Attempt:
             if self._trial in ready and self._read():
                 continue
             self._take_output()
+            self._result_files.follow()
+            if self._capture.arrivals.mismatch and not self._outcome:
+                self._stop(Fault("It got another value.", "", "parameter"))
             sources = [each for each in sources if each is not self._trial or each not in ready]
             if template in ready:
                 try:
@@ -331,6 +390,19 @@ class Attempt:
         with suppress(OSError):
             self._trial.send(NUMBER.pack(number), socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
 
+    def _hidden_fault(self, output: str) -> Fault | None:
+        """Why a trial that seems to have ended well has failed."""
+        for line, crash in self._capture.crashes.items() if self._job.site.is_program else ():
+            if crash:
+                error = f"{line.partition(' ')[0]} crashed, but the command hid that. {crash}"
+                return failure.failed(error, "", f"crashed {crash.partition(':')[0]}", output)
+        if not self._job.measuring and (problem := self._result_files.finish()):
+            made = sorted(storage.local_listing(self._files.folder.files))
+            return failure.failed(
+                f"{problem} Its files: {listed(made, 20) or 'none'}.", "", "results", output
+            )
+        return None
+
     def _conclude(self, launch: Launch, usage: Usage) -> list[Report]:
         site, capture, mask = self._job.site, self._capture, self._mask
         self._take_output(is_last=True)
@@ -344,23 +416,47 @@ class Attempt:
             outcome = failure.timed_out(site.timeout or 0, place, output)
         self._work.collect()
         used = usage.so_far(waits=isinstance(outcome, Success) or outcome == "pruned")
-        given = outcome.results if isinstance(outcome, Success) else {}
+        if isinstance(outcome, Success) and (fault := self._hidden_fault(output)):
+            outcome = fault
+        asked = dict.fromkeys(site.names if site.is_program else (), "") | site.patterns
+        if isinstance(outcome, Success) or outcome == "pruned":
+            given = outcome.results if isinstance(outcome, Success) else {}
+            self._output.add(capture.settle(given, {*site.names, *asked}).encode())
         if isinstance(outcome, Success):
             parameters = {*self._job.trial.params, *outcome.defaults}
-            results = mask(capture.results(given, parameters))
+            results = mask(capture.results({}, parameters))
             outcome = replace(outcome, results=results, defaults=mask(outcome.defaults))
             capture.check_names(site.names, site.patterns, {*outcome.results, *parameters})
         elif isinstance(outcome, Fault):  # with the paths that the user knows, alike in all trials
             texts = (outcome.error, outcome.traceback, outcome.cause)
             error, details, cause = (mask(t.replace(str(self._work.tree), "")) for t in texts)
             outcome = Fault(error, details, cause, self._trained)
-        sources = capture.sources(given, "a line of JSON" if site.is_program else "the study")
-        warnings = [*capture.warnings, *[_UNHEARD] * usage.is_unheard()]
+        sources = capture.sources(JSON if site.is_program else "the study")
+        warnings = [
+            *capture.warnings,
+            *capture.arrivals.warnings(),
+            *[_UNHEARD] * usage.is_unheard(),
+        ]
         project, made = self._worker.project(site), self._work.made()
         warnings += [
             _UNSHARED.format(name) for name in made if project.path_of(name) in project.shared
         ]
+        reading = Reading(
+            asked=asked,
+            unclear=capture.unclear,
+            units=capture.units(),
+            unconfirmed=capture.arrivals.unconfirmed(),
+        )
+        # A program that failed may not have got as far as reading them all.
+        problems = capture.arrivals.problems(capture.params, is_whole=isinstance(outcome, Success))
         return [
             replace(self._used(used), large=usage.large_files(launch.own.files)),
-            Ended(outcome, mask(sources), mask(capture.params) or None, mask(warnings) or ()),
+            Ended(
+                outcome,
+                mask(sources),
+                mask(capture.params) or None,
+                mask(warnings) or (),
+                mask(cast(Reading, {k: v for k, v in reading.items() if v})) or None,
+                mask(next(problems, None)),
+            ),
         ]

@@ -60,6 +60,9 @@ class Site:
     names: tuple[str, ...] = ()
     """The metrics to look for in loose text."""
     patterns: dict[str, str] = field(default_factory=dict)
+    config: str | None = None
+    results: tuple[str, ...] = ()
+    """Both as the sweep file has them."""
     gpu_check: GpuCheck = None
 
     @property

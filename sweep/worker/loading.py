@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from analysis.validation import unknown
-from sweep.capture import metrics
+from sweep.capture import egg
 from sweep.code.sources import module_files, own_package, version_of, with_imports
 from sweep.config import registry
 from sweep.imports import imports_from, noting_users_modules
@@ -111,7 +111,7 @@ def load_study(written: str | tuple[str, ...], folder: Path) -> Study:
             module = _import_file(file) if file else importlib.import_module(name_there)
     except (Exception, SystemExit) as error:
         raise InputError(
-            metrics.with_advice(f"`{where}` does not import: {in_one_line(error)}")
+            egg.with_advice(f"`{where}` does not import: {in_one_line(error)}")
         ) from error
     return Study(module, _train_function(module, name), folder, beside)
 

@@ -44,6 +44,11 @@ class Output:
             self._write(self._mask.content(text[:end]))
         return new
 
+    def add(self, text: bytes) -> None:
+        """sweeplab's own lines, after the trial's."""
+        if text:
+            self._write(b"\n" + self._mask.content(text))
+
     def _write(self, text: bytes) -> None:
         if self._is_shown:
             print(text.decode(errors="replace"), end="", file=sys.stderr, flush=True)

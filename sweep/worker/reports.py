@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from sweep.capture.collector import Logged
 from sweep.code.usage import Used
+from sweep.events import Reading
 from sweep.worker.job import Trained
 
 
@@ -63,6 +64,9 @@ class Ended:
     sources: Mapping[str, str] | None = None
     logged_params: Mapping[str, str] | None = None
     warnings: Sequence[str] = ()
+    reading: Reading | None = None
+    mismatch: str | None = None
+    """How the program failed to get one of its parameters."""
 
 
 Report = Began | Logged | Used | Flush | Ended

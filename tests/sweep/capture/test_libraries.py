@@ -176,6 +176,53 @@ def test_wandb_gets_the_parameters_and_needs_no_login(bench, mode):
     assert len(list(bench.own.glob("files/wandb/offline-run-*"))) == (not mode)
 
 
+def test_wandb_s_step_metric_is_followed_and_its_closing_text_is_not_read(bench):
+    script = """
+        import wandb
+        with wandb.init(mode="offline") as run:
+            run.define_metric("val/*", step_metric="round")
+            for n in (10, 20):
+                run.log({"round": n})
+                run.log({"val/acc": n / 100, "loss": 1})
+            run.summary["mse"] = 3.2e-06
+    """
+    assert run(bench, script, names=("mse",)).results["mse"] == 3.2e-06
+    assert (curves(bench)["val/acc"], curves(bench)["mse"]) == ([(10, 0.1), (20, 0.2)], [])
+
+
+@pytest.mark.parametrize("module", ["torch.utils.tensorboard", "tensorboardX"])
+def test_the_result_is_at_the_highest_step_and_add_hparams_is_no_second_writer(bench, module):
+    script = f"""
+        from {module} import SummaryWriter
+        writer = SummaryWriter()
+        for step, acc in [(20, 0.5), (30, 0.9), (10, 0.25), (25, 0.75)]:
+            writer.add_scalar("acc", acc, step)
+        writer.add_scalar("loss", 1, 0)
+        writer.add_hparams({{"a": 1}}, {{"loss": 2}})
+    """
+    assert run(bench, script).results == {"acc": 0.9, "loss": 2}
+    assert sorted(curves(bench)["acc"]) == [(10, 0.25), (20, 0.5), (25, 0.75), (30, 0.9)]
+
+
+@pytest.mark.slow
+def test_keras_is_read_from_its_callbacks_and_jax_s_scalars_are_taken(bench, monkeypatch):
+    monkeypatch.setenv("KERAS_BACKEND", "jax")
+    script = """
+        import jax, json, keras, numpy, tensorboardX
+        model = keras.Sequential([keras.Input([1]), keras.layers.Dense(1)])
+        model.compile("sgd", "mse")
+        x = numpy.arange(8.0)[:, None] / 8
+        history = model.fit(x, x, batch_size=2, epochs=2, validation_data=(x, 2 * x)).history
+        json.dump([history, model.evaluate(x, -x)], open("own", "w"))
+        tensorboardX.SummaryWriter().add_scalar("a", jax.numpy.float32(0.5))
+    """
+    results = run(bench, script, names=("loss", "val_loss")).results
+    history, tested = own(bench)
+    assert curves(bench)["loss"] == list(enumerate(history["loss"], 1))
+    last = {name: values[-1] for name, values in history.items()}
+    assert results == last | {"evaluate/loss": tested, "a": 0.5}
+
+
 def test_an_mlflow_script_lands_in_the_trial_s_one_run(lab):
     script = f"""
         import json, mlflow
@@ -285,7 +332,7 @@ def test_json_has_a_name_alone_even_if_a_worse_source_spoke_long_before(bench, m
         print("epoch 0 loss=9\\nepoch 1 loss=8")
         while not os.path.exists(os.environ["LAB"] + "/heard"):
             time.sleep(0.01)
-        print('{"epoch": 1, "loss": 0.5}\\nepoch 2 loss=7')
+        print('{"epoch": 1, "loss": 0.5}\\nepoch 1 loss=7')
     """
     monkeypatch.setattr(collector, "_PATIENCE_SECONDS", 0)
     bench.lab.write("a.py", script)

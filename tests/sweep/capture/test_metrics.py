@@ -11,22 +11,29 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tqdm import tqdm
 
-from sweep.capture.metrics import MAX_LINE, MAX_NAMES, Readings, Stream
+from sweep.capture.printed import Reader
+from sweep.capture.records import MAX_NAMES
+from sweep.capture.streams import MAX_LINE, Stream
 
 
-def read(*chunks):
+def read(*chunks, said=None):
     curves, log = defaultdict(list), io.BytesIO()
 
     def add(step, values):
         for name, value in values.items():
             curves[name].append((step, value))
 
-    readings = Readings(add)
-    stream = Stream(log.write, readings.read)
+    def send(kind, *content):
+        if kind == "warning" and said is not None:
+            said.extend(content)
+
+    reader = Reader((), {}, (), send, add)
+    stream = Stream(log.write, reader.read)
     for chunk in (*filter(None, chunks), b""):
         stream.receive(chunk)
+    reader.finish()
     assert log.getvalue() == b"".join(chunks)
-    return dict(curves), readings.results
+    return dict(curves), reader.results
 
 
 def test_each_json_object_is_a_point_and_the_last_values_are_the_results():
@@ -127,10 +134,10 @@ def test_the_results_are_the_last_values_that_were_dumped(records, is_ascii, end
     assert read(output.encode())[1] == expected
 
 
-def test_a_line_that_is_nearly_json_is_named_once(capsys):
-    _, results = read(b'{"a": 1}\n{"a": 2,}\n{\'a\': 3}\n{}\n')
+def test_a_line_that_is_nearly_json_is_named_once():
+    _, results = read(b'{"a": 1}\n{"a": 2,}\n{\'a\': 3}\n{}\n', said=(said := []))
     assert results == {"a": 1}
-    (note,) = capsys.readouterr().err.splitlines()
+    (note,) = said
     assert note.endswith('not valid JSON: {"a": 2,}')
 
 
@@ -139,7 +146,7 @@ def test_a_padded_mode_is_the_same_prefix():
 
 
 def test_an_endless_line_is_passed_on_without_being_held(tmp_path):
-    readings = Readings(lambda *_: None)
+    readings = Reader((), {}, (), lambda *_: None, lambda *_: None)
     with (tmp_path / "log").open("wb") as log:
         stream = Stream(log.write, readings.read)
         tracemalloc.start()
@@ -151,7 +158,9 @@ def test_an_endless_line_is_passed_on_without_being_held(tmp_path):
     assert peak < 4 * MAX_LINE < 400 * 65536 < (tmp_path / "log").stat().st_size
 
 
-def test_names_are_limited_with_a_word(capsys):
-    _, results = read(*(b'{"item%d": 1, "loss": %d}\n' % (n, n) for n in range(2000)))
+def test_names_are_limited_with_a_word():
+    _, results = read(
+        *(b'{"item%d": 1, "loss": %d}\n' % (n, n) for n in range(2000)), said=(said := [])
+    )
     assert (len(results), results["loss"]) == (MAX_NAMES, 1999)
-    assert capsys.readouterr().err.count("first 1,000 names") == 1
+    assert said == ["only the first 1,000 names are kept."]

@@ -1,0 +1,149 @@
+"""The files that a sweep names under `results`. Those with rows are followed live."""
+
+import csv
+import io
+import json
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from analysis import InputError, decode
+from analysis.io import yaml12
+from sweep.capture.numbers import number
+from sweep.capture.printed import json_object
+from sweep.capture.records import Records, named_values
+
+FILE = "a result file"
+WHOLE, BY_ROW = (".json", ".yaml", ".yml"), (".jsonl", ".csv", ".tsv")
+
+
+@dataclass
+class _Followed:
+    stamp: tuple[int, int] | None = None
+    rows: int = 0
+    records: Records = field(default_factory=Records)
+
+
+class ResultFiles:
+    def __init__(
+        self,
+        patterns: Sequence[str],
+        folders: Sequence[Path],
+        is_own: Callable[[Path], bool],
+        send: Callable[..., None],
+    ) -> None:
+        """`folders` are where the trial starts, and its `{dir}`. `is_own` if the trial made it."""
+        self._patterns, self._folders, self._is_own, self._send = patterns, folders, is_own, send
+        self._earlier = {file: _stamp(file) for pattern in patterns for file in self._all(pattern)}
+        self._followed: defaultdict[Path, _Followed] = defaultdict(_Followed)
+        self._due = 0.0
+
+    def follow(self) -> None:
+        """A file may be rewritten, so it is read whole, but for a twentieth of the time at most."""
+        if self._patterns and (began := time.monotonic()) >= self._due:
+            for pattern in self._patterns:
+                for file in (f for f in self._new(pattern) if f.suffix.lower() in BY_ROW):
+                    try:
+                        self._read_rows(file, is_last=False)
+                    except (OSError, ValueError, csv.Error):  # it is being written
+                        continue
+            self._due = began + max(0.5, 20 * (time.monotonic() - began))
+
+    def finish(self) -> str | None:
+        """Read them all. Returns why the trial has failed, if it has."""
+        found = {pattern: self._new(pattern) or self._all(pattern) for pattern in self._patterns}
+        if missing := [pattern for pattern, files in found.items() if not files]:
+            return f"It wrote no {missing[0]}, which `results` names."
+        files = dict.fromkeys(file for each in found.values() for file in each)
+        for file in sorted(files, key=lambda file: file.suffix.lower() in WHOLE):
+            try:
+                self._read_rows(
+                    file, is_last=True
+                ) if file.suffix.lower() in BY_ROW else self._read(file)
+            except (OSError, ValueError, csv.Error) as error:
+                return f"Its result file {self._name(file)} cannot be read: {error}"
+        return None
+
+    def _all(self, pattern: str) -> list[Path]:
+        """A retry's files are in both folders, where the first has the newer."""
+        folders = self._folders[pattern.startswith("{dir}/") :]
+        each = (
+            [
+                f
+                for f in sorted(folder.glob(pattern.removeprefix("{dir}/")))
+                if f.is_file() and self._is_own(f)
+            ]
+            for folder in folders
+        )
+        return next(filter(None, each), [])
+
+    def _new(self, pattern: str) -> list[Path]:
+        return [file for file in self._all(pattern) if _stamp(file) != self._earlier.get(file)]
+
+    def _name(self, file: Path) -> str:
+        return str(file.relative_to(next(f for f in self._folders[::-1] if file.is_relative_to(f))))
+
+    def _read(self, file: Path) -> None:
+        text, name = decode(file.read_bytes(), self._name(file)), self._name(file)
+        value = (
+            json.loads(text)
+            if file.suffix.lower() == ".json"
+            else yaml12.Document(text, name).value
+        )
+        if isinstance(value, list) and all(isinstance(row, dict) for row in value):
+            return self._add_rows(file, value, is_last=True)
+        if not isinstance(value, dict):
+            raise InputError('it should hold names with their values, as in {"acc": 0.9}.')
+        step, key, values = named_values(value)
+        return self._send("final", FILE, values | ({key: step} if key else {}), None, name)
+
+    def _read_rows(self, file: Path, is_last: bool) -> None:
+        if (stamp := _stamp(file)) != self._followed[file].stamp or is_last:
+            self._followed[file].stamp = stamp
+            text = file.read_text("utf-8-sig", "replace")
+            self._add_rows(
+                file, list(_rows(text if is_last else text[: text.rfind("\n") + 1], file)), is_last
+            )
+
+    def _add_rows(self, file: Path, rows: list[dict[str, Any]], is_last: bool) -> None:
+        own, name = self._followed[file], self._name(file)
+        # One that is rewritten with its latest row alone has no new rows, but a new result.
+        for row in rows[own.rows :] or rows[-1:] * (
+            is_last and own.rows > len(rows) - 1 and len(rows) == 1
+        ):
+            for step, values in own.records.add(row).items():
+                self._send("point", FILE, values, step, name)
+        own.rows = max(own.rows, len(rows))
+        for unclear, readings in own.records.unclear() if is_last else ():
+            for labels, value in readings.items():
+                whose = " ".join([name, *(f"{key} {label}" for key, label in labels)])
+                self._send("final", FILE, {unclear: value}, None, whose)
+
+
+def _rows(text: str, file: Path) -> Iterator[dict[str, Any]]:
+    if file.suffix.lower() == ".jsonl":
+        for line, content in enumerate(text.splitlines(), 1):
+            if (record := json_object(content) if content.strip() else {}) is None:
+                raise InputError(f"line {line} is no JSON object.")
+            yield record
+        return
+    for row in csv.DictReader(
+        io.StringIO(text), delimiter="\t" if file.suffix.lower() == ".tsv" else ","
+    ):
+        cells = {
+            name.strip(): cell.strip()
+            for name, cell in row.items()
+            if name and cell and cell.strip()
+        }
+        if any(name != cell for name, cell in cells.items()):  # a resumed script repeats the header
+            yield {
+                name: cell if (found := number(cell)) is None else found
+                for name, cell in cells.items()
+            }
+
+
+def _stamp(file: Path) -> tuple[int, int]:
+    return (status := file.stat()).st_size, status.st_mtime_ns
