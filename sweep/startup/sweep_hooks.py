@@ -227,9 +227,17 @@ def _wandb_reads(module: Any) -> None:
         watch(module.Config, name)(lambda self, key, *_: tell(str(key)))
     for name in ("keys", "items"):
         watch(module.Config, name)(lambda self: tell("*"))
-    watch(module.Config, "update")(lambda self, d, *_, **__: offer(d))
     for name in ("__setitem__", "__setattr__"):
         watch(module.Config, name)(lambda self, key, value: offer({key: value}))
+
+    @around(module.Config, "update")
+    def update(usual: Any, self: Any, d: Any, *more: Any, **named: Any) -> Any:
+        """When disabled, older releases do not lock a sweep's values, and raise at the defaults."""
+        safely(offer, d)
+        if isinstance(d, dict) and not self._locked:
+            ours = {part for name in facts()["given"] for part in (name, name.partition(".")[0])}
+            d = {key: value for key, value in d.items() if not (key in ours and key in self)}
+        return usual(self, d, *more, **named)
 
 
 def _offer(config: Any) -> None:

@@ -176,6 +176,17 @@ def test_wandb_gets_the_parameters_and_needs_no_login(bench, mode):
     assert len(list(bench.own.glob("files/wandb/offline-run-*"))) == (not mode)
 
 
+def test_the_trial_s_values_stand_where_an_older_disabled_wandb_does_not_lock_them(bench):
+    script = """
+        import wandb
+        config = wandb.Config()  # and then what `init` does in 0.16 to 0.19
+        config.update({"lr": 2})
+        config.update({"lr": 1, "other": 3})
+        assert dict(config) == {"lr": 2, "other": 3}
+    """
+    run(bench, script, params={"lr": 2})
+
+
 def test_wandb_s_step_metric_is_followed_and_its_closing_text_is_not_read(bench):
     script = """
         import wandb
