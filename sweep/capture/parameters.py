@@ -64,7 +64,8 @@ class Arrivals:
 
     def _untaken(self, name: str) -> Iterator[str]:
         parsed, is_added = self._parsed[name], self._flags.get(name, ("", False))[1]
-        if name.partition(".")[0] in self.read and (name in self.offered or not parsed):
+        is_read = name.partition(".")[0] in self.read
+        if is_read and (name in self.offered or not (parsed or WHOLE in self.read)):
             return
         if NOT_GIVEN in parsed:
             flag, found = parsed[NOT_GIVEN]

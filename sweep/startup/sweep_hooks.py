@@ -229,15 +229,7 @@ def _wandb_reads(module: Any) -> None:
         watch(module.Config, name)(lambda self: tell("*"))
     for name in ("__setitem__", "__setattr__"):
         watch(module.Config, name)(lambda self, key, value: offer({key: value}))
-
-    @around(module.Config, "update")
-    def update(usual: Any, self: Any, d: Any, *more: Any, **named: Any) -> Any:
-        """When disabled, older releases do not lock a sweep's values, and raise at the defaults."""
-        safely(offer, d)
-        if isinstance(d, dict) and not self._locked:
-            ours = {part for name in facts()["given"] for part in (name, name.partition(".")[0])}
-            d = {key: value for key, value in d.items() if not (key in ours and key in self)}
-        return usual(self, d, *more, **named)
+    watch(module.Config, "update")(lambda self, d, *_, **__: offer(d))
 
 
 def _offer(config: Any) -> None:
@@ -273,6 +265,10 @@ def _wandb(wandb: Any) -> None:
         safely(_wandb_config, options.get("config"))
         safely(_offer, options.get("config"))
         offline = functools.partial(usual, *arguments, **{**options, "mode": "offline"})
+        is_disabled = (options.get("mode") or os.environ.get("WANDB_MODE")) == "disabled"
+        noop = os.path.join(os.path.dirname(wandb.__file__), "sdk/lib/noop_run.py")
+        if is_disabled and not os.path.exists(noop):  # older ones then refuse a sweep's values
+            return offline()
         return or_offline(usual, offline, *arguments, **options)
 
     _wandb_config(None)

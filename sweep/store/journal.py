@@ -197,7 +197,8 @@ def locked(folder: SweepFolder) -> Iterator[None]:
     try:
         make_private(folder.path.parent)
         folder.path.mkdir(exist_ok=True)
-        if not folder.is_ours and set(folder.path.iterdir()) - {folder.lock}:
+        is_known = folder.is_ours or folder.journal.exists()  # whose damage is explained later
+        if not is_known and set(folder.path.iterdir()) - {folder.lock}:
             raise InputError(
                 f"{folder.path} holds files that are no sweep's, and is left as it is. "
                 "Choose another name, or another SWEEP_HOME."

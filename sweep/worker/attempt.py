@@ -417,7 +417,7 @@ class Attempt:
         self._work.collect()
         used = usage.so_far(waits=isinstance(outcome, Success) or outcome == "pruned")
         if isinstance(outcome, Success) and (fault := self._hidden_fault(output)):
-            outcome = fault
+            outcome, self._trained = fault, None  # or else a retry would skip the training
         asked = dict.fromkeys(site.names if site.is_program else (), "") | site.patterns
         if isinstance(outcome, Success) or outcome == "pruned":
             given = outcome.results if isinstance(outcome, Success) else {}

@@ -62,6 +62,7 @@ def test_the_example_s_row_is_the_sum_of_an_entity_s_embeddings(splits):
     torch.testing.assert_close(rows(values)[2, 1, 0], expected)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_plain_fallback")
 def test_stock_modules_learn_on_the_fast_kernels_and_a_frozen_one_stays(written, splits, batch):
     game = Game(written(), splits.relations)

@@ -123,6 +123,7 @@ LIGHTNING = """
 """
 
 
+@pytest.mark.slow
 def test_lightning_is_read_inside_a_function_with_any_logger(bench):
     for logger in ("True", "CSVLogger('logs')", "False", "MLFlowLogger('e')"):
         ending = bench.call(LIGHTNING, params={"logger": logger}, libraries=("lightning",))
@@ -132,6 +133,7 @@ def test_lightning_is_read_inside_a_function_with_any_logger(bench):
     assert not {"lightning_logs", "mlruns"} & {p.name for p in bench.lab.folder.iterdir()}
 
 
+@pytest.mark.slow
 def test_trainer_s_values_count_once_and_in_full(bench):
     script = """
         import json, torch
@@ -174,17 +176,6 @@ def test_wandb_gets_the_parameters_and_needs_no_login(bench, mode):
     summaries = {"loss.max": 0.5, "loss.mean": pytest.approx(0.875 / 3)}
     assert ending.results == {"loss": 0.125 if mode else 7, "val.acc": 0.875} | summaries
     assert len(list(bench.own.glob("files/wandb/offline-run-*"))) == (not mode)
-
-
-def test_the_trial_s_values_stand_where_an_older_disabled_wandb_does_not_lock_them(bench):
-    script = """
-        import wandb
-        config = wandb.Config()  # and then what `init` does in 0.16 to 0.19
-        config.update({"lr": 2})
-        config.update({"lr": 1, "other": 3})
-        assert dict(config) == {"lr": 2, "other": 3}
-    """
-    run(bench, script, params={"lr": 2})
 
 
 def test_wandb_s_step_metric_is_followed_and_its_closing_text_is_not_read(bench):
@@ -234,6 +225,7 @@ def test_keras_is_read_from_its_callbacks_and_jax_s_scalars_are_taken(bench, mon
     assert results == last | {"evaluate/loss": tested, "a": 0.5}
 
 
+@pytest.mark.slow
 def test_an_mlflow_script_lands_in_the_trial_s_one_run(lab):
     script = f"""
         import json, mlflow
@@ -318,6 +310,7 @@ def test_hydra_gets_each_value_as_it_is_in_the_file_and_a_folder(bench):
     assert not (bench.lab.folder / "outputs").exists()
 
 
+@pytest.mark.slow
 def test_under_torchrun_only_rank_0_counts(bench):
     script = """
         import json, os, tensorboardX

@@ -94,6 +94,13 @@ def test_a_crash_fails_the_trial_though_a_pipe_hides_it(bench, ending, error):
     assert error in outcome.error if error else isinstance(outcome, Success)
 
 
+def test_nor_does_a_retry_take_the_crashed_attempt_for_trained(lab, trials_alone):
+    lab.write("a.py", "print('y=1')\nraise MemoryError")
+    lab.write("s.yaml", "command: sh -c 'python a.py | cat'\nretries: 1\nanalysis: {outcomes: y}")
+    assert "a.py crashed" in lab.expect("run", "s.yaml", code=1).stderr
+    assert sweep.runs("s")["status"].tolist() == ["failed"]
+
+
 def test_the_answer_says_when_an_arm_s_curves_end_early(lab):
     lab.write("run.sh", 'for e in $(seq $1); do echo "epoch $e y=0.$e$2"; done')
     file = "command: sh run.sh {n} {seed}\nsamples: 3\ngrid: {n: [2, 9]}\n"

@@ -43,7 +43,7 @@ def test_a_bayes_sweep_becomes_a_tpe_sweep_that_plans(lab):
     file, notes = imported(lab, text)
     assert file == {
         "name": "tuned",
-        "command": ["python", "train.py", "--{name=value}"],
+        "command": ["python", "train.py", "--optimiser={optimiser}", "--{name=value}"],
         "search": "tpe",
         "objective": {"metric": "val_loss", "goal": "minimize"},
         "pruning": {"method": "halving", "factor": 2, "warmup": 3},

@@ -1,6 +1,8 @@
 import socket
 from collections import Counter
 
+import pytest
+
 import sweep
 from sweep.worker.processes import is_alive
 
@@ -135,6 +137,7 @@ def test_a_sweep_whose_first_trials_fail_alike_stops_and_later_tries_the_others(
     assert (second != "pending").sum() > (first != "pending").sum()
 
 
+@pytest.mark.slow
 def test_trials_go_on_without_mlflow_and_the_next_run_catches_it_up(lab, monkeypatch):
     lab.sweep("grid: {fate: [fine]}", STUDY)
     with socket.socket() as closed:  # bound but not listening, so connections are refused

@@ -110,6 +110,7 @@ def test_a_function_s_defaults_are_masked_and_mlflow_gets_no_secret_in_its_files
     assert found == [f"with {login}", login, "This file seems to hold a secr"]
 
 
+@pytest.mark.slow
 def test_what_an_older_release_stored_is_masked_on_its_way_out(lab):
     study = """
         def train(params, trial):

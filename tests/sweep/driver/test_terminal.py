@@ -7,6 +7,8 @@ import sys
 import time
 from contextlib import suppress
 
+import pytest
+
 import sweep
 
 STUDY = """
@@ -23,6 +25,7 @@ STUDY = """
 """
 
 
+@pytest.mark.slow
 def test_ctrl_z_uses_up_no_timeout_and_a_closed_terminal_exits_with_130(lab):
     lab.sweep("grid: {n: [0, 1]}\nresources: {cpu: 2}\ntimeout: 3", STUDY)
     terminal, inside = os.openpty()

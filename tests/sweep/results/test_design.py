@@ -27,6 +27,7 @@ def test_the_design_goes_with_the_runs(lab, store, answered, source):
         "grid": ["arch"],
         "space": [{"parameter": "lr", "low": 0, "high": 1}],
         "objective": {"metric": "loss", "goal": "minimize"},
+        "unconfirmed": ["seed"],
         "versions": ["run.code"],
         "seconds_per_run": 1800,
         "extended_from": 12,
