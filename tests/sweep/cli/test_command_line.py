@@ -45,7 +45,7 @@ def test_on_a_terminal_show_describes_each_in_a_line(monkeypatch, capsys):
 @pytest.mark.parametrize("line", OFFERS)
 def test_completion_offers_commands_sweeps_and_files(lab, line):
     for name in ("deep.yaml", "deep.csv", "data/x.yaml", "store/sweeps/depth/plan.json"):
-        lab.write(name, "{}")
+        lab.write(name, '{"format": 1}')
     asked = {"COMP_WORDS": f"sweep {line}", "COMP_CWORD": str(len(line.split(" ")))}
     result = CliRunner().invoke(
         app, prog_name="sweep", env=asked | {"_SWEEP_COMPLETE": "complete_bash"}
