@@ -1,7 +1,6 @@
 """The files that a sweep names under `results`. Those with rows are followed live."""
 
 import csv
-import io
 import json
 import time
 from collections import defaultdict
@@ -60,9 +59,10 @@ class ResultFiles:
         files = dict.fromkeys(file for each in found.values() for file in each)
         for file in sorted(files, key=lambda file: file.suffix.lower() in WHOLE):
             try:
-                self._read_rows(
-                    file, is_last=True
-                ) if file.suffix.lower() in BY_ROW else self._read(file)
+                if file.suffix.lower() in BY_ROW:
+                    self._read_rows(file, is_last=True)
+                else:
+                    self._read(file)
             except (OSError, ValueError, csv.Error) as error:
                 return f"Its result file {self._name(file)} cannot be read: {error}"
         return None
@@ -111,9 +111,7 @@ class ResultFiles:
     def _add_rows(self, file: Path, rows: list[dict[str, Any]], is_last: bool) -> None:
         own, name = self._followed[file], self._name(file)
         # One that is rewritten with its latest row alone has no new rows, but a new result.
-        for row in rows[own.rows :] or rows[-1:] * (
-            is_last and own.rows > len(rows) - 1 and len(rows) == 1
-        ):
+        for row in rows if is_last and len(rows) == 1 else rows[own.rows :]:
             for step, values in own.records.add(row).items():
                 self._send("point", FILE, values, step, name)
         own.rows = max(own.rows, len(rows))
@@ -130,19 +128,19 @@ def _rows(text: str, file: Path) -> Iterator[dict[str, Any]]:
                 raise InputError(f"line {line} is no JSON object.")
             yield record
         return
-    for row in csv.DictReader(
-        io.StringIO(text), delimiter="\t" if file.suffix.lower() == ".tsv" else ","
-    ):
-        cells = {
-            name.strip(): cell.strip()
-            for name, cell in row.items()
-            if name and cell and cell.strip()
-        }
+    lines = [line for line in text.splitlines(keepends=True) if line.strip() and line[0] != "#"]
+    delimiter = max(",;\t", key=lines[0].count) if lines else ","
+    for row in csv.DictReader(lines, delimiter=delimiter):
+        if any(row.pop(None, ())):
+            raise InputError("a row has more cells than its first line has names.")
+        cells = {name.strip(): cell.strip() for name, cell in row.items() if cell and cell.strip()}
         if any(name != cell for name, cell in cells.items()):  # a resumed script repeats the header
-            yield {
-                name: cell if (found := number(cell)) is None else found
-                for name, cell in cells.items()
-            }
+            yield {name: _value(cell, delimiter) for name, cell in cells.items() if name}
+
+
+def _value(cell: str, delimiter: str) -> float | str:
+    found = number(cell.replace(",", ".") if delimiter == ";" else cell)
+    return cell if found is None else found
 
 
 def _stamp(file: Path) -> tuple[int, int]:

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 import sweep
+from sweep.capture.result_files import ResultFiles
 from sweep.config.config_file import ConfigFile
 from sweep.worker.reports import Fault, Success
 from tests.sweep.capture.test_libraries import curves, offline  # noqa: F401
@@ -274,3 +275,27 @@ def test_conda_holds_no_output_back_and_a_stopped_trial_stops_its_container(
     bench.end()
     wanted = {"conda": "run --no-capture-output mine", "docker": "stop -t 3 c0ffee"}[program]
     assert wanted in (bench.lab.folder / "calls").read_text()
+
+
+def read_file(tmp_path, name, text):
+    sent = []
+    files = ResultFiles([name], [tmp_path], lambda _: True, lambda *each: sent.append(each[2:4]))
+    (tmp_path / name).write_text(text)
+    return files.finish() or sent
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "epoch,acc\n1,0.25\n",
+        "epoch;acc\n1;0,25\n",
+        "epoch\tacc\n1\t0.25\n",
+        "# written by train.py, today\n\nepoch,acc\r\n1,0.25,\r\n",
+    ],
+)
+def test_a_csv_file_gives_the_same_in_each_dialect(tmp_path, text):
+    assert read_file(tmp_path, "log.csv", text) == [({"acc": 0.25}, 1)]
+
+
+def test_a_row_with_more_cells_than_names_fails_the_trial(tmp_path):
+    assert "more cells" in read_file(tmp_path, "log.csv", "My log\nepoch,acc\n1,0.25\n")
