@@ -16,12 +16,13 @@ from analysis.diagnostics.fairness import fairness_warnings
 from analysis.diagnostics.importance import importance_table
 from analysis.diagnostics.influence import influence_table
 from analysis.diagnostics.notes import find_notes
-from analysis.diagnostics.parameters import best_table, marginal_table
+from analysis.diagnostics.parameters import best_table, marginal_table, ranked_settings
 from analysis.diagnostics.ranges import Range, find_ranges, range_table
 from analysis.diagnostics.specifications import specification_table
 from analysis.diagnostics.subgroups import subgroup_table
 from analysis.diagnostics.warnings import find_warnings
 from analysis.errors import InputError, RowError
+from analysis.ranking import Setting
 from analysis.runs.reshaping import one_row_each
 from analysis.spec import Design, Spec
 from analysis.validation import checked, unknown
@@ -47,8 +48,8 @@ class Analysis:
         kept_arms: The name of each kept run's arm.
         arms: The arms' names, baseline first. Without `compare`, all runs form one arm.
         samples: For each outcome and arm, the values of the runs that could be used.
-        comparison, search: What the rest of this package works from. They are no part of the
-            public interface, and may change.
+        comparison, search, ranked: What the rest of this package works from. They are no part of
+            the public interface, and may change.
     """
 
     def __init__(self, comparison: Comparison, curves: pd.DataFrame | None = None) -> None:
@@ -112,8 +113,12 @@ class Analysis:
 
     @cached_property
     def best(self) -> pd.DataFrame:
-        """The kept runs with their parameters, best first by the objective or the first outcome."""
-        return best_table(self.comparison.searched)
+        """The kept runs with their parameters, those of the best setting first."""
+        return best_table(self.comparison.searched, self.ranked)
+
+    @cached_property
+    def ranked(self) -> list[Setting[int]]:
+        return ranked_settings(self.comparison.searched)
 
     @cached_property
     def tuning(self) -> pd.DataFrame:

@@ -158,8 +158,6 @@ def _legend(result: Analysis, unit: _Unit) -> Iterator[str]:
     if result.comparison.origin.is_run_table:
         key = "confirm.samples" if result.comparison.is_confirmed else "samples"
         yield f"To extend the sweep, raise `{key}`."
-    if result.comparison.design.adaptive or result.comparison.design.pruning:
-        yield "Adaptive search or pruning was used, so these figures are rough."
 
 
 def _with_stop(result: Analysis, table: pd.DataFrame) -> Iterator[str]:

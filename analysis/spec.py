@@ -119,7 +119,7 @@ class Spec(Block):
     baseline: Any = None
     """The arm that the others are compared with. By default the first in sorted order."""
     by: Names = Field(default=[])
-    """Columns that the effect may depend on."""
+    """The tasks, such as data sets. Each has its own winner, and its own effect."""
     pair_by: Names | None = None
     """The columns whose values the runs of a pair share. By default the design decides."""
     keep: dict[str, Condition] = Field(default={})
@@ -169,7 +169,7 @@ class Spec(Block):
 
     @model_validator(mode="after")
     def _one_role_each(self) -> Self:
-        needing = {"baseline": self.baseline is not None, "by": self.by, "pair_by": self.pair_by}
+        needing = {"baseline": self.baseline is not None, "pair_by": self.pair_by}
         for key, given in needing.items():
             if given and self.compare is None:
                 raise ValueError(
@@ -299,12 +299,16 @@ class Design(Block):
     """The parameters whose every value ran with every `draw`."""
     space: list[Searched] = Field(default=[])
     """What the search could choose from."""
+    tune: Names = Field(default=[])
+    """Those of the grid whose best value is chosen, beside the drawn ones."""
+    average_over: Names = Field(default=[])
+    """Those over whose values a setting's score is averaged, beside a `seed` or `fold`."""
     tuned_for: Names = Field(default=[])
     """The columns for each of whose combinations a best setting was chosen, to be confirmed."""
     sobol: bool = False
     """Whether the draws were spread evenly, so that they are not independent."""
-    adaptive: bool = False
-    """Whether parameters were chosen in the light of earlier results."""
+    adaptive: bool | None = None
+    """Whether parameters were chosen in the light of earlier results. By default, if by Optuna."""
     pruning: bool = False
     """Whether runs could be stopped early for doing badly."""
     objective: Objective | None = None
@@ -317,5 +321,7 @@ class Design(Block):
     """The mean time of a run that ended, whether or not it finished."""
     extended_from: int | None = Field(default=None, ge=1)
     """How many runs were planned at an earlier analysis, if fewer than now."""
+    extend_on: str | None = None
+    """The length of training, if some runs continued others that had a lower one."""
     stop: StoppingRule | None = None
     """The rule by which the sweep could end early."""

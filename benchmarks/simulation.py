@@ -43,7 +43,7 @@ def simulate(keys: dict[str, Any], trial: Trial, workers: int = 4) -> StoredSwee
         tested = [each for each, winner in confirmation.trials() if winner]
         trials, file = [*trials, *tested], file.confirming
     plan = Plan(file.name, yaml12.dump(keys), ".", "", "", "", False, {}, [], trials)
-    plan = with_rule(plan, file, state) if file.stop else plan
+    plan = with_rule(plan, file, state, ()) if file.stop else plan
     stopping = Stopping(plan, tested, state, reason_to_stop) if file.stop else None
     _run(Scheduler(file, tested, state, stopping=stopping), trial, workers)
     return StoredSweep(plan, state, Path, lambda _: Curves())

@@ -10,17 +10,19 @@ import pandas as pd
 
 from analysis.arrays import Mask
 from analysis.comparison.copies import why_copies
-from analysis.comparison.interim_effects import decide, repeated
+from analysis.comparison.interim_effects import decide, repeated, verdict
 from analysis.comparison.levels import NULL
+from analysis.comparison.lost_runs import allowing_for, at_worst, lost_runs
 from analysis.comparison.pairing import Pairing
 from analysis.comparison.regression import ALPHA, Effect, Fit, Sample
-from analysis.comparison.selection import Range, Selection, for_outcome
+from analysis.comparison.selection import Range, Selection, for_outcome, passing
+from analysis.comparison.selection import within_keep as within_keep
 from analysis.estimators.multiplicity import holm
 from analysis.estimators.sequential import anytime_bound, narrowest_g
 from analysis.io.values import label_order
 from analysis.runs.columns import Column, find_column, find_columns, names_of_column, read_column
 from analysis.runs.origin import Origin
-from analysis.spec import Design, Outcome, Spec
+from analysis.spec import Design, OneOf, Outcome, Spec
 
 MOST_ARMS_CHECKED = 20
 _MOST_WORDS = 30
@@ -88,28 +90,65 @@ class Comparison:
         return {name: self.sample(name, o, self.usable[name].kept) for name, o in outcomes}
 
     @cached_property
+    def asked_about(self) -> Mask:
+        """The runs, finished or not, with the values and the parameters that `keep` chooses."""
+        settings = find_columns(self.runs, self.design.parameters)
+        runs = Selection.of_all(len(self.runs))
+        for name, condition in self.spec.keep.items():
+            if isinstance(condition, OneOf) or find_column(self.runs, name) in settings:
+                runs = passing(runs, self.columns[name], condition)
+        return runs.kept
+
+    @cached_property
+    def lost(self) -> dict[str, Mask]:
+        return {name: lost_runs(self, name) for name in self.spec.outcomes}
+
+    @cached_property
     def fits(self) -> dict[str, Fit]:
-        refusal = self.copies and "the runs are near-copies"
+        refusal = self.favouring or (self.copies and "the runs are near-copies")
         return {name: Fit(sample, self.arms, refusal) for name, sample in self.samples.items()}
 
     @cached_property
+    def favouring(self) -> str:
+        """How the search favoured good settings, if it did. No test of its runs then holds."""
+        if self.design.pruning or (self.origin.status[self.planned] == "pruned").any():
+            return "pruning leaves only the runs that started well"
+        return "an adaptive search's runs depend on each other" * bool(self.design.adaptive)
+
+    @cached_property
     def copies(self) -> str:
-        return why_copies(self)
+        return "" if self.favouring else why_copies(self)
 
     @cached_property
     def effects(self) -> dict[str, dict[str, Effect]]:
         """For each outcome and arm, the effect by the test that fits the design."""
-        others, rule = self.arms[1:], self.design.stop
-        found = {name: {arm: fit.leading(arm) for arm in others} for name, fit in self.fits.items()}
-        if rule and (name := self.stopped_on):
-            found[name] = {arm: repeated(e, rule, len(others)) for arm, e in found[name].items()}
-        return found
+        return {name: dict(self._effects_on(name)) for name in self.fits}
+
+    def _effects_on(self, name: str, with_p: bool = True) -> Iterator[tuple[str, Effect]]:
+        rule = self.design.stop if name == self.stopped_on else None
+        baseline, losers = self.arms[:1], set(self.factor.labels[self.lost[name]])
+        worst_cases, margin = list(at_worst(self, name)), rule.margin if rule else None
+
+        def tested(fit: Fit, arm: str) -> Effect:
+            effect = fit.leading(arm)
+            return repeated(effect, rule, len(self.arms) - 1, with_p=with_p) if rule else effect
+
+        for arm in self.arms[1:]:
+            effect = tested(self.fits[name], arm)
+            # An arm that is behind is no less so for having lost runs.
+            ahead = {"better": [arm], "worse": baseline, "equivalent": [arm, *baseline], None: []}
+            cases = (
+                tested(fit, arm)
+                for goal, fit in worst_cases
+                if losers.intersection(ahead[verdict(effect, margin, goal)])
+            )
+            yield arm, allowing_for(effect, cases, margin)
 
     @cached_property
     def stopped_on(self) -> str | None:
-        """The outcome whose test here is the one by which a stopping rule ended the sweep."""
+        """The outcome whose test here is that of a stopping rule."""
         rule, runs = self.design.stop, self.runs
-        if not (rule and rule.reason and self.spec.compare):
+        if not (rule and rule.taken and self.spec.compare):
             return None
         is_same = find_column(runs, rule.compare) == find_column(runs, self.spec.compare)
         names = names_of_column(runs, rule.outcome, self.spec.outcomes)
@@ -118,9 +157,9 @@ class Comparison:
     def decision(self, name: str) -> str | None:
         """What the stopping rule makes of that outcome at its last look."""
         assert self.design.stop
-        fit, goal = self.fits[name], self.spec.outcomes[name].goal
-        effects = [fit.leading(arm) for arm in self.arms[1:] if arm in fit.sample.arm]
-        return decide(effects, len(self.arms) - 1, self.design.stop, goal)
+        found, arms = self._effects_on(name, with_p=False), self.fits[name].sample.arm
+        effects = [effect for arm, effect in found if arm in arms]
+        return decide(effects, self.design.stop, self.spec.outcomes[name].goal)
 
     def anytime_interval(self, name: str, effect: Effect) -> tuple[float, float] | None:
         """For a sweep that was extended after an analysis. It is narrowest at the size then."""
@@ -158,6 +197,7 @@ class Comparison:
             {c.name: (c.labels if c.categorical else c.numbers)[used] for c in controls},
             None if self.pairing is None else self.pairing.groups[used],
             np.flatnonzero(used),
+            self.pairing.inflation if self.pairing else 1.0,
         )
 
     def varying_parameters(self, *, with_factor: bool) -> list[Column]:

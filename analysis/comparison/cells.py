@@ -34,7 +34,7 @@ class Cell(NamedTuple):
 def groups_by(comparison: Comparison, names: Sequence[str]) -> list[Group]:
     """Each combination of the columns' values that some planned run has."""
     design, planned = comparison.design, comparison.planned
-    axes = find_columns(comparison.runs, [*design.grid, *design.tuned_for])
+    axes = find_columns(comparison.runs, [*design.grid, *design.tuned_for, *design.average_over])
     groups = [Group({}, planned)]
     for name in names:
         column = comparison.columns.get(name) or read_column(comparison.runs, name)
@@ -55,12 +55,13 @@ def _each_value(column: Column, runs: Mask) -> dict[str, Mask]:
 
 
 def cell_columns(comparison: Comparison) -> list[str]:
-    """Those beside the arm: `by`, and the axes of the grid that were not tuned over."""
+    """Those beside the arm: `by`, and the axes of the grid that have no role."""
     design, runs, by = comparison.design, comparison.runs, comparison.spec.by
     axes = design.tuned_for
-    if not axes and (design.space or has_drawn_parameters(comparison)):
-        searched = find_columns(runs, [each.parameter for each in design.space])
-        axes = [name for name in design.grid if find_column(runs, name) not in searched]
+    if not axes and has_drawn_parameters(comparison):
+        searched = [*(each.parameter for each in design.space), *design.tune]
+        taken = find_columns(runs, [*searched, *design.average_over])
+        axes = [name for name in design.grid if find_column(runs, name) not in taken]
     keys = [comparison.factor.labels, *(comparison.columns[name].labels for name in by)]
     return [*by, *telling_apart(runs, axes, keys, comparison.planned)]
 
@@ -98,6 +99,7 @@ def tuned_parameters(comparison: Comparison, groups: Sequence[Group]) -> list[Co
     """The parameters that are free to vary within a cell."""
     runs, spec = comparison.runs, comparison.spec
     fixed = [*(groups[0].values if groups else []), spec.compare, "seed", *spec.outcomes]
+    fixed += comparison.design.average_over
     taken = find_columns(runs, filter(None, fixed))
     names = [name for name in comparison.design.parameters if find_column(runs, name) not in taken]
     return [read_column(runs, name) for name in names]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from analysis.ranking import folds_among
 from analysis.runs.columns import find_column, find_columns
 
 if TYPE_CHECKING:
@@ -35,7 +36,8 @@ def why_copies(comparison: "Comparison") -> str:
     if not tables or any(table.shape[1] < 2 for table in tables.values()):
         return ""
     varied = {find_column(runs, c.name) for c in comparison.varying_parameters(with_factor=False)}
-    are_repeats = comparison.is_confirmed or not varied
+    are_repeats = comparison.is_confirmed or varied <= find_columns(runs, design.average_over)
+    folds = folds_among(design.average_over)
     if (
         are_repeats
         and "seed" in design.unconfirmed
@@ -46,10 +48,9 @@ def why_copies(comparison: "Comparison") -> str:
     ):
         return (
             f"the {'confirming ' * comparison.is_confirmed}runs of each arm are near-copies of "
-            "each "
-            "other, so the code seems to ignore its seed. Have it use the trial's, and raise "
+            "each other, so the code seems to ignore its seed. Have it use the trial's, and raise "
             "`version`"
-        )
+        ) + f". If nothing in it is random, add `pair_by: [{', '.join(folds)}]`" * bool(folds)
     share = _SHARE_OF_SEEDS if are_repeats else _SHARE_OF_DRAWS
     if find_column(runs, factor) in find_columns(runs, design.unconfirmed) and all(
         np.sqrt(np.mean(np.ptp(table.to_numpy(), axis=1) ** 2)) < share * table.std().min()

@@ -28,13 +28,14 @@ _COLUMNS = (
     *("cohens_d", "prob_higher", "ci_low_bootstrap", "ci_high_bootstrap", "p_randomisation"),
     *_WINS,
     *("ci_low_repeated", "ci_high_repeated", "p_repeated", "ci_low_anytime", "ci_high_anytime"),
+    *("lost", "lost_baseline", "ci_low_lost", "ci_high_lost", "p_lost"),
 )
 _TYPES = {
     **dict.fromkeys(["level", "baseline", "value"], "object"),
     **dict.fromkeys(["outcome", "note", "test", "by", "parameter", "keep", "trial"], "str"),
     **dict.fromkeys(["n", "row"], "int64"),
     **dict.fromkeys(["controls", "median_split", "as_written", "changes"], "bool"),
-    "pairs": "Int64",
+    **dict.fromkeys(["pairs", "lost", "lost_baseline"], "Int64"),
 }
 
 
@@ -67,7 +68,10 @@ def _row(comparison: Comparison, name: str, arm: str) -> dict[str, Any]:
         "prob_higher": probability_higher(sample.outcome[ours], sample.outcome[theirs]),
     }
     row |= zip(_WINS, wins(comparison, name, arm) or (), strict=False)
-    leading = comparison.effects[name][arm]
+    leading, losers = comparison.effects[name][arm], comparison.factor.labels[comparison.lost[name]]
+    row |= {"lost": (losers == arm).sum(), "lost_baseline": (losers == baseline).sum()}
+    if leading.is_widened:
+        row |= {f"{field}_lost": getattr(leading, field) for field in ("ci_low", "ci_high", "p")}
     if name == comparison.stopped_on:
         row |= {
             f"{field}_repeated": getattr(leading, field) for field in ("ci_low", "ci_high", "p")
@@ -80,7 +84,7 @@ def _row(comparison: Comparison, name: str, arm: str) -> dict[str, Any]:
     if comparison.pairing and not (clustered := fit.cr2(arm)).note:
         row["test"] = "paired" if is_paired else "clustered"
         row |= {f"{field}_paired": getattr(clustered, field) for field in _PAIRED}
-    if comparison.spec.resamples and not comparison.has_many_arms:
+    if comparison.spec.resamples and not comparison.has_many_arms and sample.inflation == 1:
         # A stream for each row, so that adding an outcome moves no other's numbers.
         key = zlib.crc32(f"{name}\0{arm}".encode(errors="replace"))
         rng = np.random.default_rng([comparison.spec.seed, key])

@@ -1,19 +1,21 @@
 """A table, a spec and a design, checked against each other and read into arrays."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from analysis.arrays import Mask
+from analysis.arrays import Floats, Mask
 from analysis.comparison import Comparison, selection
 from analysis.comparison.cells import cell_columns, groups_by
 from analysis.comparison.levels import find_arms, with_null_arm
 from analysis.comparison.pairing import find_pairing, grid_of, tuned_for_of
 from analysis.comparison.selection import Range, Selection, passing
 from analysis.errors import InputError
+from analysis.goals import guess_goal
+from analysis.ranking import folds_among, is_repeat, roles_of
 from analysis.runs.columns import (
     Column,
     find_column,
@@ -23,11 +25,11 @@ from analysis.runs.columns import (
     require_column,
     short_name,
 )
-from analysis.runs.goals import guess_goal
 from analysis.runs.origin import Origin, read_origin
 from analysis.runs.stages import confirming_runs, stage_column
+from analysis.runs.statuses import ENDED
 from analysis.runs.tidying import tidy
-from analysis.spec import Design, OneOf, Outcome, Spec, named_columns
+from analysis.spec import Design, OneOf, Outcome, Spec, StoppingRule, named_columns
 from analysis.wording import listed
 
 _ONE_ARM = "all runs"
@@ -49,7 +51,7 @@ def read_inputs(runs: pd.DataFrame, asked: Spec, design: Design) -> Comparison:
     if origin.guess and not (asked.outcomes and find_columns(runs, origin.parameters) <= named):
         origin = replace(origin, notes=[*origin.notes, origin.guess])
     confirming = _confirming(runs, asked, design)
-    design = _completed(design, runs, origin, ~confirming)
+    design = _with_repeats(_completed(design, runs, origin, ~confirming), runs, asked, origin)
     unstopped = {"stop": None}
     if not confirming.any():
         is_search = stage_column(runs, design.parameters) is not None
@@ -88,7 +90,8 @@ def _confirming(runs: pd.DataFrame, spec: Spec, design: Design) -> Mask:
 
 def _uneven_columns(confirmed: Comparison) -> list[str]:
     """The cell columns, if an arm lost runs on a hard data set, which would flatter its mean."""
-    names, arm = cell_columns(confirmed), confirmed.factor.labels
+    names = [*cell_columns(confirmed), *folds_among(confirmed.design.average_over)]
+    arm = confirmed.factor.labels
     groups = [g for g in groups_by(confirmed, names) if confirmed.kept.kept[g.runs].any()]
     for usable in confirmed.usable.values():
         counts = [Counter(arm[usable.kept & group.runs]) for group in groups]
@@ -110,14 +113,19 @@ def _holding_equal(spec: Spec, names: list[str]) -> Spec:
 def _stage(
     runs: pd.DataFrame, asked: Spec, design: Design, origin: Origin, planned: Mask
 ) -> Comparison:
-    if design.stop and design.stop.reason:  # later runs that have finished are the quick ones
+    if design.stop:
         require_column(runs, "draw", "design.stop")
-        planned = planned & (read_column(runs, "draw").numbers < design.stop.taken[-1])
+        draws = read_column(runs, "draw").numbers
+        rule = _looking_now(design.stop, draws[planned], np.isin(origin.status[planned], ENDED))
+        design = design.model_copy(update={"stop": rule})
+        if rule.taken:  # later runs that have finished are the quick ones
+            planned = planned & (draws < rule.taken[-1])
     finished = selection.finished_runs(origin.status, planned)
     has_finished = origin.status == "finished"
     spec = asked.model_copy(update={"outcomes": _outcomes(runs, asked, design, origin)})
     columns = {name: read_column(runs, name) for _, name in named_columns(spec)}
-    settings, cells = find_columns(runs, design.parameters), find_columns(runs, design.tuned_for)
+    settings = find_columns(runs, design.parameters)
+    cells = find_columns(runs, [*design.tuned_for, *design.average_over])
     for name in {c for outcome in spec.outcomes.values() for c in outcome.controls} | {*spec.by}:
         place = find_column(runs, name)
         if columns[name].categorical or place in cells or (name in spec.by and place in settings):
@@ -145,6 +153,13 @@ def _stage(
         kept=kept,
         has_named_outcomes=bool(asked.outcomes or design.objective),
     )
+
+
+def _looking_now(rule: StoppingRule, draws: Floats, has_ended: Mask) -> StoppingRule:
+    """Between two looks, an analysis is one more. The bounds allow that at any number of draws."""
+    whole = int(np.nanmin(draws[~has_ended], initial=np.nanmax(draws, initial=-1) + 1))
+    is_new = not rule.reason and max(rule.taken, default=0) < whole <= max(rule.planned)
+    return rule.model_copy(update={"taken": [*rule.taken, whole]}) if is_new else rule
 
 
 def _eligible(
@@ -185,7 +200,7 @@ def _require_usable(spec: Spec, columns: Mapping[str, Column], kept: Mask) -> No
 def _require_columns(runs: pd.DataFrame, spec: Spec, design: Design) -> None:
     for key, name in named_columns(spec):
         require_column(runs, name, f"analysis.{key}")
-    for key in ("parameters", "grid", "tuned_for", "versions"):
+    for key in ("parameters", "grid", "tune", "average_over", "tuned_for", "versions"):
         for name in getattr(design, key):
             require_column(runs, name, f"design.{key}")
 
@@ -199,10 +214,25 @@ def _completed(design: Design, runs: pd.DataFrame, origin: Origin, search: Mask)
         update={
             "grid": grid,
             "parameters": [name for place, name in by_place.items() if place is not None],
+            "adaptive": origin.has_optunas_runs if design.adaptive is None else design.adaptive,
             "versions": design.versions or origin.versions,
             "seconds_per_run": design.seconds_per_run or origin.seconds_per_run,
         }
     )
+
+
+def _with_repeats(design: Design, runs: pd.DataFrame, spec: Spec, origin: Origin) -> Design:
+    """With all of them under `average_over`. Anyone's table may have them in any column."""
+
+    def named(names: Iterable[str | None]) -> list[str]:
+        places = (find_column(runs, name) for name in names if name)
+        return [short_name(runs, str(runs.columns[at])) for at in places if at is not None]
+
+    apart = named([spec.compare, *spec.by, *design.tuned_for, *spec.outcomes])
+    columns = design.grid if origin.is_run_table else map(str, runs.columns)
+    usual = named(name for name in columns if is_repeat(name))
+    roles = roles_of(usual, [], apart, named(design.tune), named(design.average_over))
+    return design.model_copy(update={"average_over": roles.repeats})
 
 
 def _outcomes(runs: pd.DataFrame, spec: Spec, design: Design, origin: Origin) -> dict[str, Outcome]:
@@ -216,7 +246,7 @@ def _outcomes(runs: pd.DataFrame, spec: Spec, design: Design, origin: Origin) ->
             outcome = outcomes.get(name, Outcome())
             outcomes[name] = outcome.model_copy(update={"goal": outcome.goal or objective.goal})
     for name in names_of_column(runs, design.stop.outcome, outcomes) if design.stop else ():
-        goal = outcomes[name].goal or guess_goal(name) or "maximize"
+        goal = outcomes[name].goal or guess_goal(name)
         outcomes[name] = outcomes[name].model_copy(update={"goal": goal})
     if outcomes or spec.compare is not None:
         return outcomes

@@ -16,18 +16,17 @@ def repeated(effect: Effect, rule: StoppingRule, arms: int, *, with_p: bool = Tr
     return replace(effect, ci_low=effect.estimate - half, ci_high=effect.estimate + half, p=p)
 
 
-def verdict(effect: Effect, rule: StoppingRule, goal: Goal | None) -> str | None:
-    """From a `repeated` interval. A difference within the margin counts as none, however clear."""
-    if rule.margin and -rule.margin < effect.ci_low and effect.ci_high < rule.margin:
+def verdict(effect: Effect, margin: float | None, goal: Goal | None) -> str | None:
+    """A difference within the margin counts as none, however clear."""
+    if margin and -margin < effect.ci_low and effect.ci_high < margin:
         return "equivalent"
     if effect.ci_low > 0 or effect.ci_high < 0:
         return "better" if (effect.estimate > 0) != (goal == "minimize") else "worse"
     return None
 
 
-def decide(effects: list[Effect], arms: int, rule: StoppingRule, goal: Goal | None) -> str | None:
-    """Each arm that has runs needs a verdict. The sweep's is then that of the best."""
-    intervals = (repeated(effect, rule, arms, with_p=False) for effect in effects)
-    if None in (verdicts := {verdict(each, rule, goal) for each in intervals} or {None}):
+def decide(effects: list[Effect], rule: StoppingRule, goal: Goal | None) -> str | None:
+    """From `repeated` effects. Each needs a verdict, and the sweep's is then that of the best."""
+    if None in (verdicts := {verdict(each, rule.margin, goal) for each in effects} or {None}):
         return "inconclusive" if rule.shares[-1] == 1 else None
     return next(each for each in ("better", "equivalent", "worse") if each in verdicts)

@@ -40,6 +40,7 @@ class Effect:
     p: float = math.nan
     df: float = math.nan
     note: str = ""
+    is_widened: bool = False  # to allow for lost runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,7 @@ class Sample:
     controls: Mapping[str, NDArray[Any]]  # Floats enter linearly, and labels as categories.
     groups: Clusters | None  # the pair or draw of each run, unless runs are independent
     rows: Clusters  # their places in the table
+    inflation: float = 1.0  # of the clustered variance, if the groups share data
 
     def only(self, runs: Mask) -> "Sample":
         return Sample(
@@ -59,6 +61,7 @@ class Sample:
             {name: values[runs] for name, values in self.controls.items()},
             None if self.groups is None else self.groups[runs],
             self.rows[runs],
+            self.inflation,
         )
 
     @cached_property
@@ -131,7 +134,8 @@ class Fit:
 
     def _by_cluster(self, arm: str) -> Effect:
         weights = self.weights[arm][:, None]
-        error = math.sqrt(self._clustered.covariance(weights, self.residuals)[0, 0])
+        variance = self._clustered.covariance(weights, self.residuals)[0, 0]
+        error = math.sqrt(variance * self.sample.inflation)
         df = self._clustered.degrees_of_freedom(weights)
         if math.isnan(df):
             return Effect(note="too few pairs or draws bear on the effect")

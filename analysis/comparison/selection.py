@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from analysis.arrays import Labels, Mask
 from analysis.comparison.levels import NULL, among
+from analysis.errors import InputError
 from analysis.io.values import label
-from analysis.runs.columns import Column
+from analysis.runs.columns import Column, read_column
 from analysis.spec import OneOf
 
 Range = tuple[float, float]
@@ -67,6 +69,16 @@ def passing(selection: Selection, column: Column, wanted: Range | OneOf) -> Sele
         return within(selection, {column.name: column}, {column.name: wanted})
     reason = f"{column.name} is not {alternatives(wanted)}"
     return selection.without(~among(column, wanted.one_of), reason, column.values, is_chosen=True)
+
+
+def within_keep(runs: pd.DataFrame, keep: Mapping[str, Range | OneOf]) -> Mask:
+    selection = Selection.of_all(len(runs))
+    try:
+        for name, wanted in keep.items():
+            selection = passing(selection, read_column(runs, name), wanted)
+    except InputError:  # no run has the value yet
+        return np.zeros(len(runs), dtype=bool)
+    return selection.kept
 
 
 def alternatives(wanted: OneOf) -> str:

@@ -20,8 +20,9 @@ from analysis.comparison.cells import (
     tuned_parameters,
 )
 from analysis.comparison.pairing import draw_numbers
-from analysis.diagnostics.exclusions import asked_about
+from analysis.diagnostics.parameters import runs_to_rank
 from analysis.estimators.tuning_curve import tuning_curve
+from analysis.ranking import Run, ranked
 from analysis.runs.columns import Column, find_column, read_column
 from analysis.runs.origin import start_order
 from analysis.runs.statuses import ENDED
@@ -54,7 +55,18 @@ class Search:
         """Higher is better. A trial that failed, diverged or is outside `keep` has −inf."""
         values = read_column(self.comparison.runs, self.objective.metric).numbers
         is_scored = self.comparison.kept.kept & np.isfinite(values)
-        return np.where(is_scored, values * self.sign, -np.inf)
+        scores = np.where(is_scored, values * self.sign, -np.inf)
+        settings = ranked(self._repeated, self.objective.goal)
+        for each in settings:
+            score = each.mean * self.sign if each.lacking <= settings[0].lacking else -np.inf
+            scores[[run.key for run in each.runs]] = score
+        return scores
+
+    @cached_property
+    def _repeated(self) -> list[Run[int]]:
+        """Where settings have repeats, one run of each stands for all, with their mean."""
+        has_repeats = self.comparison.design.average_over
+        return runs_to_rank(self.comparison, self.objective.metric) if has_repeats else []
 
     @property
     def sign(self) -> int:
@@ -67,7 +79,9 @@ class Search:
     @cached_property
     def cells(self) -> list[Cell]:
         ended = np.isin(self.comparison.origin.status, ENDED)
-        return list(cells_of(self.comparison, self.groups, ended & asked_about(self.comparison)))
+        firsts = {run.setting: run.key for run in reversed(self._repeated) if run.has_ended}
+        ended &= np.isin(np.arange(len(ended)), list(firsts.values())) if firsts else True
+        return list(cells_of(self.comparison, self.groups, ended & self.comparison.asked_about))
 
     @cached_property
     def parameters(self) -> list[Column]:
@@ -95,8 +109,6 @@ class Search:
             return "Sobol's draws are not independent"
         if design.pruning or (origin.status[comparison.planned] == "pruned").any():
             return "trials were pruned"
-        if origin.has_optunas_runs:
-            return "Optuna's table does not say whether its sampler was adaptive"
         if not self.parameters and origin.knows_parameters:
             return ONE_SETTING
         if origin.is_run_table and draws is not None:

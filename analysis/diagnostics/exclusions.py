@@ -8,10 +8,9 @@ from scipy import stats
 from analysis.arrays import Mask
 from analysis.comparison import Comparison
 from analysis.comparison.regression import ALPHA
-from analysis.comparison.selection import UNFINISHED, Selection, passing
-from analysis.runs.columns import find_column, find_columns, read_column
+from analysis.comparison.selection import UNFINISHED, Selection
+from analysis.runs.columns import find_column, read_column
 from analysis.runs.statuses import ENDED
-from analysis.spec import OneOf
 
 LOSSES = ("failed", "pruned", "filtered", "missing")
 _WIDE_GAP = 0.25
@@ -40,16 +39,6 @@ def selection_table(comparison: Comparison, among: Mask | bool = True) -> pd.Dat
     return pd.DataFrame(
         {"level": pd.Series(list(comparison.levels.values()), dtype=object), **counts}
     )
-
-
-def asked_about(comparison: Comparison) -> Mask:
-    """The runs, finished or not, with the values and the parameters that `keep` chooses."""
-    settings = find_columns(comparison.runs, comparison.design.parameters)
-    runs = Selection.of_all(len(comparison.runs))
-    for name, condition in comparison.spec.keep.items():
-        if isinstance(condition, OneOf) or find_column(comparison.runs, name) in settings:
-            runs = passing(runs, comparison.columns[name], condition)
-    return runs.kept
 
 
 def rates_differ(lost: ArrayLike, total: ArrayLike) -> bool:

@@ -15,10 +15,10 @@ from analysis.comparison.cells import Cell, cell_names
 from analysis.diagnostics.best_by_budget import ONE_SETTING, Search
 from analysis.diagnostics.ranges import Range, ends, proposal
 from analysis.estimators.edges import BEST
+from analysis.goals import guess_goal
 from analysis.io.dialects import dialect_of
 from analysis.runs.columns import find_column, read_column
 from analysis.runs.curves import usable_points
-from analysis.runs.goals import guess_goal
 from analysis.spec import Goal
 from analysis.wording import MOST_NAMED, Minor, counted, short
 

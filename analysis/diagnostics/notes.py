@@ -7,7 +7,6 @@ import numpy as np
 from analysis.comparison import MOST_ARMS_CHECKED, Comparison
 from analysis.comparison.cells import Cell, cell_columns, cell_names, cells_of, groups_by
 from analysis.comparison.selection import UNFINISHED
-from analysis.diagnostics.exclusions import asked_about
 from analysis.diagnostics.stopped_sweeps import stopping_notes
 from analysis.runs.columns import find_column, names_of_column, read_column
 from analysis.runs.statuses import unknown_words
@@ -18,6 +17,11 @@ def find_notes(comparison: Comparison) -> Iterator[str]:
     spec, arms = comparison.spec, comparison.arms
     if comparison.copies:
         yield f"There is no verdict: {comparison.copies}."
+    if comparison.favouring and len(arms) > 1:
+        fix = "For a test, add `confirm` to the sweep file, which reruns each arm's best setting."
+        if comparison.origin.has_optunas_runs:
+            fix = "Optuna's sampler is taken to be adaptive, unless `design.adaptive` is false."
+        yield f"The arms are not tested, since {comparison.favouring}. {fix}"
     yield from comparison.origin.notes
     has_finished = (comparison.origin.status == "finished").any()
     if not has_finished:
@@ -56,7 +60,7 @@ def _unconfirmed_cells(comparison: Comparison) -> Iterator[str]:
     scored, objective = status == "finished", comparison.design.objective
     if objective:
         scored &= np.isfinite(read_column(comparison.runs, objective.metric).numbers)
-    names, asked = cell_columns(comparison), asked_about(comparison)
+    names, asked = cell_columns(comparison), comparison.asked_about
     hopeful = cells_of(search, groups_by(search, names), scored | np.isin(status, [*UNFINISHED]))
     can_win = {(cell.group.name, cell.arm) for cell in hopeful}
     failed, waiting = list[Cell](), list[Cell]()

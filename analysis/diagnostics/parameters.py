@@ -1,18 +1,23 @@
 """The outcomes against the parameters: the best runs, and the means at each value."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from analysis.arrays import Clusters
 from analysis.comparison import Comparison
+from analysis.comparison.cells import cell_columns, cells_of, groups_by, tuned_parameters
 from analysis.comparison.effects import result_table
 from analysis.comparison.levels import value_groups
+from analysis.comparison.pairing import group_numbers
+from analysis.comparison.selection import UNFINISHED
 from analysis.estimators.effect_sizes import mean_and_sd
+from analysis.goals import guess_goal
+from analysis.ranking import Run, Setting, folds_among, ranked
 from analysis.runs.columns import find_column, names_of_column, read_column
-from analysis.runs.goals import guess_goal
+from analysis.runs.statuses import ENDED
 from analysis.spec import Goal
 
 _MARGINAL_COLUMNS = ("outcome", "parameter", "value", "level", "n", "mean", "se")
@@ -37,17 +42,43 @@ def ranking(comparison: Comparison) -> Ranking | None:
     return None if first is None else Ranking(first, guess_goal(first), True)
 
 
-def best_rows(comparison: Comparison, by: Ranking) -> Clusters:
-    """The places of the kept runs in the table, best first. Without a goal, lowest first."""
-    values = read_column(comparison.runs, by.outcome).numbers
-    rows = np.flatnonzero(comparison.kept.kept & np.isfinite(values))
-    return rows[np.argsort(values[rows] * (-1 if by.goal == "maximize" else 1), kind="stable")]
+def runs_to_rank(comparison: Comparison, outcome: str) -> list[Run[int]]:
+    """Each by its place in the table, with the number of its cell as its group."""
+    runs, design, origin = comparison.runs, comparison.design, comparison.origin
+    groups = groups_by(comparison, cell_columns(comparison))
+    tuned = [column.labels for column in tuned_parameters(comparison, groups)]
+    if not (origin.knows_parameters or (tuned and design.average_over)):
+        tuned = [np.arange(len(runs)).astype(object)]  # a guess may have missed what differs
+    cell = np.full(len(runs), -1)
+    for number, each in enumerate(cells_of(comparison, groups, comparison.asked_about)):
+        cell[each.runs] = number
+    setting = group_numbers([cell.astype(object), *tuned])
+    names = design.average_over if design.grid else folds_among(design.average_over)
+    repeat = group_numbers([np.full(len(runs), ""), *(read_column(runs, n).labels for n in names)])
+    if names != design.average_over:  # whose settings need not share seeds, only have as many
+        repeat = (
+            repeat * len(runs) + pd.Series(repeat).groupby([setting, repeat]).cumcount().to_numpy()
+        )
+    values = read_column(runs, outcome).numbers
+    scores = np.where(
+        comparison.kept.kept & np.isfinite(values), values.astype(object), np.array(None)
+    )
+    columns = (cell, setting, repeat, scores, np.isin(origin.status, ENDED))
+    rows = np.flatnonzero((cell >= 0) & np.isin(origin.status, [*ENDED, *UNFINISHED]))
+    return list(map(Run, rows.tolist(), *(column[rows].tolist() for column in columns)))
 
 
-def best_table(comparison: Comparison) -> pd.DataFrame:
+def ranked_settings(comparison: Comparison) -> list[Setting[int]]:
+    """Without a goal, the lowest first."""
+    by = ranking(comparison)
+    return ranked(runs_to_rank(comparison, by.outcome), by.goal) if by else []
+
+
+def best_table(comparison: Comparison, settings: Iterable[Setting[int]]) -> pd.DataFrame:
     if (by := ranking(comparison)) is None:
         return pd.DataFrame()
-    column, rows = read_column(comparison.runs, by.outcome), best_rows(comparison, by)
+    column = read_column(comparison.runs, by.outcome)
+    rows = np.array([row for setting in settings for row in setting.scores], dtype=int)
     values, keys = column.numbers, column.keys
     table: dict[str, Any] = {"row": rows + 1} if keys is None else {"trial": keys.to_numpy()[rows]}
     table[by.outcome] = values[rows]

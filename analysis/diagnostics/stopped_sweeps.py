@@ -15,9 +15,12 @@ from analysis.wording import counted, listed
 
 _SKEWED = 1
 _FEWEST_FOR_SKEW = 8
+_WITHOUT_GOAL: dict[str | None, str] = {"better": "higher", "worse": "lower"}
 _CLAIMS = {
     "better": "better than",
     "worse": "worse than",
+    "higher": "higher than",
+    "lower": "lower than",
     "equivalent": "equivalent to",
     None: "not clearly different from",
 }
@@ -27,33 +30,42 @@ def stopping_notes(comparison: Comparison) -> Iterator[str]:
     if not (rule := comparison.design.stop):
         return
     if not rule.reason:
-        yield (
-            "The stopping rule has not decided yet. The intervals here are the usual ones, which "
-            "do not hold if you stop because of them."
+        yield "The stopping rule has not decided yet." + (
+            f" This is a look at the first {counted(rule.taken[-1], 'draw')} of at most "
+            f"{max(rule.planned):,}, so the interval of {rule.outcome} is a repeated one."
+            if rule.taken
+            else ""
         )
         return
-    draws, most = rule.taken[-1], max(rule.planned)
+    draws, most, name = rule.taken[-1], max(rule.planned), comparison.stopped_on
+    goal = comparison.spec.outcomes[name].goal if name else None
+
+    def word(reason: str | None) -> str | None:
+        """A sweep that was stored without a goal took higher for better."""
+        return _WITHOUT_GOAL.get(reason, reason) if name and not goal else reason
+
     look = f"look {rule.planned.index(draws) + 1} of {len(rule.planned)}"
     yield (
-        f"The stopping rule ended the sweep as {rule.reason} at {look}, after {draws:,} of at most "
-        f"{counted(most, 'draw')}.{_saving(comparison, rule)}"
+        f"The stopping rule ended the sweep as {word(rule.reason)} at {look}, after {draws:,} "
+        f"of at most {counted(most, 'draw')}.{_saving(comparison, rule)}"
     )
-    if not (name := comparison.stopped_on):
+    if not name:
         return
     if comparison.decision(name) != rule.reason:
         yield "That was by the sweep's own analysis. This one differs, and would not have ended so."
-    goal, arm_name = comparison.spec.outcomes[name].goal, comparison.arm_name
+    arm_name = comparison.arm_name
     baseline = arm_name(comparison.arms[0])
     claims = [
         f"{arm_name(arm)} has no estimate"
         if effect.note
-        else f"{arm_name(arm)} is {_CLAIMS[verdict(effect, rule, goal)]} {baseline}"
+        else f"{arm_name(arm)} is {_CLAIMS[word(verdict(effect, rule.margin, goal))]} {baseline}"
         for arm, effect in comparison.effects[name].items()
     ]
     margin = f" Within ± {label(rule.margin)} counts as equivalent." if rule.margin else ""
+    way = f", where {'lower' if goal == 'minimize' else 'higher'} is better" * bool(goal)
     yield (
-        f"On {name}, {listed(claims)}, where {'lower' if goal == 'minimize' else 'higher'} is "
-        f"better.{margin} Its interval and p are the repeated ones, which allow for the looks."
+        f"On {name}, {listed(claims)}{way}."
+        f"{margin} Its interval and p are the repeated ones, which allow for the looks."
     )
 
 

@@ -62,4 +62,4 @@ def interaction_p(parts: Sequence[Fit], arm: str) -> float:
     covariance, df = errors.covariance(weights, residuals), errors.degrees_of_freedom(weights)
     if not df > len(covariance) - 1 or np.linalg.matrix_rank(covariance) < len(covariance):
         return math.nan
-    return hotelling_test(estimates @ differences, covariance, df)[2]
+    return hotelling_test(estimates @ differences, covariance * fits[0].sample.inflation, df)[2]

@@ -11,7 +11,6 @@ from analysis.arrays import Mask
 from analysis.comparison import Comparison
 from analysis.comparison.levels import value_groups
 from analysis.comparison.regression import ALPHA
-from analysis.diagnostics import exclusions
 from analysis.diagnostics.exclusions import LOSSES, counts_differ, rates_differ, selection_table
 from analysis.diagnostics.stopped_sweeps import stopping_warnings
 from analysis.estimators.multiplicity import holm
@@ -26,31 +25,14 @@ _ROUND_DIGITS = 5
 
 
 def find_warnings(comparison: Comparison) -> Iterator[str]:
-    design, counts = comparison.design, selection_table(comparison)
-    if len(comparison.arms) < 2 or not comparison.kept.kept.any():
+    counts = selection_table(comparison)
+    if len(comparison.arms) < 2 or not comparison.kept.kept.any() or comparison.favouring:
         return
-    if design.adaptive:
-        yield (
-            "The search was adaptive: each run's parameters depend on earlier results, so runs are "
-            "not independent and the p-values and intervals do not hold. To compare arms, add "
-            "`confirm` to the sweep file, which reruns each one's best settings on fresh seeds."
-        )
-    elif comparison.origin.has_optunas_runs and not comparison.is_confirmed:
-        yield (
-            "Optuna's table does not say which sampler made it. If it was adaptive, as the default "
-            "is, runs are not independent and the p-values and intervals do not hold."
-        )
-    if design.pruning or counts["pruned"].any():
-        yield (
-            "Pruning was used. It leaves only the runs that started well, so it biases the "
-            "comparison against an arm that learns slowly."
-        )
     yield from stopping_warnings(comparison)
     yield from _repeated_rows(comparison)
-    if not design.adaptive:
-        yield from _unbalanced_parameters(comparison)
+    yield from _unbalanced_parameters(comparison)
     # What every arm loses alike, as to `keep: {dataset: [small]}`, can drown a difference.
-    chosen = selection_table(comparison, exclusions.asked_about(comparison))
+    chosen = selection_table(comparison, comparison.asked_about)
     yield from list(_unequal_losses(comparison, chosen)) or _unequal_losses(comparison, counts)
     yield from _unequal_splits(comparison)
     yield from _versions(comparison)

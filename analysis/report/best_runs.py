@@ -1,27 +1,33 @@
 """The best runs and the parameters that matter most, as the terminal and the report show them."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
-from analysis.arrays import Clusters
-from analysis.comparison.cells import cell_columns, cells_of, groups_by
+from analysis.comparison.cells import Cell, cell_columns, cell_names, cells_of, groups_by
 from analysis.comparison.regression import ALPHA
-from analysis.diagnostics.parameters import best_rows, ranking
+from analysis.diagnostics.parameters import ranking
+from analysis.ranking import Setting, by_group
 from analysis.report.grid import Grid, as_grid
-from analysis.report.names import run_names
+from analysis.report.names import brief, run_name, run_names
 from analysis.report.tables import name_of
 from analysis.result import Analysis
-from analysis.wording import listed
+from analysis.runs.columns import Column, find_column, find_columns, read_column
+from analysis.wording import MOST_NAMED, listed, short
 
 _WORTH_NAMING = 0.1
 
 
 def is_wanted(result: Analysis) -> bool:
     """A comparison is about typical runs, unless the sweep sought the best."""
-    is_search = result.spec.compare is None or result.design.objective is not None
-    return is_search and len(result.best) > 0
+    is_search = result.design.objective is not None or result.comparison.favouring
+    return bool((is_search or result.spec.compare is None) and result.ranked)
+
+
+def have_repeats(result: Analysis) -> bool:
+    return any(len(setting.runs) > 1 for setting in result.ranked)
 
 
 def has_best(result: Analysis) -> bool:
@@ -37,60 +43,88 @@ def heading(result: Analysis) -> str:
     hint = " (set `objective` to rank them otherwise)" if by.is_assumed else ""
     if by.goal is None:
         hint = ". Its name does not tell which is better: set `objective` to say"
-    runs = "search runs" if result.comparison.is_confirmed else "runs"
-    cells = [*_split_by(result), *filter(None, [result.spec.compare])]
-    each = f" for each {listed(cells)}" * bool(_split_by(result))
-    return f"The {runs} with the {end} {name_of(result, by.outcome)}{each}{hint}."
+    what = "settings" if have_repeats(result) else "runs"
+    what = "search " * result.comparison.is_confirmed + what
+    each = f" for each {listed(cells)}" if (cells := _cell_columns(result)) else ""
+    mean = "mean " * have_repeats(result)
+    return f"The {what} with the {end} {mean}{name_of(result, by.outcome)}{each}{hint}."
 
 
-def _split_by(result: Analysis) -> list[str]:
-    """An easy data set would otherwise fill the table."""
-    comparison = result.comparison
-    return cell_columns(comparison) if comparison.is_confirmed else result.spec.by
+def _cell_columns(result: Analysis) -> list[str]:
+    return [*cell_columns(result.comparison.searched), *filter(None, [result.spec.compare])]
+
+
+def _cells(result: Analysis) -> Iterator[tuple[Cell, list[Setting[int]]]]:
+    """Each with its settings, best first. One whose runs all failed is left out."""
+    search, found = result.comparison.searched, by_group(result.ranked)
+    cells = cells_of(search, groups_by(search, cell_columns(search)), search.asked_about)
+    return ((cell, found[number]) for number, cell in enumerate(cells) if number in found)
+
+
+def _tuned(result: Analysis, outcome: str) -> list[Column]:
+    """Those that matter most first."""
+    search = result.comparison.searched
+    apart = find_columns(result.runs, [*_cell_columns(result), *result.design.average_over])
+    varied = {c.name: c for c in search.varying_parameters(with_factor=False)}
+    names = [name for name in varied if find_column(result.runs, name) not in apart]
+    return [varied[name] for name in by_importance(result, outcome, names)]
 
 
 def table(result: Analysis, count: int, each: int) -> Grid:
-    """The best `count`, or `each` of every cell. The parameters that matter most come first."""
-    best, search, names = _named(result), result.comparison.searched, _split_by(result)
-    key, outcome = best.columns[:2]
-    order = dict.fromkeys([key, outcome, *by_importance(result, outcome, list(best.columns))])
-    if not names:
-        first = _ends(result, np.arange(len(best)), count)
-        return replace(as_grid(best.iloc[first][list(order)]), text_columns=1)
-    by, groups = ranking(search), groups_by(search, names)
+    """The best `count`, or `each` of every cell. A setting's outcomes are its means."""
+    by, cells, are_means = ranking(result.comparison), _cell_columns(result), have_repeats(result)
     assert by is not None
-    rows = best_rows(search, by)
-    labels, places = [], []
-    for cell in cells_of(search, groups, search.kept.kept):
-        for place in _ends(result, np.flatnonzero(cell.runs[rows]), each):
-            labels.append([*cell.group.values.values(), cell.arm])
-            places.append(place)
-    cells = [*names, *filter(None, [result.spec.compare])]
-    index = pd.MultiIndex.from_tuples([tuple(row[: len(cells)]) for row in labels], names=cells)
-    shown = best.iloc[places][[name for name in order if name not in cells]].set_axis(index)
+    outcomes = dict.fromkeys([by.outcome, *result.spec.outcomes])
+    first, *others = (read_column(result.runs, name) for name in outcomes)
+    names, tuned, rows = run_names(result.comparison), _tuned(result, by.outcome), []
+    for cell, settings in _cells(result):
+        for setting in _ends(result, settings, each if cells else count):
+            runs = list(setting.scores)
+            rows.append(
+                [
+                    *[*cell.group.values.values(), cell.arm][: len(cells)],
+                    _count(setting) if are_means else names[runs[0]],
+                    setting.mean,
+                    *(column.values[runs[0]] for column in tuned),
+                    *(pd.Series(column.numbers[runs]).mean() for column in others),
+                ]
+            )
+    header = [*cells, "run" + "s" * are_means, first.name]
+    shown = pd.DataFrame(rows, columns=[*header, *(column.name for column in tuned + others)])
     return replace(as_grid(shown), text_columns=len(cells) + 1)
 
 
-def _ends(result: Analysis, places: Clusters, count: int) -> Clusters:
-    if has_best(result):
-        return places[:count]
+def _count(setting: Setting[int]) -> str:
+    scored = len(setting.scores)
+    return f"{scored} of {scored + setting.lacking}" if setting.lacking else str(scored)
+
+
+def _ends(result: Analysis, settings: list[Setting[int]], count: int) -> list[Setting[int]]:
     half = max(count // 2, 1)
-    return np.union1d(places[:half], places[-half:])
+    return settings[:count] if has_best(result) else settings[:half] + settings[half:][-half:]
+
+
+def winners(result: Analysis) -> list[str]:
+    """A sentence for each cell."""
+    comparison, by = result.comparison, ranking(result.comparison)
+    assert by is not None
+    found, tuned = [], _tuned(result, by.outcome)
+    for cell, (best, *_) in itertools.islice(_cells(result), MOST_NAMED):
+        row = next(iter(best.scores))
+        values = [f"{c.name} = {brief(c.values[row])}" for c in tuned if brief(c.values[row])]
+        whose = f" of {cell_names(comparison, [cell])}" * bool(_cell_columns(result))
+        where = f"over {_count(best)} runs" if best.runs[1:] else f"in {run_name(comparison, row)}"
+        found.append(
+            f"The best {'mean ' * (len(best.runs) > 1)}{name_of(result, by.outcome)}{whose} is "
+            f"{short(best.mean)}, {where}{f', with {listed(values, 4)}' * bool(values)}."
+        )
+    return found
 
 
 def by_importance(result: Analysis, outcome: str, names: list[str]) -> list[str]:
     """`names`, with the parameters that matter most to `outcome` first."""
     ranked = result.importance["parameter"][result.importance["outcome"] == outcome]
     return list(dict.fromkeys([*(name for name in ranked if name in names), *names]))
-
-
-def _named(result: Analysis) -> pd.DataFrame:
-    """`best`, with the runs' names in place of their keys."""
-    best, by = result.best, ranking(result.comparison.searched)
-    assert by is not None
-    names = run_names(result.comparison)[best_rows(result.comparison.searched, by)]
-    key = best.columns[0]
-    return best.assign(**{key: names}).rename(columns={} if "run" in best else {key: "run"})
 
 
 def most_important(result: Analysis) -> str:

@@ -13,14 +13,17 @@ from analysis.comparison.effects import wins
 from analysis.comparison.regression import ALPHA, Effect
 from analysis.comparison.selection import UNFINISHED
 from analysis.diagnostics.fairness import ended_early, still_improving
-from analysis.diagnostics.parameters import Ranking, best_rows, ranking
+from analysis.diagnostics.parameters import ranking
 from analysis.io.values import label
 from analysis.report import best_runs
-from analysis.report.names import brief, pair_name, run_name
+from analysis.report.names import pair_name, run_name
 from analysis.report.rounding import format_mean, p_phrase, rounded
 from analysis.report.tables import anytime, measured, name_of, rows_of
 from analysis.result import Analysis
-from analysis.wording import MOST_NAMED, counted, listed, short
+from analysis.wording import MOST_NAMED, counted, listed
+
+Tested = tuple[str, str, Effect]
+"""An outcome, an arm and its effect."""
 
 
 class Check(NamedTuple):
@@ -54,7 +57,7 @@ def checks(result: Analysis, outcome: str, arm: str, effect: Effect) -> Iterator
     if effect.p < ALPHA and (adjusted := result.comparison.p_holm[outcome, arm]) >= ALPHA:
         doubt = f"With this many comparisons, it could be chance (Holm's {p_phrase(adjusted)})."
         yield Check(doubt, is_doubt=True)
-    if outcome != result.comparison.stopped_on:  # whose p is not that of the other analyses
+    if outcome != result.comparison.stopped_on and not effect.is_widened:  # a p of its own
         yield from _robustness(result, outcome, arm, effect)
     for row in rows_of(result.by, outcome, arm).drop_duplicates("by").to_dict("records"):
         if row["p_interaction_holm"] < ALPHA:
@@ -136,9 +139,10 @@ def scope(result: Analysis) -> str:
         question = "This report answers which is better once each is tuned. " * comparison.is_tuned
         return (
             f"{question}The results are those of the best settings, run again on fresh seeds. "
-            "Their uncertainty covers seeds, given those settings, and not the luck of the search."
+            "Their uncertainty covers seeds, given those settings and this data, and not the luck "
+            "of the search."
         )
-    if len(result.arms) < 2:
+    if len(result.arms) < 2 or comparison.favouring:
         return ""
     is_search = result.search is not None and bool(result.search.parameters)
     return (
@@ -156,21 +160,68 @@ def warnings(result: Analysis, curves: pd.DataFrame | None) -> list[str]:
 
 
 def in_short(result: Analysis) -> list[str]:
-    """The answer in a sentence or two."""
-    if len(result.arms) < 2:
+    """The answer in a few sentences."""
+    if len(result.arms) < 2 or result.comparison.favouring:
         return _without_comparison(result)
-    tested, stopped_on = list(result.comparison.tested()), result.comparison.stopped_on
-    if len(tested) <= 2:
-        return [_difference(result, *each) for each in tested] or ["Nothing could be compared."]
-    if len(planned := [each for each in tested if each[0] == stopped_on]) == 1:
-        return [_difference(result, *planned[0]), _count(result, tested)]
-    if not (clear := [each for each in tested if each[2].p < ALPHA]):
-        return [_count(result, tested), "Differences that are too small to detect may still exist."]
+    if not (tested := list(result.comparison.tested())):
+        return ["Nothing could be compared."]
+    if len(result.arms) == 2 >= len(tested):
+        found, featured = [_difference(result, *each) for each in tested], tested
+    else:
+        found, featured = _of_many(result, tested)
+    widened = [each for each in tested if each[2].is_widened][:1]
+    losses = dict.fromkeys(_losses(result, *each) for each in (*featured, *widened))
+    return [*found, *filter(None, losses), *_rare_collapses(result)]
+
+
+def _of_many(result: Analysis, tested: list[Tested]) -> tuple[list[str], list[Tested]]:
+    """The sentences, and the comparison that they single out."""
+    clear = [each for each in tested if each[2].p < ALPHA]
+    planned = [each for each in tested if each[0] == result.comparison.stopped_on]
+    if not (clear or planned):
+        small = "Differences that are too small to detect may still exist."
+        return [_count(result, tested), small], []
     # The question is whether any is better, so a gain goes before a loss.
     gains = [each for each in clear if _direction(result, each[0], each[2]) == "better"]
-    first = max(gains or clear, key=lambda each: abs(each[2].estimate / each[2].se))
-    which = f"The clearest{' gain' * bool(gains)}: " * (len(clear) > 1)
-    return [_count(result, tested), which + _difference(result, *first)]
+    name, *_ = first = max(planned or gains or clear, key=lambda e: abs(e[2].estimate / e[2].se))
+    if len(result.arms) == 2:
+        if planned:
+            return [_difference(result, *first), _count(result, tested)], [first]
+        which = f"The clearest{' gain' * bool(gains)}: " * (len(clear) > 1)
+        return [_count(result, tested), which + _difference(result, *first)], [first]
+    goal = result.spec.outcomes[name].goal
+    sign, rivals = -1 if goal == "minimize" else 1, [each for each in tested if each[0] == name]
+    _, arm, effect = best = max(rivals, key=lambda e: (not e[2].is_widened, sign * e[2].estimate))
+    leader = result.comparison.arm_name(arm if sign * effect.estimate > 0 else result.arms[0])
+    leads = f"{leader} has the {'best' if goal else 'highest'} mean {name_of(result, name)}"
+    leads += ", apart from arms that lost too many runs" * any(e.is_widened for *_, e in rivals)
+    return [f"{leads}.", _difference(result, *best), _count(result, tested)], [best]
+
+
+def _losses(result: Analysis, name: str, arm: str, effect: Effect) -> str:
+    comparison, pair = result.comparison, (arm, result.arms[0])
+    lost = [int((comparison.factor.labels[comparison.lost[name]] == each).sum()) for each in pair]
+    if not any(lost):
+        return ""
+    counts = [
+        f"{count:,} of {count + len(result.samples[name][each]):,} with {comparison.arm_name(each)}"
+        for count, each in zip(lost, pair, strict=True)
+    ]
+    told = f"Some runs failed or have no {name_of(result, name)}: {listed(counts)}."
+    if effect.is_widened:
+        return f"{told} Scored as the worst, they undo the finding, so the interval covers that."
+    return told + " They do not account for the difference." * (effect.p < ALPHA)
+
+
+def _rare_collapses(result: Analysis) -> Iterator[str]:
+    """A test of means cannot see what has not happened yet, and stopping early hides more."""
+    rule, name = result.comparison.design.stop, result.comparison.stopped_on
+    if rule and rule.reason and name and rule.shares[-1] < 1:
+        runs = min(filter(None, map(len, result.samples[name].values())), default=1)
+        yield (
+            f"With only {counted(runs, 'run')} in an arm, collapses in up to "
+            f"{1 - ALPHA ** (1 / runs):.0%} of runs cannot be excluded."
+        )
 
 
 def _direction(result: Analysis, name: str, effect: Effect) -> str:
@@ -188,21 +239,24 @@ def _difference(result: Analysis, name: str, arm: str, effect: Effect) -> str:
     one, other = map(comparison.arm_name, (arm, result.arms[0]))
     ends = (effect.ci_low, effect.ci_high)
     low, high = (rounded(abs(end), effect.se) for end in ends)
+    kind = "repeated " * (name == comparison.stopped_on)
     span = f"{low} {_side(ends[0])} to {high} {_side(ends[1])}"
     rule = comparison.design.stop if name == comparison.stopped_on else None
-    if rule and interim_effects.verdict(effect, rule, None) == "equivalent":
+    if rule and interim_effects.verdict(effect, rule.margin, None) == "equivalent":
         return (
             f"{one} and {other} are equivalent in {outcome}, within ± {label(rule.margin)}: with "
-            f"{one} it is from {span} (95% interval)."
+            f"{one} it is from {span} ({kind}95% interval)."
         )
     given = "".join(f", {each}" for each in _conditions(result, name))
     if effect.p >= ALPHA:
         return (
             f"No clear difference in {outcome}: with {one} it could be from {span} than with "
-            f"{other}{given} (95% interval)."
+            f"{other}{given} ({kind}95% interval)."
         )
     size, side = rounded(abs(effect.estimate), effect.se), _side(effect.estimate)
-    interval = f"95% interval {' to '.join((low, high) if effect.estimate > 0 else (high, low))}"
+    interval = (
+        f"{kind}95% interval {' to '.join((low, high) if effect.estimate > 0 else (high, low))}"
+    )
     claim = f"{outcome} is {size} {side} with {one} than with {other}{given}"
     if (wider := comparison.anytime_interval(name, effect)) and wider[0] <= 0 <= wider[1]:
         return f"{claim}. But the sweep was extended after an analysis, so that could be chance."
@@ -218,7 +272,7 @@ def _conditions(result: Analysis, name: str) -> Iterator[str]:
         yield f"among runs above the median {outcome.above_median}"
 
 
-def _count(result: Analysis, tested: list[tuple[str, str, Effect]]) -> str:
+def _count(result: Analysis, tested: list[Tested]) -> str:
     comparison = result.comparison
     baseline, one, *more = map(comparison.arm_name, result.arms)
     clear = [(name, arm, effect) for name, arm, effect in tested if effect.p < ALPHA]
@@ -240,28 +294,17 @@ def _count(result: Analysis, tested: list[tuple[str, str, Effect]]) -> str:
 
 def _without_comparison(result: Analysis) -> list[str]:
     comparison, by = result.comparison, ranking(result.comparison)
-    if by and not by.is_assumed and not comparison.is_confirmed and len(result.best) > 1:
-        return [_best_run(result, by), "The best of many runs is partly lucky."]
+    is_ranked = by and by.goal and (comparison.favouring or not by.is_assumed)
+    if is_ranked and not comparison.is_confirmed and len(result.ranked) > 1:
+        return [*best_runs.winners(result), "The best of many is partly lucky."]
+    if len(result.arms) > 1:
+        return ["Nothing could be compared."]
     means = [
         f"{name_of(result, name)} is {format_mean(result.samples[name][result.arms[0]])}"
         for name in measured(result)[:2]
     ]
     runs = counted(len(result.kept), "confirming run" if comparison.is_confirmed else "run")
     return [f"Over {runs}, {listed(means)} (mean ± sd)."] * bool(means)
-
-
-def _best_run(result: Analysis, by: Ranking) -> str:
-    comparison = result.comparison
-    row = best_rows(comparison, by)[0]
-    varied = {
-        c.name: brief(c.values[row]) for c in comparison.varying_parameters(with_factor=False)
-    }
-    names = best_runs.by_importance(result, by.outcome, [name for name in varied if varied[name]])
-    where = listed([f"{name} = {varied[name]}" for name in names], 4)
-    return (
-        f"The best {name_of(result, by.outcome)} is {short(result.best[by.outcome].iloc[0])}, in "
-        f"{run_name(comparison, row)}{f', with {where}' * bool(where)}."
-    )
 
 
 def verdict(result: Analysis) -> str:
@@ -291,7 +334,7 @@ def answers(result: Analysis) -> list[Answer]:
 
 def _refusals(result: Analysis, outcome: str) -> list[Answer]:
     """Why an outcome's cells are empty, once for each reason."""
-    if not len(result.kept):
+    if not len(result.kept) or result.comparison.favouring:
         return []  # The analysis's own note says it for all outcomes.
     arms_by_note = defaultdict(list)
     for arm, effect in result.comparison.effects[outcome].items():
@@ -331,19 +374,22 @@ def _answer(result: Analysis, name: str, arm: str, effect: Effect) -> Answer:
         f"{'repeated ' * (name == stopped_on)}95% interval {low} to {high}",
         p_phrase(effect.p),
     ]
-    if (rule := result.comparison.design.stop) and rule.reason and name != stopped_on:
+    if (rule := result.comparison.design.stop) and rule.taken and name != stopped_on:
         parts.append("not adjusted for stopping")
     if ends := anytime(result, name, effect):
         parts.append(f"anytime-valid interval {' to '.join(ends)}")
     parts += _conditions(result, name)
     evidence = (f"{name}: " if outcome.label else "") + ", ".join(parts) + "."
-    evidence = f"{evidence} {win_rate(result, name, arm)}".strip()
+    evidence = " ".join(
+        filter(None, [evidence, _losses(result, name, arm, effect), win_rate(result, name, arm)])
+    )
     found = tuple(checks(result, name, arm, effect))
     return Answer(name_of(result, name), claim, evidence, clear, found)
 
 
 def win_rate(result: Analysis, name: str, arm: str) -> str:
-    if (found := wins(result.comparison, name, arm)) is None:
+    found = wins(result.comparison, name, arm)
+    if found is None or result.comparison.effects[name][arm].is_widened:
         return ""
     outcome = result.spec.outcomes[name]
     one, other = map(result.comparison.arm_name, (arm, result.arms[0]))

@@ -2,6 +2,7 @@
 
 from analysis.comparison.selection import alternatives
 from analysis.io.values import label
+from analysis.ranking import folds_among
 from analysis.result import Analysis
 from analysis.spec import OneOf
 from analysis.wording import counted, listed
@@ -59,7 +60,9 @@ def method(result: Analysis) -> list[str]:
         lines.append("Nothing is compared. To compare, name a column under `analysis.compare`.")
     if spec.outcomes and not result.comparison.has_named_outcomes:
         lines.append("No outcome is named, so the first results are shown.")
-    if len(result.arms) < 2:
+    if length := result.design.extend_on:
+        lines.append(f"Runs were extended: some went on from the end of one with fewer {length}.")
+    if len(result.arms) < 2 or result.comparison.favouring:
         return lines
     errors = "HC3 standard errors"
     if result.comparison.pairing:
@@ -74,14 +77,24 @@ def method(result: Analysis) -> list[str]:
         "covers all comparisons. In the share of wins, a tie counts half, and the higher "
         "value wins unless the outcome's goal is to minimize.",
     ]
+    if (pairing := result.comparison.pairing) and pairing.inflation > 1:
+        lines.append("Folds share their data, so the variance has Nadeau and Bengio's correction.")
+    elif pairing and (folds := folds_among(result.design.average_over)):
+        lines.append(f"The runs of one seed count as one, whatever their {listed(folds)}.")
+    if any(lost.any() for lost in result.comparison.lost.values()):
+        lines.append(
+            "Where a difference does not hold once failed runs, and those without a value, are "
+            "scored as the worst that any run got, its interval and p cover that case too."
+        )
     if (rule := result.comparison.design.stop) and (name := result.comparison.stopped_on):
         lines.append(
             f"We planned to test {name} after {listed([f'{n:,}' for n in rule.planned], 20)} "
-            f"draws, and stopped after {rule.taken[-1]:,}. Its interval and p are repeated ones, "
+            f"draws, and {'stopped' if rule.reason else 'looked'} after {rule.taken[-1]:,}. "
+            "Its interval and p are repeated ones, "
             "by Lan–DeMets spending of the O'Brien–Fleming kind"
             f"{', with Bonferroni’s correction for the arms' * (len(result.arms) > 2)}."
         )
-    if spec.resamples:
+    if result.effects["p_randomisation"].notna().any():
         lines.append(
             "The bootstrap and the randomisation test are studentised, follow the design, and use "
             f"{spec.resamples:,} resamples from seed {spec.seed}."

@@ -10,6 +10,7 @@ from analysis.arrays import Labels
 from analysis.comparison import Comparison
 from analysis.io.cells import fold
 from analysis.io.values import label, plain
+from analysis.ranking import folds_among
 from analysis.runs.columns import find_column, find_columns, read_column, short_name
 
 _NAME_COLUMNS = ("run_name", "tags.mlflow.runname", "name", "run")
@@ -79,7 +80,8 @@ def _sweep_names(comparison: Comparison) -> list[str]:
     ]
     names = _settings(comparison, [*compared, *varied])
     if comparison.is_confirmed:
-        cells = _settings(comparison, [*compared, *comparison.design.tuned_for])
+        folds = folds_among(design.average_over)
+        cells = _settings(comparison, [*compared, *comparison.design.tuned_for, *folds])
         for row in np.flatnonzero(~comparison.searched.planned):
             names[row] = f"{cells[row]} confirm"
     draws = read_column(runs, "draw").labels

@@ -16,9 +16,11 @@ from analysis.comparison.cells import (
     has_drawn_parameters,
     tuned_parameters,
 )
+from analysis.comparison.pairing import draw_numbers
 from analysis.diagnostics.best_by_budget import Search
 from analysis.diagnostics.ranges import spaces
 from analysis.io.values import label
+from analysis.ranking import folds_among
 from analysis.report.grid import Grid, Row
 from analysis.report.rounding import format_mean
 from analysis.report.tables import name_of
@@ -101,6 +103,8 @@ def _searching(search: Search) -> Iterator[str]:
         f"{f'For each {_all(cells)}, we' if cells else 'We'} ran {trials}{how}"
         f"{', with pruning,' * design.pruning} to {objective.goal} {objective.metric}."
     )
+    if repeats := listed(design.average_over):
+        yield f"Each ran with every {repeats}, and was scored by the mean."
     ended = np.any([cell.runs for cell in search.cells], axis=0)
     if unscored := int((ended & np.isinf(search.scores)).sum()):
         yield f"Of all {ended.sum():,} trials, {unscored:,} gave no usable score."
@@ -128,7 +132,9 @@ def _confirming(comparison: Comparison) -> Iterator[str]:
         return
     groups = groups_by(comparison, cell_columns(comparison))
     cells = list(cells_of(comparison, groups, np.isin(comparison.origin.status, ENDED)))
-    seeds = _from_to([int(cell.runs.sum()) for cell in cells], "fresh seed")
+    folds, draws = folds_among(comparison.design.average_over), draw_numbers(comparison.runs)
+    counts = [int(c.runs.sum()) if draws is None else len(set(draws[c.runs])) for c in cells]
+    seeds = _from_to(counts, "fresh seed") + f" with every {listed(folds)}" * bool(folds)
     same = f", the same for every {comparison.spec.compare}" * comparison.is_paired
     yield (
         f"We then ran {'each' if len(cells) > 1 else 'the'} best setting on {seeds}"
@@ -141,4 +147,4 @@ def _confirming(comparison: Comparison) -> Iterator[str]:
     ]
     rest = f", and {len(found) - len(settings)} more" * (len(found) > len(settings))
     yield f"The chosen settings were: {'; '.join(settings)}{rest}."
-    yield "Intervals cover the variation between seeds, given these settings."
+    yield "Intervals cover the variation between seeds, given these settings and this data."

@@ -95,7 +95,8 @@ class _Summary:
 
 def _one_table(result: Analysis, options: ConsoleOptions) -> Iterator[RenderableType]:
     """The effects, without the arms' means if those do not fit. Without arms, the best runs."""
-    if len(result.arms) < 2 and (best := list(_best(result, options))):
+    is_untested = len(result.arms) < 2 or result.comparison.favouring
+    if is_untested and (best := list(_best(result, options))):
         yield from best[1:]
     elif tables.measured(result):
         yield _first_rows(_layout(result, options)[-1], options)

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
+from analysis.goals import guess_goal
 from analysis.io.cells import fold
 from analysis.io.dialects import dialect_of
 from analysis.io.values import label, spelling
 from analysis.runs.columns import find_column, read_column, require_column
-from analysis.runs.goals import guess_goal
 from analysis.spec import Design, OneOf, Spec
 from analysis.wording import listed
 

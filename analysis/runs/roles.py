@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from analysis.goals import guess_goal
 from analysis.io.dialects import ANYONES, POOLED, Dialect, dialect_of
 from analysis.io.values import label
-from analysis.runs.goals import guess_goal
 from analysis.runs.stages import stage_column
 
 _MOST_CHOICES = 7

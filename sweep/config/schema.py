@@ -20,7 +20,8 @@ from pydantic import (
 from pydantic.json_schema import GenerateJsonSchema
 
 from analysis.errors import did_you_mean
-from analysis.spec import Design, Objective, Spec, named_columns
+from analysis.ranking import Roles, roles_of
+from analysis.spec import Design, Names, Objective, Spec, named_columns
 from analysis.validation import Complaint
 from sweep.config.blocks import Also, Block, Condition, Number, Whole
 from sweep.config.command import NO_FLAGS
@@ -156,6 +157,10 @@ class AnalysisFile(BaseModel):
     """How the values under `random` are chosen."""
     objective: Objective | None = None
     """The result to minimize or maximize."""
+    tune: Names = []
+    """The parameters of the grid whose best value is to be chosen, beside those under `random`."""
+    average_over: Names = []
+    """Those over whose values a setting's score is averaged, beside a grid's `seed` or `fold`."""
     best_step: Objective | None = None
     """Adds each curve's value at the best step of this one to the results, as best/NAME."""
     pruning: OptionalPruning = None
@@ -338,18 +343,22 @@ class SweepFile(AnalysisFile, Block):
         return [name for name, axis in self.axes.items() if len(axis) > 1 or name not in shared]
 
     @cached_property
+    def roles(self) -> Roles:
+        apart = [*filter(None, [self.compared]), *self.by]
+        return roles_of([*self.axes], [*self.random], apart, self.tune, self.average_over)
+
+    @cached_property
     def group_names(self) -> list[str]:
-        """Trials compete, to be pruned or to be the best, only if they agree in these.
+        """Trials compete, to be pruned or to be the best, only if they agree in these."""
+        varied = [*self.varied_axes, *filter(self.values_of, self.random)]
+        apart = [name for name in varied if name in (*self.by, *self.roles.unclear)]
+        return list(dict.fromkeys(filter(None, [self.compared, *apart])))
 
-        Arms never compete. Nor do grid cells, unless the grid is all that is searched.
-        """
-        axes = [n for n in self.varied_axes if self.random or (self.confirm and n in self.by)]
-        return list(dict.fromkeys(filter(None, [self.compared, *axes])))
-
-    @property
+    @cached_property
     def tuned(self) -> list[str]:
-        """The parameters in which the trials of a group differ."""
-        return [name for name in (*self.varied_axes, *self.random) if name not in self.group_names]
+        """The parameters in which the settings of a group differ."""
+        varied = {*self.varied_axes, *self.random} - {*self.group_names}
+        return [name for name in self.roles.tuned if name in varied]
 
     @property
     def by(self) -> list[str]:

@@ -115,7 +115,7 @@ def _as_written(value: Any) -> Any:
 def _check_size(file: SweepFile) -> None:
     count = file.samples * math.prod(map(len, [*file.grid.values(), file.cells or [{}]]))
     if file.confirm:
-        arms = [file.values_of(name) or [None] for name in file.group_names]
+        arms = [file.values_of(name) or [None] for name in (*file.group_names, *file.roles.folds)]
         count += file.confirm.samples * min(math.prod(map(len, arms)), count)
     if count > MAX_TRIALS:
         raise Complaint(
@@ -173,3 +173,8 @@ def _choices(form: Form | Per) -> list[Any]:
 def group_of(file: SweepFile, params: Params) -> str:
     """A name such as `arch=OC` for the trials that compete, which is empty if all do."""
     return " ".join(f"{n}={as_text(params[n])}" for n in file.group_names if n in params)
+
+
+def values_in(params: Params, names: Iterable[str]) -> str:
+    """Equal for parameters that agree in `names`."""
+    return digest(found) if (found := {n: params[n] for n in names if n in params}) else ""

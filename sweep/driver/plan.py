@@ -13,6 +13,7 @@ from analysis.errors import nearest_or_all
 from analysis.validation import Complaint, unknown
 from analysis.wording import listed
 from sweep.code.project import repository
+from sweep.config.answerable import check_answerable
 from sweep.config.blocks import Params
 from sweep.config.command import leaves, passes_all, placeholders
 from sweep.config.config_file import ConfigFile
@@ -82,6 +83,8 @@ def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSw
         raise source.refusal(Complaint((key,), str(error))) from None
     try:
         _check_placeholders(file)
+        if stored is None:
+            check_answerable(file)
         with study.surroundings():
             trials, all_params = _planned(file, study, stored)
             params_type = ParamsType(study.train)
@@ -242,9 +245,10 @@ def plan_as_text(sweep: CheckedSweep) -> str:
     file, trials = sweep.file, sweep.trials
     varying = list(dict.fromkeys([*file.varied_axes, *file.random, *file.when]))
     shared = {name: value for name, value in trials[0].params.items() if name not in varying}
+    defaults = {name: value for name, value in sweep.defaults.items() if name not in file.when}
     lines = [
         f"{title}: {', '.join(f'{name}={brief(value)}' for name, value in values.items())}"
-        for title, values in (("fixed", shared), ("defaults", sweep.defaults))
+        for title, values in (("fixed", shared), ("defaults", defaults))
         if values
     ]
     rows = [["trial", "draw", "seed", *varying]]
@@ -277,6 +281,8 @@ def what_is_confirmed(file: SweepFile) -> str:
     assert file.confirm
     best = listed(file.tuned) if file.tuned else "setting"
     each = f" for each {listed(file.group_names)}" if file.group_names else ""
-    text = f"The best {best}{each} will then run on {count(file.confirm.samples, 'fresh seed')}."
+    seeds = count(file.confirm.samples, "fresh seed")
+    folds = listed(file.roles.folds)
+    text = f"The best {best}{each} will then run on {seeds}{folds and f', with every {folds}'}."
     hint = " To have a winner for each data set, name its parameter under `analysis.by`."
     return text + hint * (len(file.tuned) > 1 and not file.random and not file.by)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from analysis.ranking import is_seed
 from analysis.spec import named_columns
 from sweep import screen
 from sweep.config import registry
@@ -114,7 +115,8 @@ def _repeats(sweep: CheckedSweep) -> int:
     file, params = sweep.file, [trial.params for trial in sweep.trials]
     repeats = 0 if file.is_adaptive else len(params) - len(set(map(digest, params)))
     cells = {group_of(file, each) for each in params}
-    return repeats + (len(cells) * file.confirm.samples if file.confirm else 0)
+    is_fresh = any(map(is_seed, file.roles.repeats))
+    return repeats + (len(cells) * file.confirm.samples if file.confirm and not is_fresh else 0)
 
 
 def _left_out(plan: Plan, journal: Journal) -> int:

@@ -27,7 +27,7 @@ from sweep.scheduler.winners import Confirmation
 from sweep.store.decision import decision
 from sweep.store.folder import home
 from sweep.store.journal import JournalReader
-from sweep.store.plan import Plan, PlannedTrial, known_trials, load_plan
+from sweep.store.plan import Plan, PlannedTrial, known_trials, load_plan, stored_plans
 from sweep.store.state import State
 from sweep.store.status import installed_versions
 from sweep.study import InputError
@@ -117,7 +117,7 @@ class Stages:
         sweep, checksums = self._sweep, self._inputs.checksums
         trials = self._confirmation.trials()
         self._confirming = [trial for trial, winner in trials if winner]
-        checksums |= {t.key: checksums[winner.key] for t, winner in trials if winner and checksums}
+        checksums |= {t.key: checksums[winner] for t, winner in trials if winner and checksums}
         planned = [*sweep.trials, *(trial for trial, _ in trials)]
         kept = self.settled([*(trial.key for trial in planned), *self._parents])
         self.plan = Plan(
@@ -133,14 +133,19 @@ class Stages:
             trials=planned,
         )
         if sweep.file.stop:
-            self.plan = with_rule(self.plan, sweep.file, self._journal.state)
+            self.plan = with_rule(
+                self.plan, sweep.file, self._journal.state, stored_plans(self._journal.folder)
+            )
 
     def _name_winners(self, new: set[str]) -> None:
-        tuned = self._sweep.file.tuned
+        tuned = (file := self._sweep.file).tuned
         for group, winner in self._confirmation.winners().items():
             whose = f" with {group}" if group else ""
             if not winner:
-                screen.warn(f"no trial{whose} finished with a score, so none can be confirmed.")
+                within = " within `keep`" * bool(file.analysis and file.analysis.keep)
+                screen.warn(
+                    f"no trial{whose} finished with a score{within}, so none can be confirmed."
+                )
             elif winner.key in new:
                 values = [f"{n}={brief(winner.params[n])}" for n in tuned if n in winner.params]
                 screen.say(f"Confirming the best{whose}: {', '.join(values) or 'its one setting'}.")

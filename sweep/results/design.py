@@ -49,6 +49,7 @@ def designed_runs(
         "space": list(_space(file, runs)),
         "tuned_for": _columns(file.group_names, runs) if file.confirm else [],
         "unconfirmed": [*dict.fromkeys([*_columns(unconfirmed, runs), "seed"])],
+        "extend_on": file.extend_on if any(each.parent for each in finished) else None,
         "versions": list(versions),
         "seconds_per_run": float(f"{statistics.fmean(seconds):.6g}") if seconds else None,
         "extended_from": stored.extended_from(),
@@ -87,8 +88,10 @@ def declared_design(instructions: Instructions, runs: pd.DataFrame) -> Design:
             "parameters": list(dict.fromkeys([*grid, *drawn])),
             "fixed": _columns(_keys([source.data.get("fixed")]), runs),
             "grid": grid if "draw" in runs else [],
+            "tune": _columns(file.tune, runs),
+            "average_over": _columns(file.average_over, runs),
             "sobol": file.search == "sobol",
-            "adaptive": file.is_adaptive,
+            "adaptive": file.is_adaptive or None,
             "pruning": file.is_pruned,
             "objective": objective,
         }
@@ -101,7 +104,7 @@ def as_written(design: Design) -> dict[str, Any]:
 
 
 def _space(file: SweepFile, runs: pd.DataFrame) -> Iterator[Searched]:
-    axes = {name: file.axes[name] for name in file.varied_axes if name not in file.group_names}
+    axes = {name: file.axes[name] for name in file.tuned if name in file.axes}
     for name, form in (axes | file.random).items() if file.objective else ():
         for case, own in cases_of(form).items() if name != file.compared else ():
             where = {_column(form.per, "params.", runs): case} if isinstance(form, Per) else {}

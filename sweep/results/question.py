@@ -25,7 +25,10 @@ class Instructions:
         self.spec = self.file.analysis or Spec()
 
 
-_OPEN_TO_CHANGE = ("analysis", "design", "objective", "best_step", "notes", "not_secret")
+_OPEN_TO_CHANGE = (
+    *("analysis", "design", "objective", "tune", "average_over"),
+    *("best_step", "notes", "not_secret"),
+)
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,8 @@ class Question:
                 hint = f" Did you mean `analysis.{path}`?" if key in Spec.model_fields else ""
                 raise InputError(
                     f"--set {path}: the runs are made, so only `analysis.…`, `design.…`, "
-                    f"`objective`, `best_step`, `notes` and `not_secret` can change.{hint}"
+                    "`objective`, `tune`, `average_over`, `best_step`, `notes` and `not_secret` "
+                    f"can change.{hint}"
                 )
 
     def asking(self, own: Source) -> Instructions:

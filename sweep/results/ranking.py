@@ -1,12 +1,16 @@
 """A stored sweep as a search: its objective, and the best parameters that it found."""
 
+import os
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from analysis.io import yaml12
+from analysis.ranking import Setting, by_group
 from analysis.spec import Goal, Objective
 from analysis.validation import unknown
+from sweep.config import registry
 from sweep.config.blocks import Params
 from sweep.config.schema import SweepFile
 from sweep.config.source import Source
@@ -14,7 +18,9 @@ from sweep.results.stored import StoredSweep
 from sweep.scheduler.winners import ranked_settings
 from sweep.screen import count
 from sweep.store.best_step import PREFIX
+from sweep.store.plan import Plan
 from sweep.study import InputError
+from sweep.values import as_text
 
 _MOST_TIED = 4
 
@@ -24,22 +30,29 @@ class Best:
     group: str
     metric: str
     value: float
-    """The mean over `trials`, which differ only in their seeds."""
+    """The mean over `trials`, which are repeats of one setting."""
     trials: list[str]
     unscored: int
-    """How many more seeds ended without a value. They may be why the mean looks good."""
+    """How many more repeats have no score, as in every other setting."""
     params: Params
     candidates: int
     tied: list[str]
     """A trial of each other setting that has the same value."""
     folder: str | None
     """That of the best of `trials`, if the store is here."""
+    command: str
+    """Runs that trial again."""
 
     def as_json(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("tied", "folder")}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in ("tied", "folder", "command")
+        }
 
     def notes(self) -> Iterator[str]:
         whose = f" with {self.group}" if self.group else ""
+        which = ", at its best repeat" * (len(self.trials) > 1)
         if self.tied:
             some = ", ".join(self.tied[:_MOST_TIED] + ["…"] * (len(self.tied) > _MOST_TIED))
             others = count(len(self.tied), "other setting")
@@ -48,13 +61,13 @@ class Best:
                 "The first in the plan is shown."
             )
         if self.folder:
-            seed = ", at its best seed" if len(self.trials) > 1 else ""
-            yield f"The folder of the best{whose}{seed}: {self.folder}"
+            yield f"The folder of the best{whose}{which}: {self.folder}"
+        yield f"To run it again{which}: {self.command}"
 
     def as_yaml(self) -> str:
         whose = f"trial {self.trials[0]}"
         if len(self.trials) > 1:
-            whose = f"the mean of {len(self.trials)} seeds"
+            whose = f"the mean of {len(self.trials)} repeats"
         if self.unscored:
             whose += f"; {self.unscored} more failed, were pruned or had no value"
         among = count(self.candidates, "setting") + (f" with {self.group}" if self.group else "")
@@ -103,27 +116,42 @@ def chosen_objective(stored: StoredSweep, metric: str | None, goal: Goal | None)
 
 def best_of_each_group(stored: StoredSweep, objective: Objective) -> list[Best]:
     """The best of all comes first."""
-    search = stored.plan.in_stage("search")
-    if not (groups := ranked_settings(file_of(stored), search, stored.records, objective)):
+    file, search = file_of(stored), {trial.key: trial for trial in stored.plan.in_stage("search")}
+    if not (settings := ranked_settings(file, [*search.values()], stored.records, objective)):
+        within = " within `keep`" * bool(file.analysis and file.analysis.keep)
         raise InputError(
-            f"no finished trial of `{stored.plan.name}` has a finite `{objective.metric}`."
+            f"no finished trial of `{stored.plan.name}` has a finite `{objective.metric}`{within}."
         )
+    again = _debugging(stored.plan)
 
-    def folder(seeds: dict[str, float]) -> str | None:
-        files = stored.trial_files(min(seeds, key=lambda key: objective.loss(seeds[key])))
-        return files.files_place if files else None
-
-    return [
-        Best(
-            group,
+    def best(top: Setting[str], *others: Setting[str]) -> Best:
+        key = min(top.scores, key=lambda key: objective.loss(top.scores[key]))
+        params, files = search[key].as_run(stored.records[key]).params, stored.trial_files(key)
+        tied = (each for each in others if (each.mean, each.lacking) == (top.mean, top.lacking))
+        return Best(
+            str(top.group),
             objective.metric,
             top.mean,
             list(top.scores),
-            top.unscored,
-            top.params,
+            top.lacking,
+            {name: value for name, value in params.items() if name not in file.roles.repeats},
             1 + len(others),
-            [next(iter(other.scores)) for other in others if other.mean == top.mean],
-            folder(top.scores),
+            [next(iter(other.scores)) for other in tied],
+            files.files_place if files else None,
+            shlex.join([*again[:3], key, *again[3:]]),
         )
-        for group, (top, *others) in groups.items()
-    ]
+
+    return [best(*group) for group in by_group(settings).values()]
+
+
+def _debugging(plan: Plan) -> list[str]:
+    """`sweep debug` on its file, with `--set` for each key that the sweep ran with otherwise."""
+    path = plan.start / plan.filename
+    is_bundled = plan.filename in registry.bundled_sweeps() and not path.is_file()
+    name = plan.filename if is_bundled else os.path.relpath(path)
+    try:
+        now = Source.find(name).with_nest_files("grid", "random").data
+    except InputError:
+        now = plan.written
+    changed = (key for key in now | plan.written if now.get(key) != plan.written.get(key))
+    return ["sweep", "debug", name, *(f"--set={k}={as_text(plan.written.get(k))}" for k in changed)]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -10,7 +11,7 @@ import analysis
 from analysis.errors import RowError, did_you_mean
 from analysis.io import yaml12
 from analysis.report import collecting_rarely
-from analysis.runs import find_column
+from analysis.runs import find_column, require_column
 from analysis.spec import named_columns
 from sweep import screen
 from sweep.results.design import as_written, declared_design
@@ -22,6 +23,8 @@ from sweep.scheduler.judge import NEEDS_BEST_STEP
 from sweep.store.best_step import PREFIX
 from sweep.study import InputError
 from sweep.worker.loading import load_study
+
+_ROLES = ("tune", "average_over")
 
 
 @dataclass(frozen=True)
@@ -68,14 +71,18 @@ def _how_to_get(absent: list[str], subject: Subject, spec: analysis.Spec) -> str
 
 def _design(subject: Subject, asked: Instructions) -> analysis.Design:
     """The runs' own, or for a bare table that of --spec, with whatever the user corrects."""
+    for key in _ROLES:
+        for name in getattr(asked.file, key):
+            require_column(subject.runs, name, key)
     declared = declared_design(asked, subject.runs)
     design = subject.design if subject.own.source.data else declared
-    changes = {"objective": declared.objective or design.objective}
+    changes: dict[str, Any] = {"objective": declared.objective or design.objective}
     if design.tuned_for and design.objective and design.objective != changes["objective"]:
         raise InputError(
             f"the confirmed settings were chosen by {design.objective.metric}, so `objective` "
             "cannot change here. Change it in the sweep file, and run the sweep again."
         )
+    changes |= {key: getattr(declared, key) for key in _ROLES if key in asked.source.data}
     if given := asked.file.design:
         changes |= {key: getattr(given, key) for key in given.model_fields_set}
     return design.model_copy(update=changes)
@@ -102,7 +109,7 @@ def report(subject: Subject, question: Question, out: Path, verbose: bool) -> No
     screen.out.print(analysis.summary(found.result, curves, verbose=verbose))
     subject.record_analysis()
     asking = found.asked.source
-    keys = ("analysis", "objective", "best_step")
+    keys = ("analysis", "objective", "best_step", *_ROLES)
     asked = {key: asking.data[key] for key in keys if key in asking.data}
     used = subject.own.source.data | asked
     shown = yaml12.dump(used) if question.spec else asking.text

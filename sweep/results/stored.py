@@ -9,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from analysis.io import yaml12
 from analysis.report import collecting_rarely
 from analysis.spec import Objective
 from analysis.validation import unknown
@@ -60,7 +59,7 @@ class StoredSweep:
         )
 
     def mask(self, not_secret: Sequence[str] = ()) -> Mask:
-        file = yaml12.Document(self.plan.sweep_file, self.plan.name).value
+        file = self.plan.written
         return Mask(file | {"not_secret": [file.get("not_secret"), *not_secret]})
 
     def masked(self, not_secret: Sequence[str] = ()) -> Self:

@@ -1,6 +1,7 @@
 """`extend_on`: the shorter trial that each one continues, and what it takes over from that."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from sweep.config.schema import SweepFile
@@ -11,10 +12,33 @@ from sweep.store.plan import PlannedTrial
 from sweep.store.state import Record, State
 
 _BATCH = 50_000
+_RATE = re.compile(r"(?<![a-z])(lr|learning.?rate)(?![a-z])", re.IGNORECASE)
 BEGAN_AGAIN = (
     "the curves begin again, and replace those of the shorter trial. So it does not resume from "
     "that trial's checkpoint or files, or does not log its step."
 )
+
+
+class Rates:
+    """A trial's learning rates that have only fallen since their peak, as under most schedules."""
+
+    def __init__(self, curves: Curves) -> None:
+        self._last: dict[str, tuple[int, float]] = {}
+        for name in filter(_RATE.search, curves):
+            values = curves[name].values.tolist()
+            tail = values[values.index(max(values)) :] if values else []
+            if tail[1:] and tail[-1] < tail[0] and tail == sorted(tail, reverse=True):
+                self._last[name] = curves[name].steps[-1], tail[-1]
+
+    def break_in(self, points: Sequence[Row]) -> str | None:
+        """How these points show that the shorter trial's schedule ended with that trial."""
+        for step, _, values in points:
+            for name in values.keys() & self._last.keys():
+                (last, before), rate = self._last[name], values[name]
+                if step > last and (rate > before or rate == 0):
+                    return f"`{name}` had fallen to {before:.3g}, and is {rate:.3g} at step {step}"
+                self._last[name] = max(self._last[name], (step, rate), key=lambda each: each[0])
+        return None
 
 
 def shorter_trials(

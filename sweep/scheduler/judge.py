@@ -9,7 +9,7 @@ from analysis.spec import Objective
 from analysis.validation import Complaint
 from sweep.capture.text import choosing_a_unit
 from sweep.config.schema import SweepFile
-from sweep.config.trials import group_of
+from sweep.config.trials import group_of, values_in
 from sweep.events import Event, Finished, Points, Reading, Row, Started
 from sweep.scheduler import extension
 from sweep.scheduler.pruner import Halving, Pruner
@@ -123,7 +123,8 @@ class Judge:
 def _new_pruner(file: SweepFile, trials: Sequence[PlannedTrial]) -> Pruner | None:
     if not (file.pruning and file.objective):
         return None
-    groups = {trial.key: group_of(file, trial.params) for trial in trials}
+    repeats = file.roles.repeats
+    groups = {t.key: group_of(file, t.params) + values_in(t.params, repeats) for t in trials}
     followed = Objective(metric=file.curve_of(file.objective.metric), goal=file.objective.goal)
     return (Halving if file.pruning.method == "halving" else Pruner)(file.pruning, followed, groups)
 

@@ -2,20 +2,20 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from analysis.validation import Complaint
 from sweep.config.blocks import Params
 from sweep.config.schema import SweepFile
 from sweep.config.space import Space
-from sweep.config.trials import with_cells
+from sweep.config.trials import values_in, with_cells
 from sweep.events import Suggested
 from sweep.scheduler.pruner import Pruner
 from sweep.scheduler.tpe import Tpe, Tried
+from sweep.scheduler.winners import ranked_settings
 from sweep.store.plan import PlannedTrial
 from sweep.store.state import State
 from sweep.study import InputError
-from sweep.values import digest
 
 
 class Sampler:
@@ -28,24 +28,28 @@ class Sampler:
         pruner: Pruner | None,
     ) -> None:
         assert file.objective
-        self._objective = file.objective
+        self._file, self._objective = file, file.objective
         self._state = state
         self._accept = accept
         self._pruner = pruner
         self._space = Space(file)
         self._search = Tpe(self._space, self._objective)
-        self._slots: dict[str, tuple[int, Params]] = {}
-        self._cells: defaultdict[str, list[str]] = defaultdict(list)
+        self._slots: dict[str, tuple[int, Params, str]] = {}
+        self._searches: defaultdict[str, list[PlannedTrial]] = defaultdict(list)
+        """Cells that differ only in their repeats share one."""
         for trial, cell in with_cells(self._space, trials):
-            self._slots[trial.key] = trial.draw, cell
-            self._cells[digest(cell)].append(trial.key)
+            search = values_in(cell, cell.keys() - file.roles.repeats)
+            self._slots[trial.key] = trial.draw, cell, search
+            self._searches[search].append(trial)
         self._has_warned = False
 
     def suggest(self, key: str, parent: str | None) -> tuple[Suggested, str | None]:
         """With a warning the first time that the study refuses any values."""
-        (draw, cell), reason, warning = self._slots[key], "", None
-        past = [tried for other in self._cells[digest(cell)] if (tried := self._tried(other))]
-        inherited = [self._state[parent].suggestion or {}] if parent else []
+        (draw, cell, search), reason, warning = self._slots[key], "", None
+        trials = self._searches[search]
+        earlier = [*filter(None, [parent]), *(t.key for t in trials if t.draw == draw)]
+        inherited = [v for other in earlier if (v := self._state[other].suggestion) is not None]
+        past = [] if inherited else list(self._tried(trials))
         for values in itertools.chain(inherited, self._search.candidates(cell, draw, past)):
             try:
                 params = self._accept(key, self._space.params(cell, values))
@@ -61,20 +65,22 @@ class Sampler:
             return Suggested(trial=key, values=values, params=params), warning
         raise InputError(f"the study refuses all that the search suggests: {reason}")
 
-    def _tried(self, key: str) -> Tried | None:
-        record = self._state[key]
-        if record.suggestion is None:
-            return None
-        return Tried(
-            record.suggestion,
-            has_ended=record.status not in ("pending", "running"),
-            score=self._objective.score(record.all_results)
-            if record.status == "finished"
-            else None,
-            pruned_at=self._pruner.latest(key)
-            if self._pruner and record.status == "pruned"
-            else None,
-        )
+    def _tried(self, trials: list[PlannedTrial]) -> Iterator[Tried]:
+        """One for each draw, with the score that its setting is ranked by."""
+        state, pruner = self._state, self._pruner
+        begun = [trial for trial in trials if state[trial.key].suggestion is not None]
+        settings = ranked_settings(self._file, begun, state, self._objective)
+        whole = (each for each in settings if each.lacking <= settings[0].lacking)
+        means = {run.key: each.mean for each in whole for run in each.runs}
+        for _, repeats in itertools.groupby(trials, key=lambda trial: trial.draw):
+            records = {trial.key: state[trial.key] for trial in repeats}
+            key = next((key for key in records if records[key].suggestion is not None), None)
+            if key is None:
+                continue
+            has_ended = all(r.status not in ("pending", "running") for r in records.values())
+            pruned = (pruner.latest(k) for k in records if pruner and records[k].status == "pruned")
+            score = means.get(key) if has_ended else None
+            yield Tried(state[key].suggestion or {}, has_ended, score, next(pruned, None))
 
 
 def _reason(error: Complaint | InputError) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from analysis.validation import Complaint
 from sweep import events
 from sweep.capture.collector import Logged
 from sweep.config.blocks import Params
@@ -96,6 +97,7 @@ class Scheduler:
         """The warnings that await each trial's next start or ending."""
         self._trained: dict[str, Trained] = {}
         self._void: dict[str, Fault] = {}
+        self._rates: dict[str, extension.Rates] = {}
         self.doubt: InputError | None = None
         """Why no more trials start. Those that run may finish, since they can be read again."""
         self._false_starts, self._slots_changed = 0, self.clock()
@@ -188,6 +190,7 @@ class Scheduler:
                 case Logged(points, withdrawn):
                     self._log(key, points, withdrawn)
                     self._warn(key, self._judge.doubts_of(key, points))
+                    self._check_schedule(key, points)
                     is_behind = self._judge.is_behind(key)
                 case Began():
                     self._start(key, report)
@@ -277,6 +280,20 @@ class Scheduler:
         )
         self.changed.discard(key)
         self.outdated.discard(key)
+        self._rates.pop(key, None)
+        if self.state[key].parent:
+            self._rates[key] = extension.Rates(self._curves_of(key))
+
+    def _check_schedule(self, key: str, points: Sequence[events.Row]) -> None:
+        if key in self._rates and (seen := self._rates[key].break_in(points)):
+            for each in self._rates.keys() & self.queue.running.values():
+                self.void(each, "It continued a trial whose schedule depends on the length.")
+            problem = (
+                f"in trial {self._planned[key].label}, {seen}. So the schedule depends on "
+                f"`{self.file.extend_on}`, and a continued trial differs from a longer one. "
+                "Remove `extend_on`, to train the longer trials from the start."
+            )
+            self.stop(Complaint(("extend_on",), problem))
 
     def _end(self, key: str, ended: Ended) -> None:
         ended = self._checked(key, ended)

@@ -1,6 +1,6 @@
 """`stop`: looking at the answer whenever a further share of the draws is complete."""
 
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 
 from sweep.config.schema import SweepFile
@@ -20,19 +20,25 @@ class NoEstimate(Exception):
     """The runs so far give nothing to test. The message says why."""
 
 
-def with_rule(plan: Plan, file: SweepFile, state: State) -> Plan:
+def with_rule(plan: Plan, file: SweepFile, state: State, earlier: Iterable[Plan]) -> Plan:
     """The rule is named by all that its looks depend on. Under another, they start afresh."""
     assert file.stop
     spec = file.analysis.model_dump(exclude_defaults=True) if file.analysis else {}
     outcome = spec.get("outcomes", {}).get(file.stop.outcome, {})
     test = [spec.get(key) for key in ("compare", "baseline", "keep", "pair_by")]
     test += [outcome.get(key) for key in ("controls", "above_median", "goal")]
-    steps = file.best_step and file.best_step.model_dump()
-    keys = sorted(trial.key for trial in plan.in_stage("confirm"))
-    rule = digest([file.stop.model_dump(), test, steps, keys])[:16]
-    has_changed = any(look["rule"] != rule for key in keys for look in state[key].looks)
+    asked = [file.stop.model_dump(), test, file.best_step and file.best_step.model_dump()]
+
+    def rule_for(trials: Iterable[PlannedTrial]) -> str:
+        return digest([*asked, sorted(trial.key for trial in trials)])[:16]
+
+    trials = plan.in_stage("confirm")
+    others = {look["rule"] for t in trials for look in state[t.key].looks} - {rule_for(trials)}
+    for then in earlier if others else ():  # an arm or a task may have been added since
+        others -= {rule_for(plan.alike(then.in_stage("confirm"), trials))}
     looks = file.stop.draws((file.confirm or file).samples)
-    return replace(plan, stop_rule=rule, looks=looks, notes=plan.notes + [_CHANGED] * has_changed)
+    notes = plan.notes + [_CHANGED] * bool(others)
+    return replace(plan, stop_rule=rule_for(trials), looks=looks, notes=notes)
 
 
 @dataclass

@@ -1,16 +1,15 @@
-"""The best setting of each cell, and the trials that confirm it on fresh seeds."""
+"""A sweep's settings in order of merit, and the trials that confirm the best on fresh seeds."""
 
-import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 
+from analysis.ranking import Run, Setting, by_group, is_seed, ranked
 from analysis.spec import Objective
 from analysis.wording import listed
 from sweep.config.blocks import Params
 from sweep.config.draws import trial_seed
 from sweep.config.schema import SweepFile
-from sweep.config.trials import group_of, label, trial_key
+from sweep.config.trials import group_of, label, trial_key, values_in
 from sweep.events import Chosen
 from sweep.store.plan import PlannedTrial
 from sweep.store.state import Record, State
@@ -19,53 +18,62 @@ from sweep.values import digest
 _FRESH = 2**30
 """Confirming runs take the seeds of the draws from here on, which no search reaches."""
 _NONE = Chosen(cell="", runs=[], unscored=0, was_seen=False)
-_SEEDS = ("seed", "random_seed", "manual_seed", "random_state")
 
-
-@dataclass
-class Setting:
-    """Trials that differ only in their seeds."""
-
-    params: Params
-    scores: dict[str, float] = field(default_factory=dict)
-    unscored: int = 0
-
-    @property
-    def mean(self) -> float:
-        return statistics.mean(self.scores.values())
+Records = State | Mapping[str, Record]
 
 
 def ranked_settings(
-    file: SweepFile,
-    trials: Sequence[PlannedTrial],
-    records: State | Mapping[str, Record],
-    objective: Objective,
-) -> dict[str, list[Setting]]:
-    """Those with a score in each group. The best come first, and of equals the first planned."""
-    settings: dict[str, Setting] = {}
-    for trial in trials:
-        params = trial.as_run(record := records[trial.key]).params
-        setting = settings.setdefault(digest(params), Setting(params))
-        score = objective.score(record.all_results)
-        if record.status == "finished" and score is not None:
-            setting.scores[trial.key] = score
-        elif record.status not in ("pending", "running"):
-            setting.unscored += 1
-    groups = defaultdict(list)
-    scored = (setting for setting in settings.values() if setting.scores)
-    for setting in sorted(scored, key=lambda setting: objective.loss(setting.mean)):
-        groups[group_of(file, setting.params)].append(setting)
-    return dict(groups)
+    file: SweepFile, trials: Sequence[PlannedTrial], records: Records, objective: Objective
+) -> list[Setting[str]]:
+    trials = [trial.as_run(records[trial.key]) for trial in trials]
+    kept = _kept(
+        file, [trial for trial in trials if records[trial.key].status == "finished"], records
+    )
+    runs = (
+        Run(
+            trial.key,
+            group_of(file, trial.params),
+            _setting(file, trial.params),
+            values_in(trial.params, file.roles.repeats),
+            objective.score(records[trial.key].all_results) if trial.key in kept else None,
+            records[trial.key].status not in ("pending", "running"),
+        )
+        for trial in trials
+    )
+    return ranked(runs, objective.goal)
+
+
+def _setting(file: SweepFile, params: Params) -> str:
+    """A study's `resolve` may derive further parameters from a repeat, such as a fold's file."""
+    return values_in(params, file.tuned) if file.roles.repeats else digest(params)
+
+
+def _kept(file: SweepFile, finished: list[PlannedTrial], records: Records) -> set[str]:
+    """`keep` on an arm, a task or the stage only chooses what the report shows."""
+    keep, shown = file.analysis.keep if file.analysis else {}, ["stage", *file.group_names]
+    keep = {name: each for name, each in keep.items() if name.removeprefix("params.") not in shown}
+    if not (keep and finished):
+        return {trial.key for trial in finished}
+    from analysis.comparison import within_keep  # pandas and SciPy load slowly
+    from sweep.store.table import trial_table
+
+    rows = [(trial, records[trial.key]) for trial in finished]
+    runs = trial_table(
+        [(t, record, t.with_defaults(record.defaults, file.when)) for t, record in rows]
+    )
+    return set(runs["trial"][within_keep(runs, keep)])
 
 
 def copied_seeds(file: SweepFile) -> Iterator[str]:
-    for name in filter(file.sections_of, _SEEDS if file.confirm else ()):
-        if file.command and file.fixed.get(name) == "{seed}":
-            continue
-        yield (
-            f"All confirming runs get their winner's `{name}`. If training is seeded with that, "
-            f"they are copies. Remove it, and use `{'{seed}' if file.command else 'trial.seed'}`."
-        )
+    for name in filter(is_seed, [*file.fixed, *file.axes, *file.random] if file.confirm else ()):
+        if name not in file.roles.repeats and not (
+            file.command and file.fixed.get(name) == "{seed}"
+        ):
+            yield (
+                f"All confirming runs get their winner's `{name}`. If training is seeded with "
+                "that, they are copies. Remove it, and use "
+                f"`{'{seed}' if file.command else 'trial.seed'}`."
+            )
 
 
 class Confirmation:
@@ -75,25 +83,30 @@ class Confirmation:
         self._file, self._state = file, state
         self._draws = range(file.confirm.samples if file.confirm else 0)
         self._search = {trial.key: trial for trial in search if file.confirm}
-        self._groups = {group_of(file, t.params): t.params for t in self._search.values()}
+        self._folds = file.roles.folds
+        self._groups: defaultdict[str, list[PlannedTrial]] = defaultdict(list)
+        for trial in self._search.values():
+            self._groups[group_of(file, trial.params)].append(trial)
 
     def choose(self) -> Iterator[Chosen]:
         """An event for each cell whose best setting is not the one in the journal."""
         assert self._file.objective
         search = list(self._search.values())
-        ranked = ranked_settings(self._file, search, self._state, self._file.objective)
-        for group in filter(ranked.__contains__, self._groups):
-            best, before = ranked[group][0], self._chosen(group)
+        found = by_group(ranked_settings(self._file, search, self._state, self._file.objective))
+        for group in filter(found.__contains__, self._groups):
+            best, before = found[group][0], self._chosen(group)
             if before.trial in best.scores:
                 continue
-            runs = [self._trial(best.params, draw).key for draw in self._draws]
+            winner = next(iter(best.scores))
+            models = [params for params, _ in self._models(group, winner)]
+            runs = [self._trial(params, draw).key for draw in self._draws for params in models]
             replaced = [] if runs[0] in before.runs else before.runs
             was_seen = any(self._state[key].status == "finished" for key in replaced)
             yield Chosen(
-                trial=next(iter(best.scores)),
+                trial=winner,
                 cell=self._cell(group),
                 runs=runs,
-                unscored=best.unscored,
+                unscored=best.lacking,
                 was_seen=was_seen or before.was_seen,
             )
 
@@ -102,14 +115,10 @@ class Confirmation:
         found = {g: self._search.get(self._chosen(g).trial) for g in self._groups}
         return {group: t and t.as_run(self._state[t.key]) for group, t in found.items()}
 
-    def trials(self) -> list[tuple[PlannedTrial, PlannedTrial | None]]:
-        """Each with the winner that it confirms. Without one, it only holds a place in the plan."""
-        winners = self.winners().items()
-        return [
-            (self._trial(winner.params, draw) if winner else self._stand_in(group, draw), winner)
-            for draw in self._draws
-            for group, winner in winners
-        ]
+    def trials(self) -> list[tuple[PlannedTrial, str | None]]:
+        """Each with the key of the trial that it repeats. Without one, it only holds a place."""
+        models = [each for g in self._groups for each in self._models(g, self._chosen(g).trial)]
+        return [(self._trial(params, draw), key) for draw in self._draws for params, key in models]
 
     def notes(self) -> Iterator[str]:
         if seen := [group for group in self._groups if self._chosen(group).was_seen]:
@@ -120,8 +129,8 @@ class Confirmation:
             )
         if lucky := [g or "the sweep" for g in self._groups if self._chosen(g).unscored]:
             yield (
-                f"For {listed(lucky)}, the best setting failed or was pruned on some of its seeds "
-                "in the search. It won by the mean of the rest, which flatters it."
+                f"For {listed(lucky)}, no setting had a score on all its repeats in the search. "
+                "The best won by the mean of the rest, which flatters it."
             )
         yield from copied_seeds(self._file)
 
@@ -130,16 +139,29 @@ class Confirmation:
 
     def _cell(self, group: str) -> str:
         """Unlike the group's name, it stays the same when an axis gains a second value."""
-        file = self._file
-        names = {*file.group_names, *(n for n in file.axes if file.random or n in file.by)}
-        values = {name: self._groups[group].get(name) for name in sorted(names)}
+        file, params = self._file, self._groups[group][0].params
+        names = {*file.group_names, *file.roles.unclear, *(n for n in file.axes if n in file.by)}
+        values = {name: params.get(name) for name in sorted(names)}
         return digest([file.target, file.version, values])[:16]
+
+    def _models(self, group: str, key: str) -> Iterator[tuple[Params, str | None]]:
+        """For each fold, the winner's parameters and its trial there."""
+        file, trials = self._file, [t.as_run(self._state[t.key]) for t in self._groups[group]]
+        winner = next((trial for trial in trials if trial.key == key), None)
+        setting = winner and _setting(file, winner.params)
+        alike = [
+            t for t in trials if winner and self._folds and _setting(file, t.params) == setting
+        ]
+        own = {values_in(trial.params, self._folds): trial for trial in reversed(alike)}
+        known = {*file.group_names, *self._folds, *file.fixed.keys() - file.when.keys()}
+        for fold, params in {values_in(t.params, self._folds): t.params for t in trials}.items():
+            if model := own.get(fold, winner):
+                yield model.params | {n: params[n] for n in self._folds if n in params}, model.key
+            else:
+                yield {name: value for name, value in params.items() if name in known}, None
 
     def _trial(self, params: Params, draw: int) -> PlannedTrial:
         file, seed = self._file, trial_seed(self._file.seed, _FRESH + draw)
-        name = label(file.group_names, params, draw, "confirm")
+        params = params | {n: seed for n in file.roles.repeats if is_seed(n) and n in params}
+        name = label([*file.group_names, *self._folds], params, draw, "confirm")
         return PlannedTrial(trial_key(file, params, seed), draw, seed, params, name, "confirm")
-
-    def _stand_in(self, group: str, draw: int) -> PlannedTrial:
-        known = {*self._file.group_names, *self._file.fixed.keys() - self._file.when.keys()}
-        return self._trial({n: v for n, v in self._groups[group].items() if n in known}, draw)

@@ -25,15 +25,19 @@ def record_analysis(folder: SweepFolder, plan: Plan, state: State) -> None:
 
 
 def extended_from(folder: SweepFolder, plan: Plan, state: State) -> int | None:
-    """The size of the smallest plan whose results were seen before the rest of this one ran."""
-    ends, trials = _ends(plan, state), _needed(plan, state)
-    unstarted = any(not state[trial.key].last_started for trial in trials)
-    sizes = [
-        size
-        for size, at in _analyses(folder)
+    """The size of the smallest plan whose results were seen before its arms and tasks got more."""
+    trials, sizes = _needed(plan, state), []
+    for size, at in _analyses(folder):
+        seen = [
+            t for t in trials if state[t.key].status == "finished" and state[t.key].updated <= at
+        ]
+        alike = plan.alike(seen, trials) if seen else []
         # Not if an edit replaced every trial that was seen, or only brought old ones back.
-        if ends and size < len(trials) and min(ends) <= at and (at < max(ends) or unstarted)
-    ]
+        records = (state[trial.key] for trial in alike)
+        is_new = (
+            not r.last_started or (r.status == "finished" and r.updated > at) for r in records
+        )
+        sizes += [size] if size < len(alike) and any(is_new) else []
     return min(sizes, default=None)
 
 

@@ -5,17 +5,20 @@ import itertools
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from analysis.errors import nearest_or_all
+from analysis.io import yaml12
 from analysis.io.atomic import replacing
 from sweep.masking import Mask
 from sweep.store.folder import FORMAT, SweepFolder, check_format, home
 from sweep.store.state import Record
 from sweep.study import InputError
+from sweep.values import digest, texts_in
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,13 @@ class PlannedTrial:
     def as_run(self, record: Record) -> Self:
         """With the parameters that an adaptive search gave it, if any did."""
         return self if record.params is None else replace(self, params=record.params)
+
+    def with_defaults(
+        self, defaults: dict[str, Any] | None, conditional: Container[str]
+    ) -> dict[str, Any]:
+        """A parameter that `when` left out does not apply, so its default is no setting."""
+        rest = (name for name in defaults or () if name not in self.params)
+        return self.params | {n: (defaults or {})[n] for n in rest if n not in conditional}
 
     def masked(self, mask: Mask) -> Self:
         return replace(self, params=mask(self.params), label=mask(self.label))
@@ -85,8 +95,21 @@ class Plan:
     def params_of(self, trial: PlannedTrial, record: Record) -> dict[str, Any]:
         """Those given, then the defaults that it ran with, or would."""
         defaults = self.defaults if record.defaults is None else record.defaults
-        given = trial.as_run(record).params
-        return given | {name: value for name, value in defaults.items() if name not in given}
+        return trial.as_run(record).with_defaults(defaults, self.written.get("when") or ())
+
+    def alike(self, seen: list[PlannedTrial], trials: list[PlannedTrial]) -> list[PlannedTrial]:
+        """Those of `trials` whose arm and task are among those `seen`."""
+        asked = self.written.get("analysis") or {}
+        for name in texts_in([asked.get("compare"), asked.get("by")]):
+            name = name.removeprefix("params.")
+            values = {digest(trial.params.get(name)) for trial in seen}
+            trials = [trial for trial in trials if digest(trial.params.get(name)) in values]
+        return trials
+
+    @cached_property
+    def written(self) -> dict[str, Any]:
+        """The keys of its sweep file."""
+        return dict(yaml12.Document(self.sweep_file, self.name).value or {})
 
     def masked(self, mask: Mask) -> Self:
         """Releases up to 0.2 took secrets in a sweep file, and stored them."""
@@ -96,20 +119,21 @@ class Plan:
 
     def to_json(self) -> str:
         trials = [{n: v for n, v in vars(trial).items() if v is not None} for trial in self.trials]
-        own = {n: v for n, v in vars(self).items() if v or n not in ("stop_rule", "looks")}
+        own = {each.name: getattr(self, each.name) for each in fields(self)}
+        own = {n: v for n, v in own.items() if v or n not in ("stop_rule", "looks")}
         return json.dumps({"format": FORMAT, **own, "trials": trials})
 
     @classmethod
     def from_json(cls, text: str | bytes, source: Path | str) -> Self:
         damaged = InputError(f"{source}: the plan is damaged. `sweep run` rewrites it.")
         try:
-            fields = dict(json.loads(text))
+            given = dict(json.loads(text))
         except (ValueError, TypeError):
             raise damaged from None
-        check_format(fields.pop("format", None), source)
+        check_format(given.pop("format", None), source)
         try:
-            trials = [PlannedTrial(**each) for each in fields.pop("trials")]
-            return cls(**fields, trials=trials)
+            trials = [PlannedTrial(**each) for each in given.pop("trials")]
+            return cls(**given, trials=trials)
         except (KeyError, TypeError):
             raise damaged from None
 

@@ -201,7 +201,7 @@ def _start(record: Record, event: events.Started) -> None:
     record.is_mixed = event.resumes and differs if event.is_mixed is None else event.is_mixed
     record.code, record.defaults, record.data = inputs
     record.versions, record.git, record.storage = event.versions, event.git, event.storage
-    record.parent = event.parent or record.parent
+    record.parent = event.parent or (record.parent if event.resumes else None)
     record.has_failed_before |= record.status == "failed"
     record.status, record.error, record.traceback = "running", None, None
     record.results, record.edited, record.warnings = {}, [], list(event.warnings)

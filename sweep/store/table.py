@@ -1,30 +1,35 @@
 """The run table: a row for each trial of a plan."""
 
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sweep.store.curves import Curve
-from sweep.store.plan import Plan
+from sweep.store.plan import Plan, PlannedTrial
 from sweep.store.state import Record
 
 _OWN_COLUMNS = ("trial", "draw", "seed", "status")
 
 
 def run_table(plan: Plan, records: Mapping[str, Record]) -> pd.DataFrame:
-    rows = [(trial, records.get(trial.key) or Record()) for trial in plan.trials]
-    own = [(trial.key, trial.draw, trial.seed, record.status) for trial, record in rows]
+    each = ((trial, records.get(trial.key) or Record()) for trial in plan.trials)
+    return trial_table([(trial, record, plan.params_of(trial, record)) for trial, record in each])
+
+
+def trial_table(rows: Sequence[tuple[PlannedTrial, Record, dict[str, Any]]]) -> pd.DataFrame:
+    trials, records, all_params = zip(*rows, strict=True)
+    own = [(trial.key, trial.draw, trial.seed, record.status) for trial, record, _ in rows]
     columns = dict(zip(_OWN_COLUMNS, map(list, zip(*own, strict=True)), strict=True))
-    if plan.trials[0].stage:
-        columns["stage"] = [trial.stage for trial in plan.trials]
-    params = _by_name([plan.params_of(trial, record) for trial, record in rows])
-    results = _by_name([record.all_results for _, record in rows])
+    if trials[0].stage:
+        columns["stage"] = [trial.stage for trial in trials]
+    params = _by_name(all_params)
+    results = _by_name([record.all_results for record in records])
     last: dict[str, list[Any]] = {
-        "run.seconds": [_seconds(record) for _, record in rows],
-        "run.device": [record.device for _, record in rows],
+        "run.seconds": [_seconds(record) for record in records],
+        "run.device": [record.device for record in records],
     }
     for name in params.keys() & results.keys():
         pairs = zip(params[name], results[name], strict=True)
@@ -59,7 +64,7 @@ def _seconds(record: Record) -> float | None:
     return round(max(record.seconds, 0.0), 3) if has_ended else None
 
 
-def _by_name(rows: list[dict[str, Any]]) -> dict[str, list[Any]]:
+def _by_name(rows: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
     names = dict.fromkeys(name for row in rows for name in row)
     return {name: [row.get(name) for row in rows] for name in names}
 

@@ -12,7 +12,7 @@ import numpy as np
 from plotly.offline import get_plotlyjs
 
 from analysis.arrays import Clusters
-from analysis.diagnostics.parameters import best_rows, ranking
+from analysis.diagnostics.parameters import ranked_settings, ranking
 from analysis.report import best_runs
 from analysis.report.blocks import Explorer, Part
 from analysis.report.names import run_names, shortened
@@ -58,8 +58,8 @@ def runs(result: Analysis) -> Iterator[Part]:
 
 def _best_first(result: Analysis) -> Clusters:
     """Confirming runs lead, and runs without a result come last."""
-    stages, by = [result.comparison, result.comparison.searched], ranking(result.comparison)
-    ranked = [row for stage in stages if by for row in best_rows(stage, by).tolist()]
+    confirmed = ranked_settings(result.comparison) if result.comparison.is_confirmed else []
+    ranked = [row for setting in (*confirmed, *result.ranked) for row in setting.scores]
     return np.array(list(dict.fromkeys([*ranked, *range(len(result.runs))])))
 
 

@@ -70,9 +70,9 @@ def overview(
 
 def _question(result: Analysis) -> str:
     comparison, outcomes = result.comparison, result.spec.outcomes
-    if len(result.arms) < 2:
+    if len(result.arms) < 2 or comparison.favouring:
         by = ranking(comparison.searched)
-        is_search = result.spec.compare is None and result.design.parameters
+        is_search = comparison.favouring or (not result.spec.compare and result.design.parameters)
         if by is None or not is_search:
             return ""
         if comparison.is_confirmed:

@@ -27,14 +27,20 @@ def best(result: Analysis, attached: Attachments) -> Iterator[Part]:
         if result.comparison.is_confirmed
         else "Before you report its result, run its settings on fresh seeds, as `confirm` does."
     )
-    title = "Best runs"
+    title = "Best settings" if best_runs.have_repeats(result) else "Best runs"
     if not best_runs.has_best(result):
         title, caption = "Lowest and highest runs", ""
     grid = best_runs.table(result, _BEST_SHOWN, _BEST_OF_EACH)
     attached.table(title, grid, caption.replace("`", ""))
     text = f"{best_runs.heading(result)} {best_runs.most_important(result)}"
     blocks: list[Block] = [Text(text), grid, Caption(caption * (len(grid.rows) > 1))]
-    yield Part("best", title, "With their settings", blocks, is_open=len(result.arms) < 2)
+    yield Part(
+        "best",
+        title,
+        "With their settings",
+        blocks,
+        is_open=len(result.arms) < 2 or bool(result.comparison.favouring),
+    )
 
 
 def what_matters(result: Analysis, attached: Attachments) -> Iterator[Part]:

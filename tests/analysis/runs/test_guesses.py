@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from analysis import analyze, write_report
+from analysis.goals import guess_goal
 from analysis.report import best_runs
-from analysis.runs.goals import guess_goal
 
 NAMES = {
     "maximize": "mAP metrics/mAP50(B) mAP50-95 mAP@0.5 IoU val_mIoU meanIoU Dice PSNR SSIM AUROC "
