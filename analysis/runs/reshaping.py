@@ -1,11 +1,13 @@
 """A long table as a row for each run, and the curves that its other rows make."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from analysis.best_step import at_best_step
 from analysis.errors import InputError, nearest_or_all
 from analysis.io.tables import NOTES, with_notes
 from analysis.io.values import label
@@ -31,6 +33,11 @@ class Reshaped(NamedTuple):
     rows: list[int]
     """Each run's last row in the table that was given."""
     curves: pd.DataFrame | None = None
+
+
+class _Curve(NamedTuple):
+    steps: list[float]
+    values: list[float]
 
 
 def one_row_each(given: pd.DataFrame, spec: Spec, design: Design) -> Reshaped:
@@ -61,7 +68,7 @@ def one_row_each(given: pd.DataFrame, spec: Spec, design: Design) -> Reshaped:
     results = final.rename(columns=lambda name: f"metrics.{name}" if name in runs else name)
     runs = pd.concat([runs.drop(columns=layout.steps), results, runs[layout.steps]], axis="columns")
     if design.best_step and layout.steps:
-        best = _at_best_step(logged, so_far, design.best_step)
+        best = _best_results([so_far], design.best_step)
         runs = runs.join(best.drop(columns=runs.columns, errors="ignore"))
     runs = _with_trials(runs.infer_objects().reset_index(drop=True), layout, spec)
     note = " ".join(_sentences(len(table), runs, layout, design, spec))
@@ -128,15 +135,23 @@ def _numbers(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns, index=table.index).astype(float)
 
 
-def _at_best_step(logged: pd.DataFrame, so_far: pd.DataFrame, rule: Objective) -> pd.DataFrame:
-    """Of equal values the earliest wins, and NaN never does."""
-    if not (followed := headers_of(logged, [rule.metric])):
-        hint = nearest_or_all(rule.metric, list(logged.columns)) if logged.size else ""
+def _best_results(parts: list[pd.DataFrame], rule: Objective) -> pd.DataFrame:
+    """A row for each run. The curves in one of `parts` share their steps."""
+    names = [name for part in parts for name in part.columns]
+    if not (followed := headers_of(pd.DataFrame(columns=names), [rule.metric])):
+        hint = nearest_or_all(rule.metric, names) if names else ""
         raise InputError(f"best_step.metric: the table has no curve `{rule.metric}`.{hint}")
-    values = _numbers(logged[followed])[followed[0]].drop(np.inf, level="step", errors="ignore")
-    losses = values.dropna() * rule.loss(1)
-    best = so_far.loc[losses.groupby(level="run").idxmin().tolist()]
-    return best.drop(columns="step", errors="ignore").reset_index("step").add_prefix("best/")
+    curves: dict[Hashable, dict[str, _Curve]] = defaultdict(dict)
+    for part in parts:
+        part = part.drop(np.inf, level="step", errors="ignore")
+        part = part.assign(**_numbers(part.filter(followed)))
+        steps = part.index.get_level_values("step").tolist()
+        columns = {str(name): column.tolist() for name, column in part.items()}
+        for run, places in part.groupby(level="run").indices.items():
+            own = slice(places[0], places[-1] + 1)
+            curves[run] |= {name: _Curve(steps[own], each[own]) for name, each in columns.items()}
+    rule = rule.model_copy(update={"metric": followed[0]})
+    return pd.DataFrame([at_best_step(each, rule) for each in curves.values()], list(curves))
 
 
 def _with_trials(runs: pd.DataFrame, layout: Layout, spec: Spec) -> pd.DataFrame:

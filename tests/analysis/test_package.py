@@ -28,7 +28,7 @@ def test_a_name_loads_only_what_it_needs():
     bare, rows, sweep_file, everything = libraries_loaded(
         "import analysis.errors, analysis.io.atomic, analysis.report",
         "from analysis import decode, read_file, read_rows, read_truth",
-        "from analysis import Spec; import analysis.validation, analysis.io.yaml12",
+        "from analysis import Spec; import analysis.best_step, analysis.io.yaml12",
         "from analysis import *",
     )
     assert bare == rows == {"analysis"}
