@@ -6,9 +6,10 @@ These percentages of searches get the warning. Each four are for one parameter w
 and 0.5, and then for five parameters with the same.
 
     optimum   beyond the range    in its middle half  no effect
-    parabola   99  92 100  92     1  1  1  3          1  1  2  2
-    bell      100 100 100 100     0  2  2  3          1  1  2  2
-    cliff     100  99 100  99     6  9  9 10          1  1  2  2
+    parabola   99  91  99  90     1  2  2  4          2  2  2  2
+    bell      100 100 100 100     0  2  2  4          2  2  2  2
+    cliff     100  98 100  98     6  8  9 10          2  2  2  2
+    diverging  87  48  56  37     1  2  1  3          3  3  6  8
 """
 
 import itertools
@@ -32,6 +33,7 @@ SHAPES: dict[str, Callable[[Floats], Floats]] = {
     "parabola": lambda miss: -(miss**2),
     "bell": lambda miss: np.exp(-((miss / 0.3) ** 2) / 2),
     "cliff": lambda miss: np.where(miss > 0, -3 * miss, miss),
+    "diverging": lambda miss: -(miss**2),
 }
 """The score, by the distance from the optimum as a share of the range."""
 OPTIMA = {"beyond": (1.05, 1.5), "middle half": (0.25, 0.75), "no effect": None}
@@ -43,12 +45,17 @@ def edge_rate(shape: str, optimum: str, others: int, noise: float, searches: int
     for _ in range(searches):
         own, *rest = stream.random((1 + others, 30))
         effects = [(0.7, SHAPES["parabola"](x - stream.uniform(0.25, 0.75))) for x in rest[:2]]
+        best, true_edge = 0.75, "high"
         if between := OPTIMA[optimum]:
-            effects.append((1, SHAPES[shape](own - stream.uniform(*between))))
+            effects.append((1, SHAPES[shape](own - (best := stream.uniform(*between)))))
         scores = stream.normal(0, noise, 30) + sum(size * e / e.std() for size, e in effects)
+        if shape == "diverging":  # mirrored, and collapsing above a blurred limit past the optimum
+            own, true_edge = 1 - own, "low"
+            limit = max(1 - best, 0.25) + stream.uniform(0.1, 0.3) + stream.normal(0, 0.1, 30)
+            scores = np.where(own > limit, stream.normal(scores.max() - 12, 0.1, 30), scores)
         terms = {str(at): np.column_stack([x, x**2]) for at, x in enumerate(rest)}
         edge = crowded_edge(own, scores, terms)
-        fired += edge == "high" if optimum == "beyond" else edge != ""
+        fired += edge == true_edge if optimum == "beyond" else edge != ""
     return fired / searches
 
 

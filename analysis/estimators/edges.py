@@ -16,41 +16,53 @@ FEWEST_TRIALS = 5
 BEST = 3
 _OUTER = 0.85
 _CHANCE = 0.02
+_FENCE = 3
 _PEAK, _NEAR, _LAST = 0.8, 0.73, 0.6  # positions
 _FALL = -0.1  # a correlation
 
 
 def crowded_edge(positions: Floats, scores: Floats, others: Mapping[str, Floats]) -> str:
     """`low`, `high` or "". Higher scores are better. `others` holds [n, k] for each parameter."""
-    if not np.ptp(scores := _bounded(scores)):
+    if not np.isfinite(scores).any():
         return ""
-    controls = _controls(scores, np.column_stack([np.ones(len(scores)), positions]), others)
+    scores = scores / 16  # so that no difference overflows
+    sound = _sound(scores)
+    kept, terms = _bounded(scores[sound]), {name: each[sound] for name, each in others.items()}
+    controls = _controls(kept, np.column_stack([np.ones(len(kept)), positions[sound]]), terms)
     for edge, towards in (("low", 1 - positions), ("high", positions)):
-        is_tried = towards.max() >= _OUTER  # or else the range was not what held the search back
-        if is_tried and (_crowd(towards, scores) or _rise(towards, scores, controls)):
+        is_tried = towards[sound].max() >= _OUTER  # or else the range did not hold the search back
+        is_crowded = _crowd(towards, sound) or _crowd(towards[sound], _best(kept, BEST))
+        if is_tried and (is_crowded or _rise(towards[sound], kept, controls)):
             return edge
     return ""
 
 
+def _sound(scores: Floats) -> Mask:
+    """Those that are not far below the best quarter, as measured by that quarter's spread.
+
+    Trials that diverge at one end would make a slope, and say nothing of the other end.
+    """
+    ranked = -np.sort(-scores[np.isfinite(scores)])
+    quarter = ranked[: max(FEWEST_TRIALS, len(scores) // 4 + 1)]
+    return np.asarray(scores >= quarter[-1] - _FENCE * np.ptp(quarter))
+
+
 def _bounded(scores: Floats) -> Floats:
-    """1 for the best, 0 for the median and at least −2, so that no failed trial decides a fit."""
-    if not len(halves := scores[np.isfinite(scores)] / 2):
-        return np.zeros(len(scores))
-    middle = np.median(halves)
-    with np.errstate(over="ignore"):
-        return np.asarray(np.maximum((scores / 2 - middle) / (halves.max() - middle or 1), -2))
+    """1 for the best, 0 for the median and at least −2, so that no poor trial decides a fit."""
+    middle = np.median(scores)
+    return np.asarray(np.maximum((scores - middle) / (scores.max() - middle or 1), -2))
 
 
 def _best(scores: Floats, count: int) -> Mask:
-    return np.asarray(scores >= np.sort(scores)[-count])
+    return np.asarray(scores >= np.sort(scores)[-count:][0])
 
 
-def _crowd(positions: Floats, scores: Floats) -> bool:
-    """The best trials are all near the end, where as many drawn by lot would hardly be."""
-    best = positions[_best(scores, BEST)]
-    as_far = int((positions >= best.min()).sum())
-    chance = math.comb(as_far, len(best)) / math.comb(len(scores), len(best))
-    return bool(best.min() >= _OUTER and chance < _CHANCE)
+def _crowd(positions: Floats, best: Mask) -> bool:
+    """The `best` trials are all near the end, where as many drawn by lot would hardly be."""
+    if (least := positions[best].min()) < _OUTER:
+        return False
+    count, as_far = int(best.sum()), int((positions >= least).sum())
+    return math.comb(as_far, count) / math.comb(len(positions), count) < _CHANCE
 
 
 def _rise(positions: Floats, scores: Floats, controls: Floats) -> bool:

@@ -6,6 +6,7 @@ import pytest
 from opda.nonparametric import EmpiricalDistribution
 
 from analysis import analyze, summary
+from analysis.estimators.edges import crowded_edge
 from analysis.estimators.tuning_curve import cdf_band
 from benchmarks.invented_search import invent_search
 from benchmarks.search_diagnostics import edge_rate, win_coverage
@@ -184,6 +185,24 @@ def test_the_edge_warning_fires_when_the_optimum_is_beyond_the_range_and_seldom_
     assert edge_rate(shape, "beyond", others, 0.25, 200) >= 0.9
     assert edge_rate(shape, "middle half", others, 0.25, 200) <= 0.1
     assert edge_rate(shape, "no effect", others, 0.25, 200) <= 0.1
+
+
+def test_trials_that_diverge_at_high_values_do_not_make_the_low_end_an_edge():
+    assert edge_rate("diverging", "beyond", 0, 0.25, 200) >= 0.8
+    assert edge_rate("diverging", "middle half", 4, 0.25, 200) <= 0.1
+    assert edge_rate("diverging", "no effect", 4, 0.25, 200) <= 0.1
+
+
+def test_an_optimum_a_quarter_of_the_way_up_is_no_edge_though_the_upper_half_diverges():
+    places = np.linspace(0, 1, 300)
+    scores = np.random.default_rng(0).normal(-((places - 0.27) ** 2), 0.15)
+    assert crowded_edge(places, np.where(places < 0.5, scores, -2), {}) == ""
+
+
+@pytest.mark.parametrize("lost", [-50, -np.inf])
+def test_if_only_the_lowest_value_of_a_grid_trains_that_is_an_edge(lost):
+    places, noise = np.repeat([0, 0.5, 1], 10), np.random.default_rng(0).random(30)
+    assert crowded_edge(places, noise + np.where(places > 0, lost, 0), {}) == "low"
 
 
 @pytest.mark.parametrize("is_paired", [True, False])
