@@ -10,7 +10,7 @@ _WORDS: list[dict[Goal | None, str]] = [
     {"maximize": "dicecoef pearsoncoef"},
     {
         None: "std stdev sd var gap drop diff delta neg negative rank scale threshold weight coef "
-        "time to reduction improvement degradation forgetting"
+        "weights time to reduction improvement degradation forgetting"
     },
     {"minimize": "loss losses error err bce distance bouldin toxicity"},
     {

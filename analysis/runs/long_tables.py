@@ -26,10 +26,12 @@ _LIKE_A_STEP = re.compile(r"(^|_)(epoch|(time)?step|iter(ation)?|round|update)s?
 _METRICS = ["metric", "metric_name", "key", "tag", "variable", "measure", "name"]
 _VALUES = ["value", "metric_value", "val", "score", "result", "estimate"]
 _CLOCK = re.compile(r"(^|_)(time|timestamp|runtime|date|elapsed|status|state|done)($|_)")
+_DURATION = re.compile(r"(^|_)(time|timestamp|runtime|elapsed|seconds|duration)($|_)")
 _NO_STEP = re.compile(r"best|warm|max|stop|per_|patience")
 _SETTING = re.compile(r"(^|_)lr$|learning_rate|batch_size|drop_?out|weight_decay")
 _SPLITS = {"train", "training", "val", "valid", "validation", "dev", "test"}
 _FEWEST_STEPS, _MANY_ROWS = 6, 10
+_EFFECT = "the p-values are far too small"
 NOT_LONG = "If each row is a run, write `design: {run: []}`."
 
 
@@ -91,29 +93,58 @@ def find_layout(table: pd.DataFrame, spec: Spec, design: Design) -> Layout | Non
     return None
 
 
+def check_for_steps(table: pd.DataFrame, spec: Spec, design: Design) -> str:
+    """For steps under an unusual name: a refusal if the rows share a seed or an id, else a note."""
+    if _has_a_run_in_each_row(table, design) or dialect_of(table.columns).has_own_keys:
+        return ""
+    arm, ids = headers_of(table, [spec.compare]), _named(table, _IDS + _LOOSE_IDS)
+    files = headers_of(table, ["sweep"])
+    key = _fewest(table, [*arm, *ids, *_words(table).difference(files, sort=False), *files])
+    run = run_numbers(table, key)
+    if set(key) <= set(arm) or (size := int(run.value_counts().median())) < _MANY_ROWS:
+        return ""
+    taken = [*key, *headers_of(table, spec.outcomes), *named_settings(table, spec, design)]
+    for name in table.columns.difference(taken, sort=False):
+        if not _could_count_steps(table, name, run, run_numbers(table, arm)):
+            continue
+        is_setting = _SETTING.search(fold(name)) or _bare(name).endswith(("fold", "epochs"))
+        if {*key} & {*ids, *files} - {*arm} and not (is_setting or _has_drawn_settings(table, run)):
+            raise InputError(
+                f"each {listed(key)} has about {size:,} rows, along which `{name}` rises. If they "
+                f"are the steps of one run, add `--set design.step={name}`. If each row is a run, "
+                "add `--set 'design.run=[]'`."
+            )
+        return (
+            f"Each {listed(key)} has about {size:,} rows, along which `{name}` rises. If they are "
+            f"steps of one run, {_EFFECT}: write `design: {{step: {name}}}`. {NOT_LONG}"
+        )
+    return ""
+
+
+def _could_count_steps(
+    table: pd.DataFrame, header: str, run: "pd.Series[int]", arm: "pd.Series[int]"
+) -> bool:
+    """It rises in each run, is no parameter or score, and does not just number the rows."""
+    dialect = dialect_of(table.columns)
+    if dialect.is_bookkeeping(header) or dialect.split(header)[0] == "params" or guess_goal(header):
+        return False
+    if not _is_numeric(table, header) or not _rises(table, header, run):
+        return False
+    numbers = pd.Series(read_column(table, header).numbers, table.index)
+    return not (_rises(table, header, run * 0) or numbers.groupby(arm).diff().min() > 0)
+
+
+def _words(table: pd.DataFrame) -> "pd.Index[str]":
+    is_text = [table[n].dtype.kind == "O" and not _is_numeric(table, n) for n in table.columns]
+    return table.columns[is_text]
+
+
 def doubts(table: pd.DataFrame, spec: Spec, design: Design) -> Iterator[str]:
     """Signs that a table is long after all, which are too weak for a refusal."""
     if _has_a_run_in_each_row(table, design) or dialect_of(table.columns).has_own_keys:
         return
-    arm, outcomes = headers_of(table, [spec.compare]), headers_of(table, spec.outcomes)
-    words = [
-        name
-        for name in table.columns
-        if table[name].dtype.kind == "O" and not _is_numeric(table, name)
-    ]
-    key = _fewest(table, [*arm, *_named(table, _IDS + _LOOSE_IDS), *words])
-    run, effect = run_numbers(table, key), "the p-values are far too small"
-    free = table.columns.difference(
-        [*key, *outcomes, *headers_of(table, design.parameters)], sort=False
-    )
-    if len(key) > len(arm) and (size := int(run.value_counts().median())) >= _MANY_ROWS:
-        rising = (n for n in free if _is_numeric(table, n) and _rises(table, n, run))
-        if name := next((n for n in rising if not _rises(table, n, run * 0)), None):
-            yield (
-                f"Each {listed(key)} has about {size:,} rows, along which `{name}` rises. If they "
-                f"are steps of one run, {effect}: write "
-                f"`design: {{step: {name}, run: [{', '.join(key)}]}}`. {NOT_LONG}"
-            )
+    yield from filter(None, [check_for_steps(table, spec, design)])
+    outcomes, words = headers_of(table, spec.outcomes), list(_words(table))
     kinds = list(_splits(table, words, spec))
     if "value" in map(_bare, outcomes):
         chosen = headers_of(table, [spec.compare, *spec.by, *spec.keep])
@@ -121,7 +152,7 @@ def doubts(table: pd.DataFrame, spec: Spec, design: Design) -> Iterator[str]:
         kinds += [n for n in named if 1 < hashable(table[n]).nunique() <= len(table) / 2]
     for name in kinds:
         yield (
-            f"If each run has a row for each `{name}`, {effect}: choose one under "
+            f"If each run has a row for each `{name}`, {_EFFECT}: choose one under "
             f"`analysis.keep`. {NOT_LONG}"
         )
 
@@ -159,6 +190,18 @@ def headers_of(table: pd.DataFrame, names: Iterable[str | None]) -> list[str]:
     return [str(table.columns[at]) for at in dict.fromkeys(places) if at is not None]
 
 
+def named_settings(table: pd.DataFrame, spec: Spec, design: Design) -> list[str]:
+    """The columns that the user treats as set before training."""
+    factors = [spec.compare, *spec.by, *(spec.pair_by or [])]
+    return headers_of(table, [*factors, *design.parameters, *design.fixed])
+
+
+def step_columns(table: pd.DataFrame, design: Design) -> list[str]:
+    """Those that count steps by their name, the likeliest first."""
+    named = [*headers_of(table, [design.step]), *_named(table, _STEPS + _LOOSE_STEPS)]
+    return list(dict.fromkeys(named))
+
+
 def run_numbers(table: pd.DataFrame, headers: list[str]) -> "pd.Series[int]":
     """Equal for the rows that agree in `headers`, and counted in the table's order."""
     keys = [hashable(table[name]) for name in headers] or [pd.Series(0, index=table.index)]
@@ -173,6 +216,20 @@ def is_measured(table: pd.DataFrame, header: str) -> bool:
     is_own = dialect_of(table.columns).is_bookkeeping(header) or _CLOCK.search(_bare(header))
     is_count = _bare(header) in ("id", "index", *_STEPS, *_LOOSE_STEPS)
     return not (is_own or is_count) and _is_numeric(table, header)
+
+
+def is_duration(header: str) -> bool:
+    return bool(_DURATION.search(_bare(header)))
+
+
+def is_counter(table: pd.DataFrame, header: str, design: Design) -> bool:
+    """It counts a run's steps, or numbers the rows from 0 or 1, which a tool's results never do."""
+    if header in step_columns(table, design) or _bare(header) in ("id", "index", *_IDS):
+        return True
+    if dialect_of(table.columns).tool or guess_goal(header) or len(table) < 3:
+        return False
+    offsets = set(read_column(table, header).numbers - np.arange(len(table)))
+    return offsets in ({0}, {1})
 
 
 def chosen_rows(table: pd.DataFrame, layout: Layout, spec: Spec) -> "pd.Series[bool]":

@@ -11,10 +11,11 @@ import pandas as pd
 
 from analysis.errors import InputError
 from analysis.io.cells import fold
-from analysis.io.dialects import SWEEPLAB, TOOL, VERSIONS, Role, dialect_of
+from analysis.io.dialects import ANYONES, SWEEPLAB, TOOL, VERSIONS, Role, dialect_of
 from analysis.io.tables import NOTES, with_notes
 from analysis.io.values import label
 from analysis.runs.columns import find_column, read_column, short_name
+from analysis.runs.long_tables import check_for_steps
 from analysis.runs.origin import Origin, read_origin
 from analysis.runs.reshaping import one_row_each
 from analysis.runs.stages import STAGE, stage_column
@@ -58,14 +59,15 @@ def pool(
     spec, design = checked(Spec, spec or {}, "analysis"), checked(Design, design or {}, "design")
     wide = {name: one_row_each(table, spec, design).runs for name, table in tables.items()}
     notes = [f"{name}: {note}" for name, runs in wide.items() for note in runs.attrs.get(NOTES, ())]
-    return with_notes(pooled(wide, spec).runs, notes)
+    return with_notes(pooled(wide, spec, design).runs, notes)
 
 
-def pooled(tables: Mapping[str, pd.DataFrame], spec: Spec) -> Pool:
+def pooled(tables: Mapping[str, pd.DataFrame], spec: Spec, design: Design | None = None) -> Pool:
     """As `pool`, with what each table said of its runs before it lost its tool's headers."""
     if not tables:
         raise InputError("there is no table to pool. Give a mapping of names to DataFrames.")
     parts = {str(name): _part(table, spec) for name, table in tables.items()}
+    _check_as_one_file(parts, spec, design or Design())
     headers = _common_headers([part.table for part in parts.values()])
     pieces, identities = [], []
     for (name, (table, origin)), renamed in zip(parts.items(), headers, strict=True):
@@ -92,6 +94,18 @@ def pooled(tables: Mapping[str, pd.DataFrame], spec: Spec) -> Pool:
 def _part(table: pd.DataFrame, spec: Spec) -> Part:
     table = tidy(table).reset_index(drop=True)
     return Part(table, read_origin(table, list(spec.outcomes)))
+
+
+def _check_as_one_file(parts: Mapping[str, Part], spec: Spec, design: Design) -> None:
+    """A file with a single run's steps looks like one of many runs, until it is beside others."""
+    plain = [
+        table.assign(sweep=name)
+        for name, (table, _) in parts.items()
+        if dialect_of(table.columns) is ANYONES and find_column(table, "trial") is None
+    ]
+    for headers in dict.fromkeys(frozenset(table.columns) for table in plain):
+        if len(alike := [table for table in plain if set(table.columns) == headers]) > 1:
+            check_for_steps(pd.concat(alike, ignore_index=True), spec, design)
 
 
 def _keys(table: pd.DataFrame) -> list[str]:

@@ -12,6 +12,7 @@ from analysis.errors import InputError, nearest_or_all
 from analysis.io.tables import NOTES, with_notes
 from analysis.io.values import label
 from analysis.runs.columns import find_column, read_column
+from analysis.runs.list_cells import listed_curves
 from analysis.runs.long_tables import (
     NOT_LONG,
     Layout,
@@ -43,9 +44,15 @@ class _Curve(NamedTuple):
 def one_row_each(given: pd.DataFrame, spec: Spec, design: Design) -> Reshaped:
     """The table's notes say what was done, or why it may be long after all."""
     table = tidy(given).reset_index(drop=True)
+    if design.step and find_column(table, design.step) is None:  # it may be a key in the lists
+        lists = listed_curves(table, spec, design)
+        if any(headers_of(rows, [design.step]) for rows in lists.values()):
+            return _from_lists(with_notes(table, given.attrs.get(NOTES, ())), lists, spec, design)
     if (layout := find_layout(table, spec, design)) is None:
         found = list(doubts(table, spec, design))
         runs = with_notes(given, [*given.attrs.get(NOTES, ()), *found]) if found else given
+        if lists := listed_curves(table, spec, design):
+            return _from_lists(with_notes(table, runs.attrs.get(NOTES, ())), lists, spec, design)
         return Reshaped(runs, list(range(len(given))))
     run, chosen = run_numbers(table, layout.run), chosen_rows(table, layout, spec)
     step = read_column(table, layout.steps[0]).numbers if layout.steps else np.zeros(len(table))
@@ -74,6 +81,36 @@ def one_row_each(given: pd.DataFrame, spec: Spec, design: Design) -> Reshaped:
     note = " ".join(_sentences(len(table), runs, layout, design, spec))
     runs = with_notes(runs, [*given.attrs.get(NOTES, ()), note])
     return Reshaped(runs, last.tolist(), _curves(logged, runs) if layout.steps else None)
+
+
+def _from_lists(
+    table: pd.DataFrame, lists: dict[str, pd.DataFrame], spec: Spec, design: Design
+) -> Reshaped:
+    """Each column of lists is read as a long table of its own, since their lengths may differ."""
+    runs, logged, parts = table.drop(columns=list(lists)), [], []
+    for rows in lists.values():
+        *names, step = rows.columns
+        layout = Layout([], [step], None, None)
+        rows = rows[chosen_rows(rows, layout, spec)]
+        points, so_far = _by_step(rows, names, layout)
+        final = so_far.groupby(level="run").tail(1).droplevel("step")
+        runs = runs.join(final.infer_objects())
+        if step not in table or table[step].dtype.kind == "O":
+            runs[step] = rows[step].groupby(level="run").max()
+        logged.append(points)
+        parts.append(so_far)
+    if design.best_step:
+        best = _best_results(parts, design.best_step)
+        runs = runs.join(best.drop(columns=runs.columns, errors="ignore"))
+    if find_column(runs, "trial") is None:
+        runs.insert(0, "trial", [f"row {row + 1}" for row in runs.index])
+    names = [name for part in parts for name in part.columns]
+    note = (
+        f"The lists in {listed(list(lists))} were read as curves, whose last values are the "
+        f"results: {listed(names)}. If a list is a setting, name it under `design.parameters`."
+    )
+    runs = with_notes(runs, [*table.attrs.get(NOTES, ()), note])
+    return Reshaped(runs, list(table.index), _curves(pd.concat(logged, axis="columns"), runs))
 
 
 def _by_step(

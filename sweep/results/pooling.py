@@ -44,8 +44,12 @@ def _pooled(parts: Mapping[str, Subject], question: Question) -> Subject:
     file["best_step"] = rules[0] if rules else None
     text = yaml12.dump({key: value for key, value in file.items() if value})
     source = Source(text, title, leader.own.source.folder)
-    spec = question.asking(source).spec
-    pool = pooled(_with_versions(parts), spec)
+    asked = question.asking(source)
+    spec = asked.spec
+    try:
+        pool = pooled(_with_versions(parts), spec, asked.file.design or leader.design)
+    except InputError as error:
+        raise InputError(f"{title}: {error}") from None
     runs = pool.runs
     rows, starts = runs.index.tolist(), [0, *accumulate(len(each.runs) for each in subjects)]
     trials = {

@@ -141,7 +141,8 @@ def of_table(name: str, question: Question) -> Subject:
     best_step = question.best_step(source) or given.best_step
     table, hidden = _masked(table, mask)
     try:
-        layout = given.model_copy(update={"best_step": best_step})
+        objective = asked.file.objective or given.objective
+        layout = given.model_copy(update={"best_step": best_step, "objective": objective})
         runs, rows, curves = one_row_each(table, asked.spec, layout)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None

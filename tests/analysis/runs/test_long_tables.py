@@ -111,12 +111,32 @@ def test_a_curve_that_breaks_off_is_missing_and_unequal_ends_are_told():
     assert "Runs with a usually end at 19, and those with b at 3" in result.notes[0]
 
 
-def test_uneven_steps_are_steps_and_an_unknown_counter_gets_a_note():
+def test_uneven_steps_are_steps_and_an_unknown_counter_must_be_named():
     table = pd.DataFrame([run for run in RUNS for _ in range(12)], columns=["arch", "seed", "loss"])
     counter = pd.Series(np.arange(48) % 7 + 1).groupby(np.arange(48) // 12).cumsum()
     table["loss"] += np.arange(48) % 12 - 11
     assert effect(table.assign(global_step=counter)) == EXPECTED
-    assert "along which `tokens` rises" in analyze(table.assign(tokens=counter), SPEC).notes[0]
+    table["tokens"] = counter
+    with pytest.raises(InputError, match=r"arch and seed has about 12 rows.*design\.step=tokens"):
+        analyze(table, SPEC)
+    assert effect(table, step="tokens") == EXPECTED
+    assert effect(table, run=[])[0] == effect(table, parameters=["tokens"])[0] == 48
+    without_id = table.assign(seed=table["seed"].map({0: "x", 1: "y"}))
+    notes = analyze(without_id.rename(columns={"seed": "data"}), SPEC).notes
+    assert "along which `tokens` rises" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("by", "dropped"), [(["arch"], []), (["arch", "seed"], []), (["arch", "seed"], ["seed"])]
+)
+def test_several_files_of_curves_are_read_as_one_such_file_is(by, dropped):
+    rows = [(a, s, 50 * at, last + 11 - at) for a, s, last in RUNS for at in range(12)]
+    table = pd.DataFrame(rows, columns=["arch", "seed", "frame", "loss"])
+    files = {str(key): part.drop(columns=dropped) for key, part in table.groupby(by)}
+    with pytest.raises(InputError, match=r"about 12 rows.*design\.step=frame"):
+        pool(files, SPEC)
+    assert effect(pool(files, SPEC, {"step": "frame"})) == EXPECTED
+    assert len(pool(files, SPEC, {"run": []})) == 48
 
 
 @pytest.mark.parametrize(
@@ -199,6 +219,9 @@ RNG = np.random.default_rng(0)
     "columns",
     [
         {"epochs": np.tile(np.arange(1, 11), 6)},
+        {"fold": np.tile(np.arange(10), 6)},
+        {"lr": np.tile(np.geomspace(1e-4, 1, 10), 6)},
+        {"attempt": np.tile(np.arange(30), 2)},
         {"params.epoch": np.tile(np.arange(1, 11), 6)},
         {"epoch": np.tile(np.arange(1, 11), 6), "run_id": [f"r{at}" for at in range(60)]},
         {"epoch": RNG.integers(5, 15, 60)},  # where each run stopped

@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from analysis import InputError
 from sweep.results.pooling import gather
 from sweep.results.question import Question
 from sweep.results.report import answer
@@ -43,6 +44,19 @@ def test_pooled_long_tables_keep_their_runs_and_curves_apart(lab):
     assert "6 rows were read as 2 runs" in found.notes[0]
     curves = subject.curves(found.result.spec)
     assert curves["value"][curves["trial"] == "b/r1"].tolist() == [8, 3, 9]
+
+
+def test_a_file_for_each_curve_is_refused_until_its_steps_are_named(lab):
+    runs = {"a.csv": ("FA", 5), "b.csv": ("FA", 7), "c.csv": ("OC", 1), "d.csv": ("OC", 3)}
+    for name, (arch, last) in runs.items():
+        rows = [f"{arch},{50 * at},{last + 11 - at}\n" for at in range(12)]
+        lab.write(name, "arch,frame,loss\n" + "".join(rows))
+    asked = {"analysis.compare": "arch", "analysis.outcomes": "loss"}
+    with pytest.raises(InputError, match=r"--set design\.step=frame"):
+        gather(list(runs), Question(None, asked))
+    request = Question(None, asked | {"design.step": "frame"})
+    effects = answer(gather(list(runs), request), request).result.effects
+    assert effects[["n", "estimate"]].iloc[0].tolist() == pytest.approx([4, -4])
 
 
 def test_pooling_does_not_turn_a_guess_into_knowledge(lab, answered):
