@@ -24,6 +24,7 @@ from analysis.runs.columns import (
     short_name,
 )
 from analysis.runs.goals import guess_goal
+from analysis.runs.long_tables import is_counter, is_duration
 from analysis.runs.origin import Origin, read_origin
 from analysis.runs.stages import confirming_runs, stage_column
 from analysis.runs.tidying import tidy
@@ -222,9 +223,10 @@ def _outcomes(runs: pd.DataFrame, spec: Spec, design: Design, origin: Origin) ->
         return outcomes
     settings = find_columns(runs, [*design.parameters, *design.fixed])
     results = [header for header in origin.results if find_column(runs, header) not in settings]
+    results = [header for header in results if not is_counter(runs, header, design)]
     varying = [header for header in results if runs[header].nunique() > 1] or results
-    names = sorted((short_name(runs, h) for h in varying), key=lambda name: not guess_goal(name))
-    return dict.fromkeys(names[:_MOST_DESCRIBED], Outcome())
+    varying.sort(key=lambda header: (is_duration(header), not guess_goal(header)))
+    return dict.fromkeys((short_name(runs, h) for h in varying[:_MOST_DESCRIBED]), Outcome())
 
 
 def _one_arm(count: int) -> Column:

@@ -8,8 +8,9 @@ from analysis.comparison import MOST_ARMS_CHECKED, Comparison
 from analysis.comparison.cells import Cell, cell_columns, cell_names, cells_of, groups_by
 from analysis.comparison.selection import UNFINISHED
 from analysis.diagnostics.exclusions import asked_about
+from analysis.diagnostics.parameters import candidates
 from analysis.diagnostics.stopped_sweeps import stopping_notes
-from analysis.runs.columns import find_column, names_of_column, read_column
+from analysis.runs.columns import column_for_each_arm, find_column, names_of_column, read_column
 from analysis.runs.statuses import unknown_words
 from analysis.wording import Minor, counted, listed
 
@@ -35,6 +36,7 @@ def find_notes(comparison: Comparison) -> Iterator[str]:
         yield f"There is one arm only: {spec.compare} is always {arms[0]}. Add another to compare."
     if not spec.outcomes:
         yield "No outcome is named. List the results of interest under `analysis.outcomes`."
+    yield from _several_results(comparison)
     objective = comparison.design.objective
     if objective and has_finished and find_column(comparison.runs, objective.metric) is None:
         yield f"No run has the objective, `{objective.metric}`."
@@ -49,6 +51,17 @@ def find_notes(comparison: Comparison) -> Iterator[str]:
     yield from _unused_pairs(comparison)
     for column in comparison.columns.values():
         yield from column.notes
+
+
+def _several_results(comparison: Comparison) -> Iterator[str]:
+    if len(names := candidates(comparison)) > 1:
+        yield (
+            f"The runs are not ranked, since they have several results: {listed(names, 8)}. To "
+            "choose one, add `--set 'objective={metric: NAME, goal: maximize}'`, or `minimize`."
+        )
+    advice = "" if comparison.design.parameters else column_for_each_arm(comparison.runs)
+    if advice and not any(comparison.tested()):
+        yield advice
 
 
 def _unconfirmed_cells(comparison: Comparison) -> Iterator[str]:

@@ -13,6 +13,7 @@ from analysis.comparison.levels import value_groups
 from analysis.estimators.effect_sizes import mean_and_sd
 from analysis.runs.columns import find_column, names_of_column, read_column
 from analysis.runs.goals import guess_goal
+from analysis.runs.long_tables import is_duration
 from analysis.spec import Goal
 
 _MARGINAL_COLUMNS = ("outcome", "parameter", "value", "level", "n", "mean", "se")
@@ -25,7 +26,7 @@ class Ranking(NamedTuple):
 
 
 def ranking(comparison: Comparison) -> Ranking | None:
-    """By the objective, else by the first outcome that has a goal, else by the first."""
+    """By the objective, else by the first outcome that has a goal, else by the only candidate."""
     outcomes, objective = comparison.spec.outcomes, comparison.design.objective
     if objective and find_column(comparison.runs, objective.metric) is not None:
         same = names_of_column(comparison.runs, objective.metric, outcomes) or [objective.metric]
@@ -33,8 +34,18 @@ def ranking(comparison: Comparison) -> Ranking | None:
     for name, outcome in outcomes.items():
         if outcome.goal:
             return Ranking(name, outcome.goal, is_assumed=False)
-    first = next(iter(outcomes), None)
-    return None if first is None else Ranking(first, guess_goal(first), True)
+    names = candidates(comparison)
+    return Ranking(names[0], guess_goal(names[0]), True) if len(names) == 1 else None
+
+
+def candidates(comparison: Comparison) -> list[str]:
+    """What the runs could be ranked by: the first outcome that was named, or else any result."""
+    names = list(comparison.spec.outcomes)
+    if comparison.has_named_outcomes:
+        return names[:1]
+    if comparison.origin.has_optunas_runs and "value" in names:
+        return ["value"]
+    return [name for name in names if not is_duration(name)] or names
 
 
 def best_rows(comparison: Comparison, by: Ranking) -> Clusters:

@@ -135,8 +135,14 @@ TUNE = Dialect(
     ),
     has_own_keys=True,
 )
-_TOOLS = (MLFLOW_DOWNLOAD, MLFLOW, OPTUNA, TUNE, WANDB_DOWNLOAD)
-DURATIONS = [tool.seconds for tool in _TOOLS]
+SCIKIT_LEARN = Dialect(
+    "scikit-learn",
+    lambda names: _any_starts(names, "param_") and _any_starts(names, "mean_test_"),
+    keys=("trial",),
+    prefixes={"param_": "params"},
+)
+_TOOLS = (MLFLOW_DOWNLOAD, MLFLOW, OPTUNA, TUNE, WANDB_DOWNLOAD, SCIKIT_LEARN)
+DURATIONS = [tool.seconds for tool in _TOOLS if tool.seconds]
 POOLED = Dialect(
     "",
     lambda names: names >= _names("sweep trial status"),

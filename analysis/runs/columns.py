@@ -14,8 +14,9 @@ import pandas as pd
 from analysis.arrays import Floats, Labels, Mask
 from analysis.errors import InputError, RowError, did_you_mean, nearest_or_all
 from analysis.io.cells import NULLS, fold, parse_number, shows_decimal_comma
-from analysis.io.dialects import SWEEPLAB, dialect_of, matches
+from analysis.io.dialects import ANYONES, SWEEPLAB, dialect_of, matches
 from analysis.io.values import as_number, is_truth, label, spelling
+from analysis.wording import listed
 
 _MOST_SUGGESTED = 4
 _MOST_CATEGORIES = 5
@@ -56,7 +57,27 @@ def require_column(runs: pd.DataFrame, name: str, key: str) -> None:
     except InputError as ambiguity:
         raise InputError(f"{key}: {ambiguity}") from None
     if place is None:
-        raise InputError(f"{key}: the runs have no column `{name}`.{_hint(runs, name)}")
+        shape = column_for_each_arm(runs) if key == "analysis.compare" else ""
+        problem = f"{key}: the runs have no column `{name}`.{_hint(runs, name)} {shape}"
+        raise InputError(problem.rstrip())
+
+
+def column_for_each_arm(runs: pd.DataFrame) -> str:
+    """The shape that a comparison needs, if several columns hold numbers and none names arms."""
+    if (dialect := dialect_of(runs.columns)) is not ANYONES or runs.empty:
+        return ""
+    own = runs[[header for header in runs.columns if not dialect.is_bookkeeping(header)]]
+    numeric = [str(name) for name, column in own.items() if column.dtype.kind in "iuf"]
+    words = (column.map(label) for name, column in own.items() if name not in numeric)
+    has_arms = any(1 < column.nunique() < len(column) for column in words)
+    if has_arms or len(arms := [n for n in numeric if own[n].dtype.kind == "f"] or numeric) < 2:
+        return ""
+    one, other = (f"`{name},{label(own[name].iloc[0])}`" for name in arms[:2])
+    return (
+        f"If {listed(arms)} are arms, the table needs a row for each run: the header `arm,score`, "
+        f"then {one}, {other} and so on, as pandas' `melt` gives. Then add "
+        "`--set analysis.compare=arm --set analysis.outcomes=score`."
+    )
 
 
 def _hint(runs: pd.DataFrame, name: str) -> str:

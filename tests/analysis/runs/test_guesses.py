@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from analysis import analyze, write_report
+from analysis import InputError, analyze, write_report
 from analysis.report import best_runs
 from analysis.runs.goals import guess_goal
 
@@ -30,6 +30,37 @@ def test_of_an_unknown_result_both_ends_are_shown_and_neither_is_best(tmp_path):
     ]
     assert "the lowest and the highest zeta" in best_runs.heading(result)
     assert "Best runs" not in write_report(result, tmp_path, title="t").read_text("utf-8")
+
+
+def test_one_of_several_results_ranks_the_runs_only_if_it_is_named(tmp_path):
+    scores = {"split0_test_score": [0.9, 0.8, 0.7], "mean_test_score": [0.5, 0.8, 0.7]}
+    runs = pd.DataFrame({"param_C": [0.1, 1, 10], **scores})
+    unasked = analyze(runs)
+    assert unasked.best.empty
+    assert "split0_test_score and mean_test_score. To choose one, add `--set" in unasked.notes[0]
+    assert "not ranked" in write_report(unasked, tmp_path, title="t").read_text("utf-8")
+    objective = {"objective": {"metric": "mean_test_score", "goal": "maximize"}}
+    for result in (analyze(runs, {"outcomes": "mean_test_score"}), analyze(runs, {}, objective)):
+        assert result.best["C"].tolist() == [1, 10, 0.1]
+
+
+def test_counters_and_durations_do_not_compete_with_the_only_result():
+    others = {"attempt": [1, 2, 3], "epoch": [9, 4, 7], "fit_time": [3.5, 1.5, 2.5]}
+    assert analyze(pd.DataFrame({**others, "zeta": [5.0, 6.0, 4.0]})).best["row"][0] == 3
+
+
+def test_optunas_value_is_its_objective():
+    runs = {"number": [0, 1], "params_lr": [1, 2], "value": [2, 1], "user_attrs_loss": [1, 2]}
+    assert analyze(pd.DataFrame(runs)).best["value"].tolist() == [1, 2]
+
+
+def test_a_column_for_each_arm_gets_the_shape_that_is_needed():
+    runs = pd.DataFrame({"old": [5.5, 7.5], "new": [1.5, 3.5]})
+    shape = "the header `arm,score`, then `old,5.5`, `new,1.5`"
+    for spec in ({}, {"compare": "old"}, {"outcomes": ["old", "new"]}):
+        assert any(shape in note for note in analyze(runs, spec).notes)
+    with pytest.raises(InputError, match=shape):
+        analyze(runs, {"compare": "method"})
 
 
 def test_a_guess_is_said_and_is_not_taken_for_knowledge(runs):
