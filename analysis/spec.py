@@ -294,7 +294,7 @@ class Design(Block):
     step: str | None = None
     """In such a table, the column that counts a run's steps."""
     best_step: Objective | None = None
-    """In such a table, the curve whose best step gives the best/… results."""
+    """The curve whose best step gives the best/… results."""
     grid: Names = Field(default=[])
     """The parameters whose every value ran with every `draw`."""
     space: list[Searched] = Field(default=[])

@@ -51,13 +51,34 @@ def figures(sweeps: int) -> Figures:
     return Figures(*map(statistics.fmean, zip(*rows, strict=True)))
 
 
+def _fold_trial(job: Assignment) -> Iterator[tuple[float, Report]]:
+    """An arm's luck with a seed shows on every fold, and some folds are harder."""
+    arm, fold = job.params["arm"], job.params["fold"]
+    shared, own = random.Random(f"{job.seed} {arm}"), random.Random(f"{job.seed} {arm} {fold}")
+    score = fold / 2 - job.params["x"] ** 2 + shared.gauss(0, _NOISE[arm]) + own.gauss(0, 0.1)
+    yield own.random(), finished(score=score)
+
+
+def coverage_with_folds(sweeps: int) -> float:
+    hits = []
+    for seed in range(sweeps):
+        grid = {"arm": list(_NOISE), "fold": list(range(5))}
+        stored = simulate(_FILE | {"seed": seed, "samples": 2, "grid": grid}, _fold_trial)
+        runs, design = designed_runs(stored, own := own_instructions(stored), stored.records)
+        effect = analysis.analyze(runs, own.spec, design).comparison.effects["score"]["noisy"]
+        calm, noisy = -(runs[runs["stage"] == "confirm"].groupby("arm")["x"].first() ** 2)
+        hits.append(effect.ci_low < noisy - calm < effect.ci_high)
+    return statistics.fmean(hits)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sweeps", type=int, default=1000)
-    found = figures(parser.parse_args().sweeps)
+    found = figures(sweeps := parser.parse_args().sweeps)
     print(f"The best search trials overstate the noisy arm by {found.search_bias:.3f}.")
     print(f"The confirming runs do by {found.confirmed_bias:.3f}.")
     print(f"Their 95% interval covers the true difference in {found.coverage:.1%} of sweeps.")
+    print(f"With 5 folds that share their data, it does in {coverage_with_folds(sweeps):.1%}.")
 
 
 if __name__ == "__main__":

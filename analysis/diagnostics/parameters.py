@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from analysis.best_step import PREFIX
 from analysis.comparison import Comparison
 from analysis.comparison.cells import cell_columns, cells_of, groups_by, tuned_parameters
 from analysis.comparison.effects import result_table
@@ -17,6 +18,7 @@ from analysis.estimators.effect_sizes import mean_and_sd
 from analysis.goals import guess_goal
 from analysis.ranking import Run, Setting, folds_among, ranked
 from analysis.runs.columns import find_column, names_of_column, read_column
+from analysis.runs.long_tables import is_duration
 from analysis.runs.statuses import ENDED
 from analysis.spec import Goal
 
@@ -30,7 +32,7 @@ class Ranking(NamedTuple):
 
 
 def ranking(comparison: Comparison) -> Ranking | None:
-    """By the objective, else by the first outcome that has a goal, else by the first."""
+    """By the objective, else by the first outcome that has a goal, else by the only candidate."""
     outcomes, objective = comparison.spec.outcomes, comparison.design.objective
     if objective and find_column(comparison.runs, objective.metric) is not None:
         same = names_of_column(comparison.runs, objective.metric, outcomes) or [objective.metric]
@@ -38,8 +40,21 @@ def ranking(comparison: Comparison) -> Ranking | None:
     for name, outcome in outcomes.items():
         if outcome.goal:
             return Ranking(name, outcome.goal, is_assumed=False)
-    first = next(iter(outcomes), None)
-    return None if first is None else Ranking(first, guess_goal(first), True)
+    rule = comparison.design.best_step
+    if rule and find_column(comparison.runs, name := PREFIX + rule.metric) is not None:
+        return Ranking(name, rule.goal, is_assumed=False)
+    names = candidates(comparison)
+    return Ranking(names[0], guess_goal(names[0]), True) if len(names) == 1 else None
+
+
+def candidates(comparison: Comparison) -> list[str]:
+    """What the runs could be ranked by: the first outcome that was named, or else any result."""
+    names = list(comparison.spec.outcomes)
+    if comparison.has_named_outcomes:
+        return names[:1]
+    if comparison.origin.has_optunas_runs and "value" in names:
+        return ["value"]
+    return [name for name in names if not is_duration(name)] or names
 
 
 def runs_to_rank(comparison: Comparison, outcome: str) -> list[Run[int]]:
@@ -56,13 +71,11 @@ def runs_to_rank(comparison: Comparison, outcome: str) -> list[Run[int]]:
     names = design.average_over if design.grid else folds_among(design.average_over)
     repeat = group_numbers([np.full(len(runs), ""), *(read_column(runs, n).labels for n in names)])
     if names != design.average_over:  # whose settings need not share seeds, only have as many
-        repeat = (
-            repeat * len(runs) + pd.Series(repeat).groupby([setting, repeat]).cumcount().to_numpy()
-        )
+        numbers = pd.Series(repeat).groupby([setting, repeat]).cumcount().to_numpy()
+        repeat = repeat * len(runs) + numbers
     values = read_column(runs, outcome).numbers
-    scores = np.where(
-        comparison.kept.kept & np.isfinite(values), values.astype(object), np.array(None)
-    )
+    scores = values.astype(object)
+    scores[~(comparison.kept.kept & np.isfinite(values))] = None
     columns = (cell, setting, repeat, scores, np.isin(origin.status, ENDED))
     rows = np.flatnonzero((cell >= 0) & np.isin(origin.status, [*ENDED, *UNFINISHED]))
     return list(map(Run, rows.tolist(), *(column[rows].tolist() for column in columns)))

@@ -17,7 +17,7 @@ from analysis.io.dialects import MLFLOW, OPTUNA, POOLED, SWEEPLAB, TUNE, Dialect
 from analysis.io.tables import NOTES
 from analysis.io.values import as_number
 from analysis.runs.columns import find_column, read_column, short_name
-from analysis.runs.roles import find_roles
+from analysis.runs.kinds import find_kinds
 from analysis.runs.statuses import ENDED, run_statuses
 from analysis.runs.tidying import parent_rows
 from analysis.wording import listed
@@ -72,7 +72,7 @@ def read_origin(runs: pd.DataFrame, outcomes: Sequence[str] = ()) -> Origin:
     _refuse_chart(runs)
     places = [place for name in outcomes if (place := find_column(runs, name)) is not None]
     status = run_statuses(runs)
-    parameters, results, is_guess = find_roles(runs, places)
+    parameters, results, is_guess = find_kinds(runs, places)
     notes: list[str] = []
     if dialect is MLFLOW:
         status, notes = _one_level(runs, status, places)

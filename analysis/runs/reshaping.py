@@ -1,15 +1,18 @@
 """A long table as a row for each run, and the curves that its other rows make."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from analysis.best_step import at_best_step
 from analysis.errors import InputError, nearest_or_all
 from analysis.io.tables import NOTES, with_notes
 from analysis.io.values import label
 from analysis.runs.columns import find_column, read_column
+from analysis.runs.list_cells import listed_curves
 from analysis.runs.long_tables import (
     NOT_LONG,
     Layout,
@@ -33,12 +36,23 @@ class Reshaped(NamedTuple):
     curves: pd.DataFrame | None = None
 
 
+class _Curve(NamedTuple):
+    steps: list[float]
+    values: list[float]
+
+
 def one_row_each(given: pd.DataFrame, spec: Spec, design: Design) -> Reshaped:
     """The table's notes say what was done, or why it may be long after all."""
     table = tidy(given).reset_index(drop=True)
+    if design.step and find_column(table, design.step) is None:  # it may be a key in the lists
+        lists = listed_curves(table, spec, design)
+        if any(headers_of(rows, [design.step]) for rows in lists.values()):
+            return _from_lists(with_notes(table, given.attrs.get(NOTES, ())), lists, spec, design)
     if (layout := find_layout(table, spec, design)) is None:
         found = list(doubts(table, spec, design))
         runs = with_notes(given, [*given.attrs.get(NOTES, ()), *found]) if found else given
+        if lists := listed_curves(table, spec, design):
+            return _from_lists(with_notes(table, runs.attrs.get(NOTES, ())), lists, spec, design)
         return Reshaped(runs, list(range(len(given))))
     run, chosen = run_numbers(table, layout.run), chosen_rows(table, layout, spec)
     step = read_column(table, layout.steps[0]).numbers if layout.steps else np.zeros(len(table))
@@ -61,12 +75,42 @@ def one_row_each(given: pd.DataFrame, spec: Spec, design: Design) -> Reshaped:
     results = final.rename(columns=lambda name: f"metrics.{name}" if name in runs else name)
     runs = pd.concat([runs.drop(columns=layout.steps), results, runs[layout.steps]], axis="columns")
     if design.best_step and layout.steps:
-        best = _at_best_step(logged, so_far, design.best_step)
+        best = _best_results([so_far], design.best_step)
         runs = runs.join(best.drop(columns=runs.columns, errors="ignore"))
     runs = _with_trials(runs.infer_objects().reset_index(drop=True), layout, spec)
     note = " ".join(_sentences(len(table), runs, layout, design, spec))
     runs = with_notes(runs, [*given.attrs.get(NOTES, ()), note])
     return Reshaped(runs, last.tolist(), _curves(logged, runs) if layout.steps else None)
+
+
+def _from_lists(
+    table: pd.DataFrame, lists: dict[str, pd.DataFrame], spec: Spec, design: Design
+) -> Reshaped:
+    """Each column of lists is read as a long table of its own, since their lengths may differ."""
+    runs, logged, parts = table.drop(columns=list(lists)), [], []
+    for rows in lists.values():
+        *names, step = rows.columns
+        layout = Layout([], [step], None, None)
+        rows = rows[chosen_rows(rows, layout, spec)]
+        points, so_far = _by_step(rows, names, layout)
+        final = so_far.groupby(level="run").tail(1).droplevel("step")
+        runs = runs.join(final.infer_objects())
+        if step not in table or table[step].dtype.kind == "O":
+            runs[step] = rows[step].groupby(level="run").max()
+        logged.append(points)
+        parts.append(so_far)
+    if design.best_step:
+        best = _best_results(parts, design.best_step)
+        runs = runs.join(best.drop(columns=runs.columns, errors="ignore"))
+    if find_column(runs, "trial") is None:
+        runs.insert(0, "trial", [f"row {row + 1}" for row in runs.index])
+    names = [name for part in parts for name in part.columns]
+    note = (
+        f"The lists in {listed(list(lists))} were read as curves, whose last values are the "
+        f"results: {listed(names)}. If a list is a setting, name it under `design.parameters`."
+    )
+    runs = with_notes(runs, [*table.attrs.get(NOTES, ()), note])
+    return Reshaped(runs, list(table.index), _curves(pd.concat(logged, axis="columns"), runs))
 
 
 def _by_step(
@@ -128,15 +172,23 @@ def _numbers(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns, index=table.index).astype(float)
 
 
-def _at_best_step(logged: pd.DataFrame, so_far: pd.DataFrame, rule: Objective) -> pd.DataFrame:
-    """Of equal values the earliest wins, and NaN never does."""
-    if not (followed := headers_of(logged, [rule.metric])):
-        hint = nearest_or_all(rule.metric, list(logged.columns)) if logged.size else ""
+def _best_results(parts: list[pd.DataFrame], rule: Objective) -> pd.DataFrame:
+    """A row for each run. The curves in one of `parts` share their steps."""
+    names = [name for part in parts for name in part.columns]
+    if not (followed := headers_of(pd.DataFrame(columns=names), [rule.metric])):
+        hint = nearest_or_all(rule.metric, names) if names else ""
         raise InputError(f"best_step.metric: the table has no curve `{rule.metric}`.{hint}")
-    values = _numbers(logged[followed])[followed[0]].drop(np.inf, level="step", errors="ignore")
-    losses = values.dropna() * rule.loss(1)
-    best = so_far.loc[losses.groupby(level="run").idxmin().tolist()]
-    return best.drop(columns="step", errors="ignore").reset_index("step").add_prefix("best/")
+    curves: dict[Hashable, dict[str, _Curve]] = defaultdict(dict)
+    for part in parts:
+        part = part.drop(np.inf, level="step", errors="ignore")
+        part = part.assign(**_numbers(part.filter(followed)))
+        steps = part.index.get_level_values("step").tolist()
+        columns = {str(name): column.tolist() for name, column in part.items()}
+        for run, places in part.groupby(level="run").indices.items():
+            own = slice(places[0], places[-1] + 1)
+            curves[run] |= {name: _Curve(steps[own], each[own]) for name, each in columns.items()}
+    rule = rule.model_copy(update={"metric": followed[0]})
+    return pd.DataFrame([at_best_step(each, rule) for each in curves.values()], list(curves))
 
 
 def _with_trials(runs: pd.DataFrame, layout: Layout, spec: Spec) -> pd.DataFrame:

@@ -83,6 +83,7 @@ def _design(subject: Subject, asked: Instructions) -> analysis.Design:
             "cannot change here. Change it in the sweep file, and run the sweep again."
         )
     changes |= {key: getattr(declared, key) for key in _ROLES if key in asked.source.data}
+    changes |= {"best_step": subject.best_step} if subject.best_step else {}
     if given := asked.file.design:
         changes |= {key: getattr(given, key) for key in given.model_fields_set}
     return design.model_copy(update=changes)

@@ -28,7 +28,7 @@ def test_a_name_loads_only_what_it_needs():
     bare, rows, sweep_file, everything = libraries_loaded(
         "import analysis.errors, analysis.io.atomic, analysis.report",
         "from analysis import decode, read_file, read_rows, read_truth",
-        "from analysis import Spec; import analysis.validation, analysis.io.yaml12",
+        "from analysis import Spec; import analysis.best_step, analysis.io.yaml12",
         "from analysis import *",
     )
     assert bare == rows == {"analysis"}
@@ -48,8 +48,8 @@ def test_the_docs_name_the_whole_interface(four_runs):
     attributes = [name for name in dir(analysis.analyze(four_runs)) if not name.startswith("_")]
     names = [*analysis.__all__, *attributes]
     undocumented = {name for name in names if not re.search(rf"`{name}[`(\[]", docs)}
-    # The first two are for the bundled studies, and the last is for the package itself.
-    assert undocumented == {"TextDocument", "first_complaint", "comparison"}
+    # The first two are for the bundled studies, and the others are for the package itself.
+    assert undocumented == {"TextDocument", "first_complaint", "comparison", "ranked"}
 
 
 def test_the_examples_in_docstrings_run():

@@ -22,7 +22,10 @@ from analysis.validation import checked
             {"compare": PurePosixPath("a")},
             ".compare: this should be a valid string, not PurePosixPath('a').",
         ),
-        ({"by": "x"}, ": `by` needs `compare`. Name the column to compare, or remove it."),
+        (
+            {"pair_by": "x"},
+            ": `pair_by` needs `compare`. Name the column to compare, or remove it.",
+        ),
     ],
 )
 def test_a_fault_is_one_place_and_one_sentence(block, message):

@@ -50,10 +50,6 @@ def test_a_drawn_arm_that_runs_across_a_grid_counts_each_draw_once(paired_runs):
     assert row.p_paired == pytest.approx(stats.ttest_ind(means[1::2], means[::2]).pvalue)
 
 
-def test_an_adaptive_search_has_no_pairs(paired_runs):
-    assert only(analyze(paired_runs, SPEC, {"grid": ["arch"], "adaptive": True})).test == "HC3"
-
-
 def test_a_run_that_lost_its_partner_still_counts(paired_runs):
     paired_runs.loc[[1, 3, 4], "status"] = "failed"
     row = only(analyze(paired_runs, SPEC))

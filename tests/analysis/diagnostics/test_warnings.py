@@ -64,11 +64,6 @@ def test_rows_that_count_twice_are_told_but_ties_of_round_scores_are_not(runs):
     assert "repeats" not in warned(runs.round())
 
 
-def test_an_optuna_table_may_come_from_an_adaptive_search(runs):
-    table = pd.DataFrame({"number": range(40), "params_arch": runs.arch, "value": runs.loss})
-    assert "If it was adaptive" in warned(table, {**SPEC, "outcomes": ["value"]})
-
-
 def test_seeds_that_the_arms_share_suggest_pairs(paired_runs):
     def noted(runs, **spec):
         return "pair_by: [seed]" in " ".join(analyze(runs, {**SPEC, **spec}).notes)
@@ -121,23 +116,13 @@ def test_arms_on_different_kinds_of_device_are_told(paired_runs, devices, is_tol
     assert ("different kinds of device" in text) == is_told
 
 
-@pytest.mark.parametrize(
-    ("design", "sentence"),
-    [
-        ({"adaptive": True}, "search was adaptive"),
-        ({"pruning": True}, "Pruning was used"),
-        ({"extended_from": 20}, "extended from 20 runs"),
-    ],
-)
-def test_how_the_runs_were_made_is_told(paired_runs, design, sentence):
-    assert sentence in warned(paired_runs, design=design)
+def test_an_extended_sweep_is_told(paired_runs):
+    assert "extended from 20 runs" in warned(paired_runs, design={"extended_from": 20})
 
 
-def test_pruned_runs_and_small_samples_are_told_unasked(paired_runs):
+def test_small_samples_are_told_unasked(paired_runs):
     assert "only 12 pairs" in warned(paired_runs[:24])
     assert "only 12 runs in an arm" in warned(paired_runs[:24], {**SPEC, "pair_by": []})
-    paired_runs.loc[0, "status"] = "pruned"
-    assert "Pruning was used" in warned(paired_runs)
 
 
 def test_the_warning_of_a_small_sample_names_the_outcome_with_fewest_runs(runs):

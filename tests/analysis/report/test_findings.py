@@ -40,9 +40,10 @@ def test_the_answer_has_a_size_a_direction_and_an_interval(four_runs, outcomes, 
 def test_among_many_arms_the_answer_names_a_gain_before_a_larger_loss():
     runs = pd.DataFrame({"arch": list("aabbccdd"), "loss": [41, 43, 1, 3, 141, 143, 42, 44]})
     spec = {"compare": "arch", "outcomes": {"loss": {"goal": "minimize"}}}
-    count, example = in_short(analyze(runs, spec))
+    best, example, count = in_short(analyze(runs, spec))
+    assert best == "b has the best mean loss."
     assert count == "2 of 3 comparisons with a show a clear difference (1 better and 1 worse)."
-    assert example.startswith("The clearest gain: loss is 40.0 lower with b than with a")
+    assert example.startswith("loss is 40.0 lower with b than with a")
 
 
 def test_a_sweep_that_stopped_as_equivalent_says_so(four_runs):
@@ -57,7 +58,10 @@ def test_without_a_comparison_a_run_is_best_only_by_a_stated_goal(four_runs):
     runs, design = four_runs.assign(name=list("wxyz")), {"parameters": ["arch"]}
     assert in_short(analyze(runs, {}, design)) == ["Over 4 runs, loss is 4.0 ± 2.6 (mean ± sd)."]
     design["objective"] = {"metric": "loss", "goal": "maximize"}
-    assert in_short(analyze(runs, {}, design))[0] == "The best loss is 7, in run x, with arch = FA."
+    assert (
+        in_short(analyze(runs, {}, design))[0]
+        == "The best mean loss is 6, over 2 runs, with arch = FA."
+    )
 
 
 def test_a_sweeps_runs_have_the_names_that_it_gave_them():

@@ -212,15 +212,15 @@ def test_a_fragile_answer_comes_with_its_doubts(tmp_path, paired_runs):
     runs = paired_runs.assign(size=paired_runs.draw % 2, length=paired_runs.draw // 24)
     runs["loss"] += (runs.arch == "OC") * (40 * runs.length - 4 * runs["size"])
     spec = {**SPEC, "keep": {"length": ["-inf", 0.5]}, "by": "size"}
-    design = {"grid": ["arch"], "parameters": ["size"], "pruning": True}
+    design = {"grid": ["arch"], "parameters": ["size"], "extended_from": 20}
     source = write_report(analyze(runs, spec, design), tmp_path, title="t").read_text("utf-8")
     assert re.findall("<mark>(.*?)</mark>", html.unescape(source)) == [
         "The direction is the same in 1 of 2 variants of the analysis, and clear in 1.",
         "The effect depends on size (p < 0.001).",
     ]
     assert "The effect depends on size for loss (p < 0.001)." in words(source)
-    assert "Pruning was used" in words(source)
-    assert "Pruning was used" in (tmp_path / "tables/results.tex").read_text("utf-8")
+    assert "The sweep was extended" in words(source)
+    assert "The sweep was extended" in (tmp_path / "tables/results.tex").read_text("utf-8")
     assert read_table(tmp_path / "tables/by.csv").estimate.round().tolist() == [-1, -5]
 
 

@@ -64,5 +64,5 @@ def test_a_tables_own_sweep_column_is_kept_aside():
 def test_the_warning_about_optunas_sampler_survives_pooling(four_runs, prefix, is_warned):
     theirs = four_runs.rename(columns={"arch": f"{prefix}arch"}).assign(number=range(4))
     runs = pool({"a": four_runs, "b": theirs})
-    warnings = analyze(runs, {"compare": "arch", **SPEC}).warnings
-    assert any("which sampler" in warning for warning in warnings) == is_warned
+    notes = analyze(runs, {"compare": "arch", **SPEC}).notes
+    assert any("Optuna's sampler" in note for note in notes) == is_warned

@@ -43,7 +43,7 @@ def test_order_case_and_locale_change_no_effect(read, data, columns, case):
     ]
     separator, mark = data.draw(st.sampled_from([",.", ";,", "\t."]))
     text = table.rename(columns=case).to_csv(sep=separator, decimal=mark, index=False)
-    result = analyze(read(text), SPEC)
+    result = analyze(read(text), SPEC, {"adaptive": False})
     [effect] = result.effects.itertuples()
     assert (effect.n, effect.estimate) == (6, pytest.approx(-2))
     if "draw" in columns:

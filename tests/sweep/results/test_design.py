@@ -54,7 +54,8 @@ def test_a_bare_table_takes_its_design_from_the_sweep_file_in_spec(lab, store, a
     ("looked", "change", "expected"),
     [
         (True, {"samples": 8}, 12),
-        (True, {"grid.arch": ["FA", "OC", "XL"]}, 12),
+        (True, {"grid.arch": ["FA", "OC", "XL"]}, None),
+        (True, {"grid.arch": ["FA", "OC", "XL"], "samples": 8}, 12),
         (False, {"samples": 8}, None),
         (True, {"samples": 4}, None),
         (True, {"samples": 8, "version": 2}, None),

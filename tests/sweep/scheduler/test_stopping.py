@@ -104,7 +104,7 @@ def test_an_outage_does_not_use_up_the_looks(lab):
 
 
 def test_an_arm_without_runs_holds_up_no_decision_and_gets_no_claim(lab):
-    lab.sweep(FILE.replace("[a, b]", "[a, b, c]").replace("{goal: maximize}", "{}"))
+    lab.sweep(FILE.replace("[a, b]", "[a, b, c]"))
     with running() as bench:
         complete(bench, lambda params: None if params["arm"] == "c" else clear(params))
         assert looks(bench)[-1] == (8, "better")

@@ -24,7 +24,7 @@ _SETTING_NAME = _any_word(
 )
 
 
-class Roles(NamedTuple):
+class Kinds(NamedTuple):
     """Headers."""
 
     parameters: list[str]
@@ -32,7 +32,7 @@ class Roles(NamedTuple):
     is_guess: bool
 
 
-def find_roles(runs: pd.DataFrame, outcomes: Collection[int]) -> Roles:
+def find_kinds(runs: pd.DataFrame, outcomes: Collection[int]) -> Kinds:
     """`outcomes` holds the places of columns that are known to be results."""
     dialect, stage = dialect_of(runs.columns), stage_column(runs)
     roles = {
@@ -48,7 +48,7 @@ def find_roles(runs: pd.DataFrame, outcomes: Collection[int]) -> Roles:
     if set(numeric) <= set(guessed):
         guessed = []  # Something must have been measured.
     parameters = sorted(marked + guessed)
-    return Roles(
+    return Kinds(
         [str(runs.columns[at]) for at in parameters],
         [str(runs.columns[at]) for at in numeric if at not in parameters],
         is_guess=bool(guessed),
