@@ -95,7 +95,7 @@ class Plan:
     def params_of(self, trial: PlannedTrial, record: Record) -> dict[str, Any]:
         """Those given, then the defaults that it ran with, or would."""
         defaults = self.defaults if record.defaults is None else record.defaults
-        return trial.as_run(record).with_defaults(defaults, self.written.get("when") or ())
+        return trial.as_run(record).with_defaults(defaults, self.conditional)
 
     def alike(self, seen: list[PlannedTrial], trials: list[PlannedTrial]) -> list[PlannedTrial]:
         """Those of `trials` whose arm and task are among those `seen`."""
@@ -105,6 +105,10 @@ class Plan:
             values = {digest(trial.params.get(name)) for trial in seen}
             trials = [trial for trial in trials if digest(trial.params.get(name)) in values]
         return trials
+
+    @property
+    def conditional(self) -> Container[str]:
+        return self.written.get("when") or ()
 
     @cached_property
     def written(self) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import posixpath
 import re
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 from mlflow.entities import Metric, Param, RunTag
@@ -130,8 +130,8 @@ def tags(trial: PlannedTrial, record: Record) -> list[RunTag]:
     return [RunTag(name, storable(v)) for name, v in values.items() if v is not None]
 
 
-def params(trial: PlannedTrial, record: Record) -> list[Param]:
-    values = record.logged_params | (record.defaults or {}) | trial.as_run(record).params
+def params(trial: PlannedTrial, record: Record, conditional: Container[str]) -> list[Param]:
+    values = record.logged_params | trial.as_run(record).with_defaults(record.defaults, conditional)
     return [Param(key_for(name), storable(as_text(v))) for name, v in values.items()]
 
 

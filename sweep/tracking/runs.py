@@ -57,6 +57,7 @@ class TrialRuns:
         mask: Mask,
     ) -> None:
         self._client, self._uploads, self._mask = client, uploads, mask
+        self._conditional = plan.conditional
         self._planned = {trial.key for trial in plan.trials}
         self._experiment_id = experiment_id
         self._folder = folder
@@ -97,7 +98,7 @@ class TrialRuns:
             status != "RUNNING" and (files.is_remote or has_files(files.folder, record))
         )
         # MLflow refuses a new value for a parameter, as after a change of the study's defaults.
-        all_params = fields.params(trial, record)
+        all_params = fields.params(trial, record, self._conditional)
         params = [param for param in all_params if param.key not in copy.params]
         metrics = fields.result_metrics(record) + fields.best_metrics(record, curves, copy.metrics)
         tags = [*fields.tags(trial, record), RunTag(fields.IN_PLAN_TAG, in_plan)]

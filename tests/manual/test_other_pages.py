@@ -41,7 +41,10 @@ def test_sweep_files_plan(reader):
 @pytest.mark.slow
 def test_two_optimizers_are_tuned_and_confirmed(reader):
     reader.shrunk["run examples/tuning"] = ["samples=3", "confirm.samples=3", "fixed.epochs=5"]
+    reader.shrunk["run examples/folds"] = ["samples=2", "confirm.samples=2"]
     reader.follow("tuning.md")
+    folded = pd.read_csv(reader.lab.home / "sweeps/forests/report/effects.csv")
+    assert folded[["n", "pairs"]].to_numpy().tolist() == [[12, 2]]
     report = reader.lab.home / "sweeps/optimizers/report"
     assert pd.read_csv(report / "effects.csv")[["n", "pairs"]].to_numpy().tolist() == [[18, 9]]
     assert pd.read_csv(report / "tables/tuning.csv")["dataset"].nunique() == 3

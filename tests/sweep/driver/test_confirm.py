@@ -98,18 +98,18 @@ def test_winners_stay_when_an_axis_gains_a_value(lab):
     lab.sweep(FILE)
     with running(**{"grid.data": ["p"]}) as bench:
         complete(bench)
-    with running(**{"grid.data": ["p", "q"]}):
+    with running(**{"grid.data": ["p", "q"], "analysis.by": "data"}):
         assert lab.json("status", "s")["counts"]["finished"] == 10
 
 
 def test_the_report_says_what_weakens_the_winners(lab):
     lab.sweep(FILE)
-    scores = iter([None, 1, 1, 1, 9] + [1] * 99)
+    scores = iter([None, None, 1, 1, 9] + [1] * 99)
     with running(random={}, samples=2, **{"grid.x": [1, 2], "fixed.random_seed": 0}) as bench:
         complete(bench, lambda _: next(scores))
     with running(random={}, samples=3, **{"grid.x": [1, 2], "fixed.random_seed": 0}):
         said = " ".join(lab.expect("analyze", "s").output.split())
-    assert "For arm=a, the best setting failed or was pruned on some of its seeds" in said
+    assert "For arm=a, no setting had a score on all its repeats" in said
     assert "get their winner's `random_seed`" in said
     assert "The search has 4 trials to go" in said
     other = "objective={metric: x, goal: maximize}"

@@ -114,3 +114,32 @@ def test_a_program_finds_its_files_and_one_that_ignores_them_gets_its_own_curves
     assert steps()["test"] == [3]
     assert "1 of its trials can continue one with a lower value of epochs" in " ".join(said.split())
     assert [(each.dir / "last").read_text() for each in (short, only_trial())] == ["2", "3"]
+
+
+SCHEDULED = """
+    import math
+
+    def train(params, trial):
+        epoch, x = trial.restore() or (0, 5.0)
+        for epoch in range(epoch, params["epochs"]):
+            lr = 0.05 * (1 + math.cos(math.pi * epoch / LENGTH))
+            x -= 2 * lr * x
+            trial.log(epoch, {"train/lr": lr})
+            trial.save((epoch + 1, x))
+        return {"loss": x * x}
+"""
+
+
+def test_a_schedule_that_depends_on_the_length_stops_the_sweep(lab, trials_alone):
+    lab.sweep("grid: {epochs: [8, 16]}", SCHEDULED.replace("LENGTH", 'params["epochs"]'))
+    said = lab.expect("run", "s.yaml", "--set=extend_on=epochs", code=2).stderr
+    assert "`train/lr` had fallen to 0.00381, and is 0.05 at step 8" in said
+    lab.expect("run", "s.yaml")
+    assert sweep.runs("s")["loss"][1] == pytest.approx(0.622, abs=1e-3)
+
+
+def test_one_that_does_not_goes_on_and_the_method_says_so(lab):
+    lab.sweep("grid: {epochs: [8, 16]}\nextend_on: epochs", SCHEDULED.replace("LENGTH", "99"))
+    lab.expect("run", "s.yaml")
+    lab.expect("analyze", "s")
+    assert "Runs were extended" in (lab.folder / "s-report/report.html").read_text()

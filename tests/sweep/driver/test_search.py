@@ -214,7 +214,7 @@ def test_a_suggestion_that_the_study_s_type_refuses_is_replaced(lab):
 
 def test_best_takes_the_mean_over_seeds_and_counts_those_that_did_not_get_there(lab, capsys):
     lab.sweep("samples: 4\nretries: 0\ngrid: {lr: [1, 2]}")
-    accuracies = {1: [0.5, 0.5, 0.5, 0.9], 2: [0.8, None, 0.6, None]}
+    accuracies = {1: [0.5, None, 0.4, 0.9], 2: [0.8, None, 0.6, None]}
     with running() as bench:
         while bench.scheduler.unsettled:
             accuracy = accuracies[bench.start()["lr"]].pop()
@@ -222,14 +222,14 @@ def test_best_takes_the_mean_over_seeds_and_counts_those_that_did_not_get_there(
     best = ["best", "s", "--metric", "accuracy"]
     assert "Add --goal minimize or --goal maximize" in lab.refusal(*best)
     printed = lab.call(*best, "--goal", "maximize").stdout
-    assert printed.startswith("# accuracy 0.7 (the mean of 2 seeds; 2 more failed")
-    assert printed.endswith("fixed:\n  lr: 2\n")
+    assert printed.startswith("# accuracy 0.6 (the mean of 3 repeats; 1 more failed")
+    assert printed.endswith("fixed:\n  lr: 1\n")
 
     sweep = check(
         Source.find("s.yaml").override({"objective": {"metric": "accuracy", "goal": "maximize"}})
     )
     run._name_the_best(find_sweep("s"), sweep.file.objective)
-    assert "The best setting's mean accuracy is 0.7." in capsys.readouterr().err
+    assert "The best setting's mean accuracy is 0.6." in capsys.readouterr().err
 
 
 def test_a_search_gives_up_only_when_all_its_random_draws_have_failed(lab):

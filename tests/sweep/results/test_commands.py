@@ -1,4 +1,5 @@
 import math
+import re
 
 import pytest
 from statsmodels.stats.power import TTestPower
@@ -38,5 +39,5 @@ def test_a_sweep_with_no_analysis_block_gets_its_best_trials(lab, store):
     best = min(
         (run for run in runs if run["params"]["arch"] == "OC"), key=lambda r: r["params"]["lr"]
     )
-    assert f"─\narch=OC #{best['draw']} " in stdout
+    assert f"\nOC arch=OC #{best['draw']} " in re.sub(" +", " ", stdout)
     assert (lab.folder / "s-report/report.html").exists()

@@ -223,3 +223,18 @@ OBJECTIVE = {"metric": "y", "goal": "maximize"}
 def test_bad_input_is_refused_before_any_trial(lab, changes, message):
     lab.sweep(FILE)
     assert message in lab.refusal("run", "s.yaml", *(f"--set={change}" for change in changes))
+
+
+def test_it_needs_to_know_which_way_is_better(lab):
+    lab.sweep(FILE.replace("{goal: maximize}", "{}"))
+    assert "which way is `y` better?" in lab.refusal("run", "s.yaml")
+
+
+def test_adding_an_arm_is_no_change_of_the_rule(lab):
+    lab.sweep(FILE)
+    with running() as bench:
+        complete(bench, clear)
+    with running(**{"grid.arm": ["a", "b", "c"]}) as bench:
+        assert bench.plan.notes == []
+    with running(samples=20) as bench:
+        assert "another stopping rule" in bench.plan.notes[0]
