@@ -4,10 +4,12 @@ The best source of a name has it alone. A worse one may speak first, as when a s
 rounded loss and then logs it. So its points wait a little, and are withdrawn if they went too soon.
 """
 
+import bisect
 import json
 import re
 import shutil
 import time
+from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,7 +21,7 @@ from sweep.capture import printed
 from sweep.capture.numbers import choice, choose, number
 from sweep.capture.parameters import Arrivals
 from sweep.capture.printed import JSON, PATTERN, Reader
-from sweep.capture.records import MAX_NAMES, MOST_READINGS, TOO_MANY, Steps, is_step
+from sweep.capture.records import MAX_NAMES, MOST_READINGS, TOO_MANY, is_step
 from sweep.capture.result_files import FILE
 from sweep.capture.streams import GrowingFile, Stream
 from sweep.events import Row
@@ -41,6 +43,24 @@ class Logged:
     withdrawn: Mapping[str, float] | None = None
 
 
+class _Steps:
+    """Those of one curve. A point keeps its own unless that is taken, and then goes last."""
+
+    def __init__(self) -> None:
+        self._taken, self.last = array("q"), -1
+
+    def place(self, step: int | None, may_be_late: bool) -> int:
+        """Unless it `may_be_late`, a step that falls means that the count has begun again."""
+        if may_be_late and step is not None and step < self.last:
+            at = bisect.bisect_left(self._taken, step)
+            if self._taken[at] != step:
+                self._taken.insert(at, step)
+                return step
+        self.last = max(step or 0, self.last + 1)
+        self._taken.append(self.last)
+        return self.last
+
+
 @dataclass
 class _Metric:
     source: str
@@ -48,7 +68,7 @@ class _Metric:
     waiting: list[tuple[int, float, float]] = field(default_factory=list)
     sent_since: float | None = None
     last: tuple[Any, Any] = (None, None)
-    steps: Steps = field(default_factory=Steps)
+    steps: _Steps = field(default_factory=_Steps)
 
 
 class Capture:
@@ -75,7 +95,8 @@ class Capture:
         self._withdrawn: dict[str, float] = {}
         self._records = GrowingFile(folder / RECORDS)
         self._output: Stream | None = None
-        self.has_own = False
+        self._reader = Reader((), {}, (), self.take_in)
+        self.has_own, self._is_program = False, True
 
     def begin(self, facts: dict[str, Any], is_program: bool) -> None:
         """`facts` are for the trial's hooks. A program's output is read in its own process."""
@@ -84,6 +105,7 @@ class Capture:
         for name in (RECORDS, PIPES):
             (self._folder / name).write_bytes(b"")
         self._reader = Reader((), facts["patterns"], facts["params"], self.take_in)
+        self._is_program = is_program
         if is_program:
             self.arrivals = Arrivals(facts["params"], facts["flags"])
         elif facts["patterns"]:
@@ -227,6 +249,12 @@ class Capture:
                 self.arrivals.offered |= values
             case "exit", (arguments, problem):
                 self.crashes[arguments] = problem
+            case "forget", (source,):
+                self._final.clear()
+                for name, found in self._results.items():
+                    found.pop(source, None)
+                    self._parts.pop((name, source), None)
+                    self._withdraw(name, source)
             case "units", (source, units):
                 self._units[source] = units
             case "unclear", (source, name, problem):
@@ -254,7 +282,7 @@ class Capture:
         if is_point and (metric := self._claim(name, source)):
             if step is not None and metric.last == (step, value):  # it was logged twice
                 return
-            metric.last, place = (step, value), metric.steps.place(step)
+            metric.last, place = (step, value), metric.steps.place(step, source in _LIBRARIES)
             metric.waiting.append((place, round(time.time(), 3), float(value)))
             if place < metric.steps.last and len(self._parts.get((name, source), ())) < 2:
                 return
@@ -266,11 +294,11 @@ class Capture:
             self._parts[name, source][part] = value
 
     def _source(self, name: str, others: Iterable[tuple[str, str]] = ()) -> str:
-        """The best that has given `name`."""
-        sources = [
-            *self._results.get(name, ()),
-            *(source for each, source in others if each == name),
-        ]
+        """The best that has given `name`. A program's text, such as `mse`, yields to a curve."""
+        found = self._results.get(name, {})
+        sources = [*found, *(source for each, source in others if each == name)]
+        if self._is_program and name in self._metrics:
+            sources = [each for each in sources if not isinstance(found.get(each), str)] or sources
         return min(sources, key=_RANKS.__getitem__, default="")
 
     def _claim(self, name: str, source: str) -> _Metric | None:

@@ -9,8 +9,8 @@ from typing import Any
 
 from sweep.capture import records
 from sweep.capture.egg import console_record
-from sweep.capture.numbers import caught, choose, number
-from sweep.capture.records import Records
+from sweep.capture.numbers import catches, caught, choose, number
+from sweep.capture.records import SPLIT, Records
 from sweep.capture.text import Text, names_in
 from sweep.startup.sweep_capture import STEP_KEYS
 
@@ -31,6 +31,7 @@ _BARE = re.compile(r"(?<=[\s:])-?(?:nan|inf)(?=[,}])")
 _BAR = re.compile(r"\d%\||(?:it/s|s/it)[,\]]")
 # tqdm leaves its line open, so what is printed next follows the bar's [00:01<00:09, 9.1it/s].
 _BAR_END = re.compile(r"\[[\d:]+(?:<|, )[^\]]{0,500}\] *(?=[{a-zA-Z])")
+_HEADING = re.compile(rf"(?i).*:|.*?[-=*#~]{{2}}.*?[a-z].*[-=*#~]{{2}}|\W*{SPLIT}(?: [a-z]+)?\W*")
 _PAUSE = re.compile(r"\.{20,}|\x08+")
 _MEANT_AS_JSON = re.compile(r'\{ *".*\},?')
 _PRINTED_FLOAT = re.compile(r'"(?:[^"\\]|\\.)*+"?|(?P<nan>-?\bnan\b)|(?P<inf>\binf\b)')
@@ -48,7 +49,9 @@ class Reader:
         log: Callable[[int, Mapping[str, float]], None] | None = None,
     ) -> None:
         self._send, self._log = send, log
-        self._patterns = {name: re.compile(pattern) for name, pattern in patterns.items()}
+        self._patterns = {
+            name: re.compile(pattern, re.MULTILINE) for name, pattern in patterns.items()
+        }
         self._names = set(names) - patterns.keys()
         self.json, self._dicts = Records(), Records()
         self._text, self._bars = Text(self._names), Text(self._names)
@@ -58,6 +61,8 @@ class Reader:
         self._uncaught: dict[str, str] = {}
         self._overtaken: set[str] = set()
         """The names that text has given at a later step than any record."""
+        self._stepless: set[str] = set()
+        """Those whose last dict had no step of its own."""
         self._has_seen_bad_json = False
 
     @property
@@ -116,11 +121,12 @@ class Reader:
             None,
         )
         own = _step_in(text) if own is None else own
-        self._step = self._step if own is None else own  # it holds for the lines that follow
-        if not any(map(str.isdigit, bare[-200:])) or bare.endswith(":"):
-            self._heading = f"{bare} " if bare.endswith(":") else ""
-        headed = line if own is not None or bare.endswith(":") else self._heading + line
-        self._read_patterns(line, headed)
+        is_heading = len(bare) < 200 and _HEADING.fullmatch(bare)
+        heading = "" if is_heading else self._heading
+        if own is not None and own != self._step:  # both hold for the lines that follow
+            self._step, self._heading = own, ""
+        self._heading = bare if is_heading else self._heading
+        self._read_patterns(f"{heading}\n{line}")
         if not self._log or line.startswith("sweep: "):
             return
         if record:
@@ -131,37 +137,40 @@ class Reader:
             self._has_seen_bad_json = True
             self._send("warning", f"a line like this is not valid JSON: {bare[:200]}")
         if printed:
-            self._read_dict(printed, own is not None)
+            self._read_dict(printed, text, own is not None)
         if text and self._names:
-            self._read_text(text if printed else headed, own)
+            self._read_text(heading, text, own)
 
-    def _read_patterns(self, line: str, headed: str) -> None:
+    def _read_patterns(self, headed: str) -> None:
         for name, pattern in self._patterns.items():
-            for text in pattern.findall(line) or (headed != line and pattern.findall(headed)) or ():
+            for text in catches(pattern, headed):
                 self._uncaught[name] = text
                 if (value := caught(text)) is not None:
                     del self._uncaught[name]
                     self._send("point", PATTERN, {name: value}, self._step)
 
-    def _read_dict(self, record: dict[str, Any], has_step: bool) -> None:
+    def _read_dict(self, record: dict[str, Any], prefix: str, has_step: bool) -> None:
         """Without a step it may be the script's settings, or a map of labels."""
         numbers = {name: found for name, v in record.items() if (found := number(v)) is not None}
-        for step, values in self._dicts.add(record | numbers, self._step).items():
+        for step, values in self._dicts.add(record | numbers, self._step, prefix).items():
             wanted = {n: v for n, v in values.items() if has_step or n in self._names}
             self._send("point", DICT, wanted, step)
             self._overtaken -= wanted.keys()
+            (self._stepless.difference_update if has_step else self._stepless.update)(wanted)
 
-    def _read_text(self, line: str, own_step: int | None) -> None:
+    def _read_text(self, heading: str, line: str, own_step: int | None) -> None:
         for name in names_in(line[-2000:]) if len(self._printed) < _MOST_LISTED else ():
             if name not in self._printed:
                 self._printed.add(name)
                 self._send("printed", name)
         if is_bar := bool(_BAR.search(line)):
             self._last_bar = line
-        for name, value in (self._bars if is_bar else self._text).read(line, own_step is not None):
+        loose = self._bars if is_bar else self._text
+        for name, value in loose.read(heading, line, self._step, own_step is not None):
             self._send("point", BAR if is_bar else TEXT, {name: value}, self._step)
-            for own in (self.json, self._dicts) if own_step is not None and not is_bar else ():
+            for own in () if is_bar else (self.json, self._dicts):
                 is_later = name in own.steps and (own.steps[name] or 0) < (own_step or 0)
+                is_later |= own is self._dicts and name in self._stepless - self.json.steps.keys()
                 if is_later and not _is_rounded(value, own.results[name]):
                     self._overtaken.add(name)
 

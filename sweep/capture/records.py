@@ -1,14 +1,12 @@
 """Records of named values, from lines of JSON, printed dicts or a file's rows, as curves."""
 
-import bisect
 import json
 import re
-from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from sweep.capture.numbers import LABELS, choice, choose, number
+from sweep.capture.numbers import LABELS, choice, choose, general, label, number
 from sweep.startup.sweep_capture import STEP_KEYS
 
 MAX_NAMES = 1000
@@ -17,48 +15,34 @@ MOST_READINGS = 8
 
 _PART_KEYS = ("mode", "phase", "split")
 # Only these, since a program may also echo a parameter that happens to be called `mode`.
-_PART = re.compile(
-    r"(?i)(train(ing)?|test(ing)?|val(id(ation)?)?|eval(uation)?|dev)([\W\d_].{0,40})?"
-)
+SPLIT = r"(?:train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|eval(?:uation)?|dev)"
+_PART = re.compile(rf"(?i){SPLIT}([\W\d_].{{0,40}})?")
 _Labels = tuple[tuple[str, Any], ...]
-
-
-class Steps:
-    """Those of one curve. A point keeps its own unless that is taken, and then goes last."""
-
-    def __init__(self) -> None:
-        self._taken, self.last = array("q"), -1
-
-    def place(self, step: int | None) -> int:
-        if step is not None and step < self.last:
-            at = bisect.bisect_left(self._taken, step)
-            if self._taken[at] != step:
-                self._taken.insert(at, step)
-                return step
-        self.last = max(step or 0, self.last + 1)
-        self._taken.append(self.last)
-        return self.last
+_PREFIX = "the line starts"
+"""As a label's key, it stands for the text before a printed dict."""
 
 
 class Records:
     def __init__(self) -> None:
         self.results: dict[str, Any] = {}
-        """The value at each name's highest step."""
+        """Each name's last value."""
         self.steps: dict[str, int | None] = {}
         """The last that a record gave with each name."""
         self.is_full = False
-        self._curves: defaultdict[str, Steps] = defaultdict(Steps)
-        self._keys: dict[str, str | None] = {}
+        self._places: dict[str, int] = {}
         self._labels: dict[str, dict[_Labels, Any]] = {}
         """For each name, its last value under each of its last labels."""
         self._clashing: dict[str, set[str]] = {}
 
-    def add(self, record: dict[str, Any], step: int | None = None) -> dict[int, dict[str, float]]:
+    def add(
+        self, record: dict[str, Any], step: int | None = None, prefix: str | None = None
+    ) -> dict[int, dict[str, float]]:
         """Returns its points by their steps. `step` stands in if it has none."""
         own, key, values = named_values(record)
         step = step if own is None else own
         self.results |= {key: own} if key else {}
         labels = tuple((n, v) for n, v in values.items() if isinstance(v, str) or n in LABELS)
+        labels += ((_PREFIX, prefix),) * (prefix is not None)
         points: dict[int, dict[str, float]] = defaultdict(dict)
         for name, value in values.items():
             if name not in self.results and len(self.results) >= MAX_NAMES:
@@ -68,12 +52,8 @@ class Records:
             else:
                 if labels and name not in LABELS:
                     self._compare(name, labels, step, value)
-                # Epochs and steps cannot be put in one order.
-                curve, is_alike = self._curves[name], self._keys.get(name, key) == key
-                place = curve.place(step if is_alike or (step or 0) > curve.last else None)
-                self._keys[name], self.steps[name], points[place][name] = key, step, value
-                if place == curve.last:
-                    self.results[name] = value
+                place = self._places[name] = max(step or 0, self._places.get(name, -1) + 1)
+                self.steps[name], self.results[name], points[place][name] = step, value, value
         return points
 
     def unclear(self) -> Iterator[tuple[str, dict[_Labels, Any]]]:
@@ -89,17 +69,21 @@ class Records:
         seen, before = self._labels.setdefault(name, {}), self.steps.get(name)
         if seen and (step is None or before is None or step <= before):
             last = dict(next(reversed(seen)))
-            if keys := {k for k, v in labels if k in last and _kind(k, v) != _kind(k, last[k])}:
+            if keys := {k for k, v in labels if k in last and _is_other(k, v, last[k])}:
                 self._clashing.setdefault(name, set()).update(keys)
-        seen.pop(labels, None)
-        seen[labels] = value
-        if len(seen) > MOST_READINGS:
-            del seen[next(iter(seen))]
+        remember(seen, labels, value)
 
 
-def _kind(key: str, label: Any) -> Any:
-    """Texts that differ only in their digits, such as times, are one label."""
-    return label if key in LABELS else re.sub(r"[\d\W]+", "", label)
+def remember(latest: dict[Any, Any], key: object, value: object) -> None:
+    """The newest goes last, and only a few are kept."""
+    latest.pop(key, None)
+    latest[key] = value
+    if len(latest) > MOST_READINGS:
+        del latest[next(iter(latest))]
+
+
+def _is_other(key: str, one: Any, other: Any) -> bool:
+    return bool(one != other and (key in LABELS or label(one) != label(other)))
 
 
 def choosing_a_label(name: str, readings: dict[_Labels, Any]) -> str:
@@ -108,7 +92,8 @@ def choosing_a_label(name: str, readings: dict[_Labels, Any]) -> str:
 
     def line(labels: _Labels, value: Any) -> str:
         spelt = {k: f".{re.escape(v)}[\"']" if isinstance(v, str) else rf"{v}\b" for k, v in labels}
-        wanted = "".join(f"(?=.*{pair(key, text)})" for key, text in spelt.items())
+        wanted = "".join(f"(?=.*{pair(k, text)})" for k, text in spelt.items() if k != _PREFIX)
+        wanted += "".join(f"{general(v)}(?=\\{{)" for k, v in labels if k == _PREFIX)
         pattern = f"""^{wanted}.*["']{pair(name, "([^,}]+)")}"""
         return choice(name, pattern, f"{value}, where {json.dumps(dict(labels))[1:-1]}")
 

@@ -4,8 +4,9 @@ import csv
 import json
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from analysis.io import yaml12
 from sweep.capture.numbers import number
 from sweep.capture.printed import json_object
 from sweep.capture.records import Records, named_values
+from sweep.startup.sweep_capture import STEP_KEYS
 
 FILE = "a result file"
 WHOLE, BY_ROW = (".json", ".yaml", ".yml"), (".jsonl", ".csv", ".tsv")
@@ -22,7 +24,8 @@ WHOLE, BY_ROW = (".json", ".yaml", ".yml"), (".jsonl", ".csv", ".tsv")
 @dataclass
 class _Followed:
     stamp: tuple[int, int] | None = None
-    rows: int = 0
+    rows: list[str] = field(default_factory=list)
+    """As text, since NaN equals nothing."""
     records: Records = field(default_factory=Records)
 
 
@@ -38,7 +41,7 @@ class ResultFiles:
         self._patterns, self._folders, self._is_own, self._send = patterns, folders, is_own, send
         self._earlier = {file: _stamp(file) for pattern in patterns for file in self._all(pattern)}
         self._followed: defaultdict[Path, _Followed] = defaultdict(_Followed)
-        self._due = 0.0
+        self._due, self._was_rewritten = 0.0, False
 
     def follow(self) -> None:
         """A file may be rewritten, so it is read whole, but for a twentieth of the time at most."""
@@ -57,6 +60,14 @@ class ResultFiles:
         if missing := [pattern for pattern, files in found.items() if not files]:
             return f"It wrote no {missing[0]}, which `results` names."
         files = dict.fromkeys(file for each in found.values() for file in each)
+        self._was_rewritten |= bool(self._followed.keys() - files.keys())
+        if (problem := self._read_all(files)) or not self._was_rewritten:
+            return problem
+        self._send("forget", FILE)  # so that nothing depends on when a file was looked at
+        self._followed.clear()
+        return self._read_all(files)
+
+    def _read_all(self, files: Iterable[Path]) -> str | None:
         for file in sorted(files, key=lambda file: file.suffix.lower() in WHOLE):
             try:
                 if file.suffix.lower() in BY_ROW:
@@ -93,6 +104,11 @@ class ResultFiles:
             if file.suffix.lower() == ".json"
             else yaml12.Document(text, name).value
         )
+        if isinstance(value, dict) and _is_history(value):
+            rows = zip_longest(*value.values())
+            value = [
+                {n: v for n, v in zip(value, row, strict=True) if v is not None} for row in rows
+            ]
         if isinstance(value, list) and all(isinstance(row, dict) for row in value):
             return self._add_rows(file, value, is_last=True)
         if not isinstance(value, dict):
@@ -110,15 +126,24 @@ class ResultFiles:
 
     def _add_rows(self, file: Path, rows: list[dict[str, Any]], is_last: bool) -> None:
         own, name = self._followed[file], self._name(file)
-        # One that is rewritten with its latest row alone has no new rows, but a new result.
-        for row in rows if is_last and len(rows) == 1 else rows[own.rows :]:
-            for step, values in own.records.add(row).items():
-                self._send("point", FILE, values, step, name)
-        own.rows = max(own.rows, len(rows))
+        texts = [repr(sorted(row.items(), key=str)) for row in rows]
+        new = next((n for n, (a, b) in enumerate(zip_longest(texts, own.rows)) if a != b), None)
+        if new is not None and (is_last or new < len(rows)):  # or else it is half written
+            self._was_rewritten |= new < len(own.rows)
+            own.rows = texts
+            for row in rows[new:]:
+                for step, values in own.records.add(row).items():
+                    self._send("point", FILE, values, step, name)
         for unclear, readings in own.records.unclear() if is_last else ():
             for labels, value in readings.items():
                 whose = " ".join([name, *(f"{key} {label}" for key, label in labels)])
                 self._send("final", FILE, {unclear: value}, None, whose)
+
+
+def _is_history(columns: dict[str, Any]) -> bool:
+    """As Keras's is. Lists without a step or a loss may as well hold a value for each fold."""
+    has_lists = all(isinstance(column, list) for column in columns.values())
+    return has_lists and not columns.keys().isdisjoint({"loss", *STEP_KEYS})
 
 
 def _rows(text: str, file: Path) -> Iterator[dict[str, Any]]:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-MAX_LINE = 1 << 20
+MAX_LINE, CHUNK = 1 << 20, 1 << 16
 _TAIL_BYTES = 4000
 _TAIL_LINES = 20
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\ufeff")
@@ -33,12 +33,17 @@ class Stream:
             _, ending, text = text.partition(b"\n")
             self._is_skipping = not ending
         whole, _, self._unfinished = text.rpartition(b"\n")
-        for line in readable(whole).split("\n"):
+        for line in filter(None, readable(whole).split("\n")):
             self._read_line(line)
         if len(self._unfinished) > MAX_LINE:
             if self._unfinished.startswith(b"{"):
                 print("\nsweep: a line of over 1 MB is not read as JSON.", file=sys.stderr)
             self._unfinished, self._is_skipping = b"", True
+
+    def receive_all(self, output: bytes) -> None:
+        """What was stored, in the pieces that a pipe would give."""
+        for start in range(0, len(output) + CHUNK, CHUNK):
+            self.receive(output[start : start + CHUNK])
 
     def last_lines(self) -> list[str]:
         """As a terminal would show them, with only the last state of a progress bar."""

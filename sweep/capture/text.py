@@ -5,30 +5,42 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from sweep.capture.numbers import LABELS, NUMBER, UNITS, Reading, caught, choice, choose, number
-from sweep.capture.records import MOST_READINGS
+from sweep.capture.numbers import (
+    DURATION,
+    NUMBER,
+    UNITS,
+    Reading,
+    caught,
+    choice,
+    choose,
+    label,
+    number,
+)
+from sweep.capture.records import MOST_READINGS, remember
 
-# After a space alone, a whole number before a word is prose: `computing rmse 5 times`.
-_BETWEEN = r"""["']?(?:\s*(?P<sign>[=:|│])\s*|\s+(?!\d+ [a-z]))(?:[a-z][\w.]*\(|\[)*"""
+_BETWEEN = r"""["']?(?:\s*(?P<sign>[=:|│])\s*|\s+(?P<prose>(?=\d+ [a-z]))?)(?:[a-z][\w.]*\(|\[)*"""
 _UNIT = "|".join(sorted(map(re.escape, UNITS), key=len, reverse=True))
 _AFTER = re.compile(rf"(?: ?({_UNIT})(?![\w=:])|([a-zA-Z]\w*))?")
 _JOINED = re.compile(r"[,:/_.^]\d|[dD][-+]\d| ?[/×*] ?\d")
 _MORE = re.compile(rf"(?i)(?:,? +[(\[]? *|[(\[]| ?(?:->|→|=>) ?)({NUMBER})(?![\d./:])")
 _NEXT_CELL = re.compile(rf"(?i) *[|│] *({NUMBER})")
 _NAMED = re.compile(rf"(?i)(?<![\w/.-])([^\W\d][\w/@-]{{0,40}}) ?[=:] ?{NUMBER}")
-_TOKEN = re.compile(rf"\b(?:{'|'.join(LABELS)})\W{{0,3}}\d+|\d[\w.]*|[^\W\d]+")
-_ANY_NUMBER = {"nan", "inf", *"jan feb mar apr may jun jul aug sep oct nov dec".split()}  # noqa: SIM905
-_ANY_NUMBER |= {"mon", "tue", "wed", "thu", "fri", "sat", "sun", "am", "pm", *UNITS}
+_Readings = dict[tuple[str, ...], list[Reading]]
 
 
 @dataclass
 class _Mentions:
-    by_shape: dict[tuple[str, ...], list[Reading]] = field(default_factory=dict)
-    """The numbers of the last mention of each shape."""
+    by_shape: _Readings = field(default_factory=dict)
+    """The numbers of the last mention of each shape: the words before, the names after, the unit."""
+    by_context: _Readings = field(default_factory=dict)
+    """The same by heading and labels, which may change from step to step."""
+    step: int | None = None
     is_unreadable: bool = False
     """Whether the last mention is."""
     has_several: bool = False
     """Whether one held several numbers."""
+    has_rivals: bool = False
+    """Whether one step had several contexts."""
     unit: str = ""
 
 
@@ -39,22 +51,33 @@ class Text:
         self._named = re.compile(rf"(?i)(?<![\w/.-])(?:{either}){_BETWEEN}(?P<value>{NUMBER})?")
         self._mentions: defaultdict[str, _Mentions] = defaultdict(_Mentions)
 
-    def read(self, line: str, has_step: bool) -> Iterator[tuple[str, float]]:
-        """A line without a step is also told from others by the names that follow in it."""
+    def read(
+        self, heading: str, line: str, step: int | None, has_step: bool
+    ) -> Iterator[tuple[str, float]]:
+        """A line without its own step is also told from others by the names that follow in it."""
         for match in self._named.finditer(line):
             if not (match["value"] or match["sign"]):
                 continue
             name = next(n for n, group in zip(self._names, match.groups(), strict=False) if group)
             own, start = self._mentions[name], max(0, match.start() - 300)
-            after = [] if has_step else _NAMED.findall(line[match.end() : match.end() + 300])
-            shape = (_words(line[start : match.start()]), " ".join(after))
-            if not match["value"]:
-                own.is_unreadable |= any(shape[0] == known[0] for known in own.by_shape)
-                continue
-            own.unit, readings = _numbers_at(line[start : match.end() + 300], match, start)
+            before, rest = label(line[start : match.start()]), line[match.end() :][:300]
+            words = re.sub(r"[^\w#]*\d+", "", before)
+            if not match["value"] or match["prose"] is not None:  # as in `computing rmse 5 times`
+                if not any(words == known[0] for known in own.by_shape):
+                    continue
+                if not match["value"]:
+                    own.is_unreadable = True
+                    continue
+            headed = f"{heading}\n{line[start : match.end() + 300]}"
+            own.unit, readings = _numbers_at(headed, match, start - len(heading) - 1)
             own.is_unreadable, own.has_several = False, own.has_several or len(readings) > 1
-            if len(own.by_shape) < MOST_READINGS or (*shape, own.unit) in own.by_shape:
-                own.by_shape[*shape, own.unit] = readings
+            shape = (words, "" if has_step else " ".join(_NAMED.findall(rest)), own.unit)
+            context = (label(heading), before, _remark(rest.lstrip().removeprefix(own.unit)))
+            if own.by_context and context != next(reversed(own.by_context)):
+                own.has_rivals |= step == own.step or bool(heading and not has_step)
+            own.step = step
+            remember(own.by_shape, shape, readings)
+            remember(own.by_context, context, readings)
             if len(readings) == 1 and (value := number(match["value"])) is not None:
                 yield name, value
 
@@ -69,7 +92,7 @@ class Text:
                 and not own.has_several
             ):
                 yield name, choosing_a_unit(name, [shape[2] for shape in own.by_shape])
-            elif len(own.by_shape) > 1 or own.has_several:
+            elif len(own.by_shape) > 1 or own.has_several or own.has_rivals:
                 yield (
                     name,
                     choose(name, "can be read in several ways", self.choices(name, other_lines)),
@@ -78,11 +101,13 @@ class Text:
                 yield name, choose(name, "is last printed with something that is no number", [])
 
     def choices(self, name: str, other_lines: Iterable[str]) -> Iterator[str]:
-        readings = [each for some in self._mentions[name].by_shape.values() for each in some]
+        own = self._mentions[name]
+        kinds = [*own.by_shape.values(), *(own.by_context.values() if own.has_rivals else ())]
+        readings = list(dict.fromkeys(each for some in kinds[::-1] for each in some[::-1]))[::-1]
         lines = [*(each.line for each in readings), *other_lines]
         for each in readings:
             if (value := caught(each.text)) is not None and (pattern := each.pattern(lines)):
-                yield choice(name, pattern, f"{value:g}, in: {each.line.strip()[:70]}")
+                yield choice(name, pattern, f"{value:g}, in: {' '.join(each.line.split())[:70]}")
 
 
 def choosing_a_unit(name: str, units: Iterable[str]) -> str:
@@ -101,18 +126,17 @@ def _spellings(name: str) -> str:
     return "[ _/.-]".join(map(re.escape, re.split("[ _/.-]", name)))
 
 
-def _words(text: str) -> str:
-    """With # for each stretch of numbers, dates and times."""
-    tokens = (
-        "#" if t[0].isdigit() or t in _ANY_NUMBER else t for t in _TOKEN.findall(text.lower())
-    )
-    return re.sub(r"#( #)+", "#", " ".join(tokens))
+def _remark(rest: str) -> str:
+    """The words after a value, as in `0.8 (val)`, up to the next number and its name."""
+    return re.sub(r" ?(\S+ )?#.*", "", label(rest))
 
 
 def _numbers_at(line: str, match: re.Match[str], offset: int) -> tuple[str, list[Reading]]:
     """The value's unit, and the value with any numbers that might be meant in its place."""
     start, end = (at - offset for at in match.span("value"))
     readings = [Reading(line, start, end)]
+    if whole := DURATION.match(line, start):
+        return "", [Reading(line, start, whole.end())] * 2
     if _JOINED.match(line, end):  # as in 412/500 or 0,41
         whole = re.compile(r"[^\s)\]|%]+(?: ?/ ?[\d.]+)?").match(line, start)
         assert whole

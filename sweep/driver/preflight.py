@@ -26,8 +26,7 @@ from sweep.values import digest, texts_in
 NO_RESULTS = (
     "the program reported no result. From printed text such as `loss=0.5`, only the names in "
     "`objective`, `analysis` or `metrics` are read. Name one, and run the sweep again, which "
-    "trains "
-    "nothing twice."
+    "trains nothing twice."
 )
 _LOOKALIKES = {
     r"(?i)yes|no|on|off": "a boolean, write true or false",
@@ -130,6 +129,8 @@ def check_first_results(file: SweepFile, plan: Plan, state: State, results: Para
 
     It only warns: another arm may have the result, or a backfill may add it.
     """
+    if any(record.reading.get("unclear") for record in state.records.values()):
+        return  # the sweep is about to stop, and say why
     if file.command and not results:
         screen.warn(NO_RESULTS)
     elif problems := " ".join(_absent_columns(file, plan, state, results)):

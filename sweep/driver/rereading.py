@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from sweep.capture.collector import Capture
 from sweep.capture.printed import PATTERN, Reader
 from sweep.capture.result_files import FILE
-from sweep.capture.streams import readable
+from sweep.capture.streams import Stream
 from sweep.config.schema import SweepFile
 from sweep.events import Points, Reading, Reread, now
 from sweep.scheduler.judge import refusal_to_read, unit_clashes
@@ -31,6 +30,10 @@ def read_again(file: SweepFile, trials: Sequence[PlannedTrial], journal: Journal
     for key in due:
         events = _reread(file, key, due[key], journal)
         journal.record(*events)
+    for name in file.metrics:
+        records = [state[key] for key in due if name in due[key]]
+        if unfit := sum(name not in {*r.sources, *r.reading.get("unclear", ())} for r in records):
+            warn(f"no line fits the pattern of `metrics.{name}` in {count(unfit, 'trial')}.")
     firsts = [state[trial.key].reading for trial in settled]
     for trial in settled:
         reading = state[trial.key].reading
@@ -75,9 +78,6 @@ def _reread(file: SweepFile, key: str, names: list[str], journal: Journal) -> li
     )
     results = renewed({}, capture.results({}, set()) if record.status == "finished" else {})
     sources = renewed({}, capture.sources(PATTERN))
-    if file.metrics.keys() & names - sources.keys() - capture.unclear.keys():
-        name = min(file.metrics.keys() & names - sources.keys() - capture.unclear.keys())
-        reading["unclear"][name] = f"no line of its output fits the pattern of `metrics.{name}`."
     rows = [(step, moment, values) for step, values in sorted(points.items()) if values]
     old = dict.fromkeys(
         {*names} & journal.curves(key).keys() & {*patterns, *sources, *capture.unclear}, 0.0
@@ -91,9 +91,7 @@ def _reread(file: SweepFile, key: str, names: list[str], journal: Journal) -> li
 def read_lines(
     lines: list[str], names: list[str], patterns: dict[str, str], is_program: bool
 ) -> Capture:
-    with TemporaryDirectory() as folder:
-        capture = Capture(Path(folder), {})
-        capture.begin({"patterns": {}, "params": {}, "flags": {}}, is_program=True)
+    capture = Capture(Path(), {})
     log = (lambda step, values: capture.add_own((step, 0, dict(values)))) if is_program else None
     reader = Reader(names, patterns, (), capture.take_in, log)
     for line in lines:
@@ -112,8 +110,9 @@ def _attempts(file: SweepFile, key: str, journal: Journal) -> Iterator[list[str]
     content = log.read_bytes() if log.exists() else b""
     if GAP in content:
         warn(f"the output of trial {key} was too long to keep, so its curves lack their middle.")
-    lines = readable(content).replace("\r", "\n").split("\n")
-    start = lines[0].split(" ")[:2] if file.command else None
+    lines: list[str] = []
+    Stream(None, lines.append).receive_all(content)
+    start = lines[0].split(" ")[:2] if file.command and lines else None
     attempt: list[str] = []
     for line in lines:
         if line.split(" ", 2)[:2] != start:

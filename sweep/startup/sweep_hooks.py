@@ -158,6 +158,7 @@ def _wandb_log(module: Any) -> None:
     axes: dict[str, str] = {}
     """The `step_metric` of each pattern of names."""
     latest: dict[str, Any] = {}
+    highest: dict[str, float] = {}
 
     @watch(run, "define_metric")
     def define_metric(
@@ -186,7 +187,10 @@ def _wandb_log(module: Any) -> None:
         for name, value in values.items():
             forms = [form for form in axes if fnmatchcase(name, form)]
             own = latest.get(axes[max(forms, key=len)]) if forms else None
-            by_step.setdefault(whole[0] if own is None and whole else own, {})[name] = value
+            if own is None and whole:  # a count that falls has begun again, so its point goes last
+                highest[name] = max(whole[0], highest.get(name, 0))
+                own = whole[0] if step is not None or whole[0] == highest[name] else None
+            by_step.setdefault(own, {})[name] = value
         for at, together in by_step.items():
             report_values("W&B", together, at, run=self.id)
         for name, value in values.items() if summaries else ():

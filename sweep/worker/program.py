@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 
 from sweep.capture import egg
 from sweep.capture.printed import OTHER_RANK, Reader
-from sweep.capture.streams import Stream, readable
+from sweep.capture.streams import CHUNK, Stream, readable
 from sweep.config.command import JSON_FILE, Provided, command_line, nested, placeholders
 from sweep.startup.sitecustomize import STARTUP
 from sweep.startup.sweep_capture import FOLDER, OTHER_RANKS, PIPES, facts, send
@@ -24,7 +24,6 @@ from sweep.study import Trial
 from sweep.worker.failure import TrialFailure, signal_name
 
 _CANNOT_START = 127
-_CHUNK = 1 << 16
 _CONTAINER = "container"
 _OPERATORS = {"|", "&&", "||", ">", ">>", "<", "2>&1"}
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\):\n(?:[ \t].*\n)+\S.*")
@@ -66,11 +65,10 @@ class _Log:
             chunk = b"\n" * (stream != self._stream and self.tail[-1:] not in b"\r\n") + chunk
             self._output.write(chunk)
             self._output.flush()
-            self.tail, self._stream = (self.tail + chunk)[-_CHUNK:], stream
+            self.tail, self._stream = (self.tail + chunk)[-CHUNK:], stream
 
     def write_unread(self, line: str) -> None:
-        if line:
-            self.write("", f"{OTHER_RANK}{line}\n".encode())
+        self.write("", f"{OTHER_RANK}{line}\n".encode())
 
 
 def _as_started(line: list[str]) -> list[str]:
@@ -136,7 +134,7 @@ def _run(line: list[str], out: Stream, err: Stream, ranks: Stream) -> tuple[int,
             if not (ready := streams.select(0 if is_over else 0.2)) and is_over:
                 break
             for key, _ in ready:
-                key.data(chunk := os.read(key.fd, _CHUNK))
+                key.data(chunk := os.read(key.fd, CHUNK))
                 if not chunk:
                     streams.unregister(key.fd)
         for key in streams.get_map().values():

@@ -4,14 +4,16 @@ from collections import defaultdict
 
 import yaml
 
-from sweep.capture.streams import readable
+from sweep.capture.streams import Stream
 from sweep.driver.rereading import read_lines
 
 
 class Read:
     def __init__(self, output, names=(), patterns=None):
-        text = readable(output) if isinstance(output, bytes) else output
-        self._lines, self._names = text.replace("\r", "\n").split("\n"), [*names, *(patterns or ())]
+        self._lines, self._names = [], [*names, *(patterns or ())]
+        Stream(None, self._lines.append).receive_all(
+            output if isinstance(output, bytes) else output.encode()
+        )
         capture = read_lines(self._lines, self._names, patterns or {}, is_program=True)
         self.results, self.unclear = capture.results({}, set()), capture.unclear
         self.warnings, curves = list(capture.warnings), defaultdict(list)

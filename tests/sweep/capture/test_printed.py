@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from sweep.capture.streams import Stream
 from tests.sweep.capture.reading import Read
 
 BAR = " 50%|# | 1/2 [00:01<00:01, 1.0it/s, loss=3]"
@@ -41,7 +42,17 @@ def test_text_gives_the_names_that_were_asked_for(line, values, step):
         "loss=2.3" + "." * 12_000 + "loss=0.5",
         "Mon Jan 31 23:59 [9.5s] acc=nan loss=9\nTue Feb  1 00:01 [2m] acc=0.1 loss=0.5",
         "epoch 1 loss=9\nepoch 2 loss=0.5 val_acc=0.9 saved",
-        "step 10 loss=9\nstep 30 loss=0.5\nstep 20 loss=7",
+        "step 100 loss=9\nstep 300 loss=7\nFine-tuning\nstep 32 loss=0.5",
+        "epoch 1 iter 40 loss=9\nepoch 2 iter 33 loss=0.5",
+        '{"epoch": 1, "iter": 40, "loss": 9}\n{"epoch": 2, "iter": 33, "loss": 0.5}',
+        '{"loss": "mse"}\nepoch 1 loss=0.5',
+        "Settings:\nlr 3\nloss=9\n\nsaving\nloss=0.5",
+        "Training\nEpoch 1\nloss=9\n== Validation ==\nacc=1\nEpoch 2\nloss=0.5 (best)",
+        "Testing\nstep 0 loss=9\nstep 5 acc=1\nTesting\nstep 5 loss=0.5",
+        "step 1 ckpt-1 loss=9\nstep 2 ckpt-2 loss=0.5",
+        "I0102 2027-01-02T23:59 ep1 loss 9 lr 1\nI0103 2027-01-03T00:01 ep2 loss 0.5 time 3s",
+        "03-Jan-2027 loss=9 (3 minutes left)\n04-Feb-2028 loss=0.5 (9 seconds left)",
+        "loss 9 so far\nepoch 1\nloss 8\nepoch 2\nloss 0.5",
         "epoch 1 step 5 loss=9\nepoch 1 step 9 loss=8\nepoch 2 step 5 loss=0.5",
         '{"epoch": 1, "loss": 0.5}\nepoch 1 loss=0.50\nbest loss: 0.4',
         'epoch 9 loss=9\n{"loss": 0.5}\nwandb: loss 0',
@@ -59,6 +70,19 @@ def test_output_that_has_one_reading_needs_no_pattern(output):
     ("output", "readings"),
     [
         ("Dev set:\nacc: 0.7\nTrain set:\nacc: 0.9", [0.7, 0.9]),
+        ("Dev:\n\nacc: 0.7\r\nTrain:\r\n\r\nacc: 0.9", [0.7, 0.9]),
+        ("--- A ---\nacc: 0.1\n--- B ---\nacc: 0.2\n--- A ---\nacc: 0.7", [0.2, 0.7]),
+        ("Train\nepoch 1 acc: 0.7\nTest set\nepoch 1 acc: 0.9", [0.7, 0.9]),
+        ("acc: 0.7\n== test ==\nacc: 0.9", [0.7, 0.9]),
+        ("top-1 acc: 0.7\ntop-10 acc: 0.9", [0.7, 0.9]),
+        ("acc: 0.7 (val)\nacc: 0.9 (test)", [0.7, 0.9]),
+        ("epoch 1 acc = 0.7 on train\nepoch 1 acc = 0.9 on test", [0.7, 0.9]),
+        ("acc 10\nacc 20\nacc 30 after training", [20, 30]),
+        ("acc: 2m 30s", [150]),
+        ("acc: 1 hour, 2 minutes", [3720]),
+        ('{"data": "cifar10", "acc": 0.7}\n{"data": "cifar100", "acc": 0.9}', [0.7, 0.9]),
+        ("Test: {'acc': 0.7}\nTrain: {'acc': 0.9}", [0.7, 0.9]),
+        ("Zero-shot: {'acc': 0.3}\nFinal acc: 0.9", [0.9, 0.3]),
         ("acc: 0.1\nepoch 9 val acc: 0.7\nbest acc: 0.9", [0.1, 0.7, 0.9]),
         ("epoch 1 acc: 0.7, top-5 acc: 0.9", [0.7, 0.9]),
         ("fold 0 acc: 0.7\nfold 1 acc: 0.9", [0.7, 0.9]),
@@ -83,6 +107,20 @@ def test_other_output_gives_no_result_but_a_pattern_for_each_reading(output, rea
     read = Read(output, ["acc"])
     assert "acc" not in {*read.results, *read.curves}
     assert read.choices("acc") == pytest.approx(readings)
+
+
+def test_a_heading_holds_however_the_output_is_cut():
+    lines = []
+    stream = Stream(None, lines.append)
+    for chunk in (b"Train:\n", b"  loss:", b" 1\n", b"Val:\r", b"\n  loss:", b" 2", b""):
+        stream.receive(chunk)
+    assert lines == ["Train:", "  loss: 1", "Val:", "  loss: 2"]
+
+
+def test_only_a_pattern_with_a_line_break_sees_the_heading():
+    output = "Train:\nloss=1\nVal:\nloss=2\nTest loss=3"
+    patterns = {"a": r"Train:\nloss=(\S+)", "b": r"Val.*=(\S+)", "c": r"^Test[^\n]*=(\S+)"}
+    assert Read(output, (), patterns).results == {"a": 1, "c": 3}
 
 
 def test_a_name_that_was_not_asked_for_is_left_out_with_a_warning():
