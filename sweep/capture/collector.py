@@ -18,6 +18,7 @@ from typing import Any
 
 from analysis.errors import did_you_mean
 from sweep.capture import printed
+from sweep.capture.crashes import Endings
 from sweep.capture.numbers import choice, choose, number
 from sweep.capture.parameters import Arrivals
 from sweep.capture.printed import JSON, PATTERN, Reader
@@ -25,7 +26,7 @@ from sweep.capture.records import MAX_NAMES, MOST_READINGS, TOO_MANY, is_step
 from sweep.capture.result_files import FILE
 from sweep.capture.streams import GrowingFile, Stream
 from sweep.events import Row
-from sweep.startup.sweep_capture import CHILD_RUN, FACTS, MLRUNS, PIPES, RECORDS
+from sweep.startup.sweep_capture import CHILD_RUN, EXIT_CODES, FACTS, MLRUNS, PIPES, RECORDS
 
 _OWN = JSON
 """A program's lines of JSON, or a function's `trial.log`."""
@@ -85,8 +86,7 @@ class Capture:
         self._units: dict[str, dict[str, str]] = {}
         self.unclear: dict[str, str] = {}
         """Why a name has no result, once it is `settle`d."""
-        self.crashes: dict[str, str] = {}
-        """The last word of each Python script that ended badly, by its arguments."""
+        self.endings = Endings(folder / EXIT_CODES)
         self.params: dict[str, str] = {}
         self.arrivals = Arrivals({}, {})
         self.warnings: dict[str, None] = {}
@@ -100,7 +100,9 @@ class Capture:
 
     def begin(self, facts: dict[str, Any], is_program: bool) -> None:
         """`facts` are for the trial's hooks. A program's output is read in its own process."""
-        shutil.rmtree(self._folder / MLRUNS, ignore_errors=True)
+        for name in (MLRUNS, EXIT_CODES):
+            shutil.rmtree(self._folder / name, ignore_errors=True)
+        (self._folder / EXIT_CODES).mkdir(exist_ok=True)
         (self._folder / FACTS).write_text(json.dumps(facts))
         for name in (RECORDS, PIPES):
             (self._folder / name).write_bytes(b"")
@@ -247,8 +249,12 @@ class Capture:
                 self.arrivals.read.add(key)
             case "config offered", (values,):
                 self.arrivals.offered |= values
-            case "exit", (arguments, problem):
-                self.crashes[arguments] = problem
+            case "config opened", (is_copy,):
+                self.arrivals.opened.add(is_copy)
+            case "exit", _:
+                self.endings.hear(*content)
+            case "took", (script,):
+                self.endings.takers.add(script)
             case "forget", (source,):
                 self._final.clear()
                 for name, found in self._results.items():

@@ -2,13 +2,24 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from rapidfuzz.fuzz import ratio
 
-from sweep.startup.sweep_parsers import DIFFERS, LEFT_OVER, NOT_GIVEN, SAME, is_same
+from sweep.startup.sweep_parsers import (
+    ADDED,
+    BY_DEFAULT,
+    DIFFERS,
+    ELSEWHERE,
+    IN_FILE,
+    LEFT_OVER,
+    NOT_GIVEN,
+    SAME,
+    is_same,
+)
 from sweep.values import as_text
 
 WHOLE = "*"
@@ -16,10 +27,14 @@ WHOLE = "*"
 
 
 class Arrivals:
-    def __init__(self, params: Mapping[str, Any], flags: Mapping[str, tuple[str, bool]]) -> None:
-        """`flags` has each parameter's, and whether sweeplab added it or the command names it."""
-        self._params, self._flags = params, flags
-        self._parsed: dict[str, dict[str, tuple[str, Any]]] = {name: {} for name in params}
+    def __init__(self, params: Mapping[str, Any], flags: Mapping[str, Sequence[Any]]) -> None:
+        """`flags` has the flag, the way and the value of each parameter, and of the seed."""
+        self._params, self._ways = params, {name: each[1] for name, each in flags.items()}
+        self._values = {name: each[2] for name, each in flags.items()} | {**params}
+        self._parsed: defaultdict[str, dict[str, tuple[str, Any, str]]] = defaultdict(dict)
+        self.has_values = bool(self._values)
+        self.opened: set[bool] = set()
+        """For each file under `config` that a Python has read, whether it was the trial's copy."""
         self.read: set[str] = set()
         """The keys of `wandb.config` that the script has asked for."""
         self.offered: dict[str, Any] = {}
@@ -27,18 +42,35 @@ class Arrivals:
         self.mismatch: str | None = None
         """One that nothing later can mend."""
 
-    def hear(self, name: str, state: str, flag: str, found: Any) -> None:
-        self._parsed.setdefault(name, {}).setdefault(state, (flag, found))
-        if state == DIFFERS and not self.mismatch:
-            self.mismatch = f"{self._setting(name)}, but the script's `{flag}` became {found}."
+    def hear(self, name: str, state: str, flag: str, found: Any, script: str) -> None:
+        """The first script that is given the option decides. A later one may have its own value."""
+        self._parsed[name].setdefault(state, (flag, found, script))
+        if state == DIFFERS and SAME not in self._parsed[name] and not self.mismatch:
+            fix = f"If it is meant to differ, rename the parameter, and pass `{flag}={{NEW}}`."
+            if self._values[name] is False and found == "'False'":
+                fix = "That text is true to Python. Give the option a type that converts it."
+            self.mismatch = f"{self._setting(name)}, but `{flag}` became {found} in {script}. {fix}"
 
     def unconfirmed(self) -> list[str]:
         return [name for name in self._params if not self._is_confirmed(name)]
 
+    def unread_file(self, config: str, is_untouched: bool) -> Iterator[str]:
+        """`is_untouched` if the disk tells that no program has read the trial's copy."""
+        names = [name for name in self.unconfirmed() if self._ways.get(name) == IN_FILE]
+        if names and (is_untouched or self.opened == {False}):
+            yield (
+                f"the script never opened the trial's copy of {config}, which holds "
+                f"`{names[0]}`. Have it open that file by a relative path."
+            )
+
     def warnings(self) -> Iterator[str]:
+        for name, parsed in self._parsed.items():
+            if DIFFERS in parsed and not self.mismatch:
+                flag, found, script = parsed[DIFFERS]
+                yield f"{script} ran with {found} for `{flag}`, and not the trial's `{name}`."
         for name in self.unconfirmed():
-            value, is_added = self._params[name], self._flags.get(name, ("", False))[1]
-            if is_added and (value is None or value is False):
+            value = self._params[name]
+            if self._ways.get(name) == ADDED and (value is None or value is False):
                 yield (
                     f"`{name}` is passed as {as_text(value)} by leaving out its flag, and no "
                     "parser confirmed what the program made of that."
@@ -49,34 +81,36 @@ class Arrivals:
         might have taken a parameter, unless it failed over that very one.
         """
         yield from filter(None, [self.mismatch])
-        for name in self.unconfirmed():
+        for name in (name for name in self._values if not self._is_confirmed(name)):
             yield from self._untaken(name) if is_whole else self._misspelt(name)
         for name, value in self._params.items() if is_whole else ():
-            if is_same(theirs := _literal(logged.get(name), value), value) is False:
+            if _is_other(theirs := _literal(logged.get(name), value), value):
                 yield self._logged_otherwise(name, theirs, "MLflow")
             is_read = WHOLE in self.read or name.partition(".")[0] in self.read or name in self.read
-            if not is_read and is_same(theirs := self.offered.get(name), value) is False:
+            if not is_read and _is_other(theirs := self.offered.get(name), value):
                 yield self._logged_otherwise(name, theirs, "W&B")
 
     def _is_confirmed(self, name: str) -> bool:
         is_read = WHOLE not in self.read and name in self.read
-        return SAME in self._parsed[name] or is_read
+        return is_read or not self._parsed[name].keys().isdisjoint((SAME, BY_DEFAULT))
 
     def _untaken(self, name: str) -> Iterator[str]:
-        parsed, is_added = self._parsed[name], self._flags.get(name, ("", False))[1]
+        parsed, way = self._parsed[name], self._ways.get(name)
         is_read = name.partition(".")[0] in self.read
         if is_read and (name in self.offered or not (parsed or WHOLE in self.read)):
             return
         if NOT_GIVEN in parsed:
-            flag, found = parsed[NOT_GIVEN]
+            flag, found, script = parsed[NOT_GIVEN]
             fix = 'If a wrapper starts it, pass the arguments on, as with "$@".'
-            if self._params[name] is None or self._params[name] is False:
+            if way == ELSEWHERE:
+                fix = f"Pass it on as `{flag}`. If that is another thing, rename the parameter."
+            elif self._values[name] is None or self._values[name] is False:
                 fix = "That is passed by leaving the flag out. Sweep a value that the script takes."
-            yield f"{self._setting(name)}, but the script's `{flag}` stayed at {found}. {fix}"
+            yield f"{self._setting(name)}, but in {script} `{flag}` stayed at {found}. {fix}"
         elif LEFT_OVER in parsed:
-            flag, flags = parsed[LEFT_OVER]
+            flag, flags, _ = parsed[LEFT_OVER]
             yield from self._misspelt(name)
-            if is_added:
+            if way == ADDED:
                 yield (
                     f"no parser took `{flag}`. The script has "
                     f"{', '.join(flags[:30]) or 'no option'}. "
@@ -85,24 +119,32 @@ class Arrivals:
         used = (
             key for key in self.offered if WHOLE in self.read or key.partition(".")[0] in self.read
         )
-        if name not in self.offered and (own := _near_miss(name, set(used) - self._params.keys())):
+        own = _near_miss(name, set(used) - self._params.keys())
+        if own and name in self._params and name not in self.offered:
             yield f"the script reads `{own}` from `wandb.config`, and not `{name}`. Rename it so."
 
     def _misspelt(self, name: str) -> Iterator[str]:
-        flag, flags = self._parsed[name].get(LEFT_OVER, ("", []))
+        flag, flags, _ = self._parsed[name].get(LEFT_OVER, ("", [], ""))
         if own := _near_miss(flag, flags, or_longer=True):
             yield f"no parser took `{flag}`. The script has `{own}`: rename the parameter so."
 
     def _setting(self, name: str) -> str:
-        return f"`{name}` is {as_text(self._params[name])}"
+        return f"`{name}` is {as_text(self._values[name])}"
 
     def _logged_otherwise(self, name: str, value: Any, logger: str) -> str:
         return (
             f"{self._setting(name)}, but the script logged {value!r} for it to {logger}. If "
-            "that is "
-            "another thing of the same name, rename the parameter, and pass it as "
+            "that is another thing of the same name, rename the parameter, and pass it as "
             f"`--{name}={{NEW}}`."
         )
+
+
+def _is_other(logged: Any, value: Any) -> bool:
+    """A log may say more, as in `SGD with momentum` or `torch.optim.SGD`."""
+    if isinstance(logged, str) and isinstance(value, str):
+        word = re.escape(value.rstrip("/").rpartition("/")[2])
+        return not re.search(rf"(?i)(?<![\w-]){word}(?![\w-])", logged)
+    return is_same(logged, value) is False
 
 
 def _literal(text: str | None, like: Any) -> Any:

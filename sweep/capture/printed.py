@@ -31,7 +31,10 @@ _BARE = re.compile(r"(?<=[\s:])-?(?:nan|inf)(?=[,}])")
 _BAR = re.compile(r"\d%\||(?:it/s|s/it)[,\]]")
 # tqdm leaves its line open, so what is printed next follows the bar's [00:01<00:09, 9.1it/s].
 _BAR_END = re.compile(r"\[[\d:]+(?:<|, )[^\]]{0,500}\] *(?=[{a-zA-Z])")
-_HEADING = re.compile(rf"(?i).*:|.*?[-=*#~]{{2}}.*?[a-z].*[-=*#~]{{2}}|\W*{SPLIT}(?: [a-z]+)?\W*")
+_RULE = "[-=*#~]{2}"
+_HEADING = re.compile(
+    rf"(?i).*:|(?=.*{_RULE}$)(?=.*[a-z]).*{_RULE}.*[a-z].*|\W*{SPLIT}(?: [a-z]+)?\W*"
+)
 _PAUSE = re.compile(r"\.{20,}|\x08+")
 _MEANT_AS_JSON = re.compile(r'\{ *".*\},?')
 _PRINTED_FLOAT = re.compile(r'"(?:[^"\\]|\\.)*+"?|(?P<nan>-?\bnan\b)|(?P<inf>\binf\b)')
@@ -61,8 +64,8 @@ class Reader:
         self._uncaught: dict[str, str] = {}
         self._overtaken: set[str] = set()
         """The names that text has given at a later step than any record."""
-        self._stepless: set[str] = set()
-        """Those whose last dict had no step of its own."""
+        self._stepless: dict[str, bool] = {}
+        """Whether a name's last record is a dict with no step of its own."""
         self._has_seen_bad_json = False
 
     @property
@@ -133,6 +136,7 @@ class Reader:
             for step, values in self.json.add(record).items():
                 self._log(step, {n: v for n, v in values.items() if n not in self._patterns})
                 self._overtaken -= values.keys()
+                self._stepless |= dict.fromkeys(values, False)
         elif record is None and not self._has_seen_bad_json and _MEANT_AS_JSON.fullmatch(bare):
             self._has_seen_bad_json = True
             self._send("warning", f"a line like this is not valid JSON: {bare[:200]}")
@@ -156,7 +160,7 @@ class Reader:
             wanted = {n: v for n, v in values.items() if has_step or n in self._names}
             self._send("point", DICT, wanted, step)
             self._overtaken -= wanted.keys()
-            (self._stepless.difference_update if has_step else self._stepless.update)(wanted)
+            self._stepless |= dict.fromkeys(wanted, not has_step)
 
     def _read_text(self, heading: str, line: str, own_step: int | None) -> None:
         for name in names_in(line[-2000:]) if len(self._printed) < _MOST_LISTED else ():
@@ -170,7 +174,7 @@ class Reader:
             self._send("point", BAR if is_bar else TEXT, {name: value}, self._step)
             for own in () if is_bar else (self.json, self._dicts):
                 is_later = name in own.steps and (own.steps[name] or 0) < (own_step or 0)
-                is_later |= own is self._dicts and name in self._stepless - self.json.steps.keys()
+                is_later |= own is self._dicts and self._stepless.get(name, False)
                 if is_later and not _is_rounded(value, own.results[name]):
                     self._overtaken.add(name)
 

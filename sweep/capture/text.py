@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from sweep.capture.numbers import (
     DURATION,
+    LABELS,
     NUMBER,
     UNITS,
     Reading,
@@ -25,13 +26,14 @@ _JOINED = re.compile(r"[,:/_.^]\d|[dD][-+]\d| ?[/×*] ?\d")
 _MORE = re.compile(rf"(?i)(?:,? +[(\[]? *|[(\[]| ?(?:->|→|=>) ?)({NUMBER})(?![\d./:])")
 _NEXT_CELL = re.compile(rf"(?i) *[|│] *({NUMBER})")
 _NAMED = re.compile(rf"(?i)(?<![\w/.-])([^\W\d][\w/@-]{{0,40}}) ?[=:] ?{NUMBER}")
+_LABEL_DIGITS = re.compile(rf"(\b(?:{'|'.join(LABELS)})\W*\d+)|[-_@]?\d+")
 _Readings = dict[tuple[str, ...], list[Reading]]
 
 
 @dataclass
 class _Mentions:
     by_shape: _Readings = field(default_factory=dict)
-    """The numbers of the last mention of each shape: the words before, the names after, the unit."""
+    """The numbers of the last mention of each shape: words before, names after, and unit."""
     by_context: _Readings = field(default_factory=dict)
     """The same by heading and labels, which may change from step to step."""
     step: int | None = None
@@ -61,7 +63,7 @@ class Text:
             name = next(n for n, group in zip(self._names, match.groups(), strict=False) if group)
             own, start = self._mentions[name], max(0, match.start() - 300)
             before, rest = label(line[start : match.start()]), line[match.end() :][:300]
-            words = re.sub(r"[^\w#]*\d+", "", before)
+            words = _LABEL_DIGITS.sub(r"\1", before)
             if not match["value"] or match["prose"] is not None:  # as in `computing rmse 5 times`
                 if not any(words == known[0] for known in own.by_shape):
                     continue
@@ -73,8 +75,10 @@ class Text:
             own.is_unreadable, own.has_several = False, own.has_several or len(readings) > 1
             shape = (words, "" if has_step else " ".join(_NAMED.findall(rest)), own.unit)
             context = (label(heading), before, _remark(rest.lstrip().removeprefix(own.unit)))
-            if own.by_context and context != next(reversed(own.by_context)):
-                own.has_rivals |= step == own.step or bool(heading and not has_step)
+            if context != (last := next(reversed(own.by_context), context)):
+                has_begun_again = before != last[1] and (step or 0) < (own.step or 0)
+                is_headed = bool(heading) and not has_step and context[0] != last[0]
+                own.has_rivals |= step == own.step or has_begun_again or is_headed
             own.step = step
             remember(own.by_shape, shape, readings)
             remember(own.by_context, context, readings)
@@ -128,7 +132,7 @@ def _spellings(name: str) -> str:
 
 def _remark(rest: str) -> str:
     """The words after a value, as in `0.8 (val)`, up to the next number and its name."""
-    return re.sub(r" ?(\S+ )?#.*", "", label(rest))
+    return re.sub(r" ?(\S+ )?#.*", "", label(rest.removeprefix("(ind)")))  # Windows: nan(ind)
 
 
 def _numbers_at(line: str, match: re.Match[str], offset: int) -> tuple[str, list[Reading]]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from analysis.validation import Complaint, unknown
 from sweep.config.blocks import Params
+from sweep.startup.sweep_parsers import ADDED, ELSEWHERE, IN_FILE, NAMED
 
 JSON_FILE = "params.json"
 
@@ -42,18 +43,27 @@ def passes_all(command: Sequence[str]) -> bool:
     return bool(placeholders(command) & _PASSING_ALL - {"no_flags"})
 
 
-def flags_of(command: Sequence[str], params: Params) -> dict[str, tuple[str, bool]]:
-    """Each parameter that is passed as a flag: that, and whether it is added in sweeplab's form."""
-    named, flags = placeholders(command), {}
+def flags_of(
+    command: Sequence[str], params: Params, in_file: Container[str] = ()
+) -> dict[str, tuple[str, str]]:
+    """The flag by which a parser would take each parameter and the seed, and how it is passed."""
+    named, given = placeholders(command), dict(_branches(params))
     forms = (named - params.keys()) & _PASSING_ALL
-    is_added = not forms or "flags" in forms
-    if is_added or {"--{name=value}", "--{name value}"} & {*command}:
-        flags = {name: (f"--{name}", is_added) for name, _ in _leaves(params, without=named)}
-    for flag, name in re.findall(
-        r"(?:^|\0)(--?[\w.-]+)[=\0]\{([^{}*]+)\}(?=\0|$)", "\0".join(command)
-    ):
-        flags |= {name: (flag, False)} if name in dict(_branches(params)) else {}
-    return flags
+    rest = [name for name, _ in _leaves(params, without=named)]
+    ways = dict.fromkeys(sorted(named & given.keys()), ELSEWHERE)
+    ways |= {name: IN_FILE for name in leaves(params) if name in in_file}
+    if not forms or "flags" in forms:
+        ways |= dict.fromkeys(rest, ADDED)
+    elif {"--{name=value}", "--{name value}"} & {*command}:
+        ways |= dict.fromkeys(rest, NAMED)
+    pairs = re.findall(r"(?:^|\0)(--?[\w.-]+)[=\0]\{\*?([^{}]+)\}(?=\0|$)", "\0".join(command))
+    flags = {name: (f"--{name}", way) for name, way in ways.items()}
+    return flags | {name: (flag, NAMED) for flag, name in pairs if name in {*given, "seed"}}
+
+
+def values_of(params: Params, names: Container[str]) -> Params:
+    """With those of their parts that are among `names`."""
+    return {name: value for name, value in _branches(params) if name in params or name in names}
 
 
 def leaves(params: Params) -> Params:

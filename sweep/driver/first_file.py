@@ -6,10 +6,9 @@ import re
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from analysis.io import yaml12
 from sweep.capture.collector import Capture
@@ -24,6 +23,8 @@ from sweep.worker.environment import search_path
 _PARSERS = {"argparse", "click", "typer", "absl", "tyro", "jsonargparse", "configargparse", "hydra"}
 _BUILT_ON_ONE = ("HfArgumentParser", "LightningCLI")
 _PATIENCE_SECONDS = 120
+_CONFIG_OPTION = re.compile(r"(?i)(config|conf|cfg)(_?(file|path))?")
+_CONFIG_FILE = re.compile(r"(?i)(config|conf|cfg|h?params|settings)s?")
 _END = """
 # Move what should vary to a grid or a range:
 # grid:
@@ -37,64 +38,75 @@ _END = """
 """
 
 
+class _Option(NamedTuple):
+    flag: str
+    """Empty for a positional argument, and for a key of Hydra's."""
+    dest: str
+    default: Any
+    choices: list[Any] | None
+    is_required: bool
+
+
 def first_file(script: Path, config: str | None) -> str:
     if script.suffix != ".py" or not script.is_file():
         raise InputError(f"{script} is no Python script. Name one, as in: sweep init train.py")
     files = with_imports([script])
     imported = {part for file in files for name in imported_names(file) for part in name.split(".")}
     options = _options(script) if imported & {*_PARSERS, *_BUILT_ON_ONE} else []
-    words = ["python", str(script), *["{name=value}"] * ("hydra" in imported)]
-    named = (
-        text
-        for file in files
-        for text in re.findall(r"""["']([^"'\n]+)["']""", file.read_text(errors="replace"))
-    )
-    defaults = (each[2] for each in options if isinstance(each[2], str))
-    config = config or next(filter(_is_config, defaults if options else named), None)
-    lines = []
-    if config:
-        flag = next(
-            (o[0][0] for o in options if o[2] == config or re.search("conf|cfg", o[1])), None
-        )
-        words += [f"{flag}={config}"] * bool(flag)
-        values = ConfigFile(Path(config), config).defaults()
-        lines = [
-            f'  {n}: "{{seed}}"' if _is_seed(n) else f"  # {n}: {v}" for n, v in values.items()
-        ]
-    elif "hydra" in imported:
-        lines = [
-            f'  {o[1]}: "{{seed}}"' if _is_seed(o[1]) else _line(o[1], *o[2:]) for o in options
-        ]
-    else:
-        words += [f"{each[0][-1]}={{seed}}" for each in options if _is_seed(each[1])][:1]
-        lines = list(_lines([each for each in options if not _is_seed(each[1])]))
+    options = list({each.dest: each for each in options[::-1]}.values())[::-1]
+    words, notes, lines = ["python", str(script)], [], []
+    if "hydra" in imported:
+        words.append("{name=value}")
+        lines = [_seed(each.dest) or _line(each.dest, each) for each in options]
+        options = []
+    own = next((each for each in options if _CONFIG_OPTION.fullmatch(each.dest)), None)
+    if not config and own:
+        config = own.default if _is_config(own.default) else None
+    elif not config and "hydra" not in imported:
+        texts = (file.read_text(errors="replace") for file in files)
+        named = (name for text in texts for name in re.findall(r"""["']([^"'\n]+)["']""", text))
+        config = next((n for n in named if _is_config(n) and _is_called_config(n)), None)
+    values = ConfigFile(Path(config), config).defaults() if config else {}
+    lines += [_seed(name) or f"  # {name}: {value}" for name, value in values.items()]
+    own = own or next((each for each in options if each.default == config), None)
+    for each in options:
+        is_flag = each.flag.startswith("--") and not config
+        if config and each is own:
+            words.append(f"{each.flag}={config}" if each.flag else config)
+        elif each.flag and _seed(each.dest):
+            words += [f"{each.flag}={{seed}}"] * (each.dest not in values)
+        elif each.is_required and not is_flag:
+            words += [*filter(None, [each.flag]), "FILL_IN"]
+            what = f"one of {json.dumps(each.choices)}" if each.choices else f"`{each.dest}`"
+            notes.append(f"# The script requires {what} in the place of FILL_IN.")
+        elif each.flag and each.default != "==SUPPRESS==" and each.dest not in values:
+            note = f"# To set `{each.dest}`, add {each.flag}={{{each.dest}}} to the command."
+            lines += [_line(each.flag[2:], each)] * is_flag
+            notes += [note] * (not is_flag)
     start = {"command": " ".join(w if "{" in w else shlex.quote(w) for w in words)} | (
         {"config": config} if config else {}
     )
     fixed = ["fixed:  # uncomment a line to set it", *lines] * bool(lines)
-    return "\n".join([yaml12.dump(start, flow=False), *fixed, _END])
+    return "\n".join([yaml12.dump(start, flow=False), *notes, *fixed, _END])
 
 
-def _is_config(name: str) -> bool:
-    is_result = re.search("(?i)metric|result|score|log|out|data|vocab", Path(name).stem)
-    return name.lower().endswith(SUFFIXES) and not is_result and os.path.isfile(name)  # noqa: PTH113
+def _is_config(name: Any) -> bool:
+    return isinstance(name, str) and name.lower().endswith(SUFFIXES) and os.path.isfile(name)  # noqa: PTH113
 
 
-def _is_seed(name: str) -> bool:
-    return name.rpartition(".")[2] in ("seed", "random_seed", "manual_seed")
+def _is_called_config(name: str) -> bool:
+    """Itself, or a folder that holds it."""
+    return any(map(_CONFIG_FILE.fullmatch, Path(name).with_suffix("").parts))
 
 
-def _lines(options: list[list[Any]]) -> Iterator[str]:
-    seen = set()
-    for flags, dest, default, switches, choices, is_required in options:
-        long = next((flag for flag in flags if flag.startswith("--")), None)
-        if long and dest not in seen and default != "==SUPPRESS==":
-            seen.add(dest)
-            default = default == switches[long] if switches else default
-            yield _line(long[2:], default, switches, choices, is_required)
+def _seed(name: str) -> str:
+    """Its line, if it is one."""
+    is_seed = name.rpartition(".")[2] in ("seed", "random_seed", "manual_seed")
+    return f'  {name}: "{{seed}}"' * is_seed
 
 
-def _line(name: str, default: Any, _: Any, choices: list[Any] | None, is_required: bool) -> str:
+def _line(name: str, option: _Option) -> str:
+    _, _, default, choices, is_required = option
     value = json.dumps(choices[0] if is_required and choices else default, ensure_ascii=False)
     if is_required and not choices:
         return f"  {name}: FILL_IN  # the script requires this"
@@ -104,7 +116,7 @@ def _line(name: str, default: Any, _: Any, choices: list[Any] | None, is_require
     )
 
 
-def _options(script: Path) -> list[list[Any]]:
+def _options(script: Path) -> list[_Option]:
     """The script runs until it parses its arguments, where a hook describes them and ends it."""
     with tempfile.TemporaryDirectory() as folder:
         facts = {
@@ -135,5 +147,5 @@ def _options(script: Path) -> list[list[Any]]:
             said = readable(done.stderr).strip().rpartition("\n")[2] or "It parsed no arguments."
         for kind, *content in map(json.loads, Path(folder, RECORDS).read_bytes().splitlines()):
             if kind == "options":
-                return list(content[0])
+                return [_Option(*each) for each in content[0]]
     raise InputError(f"{script} did not tell its options. {said}")

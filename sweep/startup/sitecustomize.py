@@ -10,8 +10,9 @@ def _start() -> None:
     if os.environ.get("SWEEP_CAPTURE"):
         package = sys.modules["_sweep_startup"] = type(sys)("_sweep_startup")
         package.__path__ = [STARTUP]  # this folder under a name that needs no sweeplab
-        __import__("_sweep_startup.sweep_capture").sweep_capture.install()
-        __import__("_sweep_startup.sweep_files").sweep_files.install()
+        capture = __import__("_sweep_startup.sweep_capture").sweep_capture
+        capture.install()
+        __import__("_sweep_startup.sweep_files").sweep_files.install(capture.hear_of_reading)
     # This file hides any other of its name, such as Debian's or the user's.
     own = sys.modules.pop(__name__)
     sys.path[:] = [folder for folder in sys.path if folder != STARTUP]

@@ -22,7 +22,11 @@ if TYPE_CHECKING:
 
 FOLDER = "SWEEP_CAPTURE"
 FACTS, RECORDS, MLRUNS, PIPES = "trial.json", "records.jsonl", "mlruns", "pipes"
-OTHER_RANKS = "other-ranks"
+OTHER_RANKS, EXIT_CODES = "other-ranks", "exit-codes"
+CONFIG = "SWEEP_CONFIG"
+"""The trial's copy of the file under `config`, whose path ends in that of the user's."""
+KILLED = "It was killed, perhaps for want of memory."
+_WATCHED = "SWEEP_WATCHED"
 CHILD_RUN = "a nested MLflow run"
 STEP_KEYS = ("step", "global_step", "_step", "iteration", "iter", "epoch")
 
@@ -179,11 +183,27 @@ def is_users_script() -> bool:
 
 
 @functools.lru_cache(None)
-def watch_exit() -> None:
-    """For the process that took the trial's parameters, since a pipe would hide how it ends."""
+def took_parameters() -> None:
+    _watch_exit()
+    send("took", _exit["arguments"])
+
+
+def hear_of_reading(path: str) -> None:
+    copy = os.environ.get(CONFIG, "")
+    if copy and os.path.basename(path) == os.path.basename(copy):
+        real = os.path.realpath(path)
+        if copy.endswith(real):
+            safely(send, "config opened", real == copy)
+            if is_users_script() or _WATCHED not in os.environ:  # a library may kill its workers
+                safely(took_parameters)
+
+
+@functools.lru_cache(None)
+def _watch_exit() -> None:
+    """Since a pipe would hide how this process ends."""
     _exit.update(arguments=" ".join(sys.argv), code=0)
-    send("exit", _exit["arguments"], "It was killed, perhaps for want of memory.")
-    pid = os.getpid()
+    send("exit", _exit["arguments"], KILLED, None)
+    os.environ[_WATCHED], pid = "1", os.getpid()
 
     @around(sys, "exit")
     def exit(usual: Any, code: Any = None) -> None:
@@ -207,8 +227,23 @@ def _tell_exit(pid: int) -> None:
             f"{type(error).__name__}: {error}" if error else code and f"It exited with {code}."
         )
         try:  # noqa: SIM105 (contextlib is slow to import)
-            send("exit", _exit.get("arguments", " ".join(sys.argv)), str(problem or "")[:500])
+            send("exit", _exit.get("arguments", " ".join(sys.argv)), str(problem or "")[:500], pid)
         except OSError:  # this Python has outlived its trial
+            pass
+
+
+def _at_exit(pid: int) -> None:
+    """Python tells nobody the code of `raise SystemExit`, so glibc is asked to write it down."""
+    _tell_exit(pid)
+    if _exit and os.getpid() == pid:
+        try:
+            import ctypes
+
+            libc = ctypes.CDLL(None)
+            libc.fopen.restype = ctypes.c_void_p
+            if file := libc.fopen(os.fsencode(own_file(f"{EXIT_CODES}/{pid}")), b"w"):
+                libc.on_exit(libc.fputc, ctypes.c_void_p(file))  # it calls fputc(code, file)
+        except (ImportError, OSError, AttributeError):  # another C library
             pass
 
 
@@ -218,7 +253,13 @@ def install() -> None:
     sys.meta_path.insert(0, _Finder())
     if "argparse" in sys.modules:  # by a .pth file
         safely(_HOOKS["argparse"], sys.modules["argparse"])
-    atexit.register(_tell_exit, os.getpid())
+    atexit.register(_at_exit, os.getpid())
+    # A helper may be killed on purpose: by the script that started it, or by the shell, whose `&`
+    # makes it ignore Ctrl-C.
+    signals = sys.modules["_signal"]
+    is_helper = _WATCHED in os.environ or signals.getsignal(signals.SIGINT) == signals.SIG_IGN
+    if is_users_script() and not is_helper and os.path.exists(own_file(RECORDS)):
+        safely(_watch_exit)
     if is_other_rank():  # its output is kept, but goes past the trial's reader
         safely(_bypass_reader)
 

@@ -115,7 +115,7 @@ def in_copy(path: str) -> str:
     return path
 
 
-def install() -> None:
+def install(on_reading: Callable[[str], None] | None = None) -> None:
     if COPIES not in os.environ:
         return
     notes, folder, root, tree = os.environ[COPIES].split("\n")[:4]
@@ -130,6 +130,8 @@ def install() -> None:
         if name != notes:
             with open(notes, "ab", buffering=0) as file:
                 file.write(os.fsencode(f"{kind}{name and os.path.abspath(name)}\n"))
+        if kind == READ and on_reading:
+            on_reading(name)
 
     def hear(event: str, arguments: Any) -> None:
         if event in _KINDS:

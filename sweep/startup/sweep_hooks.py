@@ -17,6 +17,7 @@ from .sweep_capture import (
     safely,
     scalar,
     send,
+    took_parameters,
     warn,
     watch,
 )
@@ -222,6 +223,7 @@ def _wandb_reads(module: Any) -> None:
         if key not in told and is_the_scripts():
             told.add(key)
             send("config read", key)
+            took_parameters()
 
     def offer(config: Any) -> None:
         if is_the_scripts():
@@ -305,7 +307,8 @@ def _hydra_syntax(module: Any) -> None:
 
         def respelt(override: str) -> str:
             if (rest := override.lstrip("+")) == override and rest in spelt:  # so it must exist
-                send("parsed", rest.partition("=")[0], "same", "", "")
+                send("parsed", rest.partition("=")[0], "same", "", "", "")
+                took_parameters()
             return override.replace(rest, spelt.get(rest, rest), 1)
 
         return usual(self, list(map(respelt, overrides)))

@@ -9,6 +9,7 @@ import time
 from collections.abc import Generator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from itertools import chain
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -27,10 +28,12 @@ from sweep.config.command import (
     flags_of,
     hydra_overrides,
     leaves,
+    values_of,
     with_provided,
 )
 from sweep.config.config_file import ConfigFile
 from sweep.events import Reading
+from sweep.startup.sweep_parsers import ADDED
 from sweep.store import storage
 from sweep.store.folder import SweepFolder
 from sweep.store.storage import patiently
@@ -52,6 +55,7 @@ _LOUD_BYTES = 1 << 15
 _SECONDS_BETWEEN_COPIES = 60
 _SECONDS_BETWEEN_USAGES = 10
 _EXIT_SECONDS = 30
+_UNREAD = 0
 _STILL_RUNNING = (
     f"a thread or process was still running {_EXIT_SECONDS} s after the study had returned, and "
     "was stopped. If it writes files, wait for it before you return."
@@ -80,6 +84,8 @@ class Attempt:
         self._waits: list[Wait] = []
         self._unread = bytearray()
         self._trained = job.trial.trained
+        self._config: Path | None = None
+        """The trial's copy, if its time of access will tell whether it was read."""
         self._package: dict[str, str] = {}
         self._outcome: Outcome | None = None
         self._has_timed_out = self._is_loud = False
@@ -176,8 +182,7 @@ class Attempt:
             )
         project, params = worker.project(site), job.trial.params
         folder, notes = self._work.make(project, job.renewed), worker.own / "files"
-        if site.config:
-            self._configure(project, site.config, params)
+        config, in_file = self._configure(project, site.config, params) if site.config else ("", [])
         self._result_files = ResultFiles(
             site.results, [folder, own.files], self._has_made, self._capture.take_in
         )
@@ -199,19 +204,15 @@ class Attempt:
             if_smaller,
         )
         line = command_line(site.study, params, provided) if site.is_program else []
-        flags = flags_of(site.study, params) if site.is_program else {}
+        flags = flags_of(site.study, params, in_file) if site.is_program else {}
+        values = values_of(params, flags)
+        added = {flag for flag, way in flags.values() if way == ADDED}
         facts = {
-            "flags": flags,
-            "added": [
-                w
-                for w in line
-                for flag, is_added in flags.values()
-                if is_added and w.partition("=")[0] == flag
-            ],
+            "flags": {n: (*each, values.get(n, job.trial.seed)) for n, each in flags.items()},
+            "added": [word for word in line if word.partition("=")[0] in added],
+            "config": config,
             "trial": job.trial.key,
-            "params": {
-                n: v for n, v in (leaves(params) | params).items() if n in params or n in flags
-            },
+            "params": values,
             "given": params,
             "hydra": hydra_overrides(params),
             "secrets": [*site.mask.variables],
@@ -227,16 +228,34 @@ class Attempt:
         ours += [Path(file)] if site.registry and (file := site.registry["file"]) else []
         return launch, Usage(project, self._work, texts, notes, cache, ours, launch.prepared)
 
-    def _configure(self, project: Project, name: str, params: dict[str, Any]) -> None:
-        """From the project's file, since an earlier attempt's may have come back in its place."""
+    def _configure(
+        self, project: Project, name: str, params: dict[str, Any]
+    ) -> tuple[str, list[str]]:
+        """From the project's file, since an earlier attempt's may have come back in its place.
+
+        Returns the copy's path, and the names in it.
+        """
         path = project.path_of(name)
         if not self._work.holds(path.parent):
             raise InputError(
                 f"the folder of {name} is too large to copy. Move it beside the sweep file"
             )
-        text = ConfigFile(project.frozen(name), name).with_values(leaves(params))
-        with replacing(mirrored(path, self._work.tree)) as file:
-            file.write(text.encode())
+        config, copy = ConfigFile(project.frozen(name), name), mirrored(path, self._work.tree)
+        with replacing(copy) as file:
+            file.write(config.with_values(leaves(params)).encode())
+        times = (_UNREAD, copy.stat().st_mtime_ns)
+        os.utime(copy, ns=times)
+        copy.read_bytes()  # to see whether this disk notes that
+        # A script that resumes may read the settings that it has saved itself.
+        if copy.stat().st_atime_ns != _UNREAD and not self._work.made():
+            self._config = copy
+        os.utime(copy, ns=times)
+        return os.path.realpath(copy), config.names
+
+    def _is_config_untouched(self) -> bool:
+        with suppress(OSError):
+            return self._config is not None and self._config.stat().st_atime_ns == _UNREAD
+        return False
 
     def _has_made(self, file: Path) -> bool:
         """Unlike an old result in the project, or one in a folder that all trials share."""
@@ -392,10 +411,12 @@ class Attempt:
 
     def _hidden_fault(self, output: str) -> Fault | None:
         """Why a trial that seems to have ended well has failed."""
-        for line, crash in self._capture.crashes.items() if self._job.site.is_program else ():
-            if crash:
-                error = f"{line.partition(' ')[0]} crashed, but the command hid that. {crash}"
+        crashes = self._capture.endings.crashes(self._capture.arrivals.has_values)
+        for script, crash, is_harmless in [*crashes][::-1] if self._job.site.is_program else ():
+            if not is_harmless:
+                error = f"{script} crashed, but the command hid that. {crash}"
                 return failure.failed(error, "", f"crashed {crash.partition(':')[0]}", output)
+            self._capture.warnings[f"{script} failed, and the command went on. {crash}"] = None
         if not self._job.measuring and (problem := self._result_files.finish()):
             made = sorted(storage.local_listing(self._files.folder.files))
             return failure.failed(
@@ -414,6 +435,7 @@ class Attempt:
         elif self._has_timed_out:
             place = "" if site.is_program else failure.last_stack(launch.stack)
             outcome = failure.timed_out(site.timeout or 0, place, output)
+        is_untouched = self._is_config_untouched()
         self._work.collect()
         used = usage.so_far(waits=isinstance(outcome, Success) or outcome == "pruned")
         if isinstance(outcome, Success) and (fault := self._hidden_fault(output)):
@@ -449,6 +471,8 @@ class Attempt:
         )
         # A program that failed may not have got as far as reading them all.
         problems = capture.arrivals.problems(capture.params, is_whole=isinstance(outcome, Success))
+        if site.config and isinstance(outcome, Success) and not self._job.measuring:
+            problems = chain(problems, capture.arrivals.unread_file(site.config, is_untouched))
         return [
             replace(self._used(used), large=usage.large_files(launch.own.files)),
             Ended(

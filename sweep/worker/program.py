@@ -19,7 +19,7 @@ from sweep.capture.printed import OTHER_RANK, Reader
 from sweep.capture.streams import CHUNK, Stream, readable
 from sweep.config.command import JSON_FILE, Provided, command_line, nested, placeholders
 from sweep.startup.sitecustomize import STARTUP
-from sweep.startup.sweep_capture import FOLDER, OTHER_RANKS, PIPES, facts, send
+from sweep.startup.sweep_capture import CONFIG, FOLDER, OTHER_RANKS, PIPES, facts, send
 from sweep.study import Trial
 from sweep.worker.failure import TrialFailure, signal_name
 
@@ -39,6 +39,7 @@ class Program:
         line = command_line(self.command, params, provided)
         if "json_file" in named:
             (trial.dir / JSON_FILE).write_text(json.dumps(nested(params)))
+        os.environ[CONFIG] = facts()["config"]
         reader = Reader(facts()["names"], facts()["patterns"], params, send, trial.log)
         with open(1, "wb", closefd=False) as output:
             log = _Log(output)

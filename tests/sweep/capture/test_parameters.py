@@ -1,10 +1,13 @@
 """Each parser's real package: a script gets its trial's values, or the sweep stops."""
 
 import json
+from pathlib import Path
 
 import pytest
+import yaml
 
 import sweep
+from sweep.driver.first_file import first_file
 from sweep.worker.reports import Success
 from tests.sweep.capture.test_libraries import offline  # noqa: F401
 
@@ -32,6 +35,12 @@ SCRIPTS = {
         'p.add_argument("--on", type=lambda text: text == "true", default=True)\n'
         'p.add_argument("--off", type=int, default=0)'
     )
+    + SHOW,
+    "argparse, stored false and spelt": ARGPARSE.format(
+        'p.add_argument("--on", action="store_false")\n'
+        'p.add_argument("--off", default="no", choices=["yes", "no"])'
+    )
+    + "off = off == 'yes'\n"
     + SHOW,
     "HfArgumentParser": f"""
 import dataclasses, json
@@ -83,7 +92,9 @@ def test_true_and_false_are_spelt_as_the_script_s_parser_wants(bench, parser):
         assert (bench.ended.mismatch, bench.ended.warnings, bench.ended.reading) == (None, (), None)
 
 
-@pytest.mark.parametrize("parser", [name for name in SCRIPTS if name != "HfArgumentParser"])
+@pytest.mark.parametrize(
+    "parser", [name for name in SCRIPTS if name != "HfArgumentParser" and "spelt" not in name]
+)
 def test_init_prints_a_file_that_runs_from_the_script_s_options(lab, parser):
     lab.write("a.py", SCRIPTS[parser] + "\nopen('trained', 'w')")
     text = lab.expect("init", "a.py").stdout
@@ -119,6 +130,31 @@ def test_init_finds_a_seed_a_configuration_file_and_hydra_s_keys(lab):
     assert not (lab.folder / "trained").exists()
     lab.write("e.py", "import argparse, nowhere")
     assert "No module named 'nowhere'" in lab.refusal("init", "e.py")
+
+
+def test_init_names_all_that_a_script_needs_and_takes_no_other_file_for_its_configuration(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    Path("c.json").write_text('{"cat": 0}')
+    options = ["'--conf-thres', default=0.2", "'--classes', default='c.json'", "'data'", "'-e'"]
+    options += ["'--augment', action='store_false'"]
+
+    def init():
+        added = "".join(f"p.add_argument({each})\n" for each in options)
+        Path("a.py").write_text(
+            f"import argparse\np = argparse.ArgumentParser()\n{added}"
+            "p.add_subparsers(required=True).add_parser('fit'); p.parse_args()"
+        )
+        return first_file(Path("a.py"), None)
+
+    text = init()
+    assert yaml.safe_load(text) == {"command": "python a.py FILL_IN FILL_IN", "fixed": None}
+    for part in ("`data`", 'one of ["fit"]', "-e={e}", "# conf-thres: 0.2", "# augment: true"):
+        assert part in text
+    options.append("'--config', default='c.json'")
+    assert "--config=c.json" in (text := init())
+    assert "add --conf-thres={conf_thres} to" in text
 
 
 PARSER = "import argparse\np = argparse.ArgumentParser()\np.add_argument"
@@ -170,6 +206,74 @@ def test_other_ways_to_take_a_value_stop_nothing(bench, script, unconfirmed):
     bench.lab.write("a.py", script)
     assert isinstance(bench.run(("python", "a.py"), {"lr": 2}), Success), bench.output
     assert (bench.ended.mismatch, bench.ended.reading) == (None, unconfirmed)
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "words", "got"),
+    [
+        ("default='False'", False, (), "False"),
+        ("default='false', choices=['true', 'false']", True, (), "true"),
+        ("default=False", False, ("--x={x}",), False),
+        ("type=int, nargs='+'", [64, 32], (), [64, 32]),
+        ("action='append'", ["a", "b"], ("--x", "{x}"), ["a", "b"]),
+        ("type=lambda text: text + '.pt'", "a", (), "a.pt"),
+        ("", "a", ("--x=data/{x}.pt",), "data/a.pt"),
+    ],
+)
+def test_a_value_is_spelt_as_its_option_takes_it(bench, option, value, words, got):
+    script = (
+        f"{PARSER}('--x', {option})\nimport json; print(json.dumps(dict(y=[p.parse_args().x])))"
+    )
+    bench.lab.write("a.py", script)
+    assert bench.run(("python", "a.py", *words), {"x": value}).results == {"y": [got]}
+    assert (bench.ended.mismatch, bench.ended.reading) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "words", "value", "said"),
+    [
+        ("python a.py --x adamw", (), "adam", "became 'adamw' in a.py"),
+        ("python a.py --x 0.5", (), 0.1, "became '0.5'"),
+        ('python a.py "$@"', ("--x={x}",), False, "true to Python"),
+        ("python a.py", ("{x}",), 5, "stayed at True"),
+        ('python a.py "$@" --seed 0', ("--seed={seed}",), 5, "`seed` is 7"),
+        ('python a.py --x 1; python a.py "$@"', (), 5, "became '1'"),
+        ('python a.py "$@"; python a.py --x 1', (), 5, None),
+    ],
+)
+def test_the_first_script_to_be_given_an_option_must_get_the_trial_s_value(
+    bench, wrapper, words, value, said
+):
+    bench.lab.write(
+        "a.py", f"{PARSER}('--x', default=True); p.add_argument('--seed'); p.parse_args()"
+    )
+    bench.lab.write("run.sh", wrapper)
+    bench.run(("sh", "run.sh", *words), {"x": value})
+    if said:
+        assert said in bench.ended.mismatch
+    else:
+        assert bench.ended.mismatch is None
+        assert bench.ended.warnings == ["a.py ran with '1' for `--x`, and not the trial's `x`."]
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_used"),
+    [
+        ("json.load(open('c.json')) | vars(p.parse_args())", True),
+        ("vars(p.parse_args()) | json.load(open('c.json'))", True),
+        ("json.load(open(os.environ['LAB'] + '/c.json'))", False),
+        ("{'lr': 0.1}", False),
+    ],
+)
+def test_a_configuration_s_value_is_used_or_the_sweep_stops(bench, settings, is_used):
+    bench.lab.write("c.json", '{"lr": 0.1}')
+    start = f"{PARSER}('--lr', type=float, default=0.3)\nimport json, os\n"
+    bench.lab.write("a.py", f"{start}print('y =', ({settings})['lr'])")
+    ending = bench.run(("python", "a.py", "{no_flags}"), {"lr": 2}, config="c.json", names=("y",))
+    if is_used:
+        assert (ending.results, bench.ended.mismatch) == ({"y": 2}, None)
+    else:
+        assert "never opened the trial's copy of c.json" in bench.ended.mismatch
 
 
 def test_the_sweep_stops_with_2_and_keeps_no_such_trial_until_it_is_mended(lab, trials_alone):

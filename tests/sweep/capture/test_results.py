@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 import sweep
+from sweep.capture.collector import Capture
 from sweep.capture.result_files import ResultFiles
 from sweep.config.config_file import ConfigFile
 from sweep.worker.reports import Fault, Success
@@ -44,6 +45,9 @@ def test_an_unclear_result_stops_the_sweep_and_a_pattern_trains_nothing_twice(la
     assert runs["size"].tolist() == [1, 2, 3, 4]
     assert sorted((lab.folder / "calls").read_text()) == list("1234")
     assert "again" not in lab.expect("run", "s.yaml", "--set=analysis.outcomes=[acc, size]").stderr
+    assert "no result" not in said
+    lab.write("s.yaml", file + offered(said, 0) + "\n  rare: 'size: (4)'")
+    assert "`metrics.rare` in 3 trials" in lab.expect("run", "s.yaml").stderr
 
 
 def test_trials_that_print_other_units_are_not_compared_until_those_are_converted(
@@ -81,6 +85,8 @@ TAKER += "p.add_argument('--a'); p.parse_args()\n"
     [
         ("raise MemoryError('full')", "MemoryError: full"),
         ("sys.exit(3)", "It exited with 3."),
+        ("raise SystemExit('diverged')", "It exited with 1."),
+        ("raise SystemExit(0)", None),
         ("os.kill(os.getpid(), 9)", "It was killed"),
         ("os._exit(0)", None),
         ("sys.exit(0)", None),
@@ -92,6 +98,27 @@ def test_a_crash_fails_the_trial_though_a_pipe_hides_it(bench, ending, error):
     lines = ["python -c 'import nowhere' || true", *['python a.py "$@" | cat'] * 2]
     bench.lab.write("run.sh", "\n".join(lines))
     outcome = bench.run(("sh", "run.sh"), {"a": 1})
+    assert error in outcome.error if error else isinstance(outcome, Success)
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "params", "error"),
+    [
+        ("python killed.py | cat", {}, "killed.py crashed"),
+        ("python check.py || python a.py", {}, None),
+        ('python check.py || python a.py "$@"', {"a": 1}, None),
+        ("python check.py | cat; python a.py", {"b": 1}, "check.py crashed"),
+        ('python a.py "$@"; python check.py | cat', {"a": 1}, "check.py crashed"),
+        ("python killed.py & wait", {}, None),
+    ],
+)
+def test_a_crash_is_harmless_only_before_the_script_that_takes_the_parameters(
+    bench, wrapper, params, error
+):
+    bench.lab.write("a.py", TAKER)
+    bench.lab.write("killed.py", "import os; os.kill(os.getpid(), 9)")
+    bench.lab.write("check.py", "import nowhere")
+    outcome = bench.run(("sh", "-c", wrapper, "sh"), params)
     assert error in outcome.error if error else isinstance(outcome, Success)
 
 
@@ -295,6 +322,24 @@ def read_file(tmp_path, name, text):
 )
 def test_a_csv_file_gives_the_same_in_each_dialect(tmp_path, text):
     assert read_file(tmp_path, "log.csv", text) == [({"acc": 0.25}, 1)]
+
+
+def test_a_history_of_lists_gives_curves_but_a_list_of_scores_does_not(tmp_path):
+    history = read_file(tmp_path, "a.json", '{"loss": [3, 2], "acc": [0.5]}')
+    assert history == [({"loss": 3, "acc": 0.5}, 0), ({"loss": 2}, 1)]
+    assert read_file(tmp_path, "b.json", '{"acc": [3, 2]}') == [({"acc": [3, 2]}, None)]
+
+
+@pytest.mark.parametrize("rows", ["3,0.2\n4,0.1", "1,0.1", "1,0.5\n2,0.1", "1,0.5\n2,0.4\n3,0.1"])
+def test_a_rewritten_file_counts_as_the_trial_left_it(tmp_path, rows):
+    capture = Capture(tmp_path, {})
+    files = ResultFiles(["log.csv"], [tmp_path], lambda _: True, capture.take_in)
+    (tmp_path / "log.csv").write_text("epoch,loss\n1,0.5\n2,0.4\n")
+    files.follow()
+    (tmp_path / "log.csv").write_text(f"epoch,loss\n{rows}")
+    assert (files.finish(), capture.results({}, set())) == (None, {"loss": 0.1})
+    points = capture.batch(is_last=True)[0].points
+    assert [f"{step},{values['loss']}" for step, _, values in points] == rows.split()
 
 
 def test_a_row_with_more_cells_than_names_fails_the_trial(tmp_path):
