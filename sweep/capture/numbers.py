@@ -31,7 +31,9 @@ _JOINED_LABEL = (
     rf"(?<![^\W_])(?!ep|it|step|(?:{'|'.join(_MONTHS)})[-\d])"
     r"[^\W\d_]{2,30}[-_@]?\d+(?![.:-]?\d)"
 )
-_PIECE = re.compile(rf"(?i)(?P<label>{_ALWAYS_LABEL}|{_JOINED_LABEL})|(?P<number>{NUMBER})|\s+|.")
+_PIECE = re.compile(
+    rf"(?i)(?P<label>{_ALWAYS_LABEL}|{_JOINED_LABEL}|\b[a-z]\d\b)|(?P<number>{NUMBER})|\s+|."
+)
 _TOKEN = re.compile(rf"{_ALWAYS_LABEL}|{_JOINED_LABEL}|\d[\w.]*|[^\W\d_]+")
 _GROUPS = (
     *(r"(\S+)", r"([^\s()%/|\]}]+)", r"([^\s,()%/|\]}]+)", r"([\d.]+ ?/ ?[\d.]+)"),

@@ -46,9 +46,13 @@ class Arrivals:
         """The first script that is given the option decides. A later one may have its own value."""
         self._parsed[name].setdefault(state, (flag, found, script))
         if state == DIFFERS and SAME not in self._parsed[name] and not self.mismatch:
-            fix = f"If it is meant to differ, rename the parameter, and pass `{flag}={{NEW}}`."
+            fix = (
+                "Remove that value, or if it is meant, rename the parameter and pass a bare {NEW}."
+            )
             if self._values[name] is False and found == "'False'":
-                fix = "That text is true to Python. Give the option a type that converts it."
+                fix = (
+                    "That text is true to Python. Give the option a type, or sweep text in quotes."
+                )
             self.mismatch = f"{self._setting(name)}, but `{flag}` became {found} in {script}. {fix}"
 
     def unconfirmed(self) -> list[str]:
@@ -56,8 +60,9 @@ class Arrivals:
 
     def unread_file(self, config: str, is_untouched: bool) -> Iterator[str]:
         """`is_untouched` if the disk tells that no program has read the trial's copy."""
-        names = [name for name in self.unconfirmed() if self._ways.get(name) == IN_FILE]
-        if names and (is_untouched or self.opened == {False}):
+        names = [name for name, way in self._ways.items() if way == IN_FILE]
+        is_needed = not all(map(self._is_confirmed, names))
+        if (is_needed and is_untouched) or (names and self.opened == {False}):
             yield (
                 f"the script never opened the trial's copy of {config}, which holds "
                 f"`{names[0]}`. Have it open that file by a relative path."

@@ -261,7 +261,7 @@ def test_the_first_script_to_be_given_an_option_must_get_the_trial_s_value(
     [
         ("json.load(open('c.json')) | vars(p.parse_args())", True),
         ("vars(p.parse_args()) | json.load(open('c.json'))", True),
-        ("json.load(open(os.environ['LAB'] + '/c.json'))", False),
+        ("vars(p.parse_args()) | json.load(open(os.environ['LAB'] + '/c.json'))", False),
         ("{'lr': 0.1}", False),
     ],
 )
