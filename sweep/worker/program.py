@@ -16,15 +16,14 @@ from typing import Any, BinaryIO
 
 from sweep.capture import egg
 from sweep.capture.printed import OTHER_RANK, Reader
-from sweep.capture.streams import Stream, readable
+from sweep.capture.streams import CHUNK, Stream, readable
 from sweep.config.command import JSON_FILE, Provided, command_line, nested, placeholders
 from sweep.startup.sitecustomize import STARTUP
-from sweep.startup.sweep_capture import FOLDER, OTHER_RANKS, PIPES, facts, send
+from sweep.startup.sweep_capture import CONFIG, FOLDER, OTHER_RANKS, PIPES, facts, send
 from sweep.study import Trial
 from sweep.worker.failure import TrialFailure, signal_name
 
 _CANNOT_START = 127
-_CHUNK = 1 << 16
 _CONTAINER = "container"
 _OPERATORS = {"|", "&&", "||", ">", ">>", "<", "2>&1"}
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\):\n(?:[ \t].*\n)+\S.*")
@@ -40,6 +39,7 @@ class Program:
         line = command_line(self.command, params, provided)
         if "json_file" in named:
             (trial.dir / JSON_FILE).write_text(json.dumps(nested(params)))
+        os.environ[CONFIG] = facts()["config"]
         reader = Reader(facts()["names"], facts()["patterns"], params, send, trial.log)
         with open(1, "wb", closefd=False) as output:
             log = _Log(output)
@@ -66,11 +66,10 @@ class _Log:
             chunk = b"\n" * (stream != self._stream and self.tail[-1:] not in b"\r\n") + chunk
             self._output.write(chunk)
             self._output.flush()
-            self.tail, self._stream = (self.tail + chunk)[-_CHUNK:], stream
+            self.tail, self._stream = (self.tail + chunk)[-CHUNK:], stream
 
     def write_unread(self, line: str) -> None:
-        if line:
-            self.write("", f"{OTHER_RANK}{line}\n".encode())
+        self.write("", f"{OTHER_RANK}{line}\n".encode())
 
 
 def _as_started(line: list[str]) -> list[str]:
@@ -136,7 +135,7 @@ def _run(line: list[str], out: Stream, err: Stream, ranks: Stream) -> tuple[int,
             if not (ready := streams.select(0 if is_over else 0.2)) and is_over:
                 break
             for key, _ in ready:
-                key.data(chunk := os.read(key.fd, _CHUNK))
+                key.data(chunk := os.read(key.fd, CHUNK))
                 if not chunk:
                     streams.unregister(key.fd)
         for key in streams.get_map().values():
