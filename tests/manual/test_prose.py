@@ -17,6 +17,8 @@ FOREIGN_FLAGS = {
     "programs.md": {"--lr", "--bias", "--sizes", "--opt.lr"},
     "sweep-file.md": {"--optimiser.lr"},
     "egg.md": {"--key", "--random_seed", "--checkpoint_dir", "--n_epochs", "--batch_size", "--lr"},
+    "own-study.md": {"--no-augment", "--seed"},
+    "CHANGELOG.md": {"--depth", "--seed"},
     "cluster.md": {"--gpus-per-node"},
 }
 

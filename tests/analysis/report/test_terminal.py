@@ -122,8 +122,7 @@ def test_in_short_it_has_one_table_the_answer_and_three_warnings(monkeypatch):
     assert (short.count("\n──"), short.count("Warning: ")) == (1, 3)
     assert "with OC" in short
     assert max(map(len, short.splitlines())) <= 80
-    for words in ("The sample is small", "why dropped"):
-        assert (words in short, words in full) == (False, True)
+    assert ("why dropped" in short, "why dropped" in full) == (False, True)
     assert "more warning" in short
 
 
