@@ -115,8 +115,8 @@ def test_in_short_it_has_one_table_the_answer_and_three_warnings(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     runs = pd.DataFrame({"arch": ["FA", "OC"] * 4, "loss": [5, 1, 7, 3, 6, 2, None, 2.5]})
     runs["run.device"] = ["cpu", "cuda"] * 4
-    runs["commit"] = ["a", "b"] * 4
-    design = {"extended_from": 4}
+    runs["code"] = ["a", "b"] * 4
+    design = {"extended_from": 4, "versions": ["code"]}
     result = analyze(runs, {"compare": "arch", "outcomes": "loss"}, design)
     short, full = (str(summary(result, verbose=verbose)) for verbose in (False, True))
     assert (short.count("\n──"), short.count("Warning: ")) == (1, 3)
