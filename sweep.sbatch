@@ -39,6 +39,9 @@ start_node() {
   mkdir -m 700 "$RAY_TMPDIR" || [ -O "$RAY_TMPDIR" ] || exit 1
   local options=(--block --num-cpus="$SLURM_CPUS_PER_TASK" --dashboard-agent-listen-port=0)
   options+=(--min-worker-port=0 --max-worker-port=0)
+  if [[ ${CUDA_VISIBLE_DEVICES-} = *MIG-* ]]; then # Ray would count the cards, and not their slices
+    options+=(--num-gpus="$(tr , '\n' <<<"$CUDA_VISIBLE_DEVICES" | wc -l)")
+  fi
   if [ "$SLURMD_NODENAME" = "$head" ]; then
     options+=(--port="$port" --ray-client-server-port="$client_port")
     exec ray start "${options[@]}" --head --include-dashboard=false

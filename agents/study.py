@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CLASS_PARAMS",
+    "GPU_MEMORY",
     "GPU_SHARE",
     "PROTOROLES",
     "describe_data",
@@ -31,8 +32,10 @@ __all__ = [
 ]
 
 CLASS_PARAMS = ("arch",)
+GPU_MEMORY = 1.5
+"""In GB. A trial of the paper's sweep takes about 1.15, and cannot keep a card busy."""
 GPU_SHARE = 0.25
-"""What `gpu: auto` gives one trial. A model this small cannot keep a card busy."""
+"""What `gpu: auto` gives one trial if the size of the cards is not known."""
 
 
 class CheckedParams(Params):

@@ -16,10 +16,21 @@ if TYPE_CHECKING:
 
     from analysis import Section
 
-__all__ = ["CLASS_PARAMS", "GPU_SHARE", "describe_data", "measure", "prepare", "report", "train"]
+__all__ = [
+    "CLASS_PARAMS",
+    "GPU_MEMORY",
+    "GPU_SHARE",
+    "describe_data",
+    "measure",
+    "prepare",
+    "report",
+    "train",
+]
 
+GPU_MEMORY = 2
+"""In GB, with the sentences' vectors. The encoder's work is done before any trial starts."""
 GPU_SHARE = 0.25
-"""What `gpu: auto` gives one trial. The encoder's work is done before any starts."""
+"""What `gpu: auto` gives one trial if the size of the cards is not known."""
 CLASS_PARAMS = ("model",)
 """A class that these name counts in the code version."""
 

@@ -190,7 +190,10 @@ class Pruned(Ending):
 
 @_event
 class Displaced(Ending):
-    """The attempt lost its worker through no fault of its own, and another will follow."""
+    """The attempt ended through no fault of its own, and another will follow."""
+
+    error: str | None = None
+    """What it met on a shared card. Without one, it lost its worker."""
 
 
 @_event

@@ -13,8 +13,9 @@ from typing import Self
 from sweep.backend.protocol import Driver, Receive, Reserve, Take
 from sweep.backend.resources import MAX_PENDING, Allotment, Node
 from sweep.study import InputError
-from sweep.worker import gpu, node
+from sweep.worker import cards, gpu, node
 from sweep.worker.attempt import Attempt
+from sweep.worker.cards import Gpus
 from sweep.worker.job import Access
 from sweep.worker.reports import Report
 from sweep.worker.worker import Worker
@@ -70,9 +71,12 @@ class LocalBackend:
     def gpu_obstacle(self, nodes: list[Node]) -> str | None:
         return gpu.obstacle(os.environ)
 
+    def card_gigabytes(self, nodes: list[Node]) -> float:
+        return cards.least_gigabytes()
+
     def start(self, share: Allotment) -> None:
         for _ in range(min(share.most_slots, MAX_PENDING)):
-            self._idle.append(Worker(_NAME, bool(share.gpu), self._scratch, self._has_input))
+            self._idle.append(Worker(_NAME, Gpus(share.gpu), self._scratch, self._has_input))
 
     def serve(self, driver: Driver, patience: float) -> None:
         while self._idle:

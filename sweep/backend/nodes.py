@@ -6,9 +6,9 @@ import signal
 import socket
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import ray
 from ray.exceptions import AuthenticationError, RayError, RayTaskError
@@ -19,20 +19,22 @@ from sweep.backend import private
 from sweep.backend.actor import node_scratch
 from sweep.backend.resources import Node
 from sweep.study import InputError
-from sweep.worker import gpu, node
+from sweep.worker import cards, gpu, node
 from sweep.worker.job import Access, Job
 from sweep.worker.processes import signal_descendants
 
 _LAUNCHER_FILE = "~/ray_bootstrap_config.yaml"
+_T = TypeVar("_T")
 _STARTS = 3
 _RECENT_SECONDS = 600
 
 
 def start() -> None:
     """Ray gives its processes 15 to 30 s to come up, and a busy machine may need another go."""
+    slices = _count_slices()
     for tries_left in reversed(range(_STARTS)):
         try:
-            ray.init(address="local", include_dashboard=False)
+            ray.init(address="local", include_dashboard=False, num_gpus=slices)
             return
         except Exception:  # Ray has no narrower type for this
             if not tries_left:
@@ -40,6 +42,15 @@ def start() -> None:
             traceback.print_exc()
             ray.shutdown()
             signal_descendants(signal.SIGKILL)
+
+
+def _count_slices() -> int | None:
+    """Ray counts a card with MIG slices once. It hands out the names that it finds in the list."""
+    names = [card.names[0] for card in cards.visible()]
+    if not any(name.startswith("MIG-") for name in names):
+        return None
+    os.environ[cards.VISIBLE] = ",".join(names)
+    return len(names)
 
 
 def join(address: str) -> None:
@@ -108,24 +119,31 @@ def gpu_obstacle(ids: list[str]) -> str | None:
     return found and "on the node {}, {}".format(*found)
 
 
+def card_gigabytes(ids: list[str]) -> float:
+    return min((size for _, size in _answers(ids, lambda _: cards.least_gigabytes())), default=0)
+
+
 def _first_problem(
     ids: list[str], find: Callable[[Any], str | None], argument: Any
 ) -> tuple[str, str] | None:
-    """Ask all the nodes at once. The answer is one's address, and what it has found."""
+    return next(((name, found) for name, found in _answers(ids, find, argument) if found), None)
+
+
+def _answers(
+    ids: list[str], find: Callable[[Any], _T], argument: Any = None
+) -> Iterator[tuple[str, _T]]:
+    """Ask all the nodes at once. Each answer is one's address, and what it has found."""
     names = {n["NodeID"]: n["NodeManagerAddress"] for n in ray.nodes()}  # type: ignore[no-untyped-call]
     answers = {each: _on(each, find, argument) for each in ids}
     for node_id, answer in answers.items():
         try:
-            problem = ray.get(answer)
+            yield names[node_id], ray.get(answer)
         except RayTaskError as error:
             cause = str(error).strip().rpartition("\n")[2]
             problem = f"cannot run sweeplab ({cause}). Install it on every node."
             raise InputError(f"the node {names[node_id]} {problem}") from None
         except RayError:
             continue  # gone meanwhile
-        if problem:
-            return names[node_id], problem
-    return None
 
 
 def examine(node_id: str, job: Job, lacked_memory: bool) -> str | None:

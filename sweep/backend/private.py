@@ -27,6 +27,21 @@ def outlast_killed_workers() -> None:
     RayActorManager._actor_task_failed = failed  # type: ignore[method-assign]
 
 
+def cards_of_node() -> tuple[str, ...]:
+    """Called in a worker, whose own variables name only the cards that it was given."""
+    own = ray.get_runtime_context().get_node_id()
+    count = int(state.total_resources_per_node()[own].get("GPU", 0))
+    names = ray._private.worker.global_worker.original_visible_accelerator_ids.get("GPU")
+    return tuple(map(str, names or range(count)))[:count]
+
+
+def group_near(node_id: str | None, bundles: Any, selector: Any) -> Any:
+    """A placement group that goes elsewhere if this node is full or gone."""
+    return ray.util.placement_group(
+        bundles, "STRICT_PACK", _soft_target_node_id=node_id, bundle_label_selector=selector
+    )
+
+
 def actor_of(trial: Any) -> Any:
     """Tune gives a callback no other way to say anything to a running trial."""
     return trial.temporary_state.ray_actor

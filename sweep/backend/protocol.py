@@ -80,6 +80,9 @@ class Backend(AbstractContextManager["Backend"], Protocol):
     def gpu_obstacle(self, nodes: list[Node]) -> str | None:
         """Why torch cannot use the GPUs of one of them."""
 
+    def card_gigabytes(self, nodes: list[Node]) -> float:
+        """The memory of their smallest card, or 0 if that is not known."""
+
     def start(self, share: Allotment) -> None:
         """From here on it is the backend that asks."""
 

@@ -56,6 +56,11 @@ class _TryGpus(Request[str | None]):
     ids: list[str]
 
 
+@dataclass(frozen=True)
+class _SizeCards(Request[float]):
+    ids: list[str]
+
+
 class RayBackend:
     def __init__(self, log: Path, scratch: Path, threads: int, address: str | None) -> None:
         """The child removes `scratch` if the driver is killed."""
@@ -102,6 +107,9 @@ class RayBackend:
 
     def gpu_obstacle(self, nodes: list[Node]) -> str | None:
         return self._ask(_TryGpus([node.id for node in nodes]))
+
+    def card_gigabytes(self, nodes: list[Node]) -> float:
+        return self._ask(_SizeCards([node.id for node in nodes]))
 
     def start(self, share: Allotment) -> None:
         self._talk(self._connection.send, share)
@@ -179,6 +187,8 @@ def _serve(driver: Connection, scratch: Path, address: str) -> None:
                     driver.send(None)
                 case _TryGpus(ids):
                     driver.send(nodes.gpu_obstacle(ids))
+                case _SizeCards(ids):
+                    driver.send(nodes.card_gigabytes(ids))
     except InputError as refusal:
         driver.send(refusal)
         threading.Event().wait()  # for the driver to end this process

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 MAX_PENDING = 200
 """How many trials an autoscaler is shown as demand."""
+_MOST_ON_A_CARD = 48  # the clients that MPS takes
+_USABLE_MEMORY = 0.8
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,13 @@ def allot(
             + (fix if best.cpu else "Start a worker node first."),
         )
     return Allotment(wanted.cpu, gpu, slots)
+
+
+def fraction_for(memory: float, cpu: float, nodes: Sequence[Node]) -> float:
+    """The `gpu` that fills a card, or else the cores, with trials that take this share of it."""
+    by_cpu = max(math.ceil(_fitting(node, cpu, 0) / node.gpu) for node in nodes if node.gpu)
+    trials = max(1, min(int(_USABLE_MEMORY / memory), by_cpu, _MOST_ON_A_CARD))
+    return 10_000 // trials / 10_000  # Ray counts no finer
 
 
 def _fitting(node: Node, cpu: float, gpu: float) -> int:

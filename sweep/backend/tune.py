@@ -18,7 +18,7 @@ from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
 from sweep.backend import nodes, private
-from sweep.backend.actor import Actor
+from sweep.backend.actor import Actor, Spread
 from sweep.backend.protocol import Avoid, Census, Lose, Receive, Reply, Request, Reserve, Take
 from sweep.backend.resources import MAX_PENDING, Allotment
 from sweep.worker.failure import LOW_MEMORY
@@ -58,6 +58,8 @@ class _Driver:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._turn = threading.Lock()
+        self.nodes = nodes.live()
+        """As it was last told."""
 
     def ask(self, request: Request[Reply]) -> Reply:
         with self._turn:
@@ -70,7 +72,8 @@ def _report_nodes(driver: _Driver) -> None:
     is_waiting = False
     while True:
         time.sleep(_CENSUS_SECONDS)
-        is_waiting = driver.ask(Census(nodes.live(), nodes.launch_failure() if is_waiting else ""))
+        driver.nodes = nodes.live()
+        is_waiting = driver.ask(Census(driver.nodes, nodes.launch_failure() if is_waiting else ""))
 
 
 class _Tickets(Searcher):
@@ -81,8 +84,11 @@ class _Tickets(Searcher):
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
         if not self._driver.ask(Reserve(trial_id)):
             return None
-        left_out = ",".join(self._driver.ask(Avoid()))
-        return {"cpu": self._share.cpu, "gpu": self._share.gpu, "left_out": left_out}
+        share, left_out = self._share, self._driver.ask(Avoid())
+        if 0 < share.gpu < 1:
+            fit = (node for node in self._driver.nodes if node.id not in left_out)
+            Spread.cards = sorted(n.id for n in fit for _ in range(int(n.gpu)))
+        return {"cpu": share.cpu, "gpu": share.gpu, "left_out": ",".join(left_out)}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """The callback has told the driver."""

@@ -2,7 +2,7 @@
 
 from analysis.validation import Complaint
 from sweep.backend.protocol import Backend
-from sweep.backend.resources import Allotment, allot
+from sweep.backend.resources import Allotment, allot, fraction_for
 from sweep.driver.staging import Staging
 from sweep.screen import warn
 from sweep.worker import gpu
@@ -16,7 +16,11 @@ def usable_share(staging: Staging, backend: Backend) -> Allotment:
     sweep = staging.sweep
     wanted, live, kinds = sweep.file.resources, backend.nodes(), backend.launchable()
     nodes = live + (kinds or [])
-    share = allot(wanted, sweep.study.gpu_share, nodes, may_grow=kinds is None)
+    auto, with_cards = sweep.study.gpu_share, [node for node in live if node.gpu]
+    needed = sweep.study.gpu_memory if wanted.gpu == "auto" else 0
+    if needed and with_cards and (size := backend.card_gigabytes(with_cards)):
+        auto = fraction_for(needed / size, wanted.cpu, nodes)
+    share = allot(wanted, auto, nodes, may_grow=kinds is None)
     if not share.slots(nodes):
         warn(
             f"no node has {share} now, and this cluster does not say which nodes it can start. "

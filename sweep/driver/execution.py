@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
@@ -26,6 +26,7 @@ from sweep.driver.devices import usable_share
 from sweep.driver.left_out import LeftOut
 from sweep.driver.plan import CheckedSweep
 from sweep.driver.progress import Progress
+from sweep.driver.sharing import Sharing
 from sweep.driver.staging import Staging
 from sweep.events import Event, Halted
 from sweep.scheduler.scheduler import Scheduler
@@ -118,6 +119,7 @@ class Service:
         self._journal: Journal = staging.journal
         access = staging.access if staging.on_cluster else None
         self._left_out = LeftOut(access, self._journal.state)
+        self._sharing = Sharing(share)
         self._synced = 0.0
         self._has_started = False
 
@@ -125,6 +127,7 @@ class Service:
         """Until the scheduler is done. The first Ctrl-C lets trials save, and a second does not."""
         self._work, self._scheduler, self._progress = work, work.scheduler, progress
         backend, scheduler, deadline = self._backend, work.scheduler, None
+        self._sharing.trials = len(scheduler.unsettled)
         if not self._has_started:
             self._has_started = True
             self._answer(Census(backend.nodes()))
@@ -142,6 +145,7 @@ class Service:
                 raise
         if problem := scheduler.problem or scheduler.doubt:
             raise problem
+        self._sharing.advise()
 
     def _interrupt(self) -> None:
         if self._scheduler.is_stopping:
@@ -156,8 +160,9 @@ class Service:
             case Reserve(ticket):
                 reply = self._scheduler.reserve(ticket)
             case Take(ticket):
-                assignment = self._scheduler.take(ticket)
-                reply = assignment and self._work.job(assignment, self._staging)
+                if assignment := self._scheduler.take(ticket):
+                    job = self._work.job(assignment, self._staging)
+                    reply = replace(job, sharing=self._sharing.for_next_job())
             case Lose(ticket, details, output):
                 self._scheduler.lost(ticket, details, output)
             case Census():
@@ -175,12 +180,14 @@ class Service:
         if Flush() in batch.reports:
             self._journal.sync(key)
         reports = [self._left_out.review(report, batch.node_id) for report in batch.reports]
+        reports = self._sharing.review(key, reports)
         self._work.review(key, reports)
         return self._scheduler.receive(batch.ticket, reports)
 
     def _count_slots(self, census: Census) -> bool:
         """Whether the sweep waits for a node."""
-        slots = self._share.slots([n for n in census.nodes if n.id not in self._left_out.nodes])
+        self._sharing.nodes = [n for n in census.nodes if n.id not in self._left_out.nodes]
+        slots = self._share.slots(self._sharing.nodes)
         unfit = [f"left out: {why.rstrip('.')}" for why in self._left_out.nodes.values()]
         why = "; ".join(filter(None, [census.launch_failure, *unfit[-1:]]))
         self._scheduler.see_slots(slots, str(self._share), self._staging.on_cluster, why)

@@ -129,6 +129,8 @@ def _check_hooks(study: Study) -> None:
     share = getattr(study.module, "GPU_SHARE", 1)
     if type(share) not in (int, float) or share < 0 or (share > 1 and share % 1):
         raise InputError("GPU_SHARE must be a whole number of GPUs, or a fraction of one.")
+    if type(memory := getattr(study.module, "GPU_MEMORY", 0)) not in (int, float) or memory < 0:
+        raise InputError("GPU_MEMORY must be a number: the GB that a trial takes of a card.")
 
 
 def _check_placeholders(file: SweepFile) -> None:

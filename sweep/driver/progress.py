@@ -54,6 +54,9 @@ class Progress:
                 case events.Pruned(trial=key):
                     point, self._pruned = self._state[key].latest_point, self._pruned + 1
                     self._tell(key, f"was pruned at step {point[0]}" if point else "was pruned")
+                case events.Displaced(trial=key, error=str(error)):
+                    news = f"will resume, since a trial on its card may have caused this: {error}"
+                    self._tell(key, news.splitlines()[0], "yellow")
                 case events.Displaced(trial=key):
                     self._tell(key, "lost its worker, and will go on with another", "yellow")
                 case events.Failed() | events.Retrying():

@@ -304,10 +304,9 @@ class Scheduler:
             self._decide(_finished(ending, outcome, code))
         elif not isinstance(outcome, Fault):
             self._decide(events.Pruned(**vars(ending)))
-        elif self.queue.retries(key, outcome.cause):
+        elif outcome.cause == failure.NEIGHBOUR or self.queue.retries(key, outcome.cause):
             self._trained |= {key: trained} if trained else {}  # only `measure` failed
-            error, traceback = outcome.error, outcome.traceback
-            self._decide(events.Retrying(**vars(ending), error=error, traceback=traceback))
+            self._decide(_repeated(ending, outcome))
             return self.queue.put_back(key)
         else:
             self._decide(_failed(ending, outcome, trained))
@@ -356,6 +355,12 @@ def _finished(ending: events.Ending, success: Success, code: str) -> events.Fini
         device=success.device,
         closing=success.closing,
     )
+
+
+def _repeated(ending: events.Ending, fault: Fault) -> events.Ending:
+    if fault.cause == failure.NEIGHBOUR:
+        return events.Displaced(**vars(ending), error=fault.error)
+    return events.Retrying(**vars(ending), error=fault.error, traceback=fault.traceback)
 
 
 def _failed(ending: events.Ending, fault: Fault, trained: Trained | None) -> events.Failed:

@@ -2,7 +2,6 @@
 
 import functools
 import platform
-import statistics
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
@@ -119,23 +118,34 @@ def trial_warnings(plan: Plan, state: State) -> list[str]:
 
 
 def seconds_left(state: State, planned: Iterable[str], to_come: Collection[str]) -> float | None:
-    """From the mean time of the finished and pruned trials, and None until that can tell."""
+    """From the times of the trials so far, and None until one that has ended can tell.
+
+    Short trials end first, so those that still run count too, as in Kaplan and Meier's estimate.
+    """
     if not to_come:
         return 0
-    ended = [state[key] for key in planned if state[key].status in ("finished", "pruned")]
+    now, records = time.time(), {key: state[key] for key in planned}
+    spent = {
+        key: record.seconds + (now - record.updated if record.status == "running" else 0)
+        for key, record in records.items()
+    }
+    ended = {key for key, record in records.items() if record.status in ("finished", "pruned")}
     # The first trials also compile and fill caches, which may take longer than a short trial.
-    first_end = min((record.updated for record in ended), default=0)
-    times = [
-        r.seconds for r in ended if r.last_started >= first_end or r.seconds > _WARM_UP_SECONDS
-    ]
-    if not (times := times or ([] if state.driver else [record.seconds for record in ended])):
+    first_end = min((records[key].updated for key in ended), default=0)
+    seen = ended | (state.running & records.keys())
+    warm = {k for k in seen if records[k].last_started >= first_end or spent[k] > _WARM_UP_SECONDS}
+    if not (warm := warm if warm & ended else set() if state.driver else ended):
         return None
-    typical, now = statistics.fmean(times), time.time()
-    remaining = []
-    for key in to_come:
-        record = state[key]
-        spent = record.seconds + (now - record.updated if record.status == "running" else 0)
-        remaining.append(max(typical - spent, typical / 20))
+    # A running trial will take the mean of the longer ones. If none has ended, it is half done.
+    whole: dict[str, float] = {}
+    total, longer, is_bounded = 0.0, 0, False
+    for key in sorted(seen, key=lambda key: (spent[key], key in ended), reverse=True):
+        guess = total / longer if is_bounded else 2 * spent[key]
+        whole[key] = spent[key] if key in ended else guess
+        if key in warm:
+            total, longer, is_bounded = total + whole[key], longer + 1, is_bounded or key in ended
+    typical = total / longer
+    remaining = [max(whole.get(key, typical) - spent[key], typical / 20) for key in to_come]
     return max(sum(remaining) / state.slots, *remaining)
 
 

@@ -117,7 +117,11 @@ class Attempt:
             else:
                 with ExitStack() as stack:
                     output = self._open(stack)
-                    yield [self._begin(problem)]
+                    self._place = self._worker.place(self._job, stack)
+                    while not (self._outcome or self._place.is_free()):
+                        time.sleep(site.heartbeat)
+                        yield []
+                    yield [self._begin(problem), *self._place.reports]
                     last = yield from self._follow(output, stack)
                 self._capture.keep_artifacts(self._files.folder.files)
                 patiently(self._files.keep)  # a trial ends only once its files are safe
@@ -197,6 +201,8 @@ class Attempt:
             job.measuring.folder.open(worker.scratch) if job.measuring else folder,
             worker.own / "stack",
             if_smaller,
+            self._place.variables,
+            self._place.mps,
         )
         line = command_line(site.study, params, provided) if site.is_program else []
         flags = flags_of(site.study, params) if site.is_program else {}
@@ -451,6 +457,7 @@ class Attempt:
         problems = capture.arrivals.problems(capture.params, is_whole=isinstance(outcome, Success))
         return [
             replace(self._used(used), large=usage.large_files(launch.own.files)),
+            *self._place.use(),
             Ended(
                 outcome,
                 mask(sources),

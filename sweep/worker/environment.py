@@ -19,10 +19,10 @@ _THREAD_LIMITS = (
     "LOKY_MAX_CPU_COUNT",
     "PYTHON_CPU_COUNT",
 )
-# These describe the worker. With them, EGG and Lightning take each node's trial for one rank of a
-# distributed job and wait for the others, and a trial that uses Ray gets the sweep's settings.
+# These describe the worker. With them, EGG, Lightning and accelerate take each node's trial for one
+# rank of a distributed job, and a trial that uses Ray gets the sweep's settings.
 _NOT_THE_TRIALS = (
-    *("RAY_", "_MLFLOW_", "SWEEP_COPIES"),
+    *("RAY_", "_MLFLOW_", "SWEEP_COPIES", "PMI_", "PMIX_"),
     *("SLURM_NTASKS", "SLURM_NPROCS", "SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID"),
 )
 # In a trial's copy, `git status` would read every file, and rewrite the user's index.
@@ -30,10 +30,11 @@ _FOR_GIT = {
     "GIT_CONFIG_PARAMETERS": "'core.checkStat=minimal' 'core.trustctime=false'",
     "GIT_OPTIONAL_LOCKS": "0",
 }
-_GPU_LISTS = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")
+GPU_LISTS = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")
+_JAX_FRACTIONS = {"XLA_PYTHON_CLIENT_MEM_FRACTION", "XLA_CLIENT_MEM_FRACTION"}
 
 
-def trial_environment(users: Mapping[str, str], threads: int, has_gpu: bool) -> dict[str, str]:
+def trial_environment(users: Mapping[str, str], threads: int, gpu: float) -> dict[str, str]:
     """Called in the worker, whose own environment names the GPUs that Ray has given it."""
     own = {name: value for name, value in users.items() if not name.startswith(_NOT_THE_TRIALS)}
     if own.get("PYTHONBREAKPOINT", "").startswith("ray."):  # which would wait for Ray's debugger
@@ -41,8 +42,12 @@ def trial_environment(users: Mapping[str, str], threads: int, has_gpu: bool) -> 
     if own.get("PYTHONWARNINGS") == "ignore":  # as Ray's launcher sets it in every shell
         del own["PYTHONWARNINGS"]
     # Ray hides no GPU from a worker that has none.
-    given = {name: os.environ[name] for name in _GPU_LISTS if name in os.environ}
-    gpus = given if has_gpu else dict.fromkeys(_GPU_LISTS, "")
+    given = {name: os.environ[name] for name in GPU_LISTS if name in os.environ}
+    gpus = given if gpu else dict.fromkeys(GPU_LISTS, "")
+    if 0 < gpu < 1:  # or else TensorFlow and JAX take most of the card's memory as they start
+        own.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+        if not own.keys() & _JAX_FRACTIONS:
+            own.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     limits = thread_limits(threads) | dict.fromkeys(
         own.keys() & {"SLURM_CPUS_PER_TASK"}, f"{threads}"
     )

@@ -13,6 +13,8 @@ from sweep.worker.reports import Fault, Obstacle
 
 LOW_MEMORY = "running low on memory"
 """What Ray's memory monitor says of a worker that it has killed."""
+NEIGHBOUR = "neighbour"
+"""The cause of a failure that another trial on the card may have brought about."""
 
 _OWN_FRAMES = (
     *(str(Path(__file__).with_name(f"{n}.py")) for n in ("trial", "template")),

@@ -1,13 +1,13 @@
 """Whether torch can really use a node's GPUs, and which build of it could."""
 
 import re
-import subprocess
 import sys
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from sweep.code.sources import imported_names
 from sweep.worker.job import GpuCheck
+from sweep.worker.processes import run
 
 _ON_TORCH = {"torch", "torchvision", "lightning", "pytorch_lightning", "transformers", "egg"}
 OTHER_FRAMEWORKS = {"jax", "tensorflow", "cupy"}
@@ -40,7 +40,7 @@ def obstacle(variables: Mapping[str, str]) -> str | None:
 
     It is tried in a process of its own, which takes its hold on the cards with it.
     """
-    code, output, errors = _run([sys.executable, "-P", "-c", _PROBE], variables)
+    code, output, errors = run([sys.executable, "-P", "-c", _PROBE], variables, _SECONDS)
     cause = errors.strip().rpartition("\n")[2] or f"it exited with code {code}"
     if not code or _IN_USE.search(cause):
         return None
@@ -49,9 +49,9 @@ def obstacle(variables: Mapping[str, str]) -> str | None:
         return cause
     version, cuda = output.split()[-2:]
     query = ["nvidia-smi", "--format=csv,noheader", "--query-gpu=name,driver_version"]
-    code, listed, _ = _run([*query[:-1], f"{query[-1]},compute_cap"], variables)
+    code, listed, _ = run([*query[:-1], f"{query[-1]},compute_cap"], variables, _SECONDS)
     if code:  # Drivers before 510 do not tell the capability, and know no card after 8.6.
-        listed = _run(query, variables)[1].replace("\n", ", 8.6\n")
+        listed = run(query, variables, _SECONDS)[1].replace("\n", ", 8.6\n")
     cards = re.findall(r"(?m)^(.+), (\d+)[\d.]*, ([\d.]+)$", listed)
     return f"{cause} {_advice(version.partition('+')[0], cuda, cards)}"
 
@@ -78,20 +78,3 @@ def _advice(version: str, installed: str, cards: list[tuple[str, str, str]]) -> 
         f"{found} For a matching torch, run: "
         f"pip install torch=={version}+{tag} --index-url https://download.pytorch.org/whl/{tag}"
     )
-
-
-def _run(line: list[str], variables: Mapping[str, str]) -> tuple[int, str, str]:
-    try:
-        done = subprocess.run(
-            line,
-            env=variables,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            errors="replace",
-            timeout=_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        return 1, "", f"it gave no answer in {_SECONDS} s"
-    except OSError as error:
-        return 1, "", str(error)
-    return done.returncode, done.stdout, done.stderr

@@ -13,6 +13,8 @@ Verdict = Literal["prune", "stop"] | None
 """The scheduler's answer to a batch of reports."""
 GpuCheck = Literal["warn", "stop"] | None
 """What to do if torch cannot use a trial's GPU. None is not to try it."""
+CardSharing = Literal["with MPS", "without MPS", "watched"] | None
+"""A card that is `watched` is not shared, but perhaps could be. None is to change nothing."""
 
 
 @dataclass(frozen=True)
@@ -129,3 +131,4 @@ class Job:
     measuring: Measuring | None = None
     renewed: tuple[str, ...] = ()
     """The files that have changed in the project since the trial's last attempt."""
+    sharing: CardSharing = None

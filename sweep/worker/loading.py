@@ -81,6 +81,11 @@ class Study:
     def gpu_share(self) -> float:
         return float(getattr(self.module, "GPU_SHARE", 1))
 
+    @property
+    def gpu_memory(self) -> float:
+        """In GB, or 0 if it does not say."""
+        return float(getattr(self.module, "GPU_MEMORY", 0))
+
 
 def load_study(written: str | tuple[str, ...], folder: Path) -> Study:
     """The study that a sweep file in `folder` names, or its command as a study."""

@@ -1,12 +1,42 @@
-"""Ending the processes that the product started, and hearing a request to end its own."""
+"""Running and ending the product's processes, locks between them, and hearing a request to end."""
 
+import fcntl
 import os
 import signal
+import subprocess
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
 
 import psutil
+
+
+def run(
+    line: list[str], variables: Mapping[str, str], seconds: float, given: str = ""
+) -> tuple[int, str, str]:
+    """Its exit code, output and errors, also if it cannot start or does not end."""
+    try:
+        done = subprocess.run(
+            line, env=variables, input=given, capture_output=True, errors="replace", timeout=seconds
+        )
+    except subprocess.TimeoutExpired:
+        return 1, "", f"it gave no answer in {seconds} s"
+    except OSError as error:
+        return 1, "", str(error)
+    return done.returncode, done.stdout, done.stderr
+
+
+def locked(path: Path, how: int = fcntl.LOCK_EX) -> BinaryIO:
+    """The lock lasts until the file is closed, or this process ends."""
+    file = path.open("ab")
+    try:
+        fcntl.flock(file, how)
+    except OSError:
+        file.close()
+        raise
+    return file
 
 
 def end_session(leader: int) -> None:
@@ -16,12 +46,15 @@ def end_session(leader: int) -> None:
     itself is spared.
     """
     for _ in range(5):  # a process may fork between the listing and the kill
-        members = [process for process in psutil.process_iter() if _lives_in(process, leader)]
-        doomed = {child for member in members for child in _descendants(member)} | set(members)
-        doomed.discard(psutil.Process())
-        if not doomed:
+        if not (doomed := session(leader)):
             return
         _signal(doomed, signal.SIGKILL)
+
+
+def session(leader: int) -> set[psutil.Process]:
+    """Its members and their descendants, without the caller."""
+    members = {process for process in psutil.process_iter() if _lives_in(process, leader)}
+    return members.union(*map(_descendants, members)) - {psutil.Process()}
 
 
 def signal_descendants(number: int) -> None:

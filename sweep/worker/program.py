@@ -21,6 +21,7 @@ from sweep.config.command import JSON_FILE, Provided, command_line, nested, plac
 from sweep.startup.sitecustomize import STARTUP
 from sweep.startup.sweep_capture import FOLDER, OTHER_RANKS, PIPES, facts, send
 from sweep.study import Trial
+from sweep.worker.distributed import launched_apart
 from sweep.worker.failure import TrialFailure, signal_name
 
 _CANNOT_START = 127
@@ -46,7 +47,7 @@ class Program:
             log.write("", f"$ {shlex.join(line)}\n".encode(errors="replace"))
             out, err = (Stream(partial(log.write, name), reader.read) for name in ("out", "err"))
             ranks = Stream(None, log.write_unread)
-            code, is_stopped = _run(_as_started(line), out, err, ranks)
+            code, is_stopped = _run(_as_started(launched_apart(line)), out, err, ranks)
         reader.finish()
         if is_stopped:  # even an exit code of 0 then stands for work that was cut short
             signal.raise_signal(signal.SIGTERM)

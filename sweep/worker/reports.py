@@ -19,6 +19,22 @@ class Began:
 
 
 @dataclass(frozen=True)
+class Placed:
+    """On a card."""
+
+    is_under_mps: bool
+    """Together with other trials."""
+    mps_problem: str | None = None
+    """Why it is not, though it should be."""
+
+
+@dataclass(frozen=True)
+class CardUsed:
+    peak: float
+    """The share of the card's memory."""
+
+
+@dataclass(frozen=True)
 class Flush:
     """A checkpoint is about to rest on the points so far."""
 
@@ -69,4 +85,4 @@ class Ended:
     """How the program failed to get one of its parameters."""
 
 
-Report = Began | Logged | Used | Flush | Ended
+Report = Began | Placed | Logged | Used | CardUsed | Flush | Ended

@@ -32,9 +32,10 @@ from sweep.imports import product_imports
 from sweep.startup.sweep_capture import FOLDER
 from sweep.startup.sweep_files import is_installed
 from sweep.worker.output import Output
-from sweep.worker.processes import end_session, signal_descendants
+from sweep.worker.processes import end_session, session, signal_descendants
 
 if TYPE_CHECKING:
+    from sweep.worker.mps import Mps
     from sweep.worker.trial import Launch
 
 GRACE_SECONDS = 5
@@ -81,10 +82,12 @@ class Template:
                 start, env=environment, stdin=theirs.fileno(), check=True, process_group=0
             )
         self._session = self.connection.recv()
+        self._mps: Mps | None = None
         self.connection.send((import_path, libraries))
 
     def fork(self, launch: "Launch", descriptors: Sequence[int]) -> None:
         """Run `trial.main(launch, *descriptors)`. Its exit code comes once all of it has ended."""
+        self._mps = launch.mps
         self.connection.send((launch, len(descriptors)))
         for descriptor in descriptors:
             send_handle(self.connection, descriptor, self._session)
@@ -93,6 +96,8 @@ class Template:
         self.connection.send(None)
 
     def kill(self) -> None:
+        if self._mps:
+            self._mps.release(session(self._session))
         self.connection.close()
         end_session(self._session)
 
@@ -133,7 +138,7 @@ def _serve(worker: Connection) -> Callable[[], None]:
             return lambda: trial.main(launch, *descriptors)
         os.close(descriptors[0])
         try:
-            worker.send(_supervise(child, worker, launch.if_smaller))
+            worker.send(_supervise(child, worker, launch))
         except (EOFError, ConnectionError):
             with suppress(OSError):
                 Output(descriptors[2], descriptors[3], launch.job.site.own_mask()).take(
@@ -160,7 +165,7 @@ def _import(libraries: Sequence[str]) -> None:
         del os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"]
 
 
-def _supervise(child: int, worker: Connection, if_smaller: Path) -> int:
+def _supervise(child: int, worker: Connection, launch: "Launch") -> int:
     """The child's exit code, once it and all that it started have ended."""
     signals, wakeup = socket.socketpair()
     wakeup.setblocking(False)
@@ -173,10 +178,10 @@ def _supervise(child: int, worker: Connection, if_smaller: Path) -> int:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 code = os.waitstatus_to_exitcode(ended[1]) if ended[0] == child else code
             if deadline is None and (code is not None or not is_wanted):
+                _signal_trial(signal.SIGTERM, launch.mps)
                 deadline = time.monotonic() + GRACE_SECONDS
-                signal_descendants(signal.SIGTERM)
             elif deadline and time.monotonic() > deadline:
-                signal_descendants(signal.SIGKILL)
+                _signal_trial(signal.SIGKILL, launch.mps)
             ready = wait([signals] if is_last else [signals, worker], deadline and 0.1)
             if signals in ready and signal.SIGTERM in signals.recv(1024):  # the node is going
                 is_wanted, is_last = False, True
@@ -186,13 +191,19 @@ def _supervise(child: int, worker: Connection, if_smaller: Path) -> int:
                     worker.recv()
                 except (EOFError, ConnectionError):
                     is_last = True
-                    _compare_memory(if_smaller)
+                    _compare_memory(launch.if_smaller)
     if is_last:
         raise EOFError
     signal.set_wakeup_fd(-1)
     for number in _HEARD:
         signal.signal(number, signal.SIG_DFL)
     return -signal.SIGKILL if code is None else code
+
+
+def _signal_trial(number: int, mps: "Mps | None") -> None:
+    if mps:
+        mps.release(psutil.Process().children(recursive=True))
+    signal_descendants(number)
 
 
 def _compare_memory(if_smaller: Path) -> None:

@@ -24,9 +24,11 @@ from sweep.store import checkpoint
 from sweep.store.folder import TrialFolder
 from sweep.values import plain
 from sweep.worker import failure
+from sweep.worker.distributed import refuse_relaunch
 from sweep.worker.gpu import OTHER_FRAMEWORKS
 from sweep.worker.job import Job, Trained
 from sweep.worker.loading import load_measure, load_study
+from sweep.worker.mps import Mps
 from sweep.worker.params import ParamsType
 from sweep.worker.reports import Fault, Obstacle, Success
 from sweep.worker.seeding import Seeder, seed_libraries
@@ -58,6 +60,9 @@ class Launch:
     """Where to say how far the trial had come, when it is stopped."""
     if_smaller: Path
     """The file to make if the worker dies while another trial holds more memory."""
+    variables: Mapping[str, str]
+    """Those that differ from one attempt to the next."""
+    mps: Mps | None
 
 
 @dataclass(frozen=True)
@@ -91,6 +96,7 @@ def main(launch: Launch, worker: int, output: int, pipe: int, log: int, *keyboar
     os.close(output)
     for descriptor in (worker, pipe, log):
         os.set_inheritable(descriptor, False)
+    os.environ.update(launch.variables)
     _enter_folder(launch)
     atexit.register(_until_exit.close)  # first, so that it runs after the study's own
     faulthandler.enable(2)
@@ -107,6 +113,10 @@ def main(launch: Launch, worker: int, output: int, pipe: int, log: int, *keyboar
         outcome = failure.raised(error, launch.own.path, launch.node)
     if os.getpid() == pid:
         trial.tell(outcome)
+        if launch.mps:  # whose clients must not exit with work on the card, as a pruned one might
+            with suppress(Exception):
+                if (cuda := sys.modules["torch"].cuda).is_initialized():
+                    cuda.synchronize()
 
 
 def _enter_folder(launch: Launch) -> None:
@@ -117,6 +127,7 @@ def _enter_folder(launch: Launch) -> None:
     os.environ["PYTHONPATH"] = os.pathsep.join([*paths[:1], *map(sweep_files.in_copy, paths[1:])])
     if not launch.job.site.is_program:  # whose Pythons each do it as they start
         sweep_files.install()
+        sys.addaudithook(refuse_relaunch)
 
 
 def _work(launch: Launch, trial: "LiveTrial") -> Success:

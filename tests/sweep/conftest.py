@@ -20,6 +20,7 @@ from sweep.tracking import private
 from sweep.worker.attempt import Attempt
 from tests.sweep.bench import Bench
 from tests.sweep.family import Family
+from tests.sweep.nvidia import Nvidia
 
 ANY_STUDY = "def train(params, trial):\n    return {}\n"
 
@@ -182,6 +183,13 @@ def without_report(monkeypatch):
 def trials_alone(without_report, monkeypatch):
     """Without the report and the copy to MLflow, which are most of a short sweep's time."""
     monkeypatch.setattr("sweep.tracking.sync.Sync.follow", lambda *_: None)
+
+
+@pytest.fixture
+def nvidia(lab, monkeypatch, tmp_path_factory):
+    nvidia = Nvidia(lab, monkeypatch, tmp_path_factory.mktemp("nvidia"))
+    yield nvidia
+    nvidia.close()
 
 
 @pytest.fixture

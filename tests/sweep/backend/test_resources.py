@@ -1,7 +1,7 @@
 import pytest
 
 from analysis.validation import Complaint
-from sweep.backend.resources import Allotment, Node, allot
+from sweep.backend.resources import Allotment, Node, allot, fraction_for
 from sweep.config.schema import Resources
 
 
@@ -18,6 +18,21 @@ from sweep.config.schema import Resources
 )
 def test_slots_follow_from_the_resources(wanted, nodes, expected):
     assert allot(Resources(**wanted), 0.25, nodes) == expected
+
+
+@pytest.mark.parametrize(
+    ("memory", "nodes", "gpu", "slots"),
+    [
+        (1.5 / 80, [Node(16, 1)], 0.0625, 16),
+        (1.5 / 16, [Node(16, 1)], 0.125, 8),
+        (1.5 / 80, [Node(64, 0), Node(10, 4)], 0.3333, 10),
+        (0.001, [Node(128, 1)], 0.0208, 48),
+        (2, [Node(8, 1)], 1, 1),
+    ],
+    ids=["cores", "memory", "cores for each card", "the clients of MPS", "too large to share"],
+)
+def test_a_card_takes_as_many_trials_as_fit(memory, nodes, gpu, slots):
+    assert allot(Resources(), fraction_for(memory, 1, nodes), nodes) == Allotment(1, gpu, slots)
 
 
 def test_a_trial_must_fit_on_one_node():

@@ -7,6 +7,7 @@ import pytest
 
 import sweep
 from sweep.backend.protocol import Lose
+from sweep.backend.resources import Allotment, Node
 
 
 @pytest.mark.parametrize(("has_ended", "examined"), [(False, ["job"]), (True, [])])
@@ -37,6 +38,19 @@ def test_ray_gets_three_goes_at_starting_each_without_the_last_one_s_processes(m
     assert [name for name, _, _ in calls.mock_calls] == ["init", "shutdown", "end_children", "init"]
     with pytest.raises(Exception, match="timed out"):
         nodes.start()
+
+
+def test_shared_cards_are_dealt_out_over_the_nodes_that_are_up_and_not_left_out(monkeypatch):
+    from sweep.backend import tune
+
+    driver = Mock(nodes=[Node(8, 0, "head"), Node(8, 2, "a"), Node(8, 1, "b"), Node(8, 1, "unfit")])
+    driver.ask = lambda request: ["unfit"]
+    monkeypatch.setattr(tune.Spread, "cards", ())
+    monkeypatch.setattr(tune.private, "group_near", lambda node_id, *_: node_id)
+    tickets = tune._Tickets(driver, Allotment(1, 0.25, 12))
+    requests = [tune.Actor.default_resource_request(tickets.suggest(n)) for n in "123"]
+    assert sorted(request.to_placement_group() for request in requests) == ["a", "a", "b"]
+    assert len(set(requests)) == 1  # or else Tune would not reuse their actors
 
 
 GREEDY = """

@@ -63,8 +63,8 @@ def test_the_panel_has_counts_time_left_and_each_running_trial_s_latest_point(te
     terminal.happens(Logged([[3, 0, {"loss": 9.0}], [4, 0, {"loss": 0.123456}]]), "1")
     terminal.progress.tick()
     head, row = terminal.panel()
-    # 18 trials of an hour, and a twentieth of that for the one that is overdue.
-    assert head.endswith("1/20 finished, 1 running, about 18h 03m left")
+    # One took an hour, and one is taken to be half way through four: 18 × 2.5 + 2.
+    assert head.endswith("1/20 finished, 1 running, about 47h 00m left")
     assert row == "x=1 #1 2h 00m step 4: loss 0.1235"
 
 

@@ -195,6 +195,26 @@ def test_time_left_counts_every_attempt_and_the_slots():
     assert seconds_left(state, "abcde", "b") == 100
 
 
+@pytest.mark.parametrize(
+    ("running_for", "expected"),
+    [
+        # It is like the trial of 3,000 s, so the mean is (1,000 + 3,000 + 3,000) / 3.
+        (2000, 1000 + 7000 / 3),
+        # It is like either.
+        (500, 1500 + 2000),
+        # It has outlasted both, and is taken to be half done.
+        (4000, 4000 + 12_000 / 3),
+    ],
+)
+def test_time_left_allows_for_a_trial_that_is_still_running(monkeypatch, running_for, expected):
+    monkeypatch.setattr("time.time", lambda: 5000)
+    state = State()
+    state.apply([Opened(pid=1, host=""), started("a", time=10), started("b", time=10)])
+    state.apply([finished("a", time=1010), finished("b", time=3010)])
+    state.apply([started("c", time=5000 - running_for)])
+    assert seconds_left(state, "abcd", "cd") == pytest.approx(expected)
+
+
 def test_time_left_leaves_out_the_first_trials_warm_up():
     state = State()
     state.apply([Opened(pid=1, host=""), started("a", time=100), finished("a", time=160)])

@@ -72,6 +72,7 @@ class TestTypedParameters:
         ("study.py:train", "def train(p, t): ...\ndef resolve(p): ...", "must return"),
         ("study.py:train", "def train(p, t): ...\ndef measure(a, b, c): ...", "another name"),
         ("study.py:train", "def train(p, t): ...\nGPU_SHARE = 'half'", "GPU_SHARE"),
+        ("study.py:train", "def train(p, t): ...\nGPU_MEMORY = '2 GB'", "GPU_MEMORY"),
     ],
 )
 def test_a_study_that_cannot_be_used_is_refused(lab, written, code, cause):
