@@ -133,7 +133,8 @@ def seconds_left(state: State, planned: Iterable[str], to_come: Collection[str])
     # The first trials also compile and fill caches, which may take longer than a short trial.
     first_end = min((records[key].updated for key in ended), default=0)
     seen = ended | (state.running & records.keys())
-    warm = {k for k in seen if records[k].last_started >= first_end or spent[k] > _WARM_UP_SECONDS}
+    first = {key for key in seen if records[key].last_started < first_end}
+    warm = seen if any(spent[key] > _WARM_UP_SECONDS for key in first) else seen - first
     if not (warm := warm if warm & ended else set() if state.driver else ended):
         return None
     # A running trial will take the mean of the longer ones. If none has ended, it is half done.

@@ -21,6 +21,14 @@ def test_two_trials_share_each_gpu(cluster, laptop, walkers):
     assert "6 finished" in laptop.finish("halves")
 
 
+def test_no_gpu_is_shared_while_another_nodes_is_idle(cluster, laptop, walkers):
+    walkers.hold(first=0)
+    laptop.submit("apart", "resources={cpu: 0.25, gpu: 0.25}", "grid.walker=[0, 1]")
+    assert places(walkers.wait_for(2)) == {(worker, "0"): 1 for worker in cluster.workers}
+    walkers.release()
+    assert "2 finished" in laptop.finish("apart")
+
+
 def test_a_request_that_no_node_can_meet_is_refused(laptop):
     said = laptop.submit("greedy", "resources.gpu=2", code=2).stderr
     assert "resources.gpu" in said

@@ -33,6 +33,7 @@ esac
 exit 0
 """  # noqa: E501
 SMI = """#!/bin/sh
+echo >> "$LAB/asked"
 if [ "$1" = -L ]; then cat "$(dirname "$0")/tree"; else cat "$(dirname "$0")/table"; fi
 """
 # For a trial to import. It notes SIGTERM in the control program's log, which shows their order.

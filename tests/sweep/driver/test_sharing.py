@@ -18,6 +18,12 @@ FALLS = f"""
         if client.connect() or params["is_culprit"]:
             raise RuntimeError("{ILLEGAL}")
 """
+IS_WATCHED = """
+    import os, time
+    def train(params, trial):
+        while os.path.getsize(f"{os.environ['LAB']}/asked") < 3:  # nvidia-smi runs twice a look
+            time.sleep(0.01)
+"""
 HOLDS = """
     import os, time, client
     def train(params, trial):
@@ -113,12 +119,10 @@ class TestWithoutRay:
         assert said.count("MPS cannot be used: no-such-control is not on the PATH") == 1
 
     def test_small_trials_on_a_whole_card_are_told_what_to_write(self, lab, nvidia, monkeypatch):
-        def look(watch):
-            watch.peak = cards.memory_used((watch._card,))["0"]
-
-        monkeypatch.setattr(cards.Watch, "_look", look)
+        monkeypatch.setattr(cards, "_WATCH_SECONDS", 0.01)
+        lab.write("asked", "")
         nvidia.has(1024)
-        lab.sweep("samples: 2")
+        lab.sweep("samples: 2", IS_WATCHED)
         said = lab.expect("run", "s.yaml").stderr
         assert "at most 7% of a card's memory. With `resources: {gpu: 0.5}`, 2 would" in said
         assert nvidia.log == []
