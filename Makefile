@@ -13,7 +13,7 @@ DEBIAN_PACKAGES := iproute2 postgresql slurm-client slurmctld slurmd
 # Container images often set it, and each of the tests' many processes would then compile our code.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow setup dist paper test-oldest setup-python3.8 setup-cluster test-cluster
+.PHONY: demo test test-slow setup dist paper gpu-check test-oldest setup-python3.8 setup-cluster test-cluster
 
 demo: $(READY)
 	$(BIN)/sweep run demo
@@ -66,6 +66,13 @@ $(SEAWEEDFS)/bin/weed:
 	@command -v micromamba >/dev/null || \
 		{ echo "SeaweedFS comes from conda-forge. Install micromamba, or put weed at $@."; exit 2; }
 	micromamba create --quiet --yes --prefix $(CURDIR)/$(SEAWEEDFS) --channel conda-forge seaweedfs
+
+# Without a card, it does not even install.
+gpu-check:
+	@nvidia-smi -L 2>/dev/null | grep -q '^GPU' || \
+		{ echo "There is no card to check: nvidia-smi lists none."; exit 2; }
+	@$(MAKE) --silent setup
+	$(BIN)/python -m benchmarks.gpu_check
 
 paper: $(READY)
 	$(BIN)/sweep data fetch protoroles

@@ -1,17 +1,23 @@
 """Steps per second of several trials that share a card, against the baseline alone on it.
 
-    python -m benchmarks.packing [--device cuda] [--trials 1 2 4 8] [--arch OC]
+    python -m benchmarks.packing [--device cuda] [--trials 1 2 4 8] [--arch OC] [--mps] [--json]
 
-It needs only torch and charset-normalizer. The best number of trials is one over the `gpu` to give
-each.
+The best number of trials is one over the `gpu` to give each. Without `--mps`, which also times
+them under a private MPS, it needs only torch and charset-normalizer.
 """
 
 import argparse
 import itertools
+import json
 import multiprocessing
+import os
+import sys
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from threading import Barrier
 
 import torch
@@ -50,23 +56,54 @@ def _rate(make: MakeStep, params: Params, work: Workload, start: Barrier, second
     return steps / (time.perf_counter() - began)
 
 
+@contextmanager
+def private_mps() -> Iterator[bool]:
+    """Whether the processes that start within it are its clients."""
+    from sweep.worker import mps
+
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        try:
+            service = mps.join(os.environ, Path(scratch), "0", stack)
+        except OSError as error:
+            print(f"MPS cannot be used: {error}.", file=sys.stderr)
+            yield False
+        else:
+            os.environ.update(service.variables)
+            stack.callback(os.environ.pop, mps.PIPES)
+            yield True
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time several trials that share a device.")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--trials", type=int, nargs="+", default=[1, 2, 4, 8])
     parser.add_argument("--arch", choices=["OC", "FA"], default="OC")
     parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--mps", action="store_true", help="also share under NVIDIA's MPS")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
     args = parser.parse_args()
     if args.device == "cuda" and not torch.cuda.is_available():
         parser.error("torch finds no GPU. Install a CUDA build of torch, or leave --device out.")
 
     params = Params(args.arch, speaker_layers=2, listener_layers=2, dropout=0.2)
     work = load_workload(corpus.settle("auto"), args.device)
-    alone = throughput(baseline_step, params, work, 1, args.seconds)
-    print(f"{args.arch} 2/200 on {args.device}: the baseline alone makes {alone:.1f} steps/s")
-    for trials in args.trials:
-        together = throughput(product_step, params, work, trials, args.seconds)
-        print(f"{trials:3} at a time: {together:7.1f} steps/s, {together / alone:5.1f}×")
+
+    def rate(make: MakeStep, trials: int) -> float:
+        return throughput(make, params, work, trials, args.seconds)
+
+    rates = {"baseline": rate(baseline_step, 1)}
+    rates |= {f"{trials} at a time": rate(product_step, trials) for trials in args.trials}
+    if args.mps:
+        with private_mps() as is_up:
+            rates |= {
+                f"{n} under MPS": rate(product_step, n) for n in args.trials if is_up and n > 1
+            }
+    if args.json:
+        print(json.dumps(rates))
+        return
+    print(f"{args.arch} 2/200 on {args.device}")
+    for name, found in rates.items():
+        print(f"{name:>14}: {found:7.1f} steps/s, {found / rates['baseline']:5.1f}×")
 
 
 if __name__ == "__main__":
