@@ -10,7 +10,7 @@ import pandas as pd
 
 from analysis import Analysis, analyze, read_table
 from analysis.io.yaml12 import Document
-from benchmarks.claims import convergence, game, matrices
+from benchmarks.claims import game, matrices
 
 RESULTS = Path(__file__).parents[2] / "results"
 
@@ -23,17 +23,15 @@ def analysed(runs: pd.DataFrame, name: str, folder: Path = RESULTS) -> Analysis:
 
 
 def tables(folder: Path = RESULTS) -> list[str]:
-    small = analysed(read_table(folder / "oc-vs-fa-small.csv"), "oc-vs-fa-small", folder)
-    pairs = read_table(folder / "oc-vs-fa-converged.csv").query("status == 'finished'")
-    first_look, converged = (
-        analysed(runs, "oc-vs-fa-converged", folder) for runs in (pairs.query("draw < 8"), pairs)
+    small, converged = (
+        analysed(read_table(folder / f"{name}.csv"), name, folder)
+        for name in ("oc-vs-fa-small", "oc-vs-fa-converged")
     )
     grids = [read_table(folder / f"{name}.csv") for name in ("blm-grid", "blm-grid-balanced")]
     return [
         game.runs_table(small),
         game.arms_table(small),
         game.language_table(small),
-        convergence.looks_table(first_look, converged),
         game.arms_table(converged),
         matrices.accuracy_table(*grids),
         matrices.claims_table(*grids),

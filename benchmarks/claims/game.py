@@ -71,6 +71,7 @@ def _arms_row(result: Analysis, column: str) -> list[object]:
     if pd.isna(effect["estimate"]):
         return [*start, "", *theirs, "", Verdict.TOO_FEW]
     test = "" if effect["test"] == "HC3" else "_paired"
+    test = test if pd.isna(effect.get("ci_low_repeated")) else "_repeated"
     ours = Interval(effect["estimate"], effect[f"ci_low{test}"], effect[f"ci_high{test}"])
     if column == "role_prediction_error":
         digits, sought, verdict = 3, RPE_MARGIN, judge_likeness(ours, RPE_MARGIN)

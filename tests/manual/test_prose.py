@@ -17,7 +17,7 @@ FOREIGN_FLAGS = {
     "programs.md": {"--lr", "--bias", "--sizes", "--opt.lr"},
     "sweep-file.md": {"--optimiser.lr"},
     "egg.md": {"--key", "--random_seed", "--checkpoint_dir", "--n_epochs", "--batch_size", "--lr"},
-    "cluster.md": {"--gpus-per-node"},
+    "cluster.md": {"--gpus-per-node", "--master_port"},
 }
 
 

@@ -44,7 +44,7 @@ def test_the_page_shows_the_tables_that_the_runs_give(made):
 
 
 def test_the_readme_counts_the_runs_and_the_verdicts(made):
-    _, arms, language, _, converged, _, matrices, _ = made
+    _, arms, language, converged, _, matrices, _ = made
     game = column(arms, -1) + column(language, -1)
     rows = {
         "oc-vs-fa-small": game,
@@ -57,36 +57,37 @@ def test_the_readme_counts_the_runs_and_the_verdicts(made):
         assert f"| {' | '.join(map(str, counts))} |\n" in text_of("README.md"), name
 
 
+def clear_variants(result):
+    variants = (result.specifications["p"] < 0.05).groupby(result.specifications["outcome"])
+    return {outcome: f"{found.sum()} of {len(found)}" for outcome, found in variants}
+
+
 def test_the_prose_on_the_game_follows_from_its_runs():
     runs = finished("oc-vs-fa-small")
-    sweep_file = yaml.safe_load((RESULTS / "oc-vs-fa-small.sweep.yaml").read_text())
-    result = analysed(runs, "oc-vs-fa-small")
-    variants = (result.specifications["p"] < 0.05).groupby(result.specifications["outcome"])
-    clear = {outcome: f"{found.sum()} of {len(found)}" for outcome, found in variants}
-    means = result.kept.groupby("arch")[["loss_iid_1", "loss_ood_3"]].mean()
+    clear = clear_variants(result := analysed(runs, "oc-vs-fa-small"))
+    means = result.kept.groupby("arch")[["loss_ood_2", "loss_ood_3"]].mean()
     lead = means.loc["FA"] - means.loc["OC"]
     phrases = [
-        f"{len(runs)} of {2 * sweep_file['samples']}",
         f"ended {cut_short(runs).sum()} of the {len(runs)} runs",
         f"leaves {len(result.samples['transitivity_listener']['FA'])} FA runs",
-        f"significant in {clear['transitivity_listener']} variants",
-        f"significant in {clear['loss_iid_1']} and {clear['loss_ood_3']} variants",
-        f"ours are −{lead['loss_iid_1']:.1f} and −{lead['loss_ood_3']:.1f}",
-        f"took {sweep_file['design']['seconds_per_run']:.0f} s",
+        f"significant in {clear['loss_ood_2']} and {clear['loss_ood_3']} variants",
+        f"ours are −{lead['loss_ood_2']:.1f} and −{lead['loss_ood_3']:.1f}",
     ]
     assert [phrase for phrase in phrases if phrase not in prose()] == []
 
 
 def test_the_prose_on_convergence_follows_from_its_runs():
     runs = finished("oc-vs-fa-converged")
-    pairs, result = len(runs) // 2, analysed(runs, "oc-vs-fa-converged")
-    assert runs["draw"].tolist() == sorted([*range(pairs)] * 2)
+    clear = clear_variants(result := analysed(runs, "oc-vs-fa-converged"))
+    rule, epochs = result.comparison.design.stop, runs["epochs"][~cut_short(runs)]
     assert len(result.kept) == len(runs)
     above = [len(result.samples[f"transitivity_{who}"]["FA"]) for who in ("listener", "speaker")]
     phrases = [
-        f"the first {pairs} pairs had finished",
-        f"All {(~cut_short(runs)).sum()} runs stopped by themselves",
-        f"after {runs['epochs'].min():.0f} to {runs['epochs'].max():.0f} epochs",
+        f"open after {rule.taken[0]} pairs, and found OC {rule.reason} after {rule.taken[1]}",
+        f"Of the {len(runs)} runs, {len(epochs)} stopped by themselves",
+        f"after {epochs.min():.0f} to {epochs.max():.0f} epochs",
+        f"significant in {clear['loss_iid_1']} variants",
+        f"out of distribution in {clear['loss_ood_2']}.",
         f"only {above[0]} and {above[1]} FA runs",
     ]
     assert [phrase for phrase in phrases if phrase not in prose()] == []
