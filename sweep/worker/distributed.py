@@ -71,6 +71,6 @@ def refuse_relaunch(event: str, arguments: tuple[Any, ...]) -> None:
     if event == "subprocess.Popen" and arguments[1] == [sys.executable, str(Path.cwd())]:
         error = (
             "The study starts its script again for each device, as Lightning does, but a function "
-            'has no script. Give the Trainer `strategy="ddp_fork"`, or sweep a `command`.'
+            'has no script. Give the Trainer `strategy="ddp_spawn"`, or sweep a `command`.'
         )
         raise TrialFailure(error, "", "relaunch")

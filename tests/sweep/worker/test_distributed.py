@@ -87,6 +87,6 @@ def test_deepspeed_may_not_choose_its_own_cards(monkeypatch):
 @pytest.mark.slow
 def test_lightning_on_two_devices_is_told_the_strategy_that_works(bench):
     libraries = ("lightning", "torch._dynamo")
-    assert 'strategy="ddp_fork"' in bench.call(LIGHTNING, libraries=libraries).error
-    advised = bench.call(LIGHTNING, params={"strategy": "ddp_fork"}, libraries=libraries)
+    assert 'strategy="ddp_spawn"' in bench.call(LIGHTNING, libraries=libraries).error
+    advised = bench.call(LIGHTNING, params={"strategy": "ddp_spawn"}, libraries=libraries)
     assert advised.results == {"ranks": 2}
