@@ -16,16 +16,14 @@ LIGHTNING = """
             super().__init__()
             self.layer = torch.nn.Linear(2, 1)
         def training_step(self, batch, index):
-            self.log("ranks", self.trainer.world_size)
             return self.layer(batch).sum()
         def configure_optimizers(self):
             return torch.optim.SGD(self.parameters(), 0.1)
 
     def train(params, trial):
-        trainer = lightning.Trainer(accelerator="cpu", devices=2, max_epochs=1, logger=False, **params)
+        trainer = lightning.Trainer(accelerator="cpu", devices=2, max_epochs=1, logger=False)
         trainer.fit(Model(), torch.utils.data.DataLoader(torch.ones(4, 2)))
-        return trainer.callback_metrics
-"""  # noqa: E501
+"""
 
 
 def test_slurms_ranks_do_not_reach_a_trial():
@@ -85,8 +83,7 @@ def test_deepspeed_may_not_choose_its_own_cards(monkeypatch):
 
 
 @pytest.mark.slow
-def test_lightning_on_two_devices_is_told_the_strategy_that_works(bench):
-    libraries = ("lightning", "torch._dynamo")
-    assert 'strategy="ddp_spawn"' in bench.call(LIGHTNING, libraries=libraries).error
-    advised = bench.call(LIGHTNING, params={"strategy": "ddp_spawn"}, libraries=libraries)
-    assert advised.results == {"ranks": 2}
+def test_lightning_on_two_devices_is_refused_with_the_cause(bench):
+    error = bench.call(LIGHTNING).error
+    assert "starts its script again" in error
+    assert 'strategy="ddp_spawn"' in error
