@@ -142,5 +142,6 @@ def test_under_ray_slices_and_cards_all_get_trials_and_a_kill_ends_them_and_mps(
     nvidia.wait_for_the_end()
     lab.wait_until(lambda: not any(is_alive(int(pid)) for pid in pids))
     log = nvidia.log
-    assert all(log.index(f"terminate 77 {pid}") < log.index(f"signal {pid}") for pid in pids)
+    for pid in pids:  # a worker that finds its folder gone sends SIGKILL, which leaves no line
+        assert next(line for line in log if line.endswith(f" {pid}")) == f"terminate 77 {pid}"
     assert log.count("quit") == 3
