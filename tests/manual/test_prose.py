@@ -18,8 +18,8 @@ FOREIGN_FLAGS = {
     "sweep-file.md": {"--optimiser.lr"},
     "egg.md": {"--key", "--random_seed", "--checkpoint_dir", "--n_epochs", "--batch_size", "--lr"},
     "own-study.md": {"--no-augment", "--seed"},
-    "CHANGELOG.md": {"--depth", "--seed"},
-    "cluster.md": {"--gpus-per-node"},
+    "CHANGELOG.md": {"--depth", "--seed", "--num_gpus"},
+    "cluster.md": {"--gpus-per-node", "--master_port"},
 }
 
 
