@@ -1,14 +1,15 @@
-"""The results that `best_step` adds to a run, whether a store or a table holds its curves."""
+"""The results that come from a run's curves, in a store or a table: best/…, tail/… and area/…."""
 
 import bisect
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
-from analysis.spec import Objective
+from analysis.spec import Objective, Spec, named_columns
 
 PREFIX = "best/"
 STEP = f"{PREFIX}step"
+MEANS = ("tail/", "area/")
 
 
 class Curve(Protocol):
@@ -34,3 +35,30 @@ def at_best_step(curves: Mapping[str, Curve], rule: Objective) -> dict[str, floa
         count = 0 if best is None else bisect.bisect_right(curve.steps, best)
         values.setdefault(PREFIX + name, curve.values[count - 1] if count else None)
     return values
+
+
+def curve_name(result: str) -> str:
+    """
+    >>> [curve_name(name) for name in ("tail/eval/return", "best/loss", "eval/return")]
+    ['eval/return', 'loss', 'eval/return']
+    """
+    return result.partition("/")[2] if result.startswith((PREFIX, *MEANS)) else result
+
+
+def named_means(spec: Spec | None, objective: Objective | None) -> list[str]:
+    """The tail/… and area/… results, which exist only where they are named."""
+    names = [name for _, name in named_columns(spec or Spec())]
+    names += [objective.metric] if objective else []
+    return [name for name in dict.fromkeys(names) if name.startswith(MEANS)]
+
+
+def curve_means(curves: Mapping[str, Curve], names: Iterable[str]) -> dict[str, float | None]:
+    """Over the last tenth of the steps for tail/…, and all for area/…, if the curve exists."""
+    means: dict[str, float | None] = {}
+    for name in names:
+        if (curve := curves.get(curve_name(name))) and curve.steps:
+            first, last = curve.steps[0], curve.steps[-1]
+            start = last - (last - first) / 10 if name.startswith("tail/") else first
+            values = curve.values[bisect.bisect_left(curve.steps, start) :]
+            means[name] = sum(values) / len(values)
+    return means

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from analysis import across_tasks
 from analysis.arrays import Floats
 from analysis.comparison import Comparison
 from analysis.comparison.effects import effects_table
@@ -24,6 +25,7 @@ from analysis.diagnostics.warnings import find_warnings
 from analysis.errors import InputError, RowError
 from analysis.ranking import Setting
 from analysis.runs.reshaping import one_row_each
+from analysis.scores import Scores
 from analysis.spec import Design, Spec
 from analysis.validation import checked, unknown
 
@@ -48,8 +50,8 @@ class Analysis:
         kept_arms: The name of each kept run's arm.
         arms: The arms' names, baseline first. Without `compare`, all runs form one arm.
         samples: For each outcome and arm, the values of the runs that could be used.
-        comparison, search, ranked: What the rest of this package works from. They are no part of
-            the public interface, and may change.
+        comparison, search, ranked, scores, across: What the rest of this package works from. They
+            are no part of the public interface, and may change.
     """
 
     def __init__(self, comparison: Comparison, curves: pd.DataFrame | None = None) -> None:
@@ -102,6 +104,19 @@ class Analysis:
         return subgroup_table(self.comparison)
 
     @cached_property
+    def aggregate(self) -> pd.DataFrame:
+        """Each arm's interquartile mean, mean and mean rank over the tasks, on scaled scores."""
+        return across_tasks.aggregate_table(self.across)
+
+    @cached_property
+    def scores(self) -> dict[str, dict[str, Scores]]:
+        return across_tasks.task_scores(self.comparison)
+
+    @cached_property
+    def across(self) -> dict[str, across_tasks.AcrossTasks]:
+        return across_tasks.across_tasks(self.scores)
+
+    @cached_property
     def importance(self) -> pd.DataFrame:
         """Each parameter's share in what the parameters explain of each outcome."""
         return importance_table(self.comparison.searched)
@@ -142,7 +157,11 @@ class Analysis:
     @cached_property
     def warnings(self) -> tuple[str, ...]:
         """Reasons to doubt the comparison as a whole."""
-        return (*find_warnings(self.comparison), *fairness_warnings(self.search, self._ranges))
+        return (
+            *across_tasks.lacking_tasks(self.scores if self.spec.by else {}),
+            *find_warnings(self.comparison),
+            *fairness_warnings(self.search, self._ranges),
+        )
 
 
 def analyze(
@@ -167,6 +186,7 @@ def analyze(
     except RowError as error:
         raise RowError(rows[error.row], error.problem) from None
     _refuse_if_slow(comparison)
+    across_tasks.check_scale(comparison)
     return Analysis(comparison, curves)
 
 

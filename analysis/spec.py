@@ -7,7 +7,7 @@ a sweep file needs it.
 import math
 import sys
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -18,6 +18,8 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+
+_T = TypeVar("_T")
 
 
 class Block(BaseModel):
@@ -94,6 +96,28 @@ def _bound(value: Any) -> float:
 Condition = Annotated[tuple[float, float] | OneOf, BeforeValidator(_condition)]
 
 
+def _ends(value: Any) -> tuple[float, float]:
+    ends = [_bound(each) for each in _as_list(value)]
+    if len(ends) != 2 or not all(map(math.isfinite, ends)):
+        raise ValueError("write the two scores that count as 0 and 1, as in [20, 500].")
+    if ends[0] == ends[1]:
+        raise ValueError(f"{ends[0]:g} cannot count as both 0 and 1. Write two different scores.")
+    return ends[0], ends[1]
+
+
+Ends = Annotated[tuple[float, float], BeforeValidator(_ends)]
+
+
+def _keys_as_text(given: Any) -> Any:
+    return {str(k): v for k, v in given.items()} if isinstance(given, Mapping) else given or {}
+
+
+def _entry(entries: Mapping[str, _T], name: str) -> _T | None:
+    """A key such as 1.0 or true may be spelt otherwise in the table."""
+    alike = (k for k in entries if k.lower() == name.lower() or _bound(k) == _bound(name))
+    return entries.get(name if name in entries else next(alike, name))
+
+
 class Outcome(Block):
     """How one outcome is compared, what the report calls it, and which way is better."""
 
@@ -120,6 +144,10 @@ class Spec(Block):
     """The arm that the others are compared with. By default the first in sorted order."""
     by: Names = Field(default=[])
     """The tasks, such as data sets. Each has its own winner, and its own effect."""
+    scale: Annotated[dict[str, Ends], BeforeValidator(_keys_as_text)] = Field(default={})
+    """For each task, the scores of the first outcome that count as 0 and 1."""
+    labels: Annotated[dict[str, str], BeforeValidator(_keys_as_text)] = Field(default={})
+    """What the report's question and main table call each arm."""
     pair_by: Names | None = None
     """The columns whose values the runs of a pair share. By default the design decides."""
     keep: dict[str, Condition] = Field(default={})
@@ -175,6 +203,10 @@ class Spec(Block):
                 raise ValueError(
                     f"`{key}` needs `compare`. Name the column to compare, or remove it."
                 )
+        if self.scale and not self.by:
+            raise ValueError("`scale` needs `by`. Name the column of the tasks, or remove it.")
+        if len({zero < one for zero, one in self.scale.values()}) > 1:
+            raise ValueError("`scale` rises for some tasks and falls for others. Turn those round.")
         for key, names in (("by", self.by), ("pair_by", self.pair_by or [])):
             if self.compare in names:
                 raise ValueError(
@@ -193,6 +225,17 @@ class Spec(Block):
                     f"Remove it from the controls of `{name}`."
                 )
         return self
+
+    def scale_of(self, task: str) -> tuple[float, float]:
+        if ends := _entry(self.scale, task):
+            return ends
+        raise ValueError(
+            f"there is no entry for the task `{task}`. Add the scores that count as 0 and 1 there, "
+            f"as in `{task}: [0, 100]`."
+        )
+
+    def label_of(self, arm: str) -> str | None:
+        return _entry(self.labels, arm)
 
 
 def named_columns(spec: Spec) -> Iterator[tuple[str, str]]:

@@ -24,5 +24,5 @@ def game_sections(runs: pd.DataFrame, files: Callable[[str], Path]) -> list[Sect
         order_counts(runs),
         order_agreement(runs),
         message_lengths(runs),
-        message_browser(runs, files),
+        *filter(None, [message_browser(runs, files)]),
     ]

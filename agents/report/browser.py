@@ -20,7 +20,7 @@ _TITLE = "Table 4. Messages about one entity"
 _FIGURES = {"loss_iid": "loss", "concatenability_listener": "Cᴸ", "transitivity_listener": "Tᴸ"}
 
 
-def message_browser(runs: pd.DataFrame, files: Callable[[str], Path]) -> Section:
+def message_browser(runs: pd.DataFrame, files: Callable[[str], Path]) -> Section | None:
     chosen = _chosen(runs)
     shown = []
     for run in chosen.to_dict("records"):
@@ -31,11 +31,7 @@ def message_browser(runs: pd.DataFrame, files: Callable[[str], Path]) -> Section
         if examples:
             shown.append({"name": _name(run), "entities": examples})
     if not shown:
-        return Section(
-            _TITLE,
-            f"There is no sentence to show. They come from each run’s `{MESSAGES}`, which an "
-            "exported table does not bring along, and `sweep backfill --recompute` writes anew.",
-        )
+        return None  # as for a table, which lacks the runs' files
     caption = (
         f"An entity is named by its rank in the corpus. These are the {ENTITIES} that occur in "
         f"most test sentences, each with up to {PER_ROLE} sentences for each of its roles."

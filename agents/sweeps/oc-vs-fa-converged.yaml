@@ -24,28 +24,33 @@ time_budget: 150m
 analysis:
   compare: arch
   baseline: FA
+  labels: {FA: flat attention, OC: object-centric attention}
   keep:
     message_length: [1, 6]
   outcomes:
-    loss_iid_1: {label: Test loss (1 hidden), controls: [entropy_1]}
-    loss_iid_2: {label: Test loss (2 hidden), controls: [entropy_2]}
-    loss_iid_3: {label: Test loss (3 hidden), controls: [entropy_3]}
-    loss_ood_1: {label: Out-of-distribution loss (1 hidden), controls: [entropy_1]}
-    loss_ood_2: {label: Out-of-distribution loss (2 hidden), controls: [entropy_2]}
-    loss_ood_3: {label: Out-of-distribution loss (3 hidden), controls: [entropy_3]}
+    loss_iid_1: {label: Test loss (1 hidden), goal: minimize, controls: [entropy_1]}
+    loss_iid_2: {label: Test loss (2 hidden), goal: minimize, controls: [entropy_2]}
+    loss_iid_3: {label: Test loss (3 hidden), goal: minimize, controls: [entropy_3]}
+    loss_ood_1: {label: Out-of-distribution loss (1 hidden), goal: minimize, controls: [entropy_1]}
+    loss_ood_2: {label: Out-of-distribution loss (2 hidden), goal: minimize, controls: [entropy_2]}
+    loss_ood_3: {label: Out-of-distribution loss (3 hidden), goal: minimize, controls: [entropy_3]}
     concatenability_listener:
       label: Concatenability for the listener
+      goal: maximize
       goal: maximize
       controls: [entropy_1, entropy_2]
     concatenability_speaker:
       label: Concatenability for the speaker
+      goal: maximize
       controls: [entropy_1, entropy_2]
     transitivity_listener:
       label: Transitivity for the listener
+      goal: maximize
       controls: [entropy_1, entropy_2]
       above_median: concatenability_listener
     transitivity_speaker:
       label: Transitivity for the speaker
+      goal: maximize
       controls: [entropy_1, entropy_2]
       above_median: concatenability_speaker
-    role_prediction_error: {label: Role prediction error, controls: [entropy_1]}
+    role_prediction_error: {label: Role prediction error, goal: minimize, controls: [entropy_1]}

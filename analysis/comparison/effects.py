@@ -33,6 +33,7 @@ _COLUMNS = (
 _TYPES = {
     **dict.fromkeys(["level", "baseline", "value"], "object"),
     **dict.fromkeys(["outcome", "note", "test", "by", "parameter", "keep", "trial"], "str"),
+    "statistic": "str",
     **dict.fromkeys(["n", "row"], "int64"),
     **dict.fromkeys(["controls", "median_split", "as_written", "changes"], "bool"),
     **dict.fromkeys(["pairs", "lost", "lost_baseline"], "Int64"),

@@ -113,7 +113,9 @@ def _small_samples(comparison: Comparison) -> Iterator[str]:
     smallest = {}
     for name, fit in comparison.fits.items():
         arms = [comparison.arms[0], *fit.weights] if fit.weights else []
-        sizes = [len(np.unique(fit.sample.clusters[fit.sample.arm == arm])) for arm in arms]
+        units = [set(fit.sample.clusters[fit.sample.arm == arm]) for arm in arms]
+        # Whole pairs, as everywhere else.
+        sizes = [len(each & units[0] if comparison.is_paired else each) for each in units]
         if min(sizes, default=_SMALL_ARM) < _SMALL_ARM:
             smallest[comparison.spec.outcomes[name].label or name] = min(sizes)
     if not smallest:

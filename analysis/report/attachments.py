@@ -9,6 +9,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from matplotlib.figure import Figure
 from analysis.io.atomic import write_atomically
 from analysis.io.tables import to_csv
 from analysis.report.grid import Grid
-from analysis.report.markup import as_latex, as_markdown
+from analysis.report.markup import as_float, as_latex, as_markdown
 
 _RECORD = ".attachments.sha256"
 _RECORDED = re.compile(r"^([0-9a-f]{64})  ((?:tables|figures)/[a-z0-9-]+\.[a-z]+)$", re.MULTILINE)
@@ -37,6 +38,7 @@ class Image(NamedTuple):
     url: str  # Inside an `<img>` it can run no script and fetch nothing. Empty if the page is full.
     description: str
     inches: float
+    narrow_url: str = ""  # the same, laid out for a phone
 
 
 class Attachments:
@@ -47,13 +49,16 @@ class Attachments:
         self._files: dict[str, bytes] = {}
         self._room = _MOST_EMBEDDED
 
-    def table(self, title: str, grid: Grid, caption: str = "") -> Grid:
-        caption = " ".join([caption, *self._notes]).strip()
-        texts = {"tex": as_latex(grid, caption), "md": as_markdown(grid, caption)}
+    def table(self, title: str, grid: Grid, caption: str = "", *, is_float: bool = False) -> Grid:
+        noted = " ".join([caption, *self._notes]).strip()
+        latex = (
+            as_float(grid, caption, " ".join(self._notes)) if is_float else as_latex(grid, noted)
+        )
+        texts = {"tex": latex, "md": as_markdown(grid, noted)}
         self._add(
             "tables", title, {k: t.encode(errors="backslashreplace") for k, t in texts.items()}
         )
-        return grid
+        return replace(grid, latex=latex)
 
     def data(self, title: str, table: pd.DataFrame) -> None:
         if len(table):

@@ -20,6 +20,13 @@ class Text:
 
 
 @dataclass(frozen=True)
+class Prose:
+    """Paragraphs for a paper, with buttons that copy them."""
+
+    paragraphs: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Caption:
     words: str
 
@@ -75,7 +82,20 @@ class Fold:
     is_open: bool = False
 
 
-Block = Text | Caption | Listing | Html | Facts | Grid | Image | Panels | Findings | Explorer | Fold
+Block = (
+    Text
+    | Prose
+    | Caption
+    | Listing
+    | Html
+    | Facts
+    | Grid
+    | Image
+    | Panels
+    | Findings
+    | Explorer
+    | Fold
+)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from analysis.comparison.selection import UNFINISHED
 from analysis.diagnostics.fairness import ended_early, still_improving
 from analysis.diagnostics.parameters import ranking
 from analysis.io.values import label
-from analysis.report import best_runs
+from analysis.report import best_runs, task_text
 from analysis.report.names import pair_name, run_name
 from analysis.report.rounding import format_mean, p_phrase, rounded
 from analysis.report.tables import anytime, measured, name_of, rows_of
@@ -52,8 +52,16 @@ def left_out(result: Analysis, row: int) -> str:
     return run_name(result.comparison, row - 1)
 
 
+def unscaled(result: Analysis) -> list[Tested]:
+    """Those that answer for their outcome. Over tasks of unlike scales, a raw effect does not."""
+    scaled = task_text.scaled_outcomes(result)
+    return [each for each in result.comparison.tested() if each[0] not in scaled]
+
+
 def checks(result: Analysis, outcome: str, arm: str, effect: Effect) -> Iterator[Check]:
     """What stands behind a clear difference, and whatever speaks against any conclusion."""
+    if outcome in task_text.scaled_outcomes(result):
+        return
     if effect.p < ALPHA and (adjusted := result.comparison.p_holm[outcome, arm]) >= ALPHA:
         doubt = f"With this many comparisons, it could be chance (Holm's {p_phrase(adjusted)})."
         yield Check(doubt, is_doubt=True)
@@ -155,6 +163,7 @@ def warnings(result: Analysis, curves: pd.DataFrame | None) -> list[str]:
     return [
         *ended_early(result.comparison, curves),
         *result.warnings,
+        *task_text.scale_notes(result),
         *still_improving(result.search, curves),
     ]
 
@@ -163,8 +172,11 @@ def in_short(result: Analysis) -> list[str]:
     """The answer in a few sentences."""
     if len(result.arms) < 2 or result.comparison.favouring:
         return _without_comparison(result)
-    if not (tested := list(result.comparison.tested())):
+    if not any(result.comparison.tested()):
         return ["Nothing could be compared."]
+    scaled, tested = task_text.scaled_outcomes(result), unscaled(result)
+    if scaled and (not tested or scaled[0] == next(iter(result.spec.outcomes))):
+        return [*task_text.sentences(result, scaled[0]), *_rare_collapses(result)]
     if len(result.arms) == 2 >= len(tested):
         found, featured = [_difference(result, *each) for each in tested], tested
     else:
@@ -282,13 +294,20 @@ def _count(result: Analysis, tested: list[Tested]) -> str:
         shows = "show" if len(clear) > 1 else "shows"
         sentence = f"{share.capitalize()} comparisons with {baseline} {shows} a clear difference"
     ways = Counter(_direction(result, name, effect) for name, _, effect in clear)
-    if len(clear) > 1:
+    if clear and not more and ways.keys() <= {"better", "worse"}:
+        way, other = sorted(["better", "worse"], key=lambda each: -ways[each])
+        sentence = (
+            f"{one} does {way} than {baseline} on {ways[way]} of {len(tested)} outcomes, and "
+            f"{other} on {ways[other] or 'none'}"
+        )
+    elif len(clear) > 1:
         counts = [
             f"{count if len(ways) > 1 else 'all'} {way}" for way, count in sorted(ways.items())
         ]
         sentence += f" ({listed(counts)})"
     if (left := sum(comparison.p_holm[name, arm] < ALPHA for name, arm, _ in clear)) < len(clear):
-        sentence += f", or {left or 'none'} after allowing for the number of tests"
+        sentence += f". After allowing for the number of tests, {left or 'none'} of these"
+        sentence += " remain" + "s" * (left < 2)
     return f"{sentence}."
 
 
@@ -310,7 +329,7 @@ def _without_comparison(result: Analysis) -> list[str]:
 def verdict(result: Analysis) -> str:
     """One sentence for several answers."""
     p_holm = result.comparison.p_holm
-    tests = [(effect.p, p_holm[name, arm]) for name, arm, effect in result.comparison.tested()]
+    tests = [(effect.p, p_holm[name, arm]) for name, arm, effect in unscaled(result)]
     if len(tests) < 2:
         return ""
     clear, corrected = (sum(p < ALPHA for p in each) for each in zip(*tests, strict=True))
@@ -323,10 +342,13 @@ def verdict(result: Analysis) -> str:
 
 
 def answers(result: Analysis) -> list[Answer]:
-    found = []
+    found, scaled = [], task_text.scaled_outcomes(result)
     for name in result.spec.outcomes:
+        if name in scaled:
+            claim, evidence = "is compared on scaled scores", task_text.sentences(result, name)
+            found.append(Answer(name_of(result, name), claim, " ".join(evidence)))
         for arm, effect in result.comparison.effects[name].items():
-            if not effect.note:
+            if not (effect.note or name in scaled):
                 found.append(_answer(result, name, arm, effect))
         found += [replace(r, outcome=name_of(result, name)) for r in _refusals(result, name)]
     return found

@@ -15,8 +15,8 @@ _STARTS_AS_NUMBER = re.compile(r"[-−+<\[(]*\d|$")
 @dataclass(frozen=True)
 class Row:
     cells: tuple[str, ...]
-    clear: bool = False  # its interval leaves out zero
     nested: bool = False  # it belongs to the row above
+    bold: tuple[int, ...] = ()  # the cells that are best in their column, or not clearly worse
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Grid:
     rows: list[Row]
     text_columns: int = 1
     groups: tuple[tuple[str, int], ...] = ()  # headings above the header, each with its span
+    latex: str = ""  # as in its file, if it has one
 
     def columns(self, *places: int) -> "Grid":
         rows = [replace(row, cells=tuple(row.cells[at] for at in places)) for row in self.rows]

@@ -26,6 +26,7 @@ _COMMANDS = {
     "∞": r"$\infty$",
     "↑": r"$\uparrow$",
     "↓": r"$\downarrow$",
+    "†": r"$\dagger$",
 }
 _MINUS = re.compile(r"(?<![\w.-])-(?=\d)")
 _LIGATURE = re.compile(r"([-',])(?=\1)")
@@ -49,6 +50,12 @@ def as_latex(grid: Grid, caption: str = "") -> str:
         r"\end{tabular}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def as_float(grid: Grid, caption: str, comment: str) -> str:
+    """A whole `table`, whose caption is printed."""
+    start = [r"\begin{table}", r"\centering", rf"\caption{{{escape_latex(caption)}}}"]
+    return "\n".join([*start, as_latex(grid, comment) + r"\end{table}", ""])
 
 
 def escape_latex(text: str) -> str:
@@ -75,8 +82,7 @@ def _latex_character(char: str) -> str:
 def _latex_cells(row: Row, text_columns: int) -> list[str]:
     words, numbers = row.cells[:text_columns], row.cells[text_columns:]
     cells = [escape_latex(cell) for cell in (*words, *(_MINUS.sub("−", cell) for cell in numbers))]
-    if row.clear:
-        cells = [cell and rf"\textbf{{{cell}}}" for cell in cells]
+    cells = [rf"\textbf{{{cell}}}" if at in row.bold else cell for at, cell in enumerate(cells)]
     return [rf"\quad {cells[0]}", *cells[1:]] if row.nested else cells
 
 
@@ -110,8 +116,8 @@ def as_markdown(grid: Grid, caption: str = "") -> str:
 
 def _markdown_cells(row: Row) -> list[str]:
     cells = [
-        f"**{_markdown_escape(cell)}**" if row.clear and cell else _markdown_escape(cell)
-        for cell in row.cells
+        f"**{_markdown_escape(cell)}**" if at in row.bold else _markdown_escape(cell)
+        for at, cell in enumerate(row.cells)
     ]
     return [f"&emsp;{cells[0]}", *cells[1:]] if row.nested else cells
 

@@ -37,6 +37,18 @@ def which_test(result: Analysis) -> str:
     return sentence
 
 
+def own_columns(result: Analysis) -> str:
+    """Which columns of effects.csv have the page's intervals and p-values."""
+    effects, endings = result.effects, ("lost", "repeated", "paired")
+    if effects["p"].isna().all():
+        return ""
+    used = [f"_{end}" for end in endings if effects[f"p_{end}"].notna().any()]
+    used += [""] * bool((effects["p"].notna() & effects["p_paired"].isna()).any())
+    names = [f"`p{end}`, `ci_low{end}` and `ci_high{end}`" for end in used]
+    order = ", or where those are empty ".join(names)
+    return f"In effects.csv, the p and interval of each effect on this page are {order}."
+
+
 def legend(result: Analysis) -> str:
     runs = "confirming runs" if result.comparison.is_confirmed else "runs"
     if len(result.arms) < 2:

@@ -44,6 +44,7 @@ def pair_name(comparison: Comparison, row: int) -> str:
     if "draw" not in shared:
         return _settings(comparison, shared)[row] or f"of {run_name(comparison, row)}"
     settings = _settings(comparison, [name for name in shared if name != "draw"])[row]
+    settings += " confirm" * comparison.is_confirmed
     return f"{settings} #{label(comparison.runs['draw'].iloc[row])}".strip()
 
 

@@ -8,18 +8,19 @@ import pandas as pd
 
 from analysis.io.atomic import write_atomically
 from analysis.io.tables import write_table
-from analysis.report import collecting_rarely, findings, methods, settings
+from analysis.report import collecting_rarely, findings, methods, settings, task_text
 from analysis.report.attachments import Attachments
-from analysis.report.blocks import Block, Caption, Facts, Fold, Html, Listing, Part, Text
+from analysis.report.blocks import Block, Caption, Facts, Fold, Html, Listing, Part, Prose, Text
 from analysis.report.grid import as_grid
-from analysis.report.parts import comparison, explorer, overview, parameters, runs, search
+from analysis.report.markup import as_latex, escape_latex
+from analysis.report.parts import comparison, explorer, overview, parameters, runs, search, tasks
 from analysis.report.section import Section
 from analysis.result import Analysis
 from analysis.wording import counted
 
 _TABLES = (
     *("selection", "specifications", "influence", "by"),
-    *("importance", "marginals", "tuning", "ranges"),
+    *("importance", "marginals", "tuning", "ranges", "aggregate"),
 )
 
 
@@ -53,9 +54,11 @@ def write_report(
         attached.data(name, getattr(result, name))
     first = overview.overview(result, notes, warnings, attached)
     searched = [*search.curves(result, attached), *parameters.best(result, attached)]
-    compared = [*comparison.results(result, attached), *comparison.subgroups(result, attached)]
-    compared += search.chosen(result, attached)
-    method: list[Block] = [Text(settings.paragraph(result)), Text(" ".join(methods.method(result)))]
+    compared = [*tasks.main(result, attached), *tasks.across(result, curves, attached)]
+    compared += [*comparison.results(result, attached), *comparison.subgroups(result, attached)]
+    compared += [*search.chosen(result, attached), *tasks.trend(result, attached)]
+    paragraphs = [settings.paragraph(result), " ".join(methods.method(result))]
+    method: list[Block] = [Prose([*filter(None, [*paragraphs, task_text.method(result)])])]
     method += [Fold("What the terms mean", [Facts(methods.terms(result))]), Facts(provenance)]
     parts = [
         *comparison.answers(result),
@@ -71,7 +74,9 @@ def write_report(
     ]
     if sweep_file:
         parts.append(Part("sweep-file", "Sweep file", "", [Listing(sweep_file)]))
-    page = _template().render(title=title, first=first, parts=parts, counted=counted)
+    page = _template().render(
+        title=title, first=first, parts=parts, counted=counted, columns=methods.own_columns(result)
+    )
     attached.write(out)
     write_atomically(out / "report.html", page.encode(errors="backslashreplace"))
     return out / "report.html"
@@ -105,4 +110,5 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters |= {"as_latex": as_latex, "escape_latex": escape_latex}
     return environment.get_template("report.html")

@@ -1,6 +1,7 @@
 """Numbers as text, with as many digits as their uncertainty supports."""
 
 import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +24,19 @@ def rounded(value: float, spread: float) -> str:
     if (last >= -6 or abs(value) >= 0.01) and max(abs(value), spread) < 1e7:
         return f"{value:z.{max(-last, 0)}f}"
     return f"{value:.{min(max(_exponent(value) - last, 0), 15)}e}" if value else "0"
+
+
+def alike(means: Sequence[float], sds: Sequence[float]) -> Callable[[float], str]:
+    """One format for a column: to two digits of its median sd, or else to three of its means.
+
+    >>> alike([0.5, 12], [0.031, 0.05])(12), alike([1e-9], [2e-11])(1e-9)
+    ('12.000', '1.00e-09')
+    """
+    size = max(map(abs, means))
+    spread = float(np.median([sd for sd in sds if sd > 0] or [size / 10 or 1]))
+    decimals = max(1 - _exponent(float(f"{spread:.1e}")), 0) if spread < math.inf else 0
+    is_plain = size < 1e7 and (decimals <= 6 or size >= 0.01)
+    return lambda value: f"{value:z.{min(decimals, 6)}f}" if is_plain else f"{value:.2e}"
 
 
 def format_mean(values: ArrayLike, decimals: int | None = None) -> str:

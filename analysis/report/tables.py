@@ -10,7 +10,7 @@ import pandas as pd
 
 from analysis.comparison.effects import TESTED
 from analysis.comparison.levels import value_groups
-from analysis.comparison.regression import ALPHA, FLAT, Effect
+from analysis.comparison.regression import FLAT, Effect
 from analysis.diagnostics.exclusions import ended_only
 from analysis.io.values import label
 from analysis.report.grid import Grid, Row
@@ -29,6 +29,12 @@ def name_of(
     if arm is None or len(result.arms) <= 2:
         return name
     return f"{name} ({result.comparison.arm_name(arm)})"
+
+
+def arm_title(result: Analysis, arm: str) -> str:
+    """In full, as in `flat attention (FA)`."""
+    name, full = result.comparison.arm_name(arm), result.spec.label_of(arm)
+    return f"{full} ({name})" if full else name
 
 
 def rows_of(table: pd.DataFrame, outcome: str, arm: str) -> pd.DataFrame:
@@ -51,7 +57,7 @@ def side_by_side(result: Analysis, *, labelled: bool = True) -> Grid:
         cells = [name, *map(format_mean, samples.values())]
         cells += _leading_cells(result, outcome, effects[0]) if effects else ()
         cells.append(str(sum(map(len, samples.values()))))
-        rows.append(Row(tuple(cells), clear=any(effect.p < ALPHA for effect in effects)))
+        rows.append(Row(tuple(cells)))
     return Grid(("outcome", *result.arms, *_leading_headings(result), "n"), rows)
 
 
@@ -85,7 +91,7 @@ def stacked(result: Analysis, *, labelled: bool = True) -> Grid:
             effect = effects.get(arm)
             numbers = _leading_cells(result, outcome, effect) if effect else [""] * len(compared)
             cells = (arm, format_mean(values), *numbers, str(len(values)))
-            rows.append(Row(cells, clear=effect is not None and effect.p < ALPHA, nested=True))
+            rows.append(Row(cells, nested=True))
     return Grid(("outcome", "mean ± sd", *compared, "n"), rows)
 
 
@@ -131,7 +137,7 @@ def interactions(result: Analysis, by: str, *, labelled: bool = True) -> Grid:
         ends = [f"{rounded(r['estimate'], r['se'])} at {r['value']}" for r in known] or [""]
         p, adjusted = found[0]["p_interaction"], found[0]["p_interaction_holm"]
         cells = (name, ends[0], ends[-1], p_value(p), p_value(adjusted))
-        rows.append(Row(cells, clear=adjusted < ALPHA))
+        rows.append(Row(cells))
     return Grid((f"effect by {by}", "lowest", "highest", "interaction p", "Holm p"), rows)
 
 

@@ -11,7 +11,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from analysis.report import best_runs, findings, methods, settings, tables, tuning_text
+from analysis.report import best_runs, findings, methods, settings, tables, task_text, tuning_text
 from analysis.report.findings import checks
 from analysis.report.grid import Grid
 from analysis.result import Analysis
@@ -77,6 +77,10 @@ class _Summary:
                 yield Text()
                 yield text_table(grid, options)
             yield plain_text(methods.legend(result), options, "dim")
+        if scaled := task_text.scaled_outcomes(result):
+            yield from (Text(), text_table(task_text.aggregate_grid(result, scaled), options))
+            for name in scaled:
+                yield plain_text(" ".join(task_text.sentences(result, name)), options)
         for sentence in filter(None, [findings.verdict(result), *_win_rates(result)]):
             yield plain_text(sentence, options)
         for sentence in [*findings.shared_refusals(result), *_doubts(result), *self.warnings]:
@@ -98,6 +102,8 @@ def _one_table(result: Analysis, options: ConsoleOptions) -> Iterator[Renderable
     is_untested = len(result.arms) < 2 or result.comparison.favouring
     if is_untested and (best := list(_best(result, options))):
         yield from best[1:]
+    elif scaled := task_text.scaled_outcomes(result):
+        yield _first_rows(task_text.aggregate_grid(result, scaled[:1]), options)
     elif tables.measured(result):
         yield _first_rows(_layout(result, options)[-1], options)
 
@@ -231,5 +237,5 @@ def text_table(grid: Grid, options: ConsoleOptions) -> Table:
     for row in grid.rows:
         first, *rest = (plain_text(cell, options) for cell in row.cells)
         indent = 2 if row.nested else 0
-        table.add_row(Padding(first, (0, 0, 0, indent)), *rest, style="bold" if row.clear else "")
+        table.add_row(Padding(first, (0, 0, 0, indent)), *rest)
     return table

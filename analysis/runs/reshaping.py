@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.best_step import at_best_step
+from analysis.best_step import at_best_step, curve_means, curve_name, named_means
 from analysis.errors import InputError, nearest_or_all
 from analysis.io.tables import NOTES, with_notes
 from analysis.io.values import label
@@ -25,7 +25,7 @@ from analysis.runs.long_tables import (
     run_numbers,
 )
 from analysis.runs.tidying import tidy
-from analysis.spec import Design, Objective, Spec, named_columns
+from analysis.spec import Design, Objective, Outcome, Spec, named_columns
 from analysis.wording import counted, listed
 
 
@@ -44,6 +44,11 @@ class _Curve(NamedTuple):
 def one_row_each(given: pd.DataFrame, spec: Spec, design: Design) -> Reshaped:
     """The table's notes say what was done, or why it may be long after all."""
     table = tidy(given).reset_index(drop=True)
+    # The layout is told from the outcomes' columns, and a mean has only that of its curve.
+    curves = [
+        curve_name(n) for n in named_means(spec, None) if n in spec.outcomes and n not in table
+    ]
+    spec = spec.model_copy(update={"outcomes": dict.fromkeys(curves, Outcome()) | spec.outcomes})
     if design.step and find_column(table, design.step) is None:  # it may be a key in the lists
         lists = listed_curves(table, spec, design)
         if any(headers_of(rows, [design.step]) for rows in lists.values()):
@@ -77,6 +82,8 @@ def one_row_each(given: pd.DataFrame, spec: Spec, design: Design) -> Reshaped:
     if design.best_step and layout.steps:
         best = _best_results([so_far], design.best_step)
         runs = runs.join(best.drop(columns=runs.columns, errors="ignore"))
+    if layout.steps:
+        runs = _with_means(runs, logged, named_means(spec, design.objective))
     runs = _with_trials(runs.infer_objects().reset_index(drop=True), layout, spec)
     note = " ".join(_sentences(len(table), runs, layout, design, spec))
     runs = with_notes(runs, [*given.attrs.get(NOTES, ()), note])
@@ -97,6 +104,7 @@ def _from_lists(
         runs = runs.join(final.infer_objects())
         if step not in table or table[step].dtype.kind == "O":
             runs[step] = rows[step].groupby(level="run").max()
+        runs = _with_means(runs, points, named_means(spec, design.objective))
         logged.append(points)
         parts.append(so_far)
     if design.best_step:
@@ -189,6 +197,20 @@ def _best_results(parts: list[pd.DataFrame], rule: Objective) -> pd.DataFrame:
             curves[run] |= {name: _Curve(steps[own], each[own]) for name, each in columns.items()}
     rule = rule.model_copy(update={"metric": followed[0]})
     return pd.DataFrame([at_best_step(each, rule) for each in curves.values()], list(curves))
+
+
+def _with_means(runs: pd.DataFrame, logged: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """A run whose curve has broken off has no final value, and so no mean either."""
+    for name in names:
+        if name not in runs and (found := headers_of(logged, [curve_name(name)])):
+            points = _numbers(logged[found])[found[0]].drop(np.inf, level="step", errors="ignore")
+            means = {}
+            for run, own in points.dropna().groupby(level="run"):
+                curve = _Curve(own.index.get_level_values("step").tolist(), own.tolist())
+                means[run] = curve_means({curve_name(name): curve}, [name])[name]
+            has_end = read_column(runs, found[0]).labels != ""
+            runs = runs.assign(**{name: pd.Series(means, runs.index, float).where(has_end)})
+    return runs
 
 
 def _with_trials(runs: pd.DataFrame, layout: Layout, spec: Spec) -> pd.DataFrame:

@@ -36,4 +36,4 @@ def blm_sections(runs: pd.DataFrame, files: Callable[[str], Path]) -> list[Secti
             "others, select them with `keep` in the `analysis` block."
         )
         sections.append(Section("Settings that are not drawn", text))
-    return sections
+    return [section for section in sections if section]

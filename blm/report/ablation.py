@@ -36,10 +36,10 @@ class _Ablation(NamedTuple):
     kl: "pd.Series[float]"
 
 
-def figure_7(conditions: Sequence[Condition], files: Callable[[str], Path]) -> Section:
+def figure_7(conditions: Sequence[Condition], files: Callable[[str], Path]) -> Section | None:
     found = {c.name: ablation for c in conditions if (ablation := _best_run(c, files))}
     if not found:
-        return Section(_TITLE, "This needs the runs’ own files, which a table does not have.")
+        return None  # as for a table, which lacks the runs' files
     figure, grid = panels(len(found), 1, 5.9, 1.6)
     for axes, ablation in zip(grid, found.values(), strict=True):
         _draw(axes, ablation)

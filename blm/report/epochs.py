@@ -17,14 +17,14 @@ from blm.trial_files import EPOCHS
 _MOST_RUNS = 20  # of a cell, since each run's files may be a download
 
 
-def figure_6(condition: Condition, files: Callable[[str], Path]) -> Section:
+def figure_6(condition: Condition, files: Callable[[str], Path]) -> Section | None:
     title = f"Figure 6. Accuracy and errors by epoch: {condition.name}"
     cells, betas, sizes = condition.cells, condition.levels("beta"), condition.levels("z")
     if not condition.is_vib:
         cells, betas, sizes = {("", ""): condition.runs}, [""], [""]
     curves = {cell: _curves(runs, files) for cell, runs in cells.items()}
     if not any(curves.values()):
-        return Section(title, "This needs the runs’ own files, which a table does not have.")
+        return None  # as for a table, which lacks the runs' files
     width = min(max(6.3 / len(sizes), 1.6), 4.4)
     figure, grid = panels(len(betas), len(sizes), width, 1.45 if len(betas) > 1 else 2.2)
     for axes, (beta, z) in zip(grid, product(betas, sizes), strict=True):

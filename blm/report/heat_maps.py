@@ -28,15 +28,15 @@ def heat_maps(conditions: Sequence[Condition], drawn: Sequence[Condition]) -> Se
         for condition in conditions
         for (beta, z), runs in condition.cells.items()
     ]
-    table = pd.DataFrame(rows)
+    table, drawn = pd.DataFrame(rows), [each for each in drawn if len(each.cells) > 1]
     text = "β is the price of information in the latent, and z is the number of its units."
     if any(condition.is_agreement for condition in conditions):
         text += f" The paper finds {PAPER_ACCURACY:.1%} at best, with β = 1 and its smallest z."
     return Section(
-        "Heat maps of accuracy",
+        "Heat maps of accuracy" if drawn else "Accuracy and the latent",
         text,
         table if len(conditions) > 1 else table.drop(columns="Setting"),
-        _figure(drawn),
+        _figure(drawn) if drawn else None,
         caption="Test accuracy in percent, as mean ± sd over the runs of a cell. A unit is active "
         "if its KL from the prior is above 0.05 nats.",
     )

@@ -22,5 +22,5 @@ analysis:
   baseline: 1
   by: answers
   outcomes:
-    accuracy: {label: Test accuracy}
+    accuracy: {label: Test accuracy, goal: maximize}
     kl: {label: KL divergence}

@@ -27,5 +27,5 @@ analysis:
   baseline: 1
   by: variant
   outcomes:
-    accuracy: {label: Test accuracy}
+    accuracy: {label: Test accuracy, goal: maximize}
     kl: {label: KL divergence}

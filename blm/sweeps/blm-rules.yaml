@@ -20,4 +20,4 @@ analysis:
   baseline: random
   by: [answers, variant]
   outcomes:
-    accuracy: {label: Test accuracy}
+    accuracy: {label: Test accuracy, goal: maximize}

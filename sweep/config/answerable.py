@@ -7,10 +7,12 @@ from analysis.validation import Complaint, unknown
 from sweep.config.schema import SweepFile
 from sweep.config.space import Space
 from sweep.config.trials import values_in
+from sweep.values import as_text
 
 
 def check_answerable(file: SweepFile) -> None:
     _check_roles(file)
+    _check_scale(file)
     if file.confirm and (name := _without_role(file)):
         raise Complaint(
             (file.sections_of(name)[0], name),
@@ -40,11 +42,20 @@ def _check_roles(file: SweepFile) -> None:
             raise Complaint((key,), problem)
 
 
+def _check_scale(file: SweepFile) -> None:
+    if file.analysis and file.analysis.scale and len(file.by) == 1:
+        for task in file.values_of(file.by[0]):
+            try:
+                file.analysis.scale_of(as_text(task))
+            except ValueError as error:
+                raise Complaint(("analysis", "scale"), str(error)) from None
+
+
 def _without_role(file: SweepFile) -> str | None:
     """One that follows from the arm and the task, as one under `cells` may, needs none."""
     values = defaultdict(set)
     for cell in Space(file).cells():
-        group = values_in(cell, [str(file.compared), *file.by])
+        group = values_in(cell, file.arm_and_tasks)
         for name in file.roles.unclear:
             values[name, group].add(values_in(cell, [name]))
     return next((name for (name, _), each in values.items() if len(each) > 1), None)

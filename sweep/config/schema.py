@@ -3,7 +3,7 @@
 import math
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from math import inf
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -17,8 +17,9 @@ from pydantic import (
     PlainValidator,
     model_validator,
 )
-from pydantic.json_schema import GenerateJsonSchema
+from pydantic.json_schema import GenerateJsonSchema, SkipJsonSchema
 
+from analysis.best_step import curve_name, named_means
 from analysis.errors import did_you_mean
 from analysis.ranking import Roles, roles_of
 from analysis.spec import Design, Names, Objective, Spec, named_columns
@@ -29,6 +30,7 @@ from sweep.config.distributions import Axis, Distribution, listed_values
 from sweep.config.policies import Duration, OptionalConfirm, OptionalPruning, OptionalStop
 from sweep.store.best_step import PREFIX, STEP
 from sweep.store.folder import check_name
+from sweep.store.plan import CELL
 from sweep.store.storage import check_storage
 from sweep.values import as_text, digest
 
@@ -134,8 +136,13 @@ def _rules(value: Any) -> Any:
 
 
 def _cells(value: Any) -> Any:
+    if isinstance(value, dict) and all(isinstance(v, dict | None) for v in value.values()):
+        return list(value.values())
     if value is not None and not isinstance(value, list):
-        raise ValueError("this needs a list of settings, as in [{width: 64, depth: 2}, …].")
+        raise ValueError(
+            "this needs a list of settings, as in [{width: 64, depth: 2}, …], or a name for "
+            "each, as in {small: {width: 64}, …}."
+        )
     return value or []
 
 
@@ -184,7 +191,11 @@ class AnalysisFile(BaseModel):
 
     def curve_of(self, result: str) -> str:
         """The curve that a result comes from, if any does."""
-        return result.removeprefix(PREFIX) if self.best_step else result
+        return result if result.startswith(PREFIX) and not self.best_step else curve_name(result)
+
+    @property
+    def curve_means(self) -> list[str]:
+        return named_means(self.analysis, self.objective)
 
     @property
     def compared(self) -> str | None:
@@ -222,8 +233,12 @@ class SweepFile(AnalysisFile, Block):
     """One value for each parameter."""
     grid: Annotated[_OrEmpty[dict[str, Axis]], Also("string")] = {}
     """A list for each parameter, or a nest file's path. Every combination runs with every draw."""
-    cells: Annotated[list[_OrEmpty[dict[str, Any]]], BeforeValidator(_cells), Also("null")] = []
-    """Settings listed outright. Each runs with every combination of `grid`."""
+    cells: Annotated[
+        list[_OrEmpty[dict[str, Any]]], BeforeValidator(_cells), Also("object", "null")
+    ] = []
+    """Settings listed outright, or by name. Each runs with every combination of `grid`."""
+    cell_names: SkipJsonSchema[list[str]] = []
+    """The keys of `cells`, if it has any. No file gives this itself."""
     random: Annotated[_OrEmpty[dict[str, Distribution]], Also("string")] = {}
     """For each parameter, a list or a range to draw from. Or a nest file's path."""
     when: _OrEmpty[dict[str, Condition]] = {}
@@ -252,11 +267,12 @@ class SweepFile(AnalysisFile, Block):
     @model_validator(mode="before")
     @classmethod
     def _keys_are_known(cls, given: dict[str, Any]) -> dict[str, Any]:
+        known = sorted(cls.model_fields.keys() - {"cell_names"})
         for key in given:
-            if key not in cls.model_fields:
-                fix = advice(key, given, sorted(cls.model_fields))
-                raise Complaint((key,), f"unknown key `{key}`. {fix}")
-        return given
+            if key not in known:
+                raise Complaint((key,), f"unknown key `{key}`. {advice(key, given, known)}")
+        cells = given.get("cells")
+        return given | {"cell_names": [*map(as_text, cells)]} if isinstance(cells, dict) else given
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
@@ -281,7 +297,7 @@ class SweepFile(AnalysisFile, Block):
         for number, cell in enumerate(self.cells):
             if firsts.setdefault(digest(cell), number) != number:
                 problem = "this setting is listed twice. To repeat runs, raise `samples`."
-                raise Complaint(("cells", number), problem)
+                raise Complaint(("cells", self.cell_key(number)), problem)
         uses = {"search": self.is_adaptive, "pruning": self.pruning, "confirm": self.confirm}
         for key, is_used in uses.items():
             if is_used and self.objective is None:
@@ -334,7 +350,7 @@ class SweepFile(AnalysisFile, Block):
     @cached_property
     def axes(self) -> dict[str, list[Any]]:
         """The values of each parameter of `grid` and of `cells`."""
-        names = dict.fromkeys(name for cell in self.cells for name in cell)
+        names = self.set_by_cells
         return {n: listed_values([c[n] for c in self.cells if n in c]) for n in names} | self.grid
 
     @cached_property
@@ -344,15 +360,39 @@ class SweepFile(AnalysisFile, Block):
 
     @cached_property
     def roles(self) -> Roles:
-        apart = [*filter(None, [self.compared]), *self.by]
-        return roles_of([*self.axes], [*self.random], apart, self.tune, self.average_over)
+        return roles_of(
+            [*self.axes], [*self.random], self.arm_and_tasks, self.tune, self.average_over
+        )
 
     @cached_property
     def group_names(self) -> list[str]:
         """Trials compete, to be pruned or to be the best, only if they agree in these."""
         varied = [*self.varied_axes, *filter(self.values_of, self.random)]
-        apart = [name for name in varied if name in (*self.by, *self.roles.unclear)]
-        return list(dict.fromkeys(filter(None, [self.compared, *apart])))
+        apart = [name for name in varied if name in (*self.arm_and_tasks, *self.roles.unclear)]
+        return list(dict.fromkeys([*self._parameters([self.compared]), *apart]))
+
+    @cached_property
+    def arm_and_tasks(self) -> list[str]:
+        return self._parameters([self.compared, *self.by])
+
+    def _parameters(self, columns: Iterable[str | None]) -> list[str]:
+        """A cell's name is no parameter. It stands for those that the cells set."""
+        standing = {CELL: self.set_by_cells} if self.cell_names else {}
+        return [name for each in columns if each for name in standing.get(each, [each])]
+
+    def columns_for(self, parameters: Iterable[str]) -> list[str]:
+        """The reverse, where the names are the arms or the tasks."""
+        is_named = self.cell_names and CELL in (self.compared, *self.by)
+        named = (CELL if is_named and name in self.set_by_cells else name for name in parameters)
+        return list(dict.fromkeys(named))
+
+    @cached_property
+    def set_by_cells(self) -> list[str]:
+        return list(dict.fromkeys(name for cell in self.cells for name in cell))
+
+    def cell_key(self, number: int) -> int | str:
+        """Where it is under `cells`."""
+        return self.cell_names[number] if self.cell_names else number
 
     @cached_property
     def tuned(self) -> list[str]:
@@ -366,6 +406,8 @@ class SweepFile(AnalysisFile, Block):
 
     def values_of(self, parameter: str) -> list[Any]:
         """All that it may be, or none if they are not listed."""
+        if parameter == CELL and self.cell_names:
+            return self.cell_names
         if parameter in self.fixed:
             return [self.fixed[parameter]]
         return listed_values(self.axes.get(parameter) or self.random.get(parameter, []))
@@ -393,8 +435,9 @@ class SweepFile(AnalysisFile, Block):
         names = [goal.metric for goal in (self.objective, self.best_step) if goal]
         names += [self.pruning.curve] if self.pruning and self.pruning.curve else []
         names += [name for _, name in named_columns(self.analysis)] if self.analysis else []
-        names = [name for name in names if not self.sections_of(name) and name != STEP]
-        return sorted({name.removeprefix("results.").removeprefix(PREFIX) for name in names})
+        own = [STEP, CELL] if self.cell_names else [STEP]
+        names = [name for name in names if not self.sections_of(name) and name not in own]
+        return sorted({curve_name(name.removeprefix("results.")) for name in names})
 
     @property
     def asked(self) -> dict[str, str]:

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 from pydantic import BaseModel, ValidationError
 
 import analysis
+from analysis.best_step import MEANS
 from analysis.io import yaml12
 from analysis.spec import Objective
 from analysis.validation import Complaint, KeyPath, first_complaint, unknown
@@ -137,8 +138,12 @@ class Source:
         return InputError(f"{where}: {'.'.join(map(str, path))}: {complaint.problem}")
 
 
-def best_step_of(plan: Plan) -> Objective | None:
-    return analysis_file_of(plan).best_step if "best_step" in plan.sweep_file else None
+def derived_in(plan: Plan) -> tuple[Objective | None, list[str]]:
+    """Its `best_step`, and the tail/… and area/… results that it names."""
+    if not any(word in plan.sweep_file for word in ("best_step", *MEANS)):
+        return None, []
+    file = analysis_file_of(plan)
+    return file.best_step, file.curve_means
 
 
 def analysis_file_of(plan: Plan) -> AnalysisFile:

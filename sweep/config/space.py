@@ -65,6 +65,15 @@ class Space:
                 cells[digest(cell)] = cell
         return list(cells.values())
 
+    def name_of(self, params: Params) -> str | None:
+        """That of the entry of `cells` which gave them."""
+        file = self.file
+        rest = {name: value for name, value in params.items() if name not in file.set_by_cells}
+        named = zip(file.cell_names, file.cells, strict=False)
+        return next(
+            (n for n, c in named if digest(self.params(rest | c, {})) == digest(params)), None
+        )
+
     def draw(self, number: int, cell: Params | None = None) -> Params:
         """A value for each random parameter, redrawn until `exclude` allows them.
 

@@ -14,7 +14,7 @@ from sweep.config.distributions import Form, Per, listed_values, quantile
 from sweep.config.draws import Undecided, trial_seed
 from sweep.config.schema import SweepFile
 from sweep.config.space import Space
-from sweep.store.plan import PlannedTrial
+from sweep.store.plan import CELL, PlannedTrial
 from sweep.values import as_text, brief, digest, plain
 
 MAX_TRIALS = 100_000
@@ -28,7 +28,7 @@ def expand(file: SweepFile, resolve: Callable[[Params], Params] = dict) -> list[
     """
     _check_size(file)
     space = Space(file)
-    telling = list(dict.fromkeys(filter(None, [file.compared, *file.varied_axes])))
+    telling = file.columns_for(filter(None, [file.compared, *file.varied_axes]))
     stage = "search" if file.confirm else None
     trials: dict[str, PlannedTrial] = {}
     for draw, given, search in _slots(space) if file.is_adaptive else _combinations(space):
@@ -37,7 +37,9 @@ def expand(file: SweepFile, resolve: Callable[[Params], Params] = dict) -> list[
             raise Complaint(
                 ("grid",), "two cells are the same once the study resolves them. Remove one."
             )
-        trials[key] = PlannedTrial(key, draw, seed, params, label(telling, params, draw), stage)
+        cell = space.name_of(given)
+        name = label(telling, params if cell is None else params | {CELL: cell}, draw)
+        trials[key] = PlannedTrial(key, draw, seed, params, name, stage, cell)
     if not trials:
         raise Complaint(("exclude",), "this rules out every trial. Remove a rule.")
     return list(trials.values())

@@ -26,7 +26,7 @@ from sweep.driver.executable import command_study
 from sweep.imports import forget_users_modules
 from sweep.masking import Mask
 from sweep.screen import aligned, count
-from sweep.store.plan import PlannedTrial
+from sweep.store.plan import CELL, PlannedTrial
 from sweep.study import InputError
 from sweep.values import as_text, brief, strict_json
 from sweep.worker.loading import Study, load_study, takes
@@ -203,15 +203,20 @@ def _built(file: SweepFile, params_type: ParamsType, params: Params) -> Any:
         section = file.sections_of(name) or ["fixed"]
         if section == ["cells"]:
             fits = (at for at, cell in enumerate(file.cells) if cell.get(name) == params.get(name))
-            raise Complaint(("cells", next(fits, 0), *complaint.path), complaint.problem) from None
+            raise Complaint(
+                ("cells", file.cell_key(next(fits, 0)), *complaint.path), complaint.problem
+            ) from None
         raise Complaint((section[0], *complaint.path), complaint.problem) from None
 
 
 def _check_comparison(file: SweepFile, parameters: list[str]) -> None:
     """Catch now what would otherwise spoil the analysis after the last trial."""
+    if file.cell_names and CELL in parameters:
+        problem = f"their names are the column `{CELL}`, which is a parameter too."
+        raise Complaint(("cells",), f"{problem} List the settings without names.")
     if file.analysis is None or (factor := file.compared) is None:
         return
-    if factor not in parameters:
+    if factor not in parameters and not (factor == CELL and file.cell_names):
         known = list(dict.fromkeys(parameters))
         raise Complaint(("analysis", "compare"), unknown("parameter", factor, known))
     levels, baseline = file.values_of(factor), file.analysis.baseline
@@ -282,7 +287,7 @@ def _may_apply(file: SweepFile, params: Params, name: str) -> bool:
 def what_is_confirmed(file: SweepFile) -> str:
     assert file.confirm
     best = listed(file.tuned) if file.tuned else "setting"
-    each = f" for each {listed(file.group_names)}" if file.group_names else ""
+    each = f" for each {listed(file.columns_for(file.group_names))}" if file.group_names else ""
     seeds = count(file.confirm.samples, "fresh seed")
     folds = listed(file.roles.folds)
     text = f"The best {best}{each} will then run on {seeds}{folds and f', with every {folds}'}."

@@ -16,7 +16,7 @@ from sweep.results.question import Instructions
 from sweep.results.ranking import file_of
 from sweep.results.stored import StoredSweep
 from sweep.store.decision import looks_taken
-from sweep.store.plan import Plan
+from sweep.store.plan import CELL, Plan
 from sweep.store.state import Record
 from sweep.store.table import run_table
 
@@ -40,14 +40,14 @@ def designed_runs(
     file = file_of(stored)
     design = declared_design(own, runs)
     given = _columns(
-        _keys([stored.plan.params_of(t, by_key[t.key]) for t in stored.plan.trials]), runs
+        _keys([t.named | stored.plan.params_of(t, by_key[t.key]) for t in stored.plan.trials]), runs
     )
     unconfirmed = sorted({n for each in finished for n in each.reading.get("unconfirmed", ())})
     measured = {
         "fixed": [name for name in given if name not in design.parameters],
         "stop": _stopping_rule(file, stored.plan, by_key),
         "space": list(_space(file, runs)),
-        "tuned_for": _columns(file.group_names, runs) if file.confirm else [],
+        "tuned_for": _columns(file.columns_for(file.group_names), runs) if file.confirm else [],
         "unconfirmed": [*dict.fromkeys([*_columns(unconfirmed, runs), "seed"])],
         "extend_on": file.extend_on if any(each.parent for each in finished) else None,
         "versions": list(versions),
@@ -77,6 +77,9 @@ def declared_design(instructions: Instructions, runs: pd.DataFrame) -> Design:
     """What the keys of a sweep file say, in the names that `runs` has."""
     source, file = instructions.source, instructions.file
     cells = source.data.get("cells")
+    if isinstance(cells, dict):
+        is_named = CELL in (file.compared, *instructions.spec.by)
+        cells = [{CELL: None}] if is_named else list(cells.values())
     blocks = [source.data.get("grid"), *(cells if isinstance(cells, list) else [])]
     grid, drawn = _columns(_keys(blocks), runs), _columns(_keys([source.data.get("random")]), runs)
     objective = None

@@ -11,6 +11,7 @@ from sweep.results.stored import StoredSweep
 from sweep.results.trial import StoredTrial, as_json
 from sweep.screen import aligned, duration, printable
 from sweep.store import storage
+from sweep.store.best_step import PREFIX
 from sweep.store.plan import find_trial
 from sweep.values import as_text
 from sweep.worker.node import last_output
@@ -31,7 +32,8 @@ def inspection(stored: StoredSweep, text: str) -> dict[str, Any]:
         log, paths = (copy := trial.dir) / "sweep/output.log", []
         log = log if log.exists() else copy / "output.log"
     code = stored.folder.code / record.code if stored.folder and record.code else None
-    derived = dict.fromkeys(record.best.keys() - record.results.keys(), "best_step")
+    names = record.best.keys() - record.results.keys()
+    derived = {name: "best_step" if name.startswith(PREFIX) else "its curve" for name in names}
     facts = as_json(trial) | {
         "sources": record.sources | derived,
         "parent": record.parent,

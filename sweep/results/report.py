@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 import analysis
+from analysis.best_step import curve_name
 from analysis.errors import RowError, did_you_mean
 from analysis.io import yaml12
 from analysis.report import collecting_rarely
@@ -20,7 +21,7 @@ from sweep.results.question import Instructions, Question
 from sweep.results.stored import StoredSweep
 from sweep.results.subject import Subject, of_sweep
 from sweep.scheduler.judge import NEEDS_BEST_STEP
-from sweep.store.best_step import PREFIX
+from sweep.store.best_step import MEANS, PREFIX
 from sweep.study import InputError
 from sweep.worker.loading import load_study
 
@@ -66,6 +67,8 @@ def _how_to_get(absent: list[str], subject: Subject, spec: analysis.Spec) -> str
     names = ", ".join(f"`{name}`" for name in absent)
     if not subject.best_step and all(name.startswith(PREFIX) for name in absent):
         return f"No run has {names}. {NEEDS_BEST_STEP}"
+    if all(name.startswith(MEANS) for name in absent):
+        return f"No run has {names}, which takes the curve `{curve_name(absent[0])}`."
     return f"No run has {names}.{hint} `sweep backfill` computes missing measures."
 
 

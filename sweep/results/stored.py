@@ -70,17 +70,18 @@ class StoredSweep:
 
     @cached_property
     def records(self) -> dict[str, Record]:
-        """Of the plan's trials, with the results of its `best_step`, which `state` may lack."""
-        from sweep.config.source import best_step_of  # `status` does without the schema
+        """Of the plan's trials, with the results from their curves, which `state` may lack."""
+        from sweep.config.source import derived_in  # `status` does without the schema
 
-        return self.records_at(best_step_of(self.plan))
+        return self.records_at(*derived_in(self.plan))
 
-    def records_at(self, best_step: Objective | None) -> dict[str, Record]:
+    def records_at(self, best_step: Objective | None, means: Sequence[str]) -> dict[str, Record]:
         records = {trial.key: self.state[trial.key] for trial in self.plan.trials}
-        due = [key for key, record in records.items() if not is_derived(record, best_step)]
+        due = [key for key, record in records.items() if not is_derived(record, best_step, means)]
         for key in due:
             records[key] = replace(records[key])
-            derive(records[key], self._read(key) if best_step else Curves(), best_step)
+            curves = self._read(key) if best_step or means else Curves()
+            derive(records[key], curves, best_step, means)
         return records
 
     def thinned_curves(self) -> Iterator[tuple[str, dict[str, Curve]]]:

@@ -102,9 +102,10 @@ def of_sweep(stored: StoredSweep, question: Question) -> Subject:
     stored = stored.masked(question.not_secret)
     plan, folder = stored.plan, stored.folder
     own = own_instructions(stored)
-    records = stored.records_at(best_step := question.best_step(own.source))
+    means = own.file.curve_means + (question.so_far(own.source) or own).file.curve_means
+    records = stored.records_at(best_step := question.best_step(own.source), means)
     finished = [key for key, record in records.items() if record.status == "finished"]
-    if best_step and finished and not any(record.best for record in records.values()):
+    if best_step and finished and not any(STEP in record.best for record in records.values()):
         names = dict.fromkeys(name for _, curves in stored.thinned_curves() for name in curves)
         raise InputError(f"{plan.name}: best_step.metric: {missing_best_step(best_step, names)}")
     runs, design = designed_runs(stored, own, records)

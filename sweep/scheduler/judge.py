@@ -13,7 +13,7 @@ from sweep.config.trials import group_of, values_in
 from sweep.events import Event, Finished, Points, Reading, Row, Started
 from sweep.scheduler import extension
 from sweep.scheduler.pruner import Halving, Pruner
-from sweep.store.best_step import PREFIX, at_best_step, derive
+from sweep.store.best_step import MEANS, PREFIX, STEP, derive, from_curves
 from sweep.store.curves import Curves
 from sweep.store.plan import PlannedTrial
 from sweep.store.state import Record, State
@@ -37,6 +37,7 @@ class Judge:
     ) -> None:
         """It calls `stop` if the sweep file asks for what trials do not give."""
         self._file, self._state, self._curves, self._stop = file, state, curves, stop
+        self._means = file.curve_means
         self._names: dict[str, None] = {}
         """Of the curves that any trial has logged."""
         self._first_steps: dict[str, dict[str, int]] = {}
@@ -51,7 +52,7 @@ class Judge:
         for key in (key for key, record in records.items() if record.status == "finished"):
             self._finish(key, self._curves_of(key))
         self._has_objective = any(_reports(file, each.all_results) for each in records.values())
-        self._has_best_step = any(each.best for each in records.values())
+        self._has_best_step = any(STEP in each.best for each in records.values())
         if file.best_step and is_over and not self._has_best_step:
             stop(missing_best_step(file.best_step, self._names))
 
@@ -92,13 +93,14 @@ class Judge:
         if fault := divergence(results, self._state[key]):
             return fault, []
         file, curves = self._file, self._curves_of(key)
-        self._reviewed, best, warnings = curves, {}, []
+        self._reviewed, warnings = curves, []
         self._is_unread = is_unread
         if is_unread:  # its output is to be read again
             return None, []
+        best = from_curves(curves, file.best_step, self._means)
         if rule := file.best_step:
-            best, warnings = at_best_step(curves, rule), list(_misaligned(curves, rule))
-            self._has_best_step |= bool(best)
+            warnings = list(_misaligned(curves, rule))
+            self._has_best_step |= STEP in best
             if not self._has_best_step:
                 self._stop(missing_best_step(rule, self._names))
                 return Fault("It logged no curve for `best_step`.", "", "objective"), warnings
@@ -109,13 +111,13 @@ class Judge:
         return None, warnings
 
     def _curves_of(self, key: str) -> Curves:
-        """Only `best_step` needs them."""
-        curves = self._curves(key) if self._file.best_step else Curves()
+        """Only the results that come from them need them."""
+        curves = self._curves(key) if self._file.best_step or self._means else Curves()
         self._names |= dict.fromkeys(curves)
         return curves
 
     def _finish(self, key: str, curves: Curves) -> None:
-        derive(self._state[key], curves, self._file.best_step)
+        derive(self._state[key], curves, self._file.best_step, self._means)
         if self.pruner:
             self.pruner.finish(key)
 
@@ -188,6 +190,9 @@ def _missing_objective(
         problem = f"a trial ended without `{metric}`. {_naming('results', metric, results)}"
     if metric.startswith(PREFIX) and metric not in results:
         fix = "Name another." if file.best_step else NEEDS_BEST_STEP
+    elif metric.startswith(MEANS) and metric not in results:
+        curve = file.curve_of(metric)
+        fix = f"That needs the curve `{curve}`. {_naming('curves', curve, curves)}"
     elif file.command:
         fix = f"Name another, have the program print `{metric}=0.5`, or add a pattern to `metrics`."
     elif metric in curves:

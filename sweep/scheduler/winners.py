@@ -11,7 +11,7 @@ from sweep.config.draws import trial_seed
 from sweep.config.schema import SweepFile
 from sweep.config.trials import group_of, label, trial_key, values_in
 from sweep.events import Chosen
-from sweep.store.plan import PlannedTrial
+from sweep.store.plan import CELL, PlannedTrial
 from sweep.store.state import Record, State
 from sweep.values import digest
 
@@ -51,6 +51,7 @@ def _setting(file: SweepFile, params: Params) -> str:
 def _kept(file: SweepFile, finished: list[PlannedTrial], records: Records) -> set[str]:
     """`keep` on an arm, a task or the stage only chooses what the report shows."""
     keep, shown = file.analysis.keep if file.analysis else {}, ["stage", *file.group_names]
+    shown += file.columns_for(shown)
     keep = {name: each for name, each in keep.items() if name.removeprefix("params.") not in shown}
     if not (keep and finished):
         return {trial.key for trial in finished}
@@ -117,8 +118,14 @@ class Confirmation:
 
     def trials(self) -> list[tuple[PlannedTrial, str | None]]:
         """Each with the key of the trial that it repeats. Without one, it only holds a place."""
-        models = [each for g in self._groups for each in self._models(g, self._chosen(g).trial)]
-        return [(self._trial(params, draw), key) for draw in self._draws for params, key in models]
+        models = [
+            (params, key, (self._search[key] if key else trials[0]).cell)
+            for group, trials in self._groups.items()
+            for params, key in self._models(group, self._chosen(group).trial)
+        ]
+        return [
+            (self._trial(p, draw, cell), key) for draw in self._draws for p, key, cell in models
+        ]
 
     def notes(self) -> Iterator[str]:
         if seen := [group for group in self._groups if self._chosen(group).was_seen]:
@@ -160,8 +167,11 @@ class Confirmation:
             else:
                 yield {name: value for name, value in params.items() if name in known}, None
 
-    def _trial(self, params: Params, draw: int) -> PlannedTrial:
+    def _trial(self, params: Params, draw: int, cell: str | None = None) -> PlannedTrial:
         file, seed = self._file, trial_seed(self._file.seed, _FRESH + draw)
         params = params | {n: seed for n in file.roles.repeats if is_seed(n) and n in params}
-        name = label([*file.group_names, *self._folds], params, draw, "confirm")
-        return PlannedTrial(trial_key(file, params, seed), draw, seed, params, name, "confirm")
+        telling = file.columns_for([*file.group_names, *self._folds])
+        name = label(telling, params if cell is None else params | {CELL: cell}, draw, "confirm")
+        return PlannedTrial(
+            trial_key(file, params, seed), draw, seed, params, name, "confirm", cell
+        )

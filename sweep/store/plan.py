@@ -20,6 +20,9 @@ from sweep.store.state import Record
 from sweep.study import InputError
 from sweep.values import digest, texts_in
 
+CELL = "cell"
+"""The column of the names under `cells`."""
+
 
 @dataclass(frozen=True)
 class PlannedTrial:
@@ -30,6 +33,12 @@ class PlannedTrial:
     label: str
     stage: str | None = None
     """`search` or `confirm`, in a sweep that has both."""
+    cell: str | None = None
+    """Its name under `cells`, which is no part of its key and is given to no script."""
+
+    @property
+    def named(self) -> dict[str, str]:
+        return {} if self.cell is None else {CELL: self.cell}
 
     def as_run(self, record: Record) -> Self:
         """With the parameters that an adaptive search gave it, if any did."""
@@ -102,8 +111,8 @@ class Plan:
         asked = self.written.get("analysis") or {}
         for name in texts_in([asked.get("compare"), asked.get("by")]):
             name = name.removeprefix("params.")
-            values = {digest(trial.params.get(name)) for trial in seen}
-            trials = [trial for trial in trials if digest(trial.params.get(name)) in values]
+            values = {digest((t.named | t.params).get(name)) for t in seen}
+            trials = [t for t in trials if digest((t.named | t.params).get(name)) in values]
         return trials
 
     @property

@@ -25,7 +25,7 @@ def trial_table(rows: Sequence[tuple[PlannedTrial, Record, dict[str, Any]]]) -> 
     columns = dict(zip(_OWN_COLUMNS, map(list, zip(*own, strict=True)), strict=True))
     if trials[0].stage:
         columns["stage"] = [trial.stage for trial in trials]
-    params = _by_name(all_params)
+    params = _by_name([t.named | own for t, own in zip(trials, all_params, strict=True)])
     results = _by_name([record.all_results for record in records])
     last: dict[str, list[Any]] = {
         "run.seconds": [_seconds(record) for record in records],

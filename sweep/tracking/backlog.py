@@ -20,6 +20,7 @@ from sweep.tracking.artifacts import Uploads
 from sweep.tracking.client import Errors, connect
 from sweep.tracking.experiments import (
     companion,
+    link_to_report,
     open_experiment,
     publish_plan,
     publish_report,
@@ -45,7 +46,7 @@ class Backlog:
         self._experiment = open_experiment(self._client, name)
         self._runs = TrialRuns(self._client, self._experiment, folder, plan, self._uploads, mask)
         file = analysis_file_of(plan)
-        self._best_step, self._view, self._shown = file.best_step, View(plan, file), ""
+        self._file, self._view, self._shown = file, View(plan, file), ""
         self._trials = {trial.key: trial for trial in plan.trials}
         self._journal, self._state = JournalReader(folder.journal), State()
         self._curves: dict[str, Curves] = {}
@@ -114,7 +115,7 @@ class Backlog:
         curves = self._journal.curves(key, self._curves.pop(key, None))
         if record.status == "running":
             self._curves[key] = curves
-        derive(record, curves, self._best_step)
+        derive(record, curves, self._file.best_step, self._file.curve_means)
         self._view.results |= dict.fromkeys(record.all_results)
         if has_more := self._runs.send_results(self._trials[key], record, curves):
             self.unsent[key] = None
@@ -137,5 +138,9 @@ class Backlog:
                 partial(publish_plan, self._client, self._companion, self.plan, self._mask)
             )
         if report and report not in self._published:
-            self._uploads.attempt(lambda: publish_report(self._client, self._companion, report))
+            self._uploads.attempt(partial(self._publish_report, report))
         self._published.add(report)
+
+    def _publish_report(self, report: Path) -> None:
+        publish_report(self._client, self._companion, report)
+        link_to_report(self._client, self._experiment, self._companion)

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import socket
 import uuid
 from collections import Counter
@@ -140,6 +141,23 @@ def publish_plan(client: MlflowClient, run: Run, plan: Plan, mask: Mask) -> None
 
 
 _REPORT = "report"
+_PAGE = f"{_REPORT}/report.html"
+
+
+def report_place(client: MlflowClient, run: Run | None) -> str | None:
+    """What follows the UI's address, if that companion run has a report."""
+    files = private.artifacts_of(client, run.info).list_artifacts(_REPORT) if run else []
+    has_page = any(each.path == _PAGE for each in files)
+    return private.artifact_place(run.info, _PAGE) if run and has_page else None
+
+
+def link_to_report(client: MlflowClient, experiment_id: str, run: Run) -> None:
+    """In the experiment's description, before whatever its users have written there."""
+    link = f"[Open the report]({private.artifact_place(run.info, _PAGE)})"
+    text = client.get_experiment(experiment_id).tags.get(private.DESCRIPTION_TAG, "")
+    if link not in text:
+        rest = re.sub(r"\[Open the report\]\(#[^)]*\)\. ", "", text)
+        client.set_experiment_tag(experiment_id, private.DESCRIPTION_TAG, f"{link}. {rest}")
 
 
 def publish_report(client: MlflowClient, run: Run, report: Path) -> None:

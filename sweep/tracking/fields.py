@@ -132,7 +132,7 @@ def tags(trial: PlannedTrial, record: Record) -> list[RunTag]:
 
 def params(trial: PlannedTrial, record: Record, conditional: Container[str]) -> list[Param]:
     values = record.logged_params | trial.as_run(record).with_defaults(record.defaults, conditional)
-    return [Param(key_for(name), storable(as_text(v))) for name, v in values.items()]
+    return [Param(key_for(n), storable(as_text(v))) for n, v in (values | trial.named).items()]
 
 
 def curve_metrics(points: list[Point]) -> list[Metric]:
@@ -165,7 +165,7 @@ def best_metrics(record: Record, curves: Iterable[str], held: set[str]) -> list[
     if record.status != "finished":
         return []
     now = milliseconds(time.time())
-    names = {STEP, *(PREFIX + name for name in curves)}
+    names = {STEP, *(PREFIX + name for name in curves), *record.best}
     values = {key_for(name): record.best.get(name) for name in names - record.results.keys()}
     return [
         Metric(key, math.nan if value is None else float(value), now, step=0)

@@ -54,6 +54,12 @@ def view_place(experiment_id: str) -> str:
     return f"#/experiments/{experiment_id}/runs?{query}"
 
 
+def artifact_place(run: RunInfo, path: str) -> str:
+    """The same for a file of a run. Without the query, the UI would offer its pages for traces."""
+    page = f"#/experiments/{run.experiment_id}/runs/{run.run_id}"
+    return f"{page}/artifacts/{path}?workflowType=machine_learning"
+
+
 def server_app(uri: str, artifact_root: str) -> Any:
     """What `mlflow server` runs. That command would leave no room for a check of the token."""
     os.environ.update(

@@ -13,10 +13,10 @@ from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run, ViewType
 from mlflow.exceptions import MlflowException
 
+from analysis.best_step import curve_name
 from sweep.config.schema import AnalysisFile
 from sweep.config.source import Source
 from sweep.screen import aligned, count, say, warn
-from sweep.store.best_step import PREFIX
 from sweep.store.curves import Curves, Point
 from sweep.store.folder import COMPANION_SUFFIX
 from sweep.store.plan import Plan
@@ -154,7 +154,7 @@ class TrackedSweeps:
         records = {key: self._record(run) for key, run in runs.items()}
         if behind := sum(run.data.tags.get(fields.SYNCED_TAG) == "" for run in runs.values()):
             warn(f"MLflow does not yet have all the curves and files of {count(behind, 'run')}.")
-        names = {n.removeprefix(PREFIX) for record in records.values() for n in record.all_results}
+        names = {curve_name(n) for record in records.values() for n in record.all_results}
         self._names |= {fields.key_for(name, fields.CURVE_PREFIX): name for name in names}
         return records
 

@@ -9,6 +9,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunInfo, RunTag
 
 from sweep.masking import Mask
+from sweep.store.best_step import MEANS
 from sweep.store.curves import Curves, Point
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import journal_id
@@ -184,7 +185,8 @@ class TrialRuns:
 def _state(trial: PlannedTrial, record: Record, curves: Curves) -> str:
     status, points = fields.RUN_STATUS[record.status], sum(len(c.steps) for c in curves.values())
     times = [record.last_started, record.updated, record.measured_at]
-    rare = filter(None, [record.best_step, trial.stage, record.looks])
+    means = [name for name in record.best if name.startswith(MEANS)]
+    rare = filter(None, [record.best_step, trial.stage, record.looks, means, trial.cell])
     return digest([status, times, record.measured_by, points, *rare])[:12]
 
 

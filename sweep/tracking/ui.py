@@ -1,7 +1,9 @@
 """The MLflow UI on this store: on loopback, and only for whoever has its token."""
 
+import contextlib
 import secrets
 import socket
+from collections.abc import Iterator
 
 import uvicorn
 from starlette.requests import Request
@@ -12,8 +14,8 @@ from sweep.screen import out, say
 from sweep.store.folder import checked_home
 from sweep.study import InputError
 from sweep.tracking import location, private
-from sweep.tracking.client import connect
-from sweep.tracking.experiments import tracked_sweeps
+from sweep.tracking.client import MlflowClient, connect
+from sweep.tracking.experiments import companion_run, report_place, tracked_sweeps
 
 _HOST = "127.0.0.1"
 
@@ -33,19 +35,28 @@ def serve_ui(port: int) -> None:
     with listener:
         say("Starting the MLflow UI…")
         try:
-            sweeps = tracked_sweeps(connect())
+            places = dict(_places(connect()))
         except Exception as error:
             raise InputError(location.describe(error)) from None
         app = Guard(private.server_app(location.tracking_uri(), location.artifact_root().as_uri()))
         out.print(address := f"http://{_HOST}:{port}/?token={app.token}", soft_wrap=True)
-        for name, each in sweeps.items():
-            place = private.view_place(each.runs.experiment_id)
+        for name, place in places.items():
             out.print(f"{name}: {address}{place}", soft_wrap=True)
         say("Whoever has a link can read and delete your runs. Ctrl-C stops it.")
         config = uvicorn.Config(
             app, lifespan="off", ws="none", timeout_graceful_shutdown=1, log_level="error"
         )
         uvicorn.Server(config).run([listener])
+
+
+def _places(client: MlflowClient) -> Iterator[tuple[str, str]]:
+    """Each sweep's runs, and its report if it has one."""
+    for name, each in tracked_sweeps(client).items():
+        yield name, private.view_place(each.runs.experiment_id)
+        with contextlib.suppress(InputError):  # a later release's runs can still be browsed
+            run = companion_run(client, each.companion.experiment_id, name)
+            if place := report_place(client, run):
+                yield f"{name}, report", place
 
 
 class Guard:

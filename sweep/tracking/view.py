@@ -19,10 +19,9 @@ class View:
 
     def add(self, trials: Iterable[PlannedTrial]) -> None:
         """Show each parameter in which these differ."""
-        first = self._first.params
-        for trial in trials:
-            differing = (n for n in first | trial.params if trial.params.get(n) != first.get(n))
-            self.parameters |= dict.fromkeys(differing)
+        first = self._first.named | self._first.params
+        for own in (trial.named | trial.params for trial in trials):
+            self.parameters |= dict.fromkeys(n for n in first | own if own.get(n) != first.get(n))
 
     def as_tag(self) -> str:
         """With as many columns as it has room for."""

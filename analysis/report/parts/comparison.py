@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from analysis.comparison.regression import ALPHA
 from analysis.io.values import label
-from analysis.report import blocks, findings, methods, tables
+from analysis.report import blocks, findings, methods, tables, task_text
 from analysis.report.attachments import Attachments
 from analysis.report.blocks import Block, Caption, Findings, Fold, Part, Text
 from analysis.report.findings import agreement, left_out
@@ -36,11 +36,12 @@ def results(result: Analysis, attached: Attachments) -> Iterator[Part]:
     if not tables.measured(result):
         return
     legend = methods.legend(result)
+    if scaled := [name_of(result, name) for name in task_text.scaled_outcomes(result)]:
+        legend += f" For {listed(scaled)}, these are raw scores, so the widest task weighs most."
     layout = tables.side_by_side if len(result.arms) <= 2 else tables.stacked
     grid = attached.table("Results", layout(result), legend)
-    legend += " Bold rows have p < 0.05." * any(row.clear for row in grid.rows)
     shown: list[Block] = [grid, Caption(legend), *_other_tests(result, attached)]
-    is_open = len(grid.rows) <= _FEW_ROWS
+    is_open = len(grid.rows) <= _FEW_ROWS and not scaled
     yield Part("results", "Results", "The numbers, in each outcome’s own units", shown, is_open)
 
 
@@ -109,7 +110,7 @@ def subgroups(result: Analysis, attached: Attachments) -> Iterator[Part]:
 def robustness(result: Analysis, attached: Attachments) -> Iterator[Part]:
     rows = []
     folds: list[Fold] = []
-    for outcome, arm, effect in result.comparison.tested():
+    for outcome, arm, effect in findings.unscaled(result):
         name, curve = name_of(result, outcome, arm), rows_of(result.specifications, outcome, arm)
         count, varied, decisive = agreement(curve, effect), ["", "", ""], ""
         if count.analyses > 1:
@@ -118,7 +119,7 @@ def robustness(result: Analysis, attached: Attachments) -> Iterator[Part]:
             varied = [" to ".join(ends), *(f"{n} of {count.analyses}" for n in shares)]
         for row in rows_of(result.influence, outcome, arm).to_dict("records"):
             decisive = left_out(result, row["row"]) if row["changes"] else "none"
-        rows.append(Row((name, *varied, decisive), clear=effect.p < ALPHA))
+        rows.append(Row((name, *varied, decisive)))
         if count.analyses > 2 and len(folds) < blocks.MOST_FOLDS:
             figure = specification_curve(curve, arm_colour(result.arms.index(arm)))
             image = attached.figure(f"Specifications: {name}", figure, blocks.FOLDED_FORMATS)

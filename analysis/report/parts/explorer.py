@@ -38,7 +38,8 @@ def runs(result: Analysis) -> Iterator[Part]:
     for name in columns[:_MOST_COLUMNS]:
         is_outcome = name in result.spec.outcomes
         heading = name_of(result, name) if is_outcome else short_name(result.runs, name)
-        content = {"name": shortened(heading), "isAxis": name in axes}
+        content: dict[str, Any] = {"name": shortened(heading), "isAxis": name in axes}
+        content["keys"] = [name, short_name(result.runs, name)]
         packed.append(_packed(content | _cells(read_column(result.runs, name), rows)))
         if sum(map(len, packed)) > _MOST_BYTES:
             packed.pop()
@@ -64,7 +65,7 @@ def _best_first(result: Analysis) -> Clusters:
 
 
 def _columns(result: Analysis) -> tuple[list[str], list[str]]:
-    """Those that matter most first, and the names of the plot's axes."""
+    """Those that matter most first and constant ones last, and the names of the plot's axes."""
     comparison, outcomes = result.comparison, measured(result)
     search, by = comparison.searched, ranking(comparison)
     varied = [column.name for column in search.varying_parameters(with_factor=False)]
@@ -75,7 +76,10 @@ def _columns(result: Analysis) -> tuple[list[str], list[str]]:
     for name in [*first, *varied, *result.spec.keep, *comparison.origin.results]:
         named.setdefault(find_column(result.runs, name), name)
     names = [name for place, name in named.items() if place is not None]
-    return names, [name for name in names if name in first][: max(_FIRST_AXES, len(settings) + 1)]
+    values = {name: set(read_column(result.runs, name).labels) - {""} for name in names}
+    names.sort(key=lambda name: len(values[name]) < 2)
+    axes = [name for name in names if name in first and len(values[name]) > 1]
+    return names, axes[: max(_FIRST_AXES, len(settings) + 1)]
 
 
 def _cells(column: Column, rows: Clusters) -> dict[str, Any]:

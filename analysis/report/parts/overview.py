@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from analysis.diagnostics.parameters import ranking
-from analysis.report import findings, methods
-from analysis.report.attachments import Attachments
+from analysis.report import findings, methods, task_text
+from analysis.report.attachments import Attachments, render
 from analysis.report.blocks import Block, Caption
-from analysis.report.plots.effects import forest_plot
-from analysis.report.tables import name_of
+from analysis.report.plots.effects import forest_of
+from analysis.report.tables import arm_title, name_of
 from analysis.result import Analysis
 from analysis.wording import Minor
 
@@ -20,7 +20,8 @@ _FOREST = (
     "A dot is the estimated difference, and its line the 95% interval. A filled dot is a clear "
     "difference (p < 0.05)."
 )
-_SHARED = " To share an axis, differences are in standard deviations of the runs (Cohen's d)."
+_SHARED = " The numbers are in each outcome's own units, and the axis in standard deviations."
+_SCALED = " A scaled outcome's difference is that of its interquartile means over the tasks."
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,12 @@ def overview(
     lengths = itertools.accumulate(map(len, major[:_MOST_SHOWN]))
     shown = max(1, sum(length <= _MOST_LETTERS for length in lengths))
     plot: list[Block] = []
-    if (forest := forest_plot(result)) is not None:
+    if (forest := forest_of(result)) is not None:
         is_shared = len({name for name, _, _ in result.comparison.tested()}) > 1
-        plot = [attached.figure("Effects", forest), Caption(_FOREST + _SHARED * is_shared)]
+        caption = _FOREST + _SHARED * is_shared + _SCALED * bool(task_text.scaled_outcomes(result))
+        _, narrow = render(forest.narrow(), [])
+        image = attached.figure("Effects", forest.wide())._replace(narrow_url=narrow)
+        plot = [image, Caption(caption)]
     terms = methods.terms(result)
     return Overview(
         headline=findings.headline(result),
@@ -83,7 +87,7 @@ def _question(result: Analysis) -> str:
     when = "once each is tuned" if comparison.is_tuned else "on average"
     if comparison.is_confirmed and not comparison.is_tuned:
         when = "at the best settings"
-    baseline, other, *more = map(comparison.arm_name, result.arms)
+    baseline, other, *more = (arm_title(result, arm) for arm in result.arms)
     one = f"any other {result.spec.compare}" if more else other
     if outcomes and all(outcome.goal for outcome in outcomes.values()):
         return f"Is {one} better than {baseline} {when}?"

@@ -31,7 +31,7 @@ def best(result: Analysis, attached: Attachments) -> Iterator[Part]:
     if not best_runs.has_best(result):
         title, caption = "Lowest and highest runs", ""
     grid = best_runs.table(result, _BEST_SHOWN, _BEST_OF_EACH)
-    attached.table(title, grid, caption.replace("`", ""))
+    grid = attached.table(title, grid, caption.replace("`", ""))
     text = f"{best_runs.heading(result)} {best_runs.most_important(result)}"
     blocks: list[Block] = [Text(text), grid, Caption(caption * (len(grid.rows) > 1))]
     yield Part(

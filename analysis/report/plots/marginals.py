@@ -1,5 +1,6 @@
 """An outcome against each parameter in turn, by arm."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ from analysis.report.plots.style import RULE, SMALL_TEXT, arm_colour, wrapped
 _WIDTH, _MARGIN, _PLOT, _ROW = 8.6, 0.75, 1.45, 2.2  # inches
 _ROOM = _WIDTH - _MARGIN - 0.1
 _LETTER, _GAP, _WIDEST = 0.072, 0.2, 3.6
+_LONG_NUMBER = re.compile(r"^-?(\d*\.\d{5,}(e[-+]\d+)?|\d{8,})$")
 
 _Values = dict[str, list[str]]  # of each parameter, in order
 
@@ -60,6 +62,7 @@ def marginal_plot(
 
 
 def _tick(value: str) -> str:
+    value = _LONG_NUMBER.sub(lambda number: f"{float(number[0]):.4g}", value)
     return value.replace(" to ", "\nto ") if " to " in value[:14] else wrapped(value, 12)
 
 

@@ -3,7 +3,12 @@
     const part = document.getElementById(hash.slice(1))?.closest("details");
     if (part) part.open = true;
   };
-  for (const link of document.querySelectorAll("nav a")) link.onclick = () => reveal(link.hash);
+  for (const link of document.querySelectorAll("nav a")) link.onclick = event => {
+    reveal(link.hash);
+    if (top === self) return;
+    event.preventDefault(); // In MLflow's frame, following the link would load an empty page.
+    document.getElementById(link.hash.slice(1)).scrollIntoView();
+  };
   onhashchange = () => reveal(location.hash);
   reveal(location.hash);
 

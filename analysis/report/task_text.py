@@ -1,0 +1,114 @@
+"""The scores across tasks, in sentences and as a table."""
+
+import math
+from collections.abc import Sequence
+
+from analysis.across_tasks import STATISTICS, AcrossTasks
+from analysis.comparison.regression import ALPHA
+from analysis.report.grid import Grid, Row
+from analysis.report.rounding import rounded
+from analysis.report.tables import name_of
+from analysis.result import Analysis
+from analysis.wording import listed
+
+_HEADINGS = ("interquartile mean", "mean", "mean rank")
+
+
+def scaled_outcomes(result: Analysis) -> list[str]:
+    """Those whose answer rests on scaled scores."""
+    return [name for name, across in result.across.items() if across.is_headline]
+
+
+def with_interval(across: AcrossTasks, arm: str, statistic: str = "iqm") -> str:
+    """A statistic has the same decimals for every arm: two, or more if an interval needs them."""
+    widths = [high - low for _, low, high in (across.estimate(a, statistic) for a in across.arms)]
+    decimals = 3 if statistic != "rank" and any(width < 0.05 for width in widths) else 2
+    value, low, high = (f"{x:z.{decimals}f}" for x in across.estimate(arm, statistic))
+    return value if math.isnan(float(low)) else f"{value} [{low}, {high}]"
+
+
+def aggregate_grid(result: Analysis, names: Sequence[str]) -> Grid:
+    rows = []
+    for name in names:
+        across = result.across[name]
+        rows.append(Row((name_of(result, name), *[""] * len(STATISTICS))))
+        for arm in across.arms:
+            cells = (with_interval(across, arm, statistic) for statistic in STATISTICS)
+            rows.append(Row((arm, *cells), nested=True))
+    return Grid(("scaled score", *_HEADINGS), rows)
+
+
+def scaling(across: AcrossTasks) -> str:
+    if across.has_given_scale:
+        return "Each task's scores are scaled so that two given values count as 0 and 1."
+    return (
+        "Each task's scores are scaled so that its lowest run is 0 and its highest 1, which "
+        "depends on the arms that were run."
+    )
+
+
+def claim(across: AcrossTasks, arm: str, other: str) -> str:
+    """What the difference of two arms' interquartile means shows."""
+    comparison, effect = across.comparison, across.difference(arm, other)
+    one, two = map(comparison.arm_name, (arm, other))
+    if effect.note:
+        return "The difference is not tested."
+    low, high = (rounded(end, effect.se) for end in (effect.ci_low, effect.ci_high))
+    kind = "repeated " * (across.name == comparison.stopped_on)
+    interval = f"{one} minus {two} has the {kind}95% interval {low} to {high}"
+    if effect.p >= ALPHA:
+        return f"That is no clear difference: {interval}."
+    if (wider := comparison.anytime_interval(across.name, effect)) and wider[0] <= 0 <= wider[1]:
+        return "But the sweep was extended after an analysis, so that could be chance."
+    ways = (
+        ("better", "worse") if comparison.spec.outcomes[across.name].goal else ("higher", "lower")
+    )
+    return f"So {one} is {ways[across.sign * effect.estimate < 0]} overall: {interval}."
+
+
+def wins(across: AcrossTasks) -> str:
+    comparison = across.comparison
+    arms = sorted(filter(across.wins, across.arms), key=across.wins, reverse=True)
+    if not arms:
+        return "The arms tie on every task."
+    first, *rest = ((comparison.arm_name(arm), across.wins(arm)) for arm in arms)
+    best = "best" if comparison.spec.outcomes[across.name].goal else "highest"
+    leader = f"{first[0]} has the {best} mean on {first[1]} of {len(across.tasks)} tasks"
+    return listed([leader, *(f"{arm} on {count}" for arm, count in rest)]) + "."
+
+
+def sentences(result: Analysis, name: str) -> list[str]:
+    """The baseline against the best of the other arms."""
+    across, arm_name = result.across[name], result.comparison.arm_name
+    baseline, *others = across.arms
+    arm = max(others, key=lambda each: across.sign * across.estimate(each, "iqm")[0])
+    ours, theirs = (with_interval(across, each).partition(" ")[0] for each in (arm, baseline))
+    lower = ", lower is better" * bool(across.sign < 0 and result.spec.outcomes[name].goal)
+    is_lost = any(task.lost for task in across.tasks.values())
+    return [
+        f"With the tasks on one scale, {name_of(result, name)} is {ours} with {arm_name(arm)} and "
+        f"{theirs} with {arm_name(baseline)} (interquartile mean{lower}).",
+        claim(across, arm, baseline),
+        wins(across),
+        *["Runs that failed or have no value count as the worst of their task."] * is_lost,
+    ]
+
+
+def scale_notes(result: Analysis) -> list[str]:
+    observed = [n for n in scaled_outcomes(result) if not result.across[n].has_given_scale]
+    note = (
+        f"The tasks differ in scale, so {listed([name_of(result, n) for n in observed])} is scaled "
+        "from each task's lowest run (0) to its highest (1). That depends on which arms ran."
+    )
+    fix = " To set the ends, add `analysis.scale`." * (not result.spec.scale)
+    return [note + fix] * bool(observed)
+
+
+def method(result: Analysis) -> str:
+    if not (across := next(iter(result.across.values()), None)):
+        return ""
+    return (
+        f"{scaling(across)} We aggregate them by the interquartile mean, the mean and the mean "
+        "rank, with equal weight for each task. Their intervals are t-intervals, with the error "
+        "from a bootstrap of the runs within each task. They say nothing of other tasks."
+    )
