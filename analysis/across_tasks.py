@@ -18,7 +18,7 @@ from analysis.comparison.regression import ALPHA, Effect
 from analysis.errors import InputError
 from analysis.estimators import aggregates
 from analysis.estimators.aggregates import Arm
-from analysis.scores import Scores, allowing_for_looks, can_test, scores_on, tasks_of
+from analysis.scores import Scores, allowing_for_looks, can_test, has_controls, scores_on, tasks_of
 from analysis.wording import listed
 
 STATISTICS = ("iqm", "mean", "rank")
@@ -120,8 +120,8 @@ class AcrossTasks:
     def difference(self, arm: str, other: str) -> Effect:
         """Of the interquartile means."""
         value = float(self._estimates[arm]["iqm"] - self._estimates[other]["iqm"])
-        if not self._resamples:
-            return Effect(value, note="it has no interval")
+        if not self._resamples or has_controls(self.comparison, self.name):
+            return Effect(value, note="it is not tested")
         drawn = self._resamples[arm]["iqm"] - self._resamples[other]["iqm"]
         if not (effect := self._tested(value, drawn, {arm: 1, other: -1})).se > 1e-12:
             return Effect(value, note="it does not vary between runs")

@@ -44,6 +44,11 @@ def can_test(comparison: Comparison, name: str) -> bool:
     return not (comparison.copies or comparison.has_many_arms or is_flattered)
 
 
+def has_controls(comparison: Comparison, name: str) -> bool:
+    """Scores are plain means, whose test would then contradict the one that was asked for."""
+    return bool(set(comparison.spec.outcomes[name].controls) - set(comparison.held_equal))
+
+
 def allowing_for_looks(comparison: Comparison, name: str, effect: Effect) -> Effect:
     rule = comparison.design.stop if name == comparison.stopped_on else None
     return repeated(effect, rule, len(comparison.arms) - 1) if rule else effect
@@ -70,7 +75,7 @@ class Scores:
         """Than the best, by the design's test. Empty unless every arm can be tested."""
         comparison, name = self.comparison, self.name
         has_best = comparison.spec.outcomes[name].goal and len(self.arms) > 1
-        if not (has_best and can_test(comparison, name)):
+        if not (has_best and can_test(comparison, name)) or has_controls(comparison, name):
             return set()
         found = set(self.leaders)
         for arm in self.arms.keys() - found:

@@ -11,10 +11,15 @@ from analysis.report.grid import Grid, Row
 from analysis.report.rounding import alike
 from analysis.report.tables import name_of
 from analysis.result import Analysis
-from analysis.scores import Scores, arms_in_order
+from analysis.scores import Scores, arms_in_order, has_controls
 from analysis.wording import counted, listed
 
 _MOST_TASKS = 30
+_BOLD = (
+    "Bold marks the best in each column, and those not clearly worse than it (two-sided t-test, "
+    "p ≥ 0.05)."
+)
+_LOST = "† Includes runs that failed or have no value, scored as the worst of any run."
 _ARROWS = {"maximize": " ↑", "minimize": " ↓", None: ""}
 
 
@@ -74,33 +79,30 @@ def _grid(result: Analysis, columns: list[_Column]) -> Grid:
 
 
 def _caption(result: Analysis, what: str, scores: list[Scores], columns: list[_Column]) -> str:
-    comparison, outcomes = result.comparison, [result.spec.outcomes[s.name] for s in scores]
-    counts = [len(values) for each in scores for values in each.arms.values()]
-    varied = {column.name for column in comparison.varying_parameters(with_factor=False)}
-    is_seeded = comparison.is_confirmed or varied <= {*result.spec.by, *result.design.average_over}
-    folds = folds_among(result.design.average_over)
-    are_folds = bool(comparison.pairing and comparison.pairing.inflation > 1)
-    unit = "fold" if are_folds else "seed" if is_seeded else "run"
-    runs = f"{min(counts):,} to " * (min(counts) < max(counts)) + counted(max(counts), unit)
-    runs += f", each averaged over {listed(folds)}" * bool(
-        folds and comparison.pairing and not are_folds
-    )
+    comparison, outcomes = result.comparison, result.spec.outcomes
+    names, bold = [each.name for each in scores], [bool(column.bold) for column in columns]
+    has_left_out = any(comparison.lost[name].any() and not outcomes[name].goal for name in names)
     said = {
-        f"{what} ± sd over {runs}{' at the tuned settings' * comparison.is_confirmed}.": True,
-        "Bold marks the best in each column, and those not clearly worse than it (two-sided "
-        "t-test, p ≥ 0.05).": any(column.bold for column in columns),
-        "A column without bold was not tested.": 0
-        < sum(not c.bold for c in columns)
-        < len(columns),
-        "† Includes runs that failed or have no value, scored as the worst of any run.": any(
-            each.lost for each in scores
-        ),
-        "Runs that failed or have no value are left out where no direction is better.": any(
-            comparison.lost[s.name].any() and not o.goal
-            for s, o in zip(scores, outcomes, strict=True)
-        ),
-        "No controls are applied here.": any(
-            set(o.controls) - set(comparison.held_equal) for o in outcomes
-        ),
+        f"{what} ± sd over {_runs(result, scores)}.": True,
+        _BOLD: any(bold),
+        "A column without bold was not tested.": any(bold) and not all(bold),
+        _LOST: any(each.lost for each in scores),
+        "Outcomes without an arrow leave out runs that failed or have no value.": has_left_out,
+        "No controls are applied.": any(has_controls(comparison, name) for name in names),
+        "Some columns use only the runs above a median.": any(outcomes[n].above_median for n in names),
     }
     return " ".join(sentence for sentence, holds in said.items() if holds)
+
+
+def _runs(result: Analysis, scores: list[Scores]) -> str:
+    """As in `5 seeds`. Runs that differ in their settings too are not called seeds."""
+    comparison, repeats = result.comparison, result.design.average_over
+    varied = {column.name for column in comparison.varying_parameters(with_factor=False)}
+    unit = "seed" if comparison.is_confirmed or varied <= {*result.spec.by, *repeats} else "run"
+    rest = " at the tuned settings" * comparison.is_confirmed
+    if comparison.pairing and comparison.pairing.inflation > 1:
+        unit = "fold"
+    elif comparison.pairing and (folds := folds_among(repeats)):
+        rest += f", each averaged over {listed(folds)}"
+    counts = [len(values) for each in scores for values in each.arms.values()]
+    return f"{min(counts):,} to " * (min(counts) < max(counts)) + counted(max(counts), unit) + rest

@@ -12,6 +12,7 @@ import re
 import sqlite3
 import warnings
 from contextlib import closing
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,25 @@ def view_place(experiment_id: str) -> str:
     """What follows the UI's address."""
     query = f"workflowType=machine_learning&viewStateShareKey={_VIEW}"
     return f"#/experiments/{experiment_id}/runs?{query}"
+
+
+# The UI applies a shared view only while the address has no filter, and at once adds one. After
+# Back or a reload it falls back on the columns in the browser's storage, so ours go there too.
+_KEEP_VIEW = f"""<script>
+(onhashchange = async () => {{
+  const id = location.hash.match(/^#.experiments.(\\w+).runs.*viewStateShareKey={_VIEW}$/)?.[1];
+  if (!id) return;
+  const answer = await fetch("ajax-api/2.0/mlflow/experiments/get?experiment_id=" + id);
+  const view = (await answer.json()).experiment?.tags?.find(tag => tag.key === "{VIEW_TAG}");
+  const key = `MLflowLocalStorage-1.1-ExperimentPage-["${{id}}"]-ReactComponentState`;
+  if (view) localStorage.setItem(key, JSON.parse(view.value).state);
+}})();
+</script>"""
+
+
+def index_page() -> str:
+    page = (files("mlflow") / "server/js/build/index.html").read_text("utf-8")
+    return page.replace("<head>", f"<head>{_KEEP_VIEW}", 1)
 
 
 def artifact_place(run: RunInfo, path: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import uvicorn
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sweep.screen import out, say
@@ -84,4 +84,6 @@ class Guard:
             response = RedirectResponse("./", 303)  # a browser keeps what follows the #
             response.set_cookie(self._cookie, self.token, httponly=True)
             return response
+        if request.scope["path"] == "/":
+            return HTMLResponse(private.index_page(), headers={"X-Frame-Options": "SAMEORIGIN"})
         return None
