@@ -3,6 +3,7 @@
 Nothing here loads pandas, since a running sweep asks too.
 """
 
+import operator
 import re
 import statistics
 from collections import defaultdict
@@ -109,6 +110,28 @@ def ranked(runs: Iterable[Run[Key]], goal: str | None) -> list[Setting[Key]]:
     sign = -1 if goal == "maximize" else 1
     scored = (each for each in settings.values() if each.scores)
     return sorted(scored, key=lambda each: (each.lacking / len(each.scores), sign * each.mean))
+
+
+def pareto_front(
+    rankings: Sequence[Sequence[Setting[Key]]], goals: Sequence[str]
+) -> list[list[Setting[Key]]]:
+    """From one ranking for each goal: the settings that no other of their group beats on all.
+
+    Each comes as those rankings have it, and in the order of the first.
+    """
+    others = [{setting.runs[0].key: setting for setting in ranking} for ranking in rankings]
+    known = [key for key in others[0] if all(key in ranking for ranking in others)]
+    signs = [-1 if goal == "maximize" else 1 for goal in goals]
+    fronts: defaultdict[Hashable, list[Key]] = defaultdict(list)
+    losses = {k: [sign * of[k].mean for sign, of in zip(signs, others, strict=True)] for k in known}
+    lacking = {key: max(ranking[key].lacking for ranking in others) for key in known}
+    for key in sorted(known, key=lambda key: (lacking[key], losses[key])):
+        front = fronts[others[0][key].group]
+        rivals = (losses[rival] for rival in front if losses[rival] != losses[key])
+        is_beaten = any(all(map(operator.le, rival, losses[key])) for rival in rivals)
+        if not (is_beaten or (front and lacking[key] > lacking[front[0]])):
+            front.append(key)
+    return [[ranking[key] for ranking in others] for front in fronts.values() for key in front]
 
 
 def by_group(settings: Iterable[Setting[Key]]) -> dict[Hashable, list[Setting[Key]]]:

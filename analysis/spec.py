@@ -15,6 +15,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -237,6 +238,27 @@ class Objective(Block):
         return value if self.goal == "minimize" else -value
 
 
+class Objectives(Objective):
+    """The result that a sweep seeks to improve, and any that it trades against it."""
+
+    trade_off: dict[str, Goal] = Field(default={})
+    """Further results, each with its goal. The search then looks for the Pareto front."""
+
+    @field_validator("trade_off", mode="before")
+    @classmethod
+    def _each_has_a_goal(cls, given: Any, info: ValidationInfo) -> Any:
+        if not isinstance(given, dict) or None in given.values():
+            raise ValueError("each result needs a goal, as in {latency: minimize}.")
+        if info.data.get("metric") in given:
+            raise ValueError("the objective's own metric is no trade-off. Name another result.")
+        return given
+
+    @property
+    def each(self) -> list[Objective]:
+        goals = {self.metric: self.goal} | self.trade_off
+        return [Objective(metric=metric, goal=goal) for metric, goal in goals.items()]
+
+
 class Searched(Block):
     """What a search could choose for one parameter: a range, or else listed values."""
 
@@ -305,13 +327,15 @@ class Design(Block):
     """Those over whose values a setting's score is averaged, beside a `seed` or `fold`."""
     tuned_for: Names = Field(default=[])
     """The columns for each of whose combinations a best setting was chosen, to be confirmed."""
+    start: int = Field(default=0, ge=0)
+    """How many of the first draws were given, and not drawn."""
     sobol: bool = False
     """Whether the draws were spread evenly, so that they are not independent."""
     adaptive: bool | None = None
     """Whether parameters were chosen in the light of earlier results. By default, if by Optuna."""
     pruning: bool = False
     """Whether runs could be stopped early for doing badly."""
-    objective: Objective | None = None
+    objective: Objectives | None = None
     """What the sweep sought."""
     unconfirmed: Names = Field(default=[])
     """The parameters that the code may have ignored, which may include `seed`."""

@@ -1,102 +1,165 @@
-"""TPE against random and Sobol search on standard test functions, at an equal budget.
+"""The training that a search needs to reach what Optuna's default has after 50 trials.
 
-The values come from the plans and the search that `sweep run` uses. No Ray is started: `--parallel`
-trials are in progress at each suggestion, and they end in the order in which they began.
+Every method goes through the real scheduler, with 4 trials at a time. A task's target is the
+median of the default's best over other seeds. A search that has not reached it when it has used
+50 trials' worth of training counts as having used that. Every third task of each family was used
+to choose the settings, and the others are reported. `--front` measures Pareto fronts instead.
 """
 
 import argparse
-import math
+import random
 import statistics
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
 
+import numpy as np
+from optuna.samplers import BaseSampler, GPSampler, TPESampler
+from optuna.trial import TrialState
+
+from benchmarks.search_tasks import Task, Training, tasks
+from benchmarks.simulation import FAILED, finished, simulate
+from sweep.capture.collector import Logged
 from sweep.config.schema import SweepFile
-from sweep.config.space import Space
-from sweep.config.trials import expand
-from sweep.scheduler.tpe import Tpe, Tried
+from sweep.scheduler.search import Dimension, new_study
+from sweep.worker.job import Assignment
+from sweep.worker.reports import Report
 
-
-class Problem(NamedTuple):
-    function: Callable[[Sequence[float]], float]
-    bounds: list[tuple[float, float]]
-    minimum: float = 0.0
-
-
-def branin(x: Sequence[float]) -> float:
-    valley = x[1] - 5.1 / (4 * math.pi**2) * x[0] ** 2 + 5 / math.pi * x[0] - 6
-    return valley**2 + 10 * (1 - 1 / (8 * math.pi)) * math.cos(x[0]) + 10
-
-
-def rosenbrock(x: Sequence[float]) -> float:
-    return sum(100 * (x[n + 1] - x[n] ** 2) ** 2 + (1 - x[n]) ** 2 for n in range(len(x) - 1))
-
-
-def ackley(x: Sequence[float]) -> float:
-    spread = math.sqrt(statistics.fmean(v**2 for v in x))
-    ripple = statistics.fmean(math.cos(2 * math.pi * v) for v in x)
-    return 20 + math.e - 20 * math.exp(-0.2 * spread) - math.exp(ripple)
-
-
-def styblinski_tang(x: Sequence[float]) -> float:
-    return sum(v**4 - 16 * v**2 + 5 * v for v in x) / 2
-
-
-PROBLEMS = {
-    "Branin": Problem(branin, [(-5, 10), (0, 15)], 0.397887),
-    "Rosenbrock": Problem(rosenbrock, [(-5, 10)] * 4),
-    "Styblinski–Tang": Problem(styblinski_tang, [(-5, 5)] * 4, -39.16617 * 4),
-    "Ackley": Problem(ackley, [(-32.768, 32.768)] * 6),
+_TRIALS, _OTHER_SEEDS = 50, 1000
+DEFAULT = "Optuna's default"
+STOCK: dict[str, Callable[..., BaseSampler]] = {DEFAULT: TPESampler, "`GPSampler`": GPSampler}
+OURS: dict[str, dict[str, Any]] = {
+    "`bayes`": {"search": "bayes"},
+    "`bayes`, `pruning: true`": {"search": "bayes", "pruning": True},
 }
 
 
-def regret(problem: Problem, search: str, seed: int, budget: int, parallel: int) -> float:
-    """How far above the function's minimum the best trial is."""
-    space = {f"x{n}": {"low": low, "high": high} for n, (low, high) in enumerate(problem.bounds)}
-    file = SweepFile.model_validate(
-        {"name": "benchmark", "study": "none", "seed": seed, "samples": budget, "random": space}
-        | {"search": search, "objective": {"metric": "value", "goal": "minimize"}}
+class _Enough(Exception):
+    pass
+
+
+def search(
+    task: Task,
+    method: str,
+    seed: int,
+    samples: int,
+    target: float = np.inf,
+    budget: float = np.inf,
+    has_front: bool = False,
+) -> tuple[list[Training], float]:
+    """The trials that finished, and the training of all."""
+    objective = {"metric": "score", "goal": "maximize"}
+    keys = {"seed": seed, "samples": samples, "random": task.space, "retries": 0}
+    keys["objective"] = objective | {"trade_off": {"seconds": "minimize"} if has_front else {}}
+    file = SweepFile.model_validate({"name": "s", "study": "s", **keys})
+    dimensions = {name: Dimension(form) for name, form in file.random.items()}  # type: ignore[arg-type]
+    study = method in STOCK and new_study(
+        sampler=STOCK[method](seed=seed), directions=["maximize", "minimize"][: 1 + has_front]
     )
-    points = _adapt(file, problem, parallel) if file.is_adaptive else _planned(file)
-    return min(map(problem.function, points)) - problem.minimum
+    done, spent = list[Training](), 0.0
+
+    def trial(job: Assignment) -> Iterator[tuple[float, Report]]:
+        nonlocal spent
+        theirs = study and study.ask()
+        params = {n: d.suggest(theirs, n) for n, d in dimensions.items()} if theirs else job.params
+        run, pace, before = task.train(params, job.seed), random.Random(job.seed).uniform(1, 2), 0
+        for step, value in run.curve:
+            yield (step - before) * pace, Logged([(step, 0, {"score": value})])
+            spent, before = spent + step - before, step
+            if spent >= budget:
+                raise _Enough
+        if study and theirs:
+            values = None if run.score is None else [run.score, run.seconds][: 1 + has_front]
+            study.tell(theirs, values, None if values else TrialState.FAIL)
+        if run.score is None:
+            yield 0, FAILED
+            return
+        done.append(run)
+        if run.score >= target:
+            raise _Enough
+        yield 0, finished(score=run.score, seconds=run.seconds)
+
+    with suppress(_Enough):
+        simulate(keys | OURS.get(method, {}), trial)
+    return done, spent
 
 
-def _planned(file: SweepFile) -> list[list[float]]:
-    return [list(trial.params.values()) for trial in expand(file)]
+def needed(task: Task, methods: list[str], seeds: int) -> dict[str, list[float]]:
+    """For each seed, as a share of 50 trials' worth."""
+    usual = [search(task, DEFAULT, _OTHER_SEEDS + seed, _TRIALS) for seed in range(seeds)]
+    target = statistics.median(max(run.score or 0 for run in done) for done, _ in usual)
+    budget = statistics.fmean(spent for _, spent in usual)
+    return {
+        method: [search(task, method, s, 300, target, budget)[1] / budget for s in range(seeds)]
+        for method in methods
+    }
 
 
-def _adapt(file: SweepFile, problem: Problem, parallel: int) -> list[list[float]]:
-    assert file.objective
-    search = Tpe(Space(file), file.objective)
-    past: list[Tried] = []
-    for draw in range(file.samples):
-        if draw >= parallel:
-            oldest = past[draw - parallel]
-            score = problem.function(list(oldest.values.values()))
-            past[draw - parallel] = replace(oldest, has_ended=True, score=score)
-        past.append(Tried(next(search.candidates({}, draw, past)), has_ended=False))
-    return [list(each.values.values()) for each in past]
+def hypervolumes(task: Task, methods: list[str], seeds: int) -> dict[str, list[float]]:
+    """For accuracy against time, up to the worst of either on any front that was found."""
+    fronts = {}
+    for method in methods:
+        trials = _TRIALS * (1 + (method == DEFAULT))
+        runs = (search(task, method, seed, trials, has_front=True)[0] for seed in range(seeds))
+        fronts[method] = [_front(each) for each in runs]
+    points = np.concatenate([front for each in fronts.values() for front in each])
+    (least_time, worst), (most_time, best) = points.min(axis=0), points.max(axis=0)
+
+    def volume(front: Any) -> float:
+        area = np.diff(front[:, 0], append=most_time) @ (front[:, 1] - worst)
+        return float(area / (most_time - least_time) / (best - worst))
+
+    return {method: [*map(volume, each)] for method, each in fronts.items()}
+
+
+def _front(runs: list[Training]) -> Any:
+    points = np.array(sorted((run.seconds, run.score or 0) for run in runs))
+    return points[points[:, 1] == np.maximum.accumulate(points[:, 1])]
+
+
+def _measure(options: argparse.Namespace, place: int) -> dict[str, list[float]]:
+    measure, task = hypervolumes if options.front else needed, tasks(options.folder)[place]
+    methods = [DEFAULT, "`bayes`"] if options.front else [*STOCK, *OURS]
+    return measure(task, [m for m in methods if m not in options.without], options.seeds)
+
+
+def _share(ours: Any, default: Any) -> str:
+    """Of [tasks, seeds], with a 90% interval from resampling each task's seeds."""
+    rng = np.random.default_rng(0)
+    means = [
+        np.mean([rng.choice(row, (2000, len(row))).mean(axis=1) for row in each], axis=0)
+        for each in (ours, default)
+    ]
+    low, high = np.quantile(means[0] / means[1], [0.05, 0.95])
+    return f"{np.mean(ours) / np.mean(default):.3f} [{low:.3f}, {high:.3f}]"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--budget", type=int, default=80)
-    parser.add_argument("--parallel", type=int, default=4)
+    parser.add_argument("folder", type=Path, help="as benchmarks/search_tasks.py describes it")
+    parser.add_argument("--family", nargs="+", default=["LCBench", "FCNet", "Real runs"])
+    parser.add_argument("--without", nargs="+", default=[], help="methods to leave out")
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--most", type=int, help="tasks of each family")
+    parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--choosing", action="store_true", help="on the other third of the tasks")
+    parser.add_argument("--front", action="store_true")
     options = parser.parse_args()
-    print("| Function | Dimensions | Random | Sobol | TPE | TPE beats random |")
-    print("|---" * 6 + "|")
-    for name, problem in PROBLEMS.items():
-        random, sobol, tpe = (
-            [
-                regret(problem, s, seed, options.budget, options.parallel)
-                for seed in range(options.seeds)
-            ]
-            for s in ("random", "sobol", "tpe")
-        )
-        medians = " | ".join(f"{statistics.median(each):.3g}" for each in (random, sobol, tpe))
-        wins = sum(ours < theirs for ours, theirs in zip(tpe, random, strict=True))
-        print(f"| {name} | {len(problem.bounds)} | {medians} | {wins} of {options.seeds} seeds |")
+    for family in ["LCBench"] if options.front else options.family:
+        places = [at for at, task in enumerate(tasks(options.folder)) if task.family == family]
+        places = [at for n, at in enumerate(places) if (n % 3 == 2) == options.choosing]
+        found = defaultdict(list)
+        with ProcessPoolExecutor(options.jobs) as pool:
+            for each in pool.map(partial(_measure, options), places[: options.most]):
+                for method, values in each.items():
+                    found[method].append(values)
+        print(f"{family}, {len(found[DEFAULT])} tasks, as a share of the default's:")
+        for method in [*found][1:]:
+            print(f"  {method}: {_share(found[method], found[DEFAULT])}", flush=True)
 
 
 if __name__ == "__main__":

@@ -187,6 +187,9 @@ class Finished(Ending):
 class Pruned(Ending):
     """The search stopped the trial early."""
 
+    is_stopped: bool = False
+    """Whether the user did, for good."""
+
 
 @_event
 class Displaced(Ending):

@@ -16,7 +16,7 @@ from analysis.comparison.lost_runs import allowing_for, at_worst, lost_runs
 from analysis.comparison.pairing import Pairing
 from analysis.comparison.regression import ALPHA, Effect, Fit, Sample
 from analysis.comparison.selection import Range, Selection, for_outcome, passing
-from analysis.comparison.selection import within_keep as within_keep
+from analysis.comparison.selection import passing_all as passing_all
 from analysis.estimators.multiplicity import holm
 from analysis.estimators.sequential import anytime_bound, narrowest_g
 from analysis.io.values import label_order
@@ -111,7 +111,9 @@ class Comparison:
     @cached_property
     def favouring(self) -> str:
         """How the search favoured good settings, if it did. No test of its runs then holds."""
-        if self.design.pruning or (self.origin.status[self.planned] == "pruned").any():
+        # A sweep that did not prune has only had such trials stopped by hand.
+        is_known = self.origin.is_run_table and self.origin.knows_parameters
+        if self.design.pruning or ("pruned" in self.origin.status[self.planned] and not is_known):
             return "pruning leaves only the runs that started well"
         return "an adaptive search's runs depend on each other" * bool(self.design.adaptive)
 
@@ -187,7 +189,9 @@ class Comparison:
     def select(self, name: str, outcome: Outcome, kept: Selection) -> Selection:
         controls = [self.columns[control] for control in outcome.controls]
         split = None if outcome.above_median is None else self.columns[outcome.above_median]
-        return for_outcome(kept, self.columns[name], controls, split)
+        found = for_outcome(kept, self.columns[name], controls, split)
+        is_apart = self.origin.is_earlier & bool(self.spec.compare)  # an average needs one space
+        return found.without(is_apart, "from an earlier plan", self.factor.values, is_chosen=True)
 
     def sample(self, name: str, outcome: Outcome, used: Mask) -> Sample:
         controls = [self.columns[control] for control in outcome.controls]

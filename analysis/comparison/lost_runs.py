@@ -1,4 +1,4 @@
-"""Runs that failed or have no value. Leaving them out flatters the arm that loses more."""
+"""Runs that ended without a value. Leaving them out flatters the arm that loses more."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 def lost_runs(comparison: "Comparison", name: str) -> Mask:
     status, has_value = comparison.origin.status, np.isfinite(comparison.columns[name].numbers)
     is_filtered = comparison.kept.filtered | comparison.usable[name].filtered
-    lost = (status == "failed") | ((status == "finished") & ~has_value & ~is_filtered)
+    lost = np.isin(status, ["failed", "pruned"]) | (
+        (status == "finished") & ~has_value & ~is_filtered
+    )
     return np.asarray(lost & comparison.planned & comparison.asked_about)
 
 

@@ -71,7 +71,7 @@ def passing(selection: Selection, column: Column, wanted: Range | OneOf) -> Sele
     return selection.without(~among(column, wanted.one_of), reason, column.values, is_chosen=True)
 
 
-def within_keep(runs: pd.DataFrame, keep: Mapping[str, Range | OneOf]) -> Mask:
+def passing_all(runs: pd.DataFrame, keep: Mapping[str, Range | OneOf]) -> Mask:
     selection = Selection.of_all(len(runs))
     try:
         for name, wanted in keep.items():

@@ -105,6 +105,10 @@ class Search:
         design, origin, draws = comparison.design, comparison.origin, draw_numbers(runs)
         if design.adaptive:
             return "the search was adaptive"
+        if design.start:
+            return "the first settings were given"
+        if comparison.origin.is_earlier[comparison.planned].any():
+            return "some trials come from an earlier plan"
         if design.sobol:
             return "Sobol's draws are not independent"
         if design.pruning or (origin.status[comparison.planned] == "pruned").any():

@@ -13,6 +13,7 @@ Role = Literal["params", "results", "tags"]
 VERSIONS = ("run.code", "run.data")
 """The columns that a sweep's table gains where its runs' code or data differ."""
 SECONDS = "run.seconds"
+EARLIER = "run.earlier"
 _COSTS = (SECONDS, "run.device")
 TOOL = "run.tool"
 """The column in which a pooled table remembers which other tool made each run."""
@@ -77,7 +78,7 @@ SWEEPLAB = Dialect(
     lambda names: names >= _names("trial draw seed status"),
     keys=("trial",),
     status=("status",),
-    bookkeeping=frozenset({"draw", "seed", "sweep", TOOL, *VERSIONS, *_COSTS}),
+    bookkeeping=frozenset({"draw", "seed", "sweep", TOOL, EARLIER, *VERSIONS, *_COSTS}),
     has_own_keys=True,
 )
 MLFLOW = Dialect(

@@ -35,6 +35,7 @@ class Origin:
     Attributes:
         status: For each run, finished, pending, running, failed or pruned, or else why it is not
             analysed.
+        is_earlier: For each run, whether it was drawn for an earlier plan of its sweep.
         is_run_table: Whether a sweep wrote the table.
         has_optunas_runs: Whether Optuna made any of them, with a sampler that it does not name.
         parameters: The columns that were set before training.
@@ -47,6 +48,7 @@ class Origin:
     """
 
     status: Labels
+    is_earlier: Mask
     is_run_table: bool
     has_optunas_runs: bool
     parameters: list[str]
@@ -88,6 +90,7 @@ def read_origin(runs: pd.DataFrame, outcomes: Sequence[str] = ()) -> Origin:
     )
     return Origin(
         status=status,
+        is_earlier=read_column(runs, dialects.EARLIER).numbers == 1,
         is_run_table=dialect is SWEEPLAB,
         has_optunas_runs=dialect is OPTUNA or OPTUNA.tool in set(runs.get(dialects.TOOL, ())),
         parameters=parameters,

@@ -54,6 +54,7 @@ class Actor(tune.Trainable):
         gpus = Gpus(config["gpu"], given, private.cards_of_node()) if given else Gpus()
         self._worker = Worker(address, gpus, node_scratch())
         self._attempt: Attempt | None = None
+        self._waits = False
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self._attempt = None
@@ -64,13 +65,17 @@ class Actor(tune.Trainable):
             os.environ["HOME"] = home  # which holds the user's AWS profile, unlike a private Ray's
         self._attempt = Attempt(job, self._worker)
 
+    def wait(self) -> None:
+        """For one step, since its job is yet to be suggested."""
+        self._waits = True
+
     def obey(self, verdict: Verdict) -> None:
         assert self._attempt
         self._attempt.obey(verdict)
 
     def step(self) -> dict[str, Any]:
         reports = self._attempt.next_batch() if self._attempt else []
-        is_over = not self._attempt or self._attempt.is_over
+        is_over, self._waits = self._attempt.is_over if self._attempt else not self._waits, False
         # As bytes, because Tune flattens a result and acts on keys such as `done`.
         return {"reports": pickle.dumps(reports), "node": self._node, "done": is_over}
 

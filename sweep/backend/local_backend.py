@@ -40,6 +40,7 @@ class LocalBackend:
     def __init__(self, scratch: Path, machine: Node, has_input: bool = False) -> None:
         self._scratch, self._machine, self._has_input = scratch / "node", machine, has_input
         self._tickets = map(str, itertools.count())
+        self._awaited: str | None = None
         self._idle: list[Worker] = []
         self._busy: dict[str, tuple[Worker, Attempt]] = {}
         self._batches: SimpleQueue[tuple[str, list[Report] | BaseException]] = SimpleQueue()
@@ -80,9 +81,13 @@ class LocalBackend:
 
     def serve(self, driver: Driver, patience: float) -> None:
         while self._idle:
-            if not driver(Reserve(ticket := next(self._tickets))):
+            ticket, self._awaited = self._awaited or next(self._tickets), None
+            if not (driver(Reserve(ticket))):
                 break
-            if job := driver(Take(ticket)):
+            if (job := driver(Take(ticket))) == "later":
+                self._awaited, patience = ticket, 0
+                break
+            if job:
                 self._busy[ticket] = (worker := self._idle.pop()), Attempt(job, worker)
                 self._go_on(ticket)
         try:

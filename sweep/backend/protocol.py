@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Literal, Protocol, TypeVar
 
 from sweep.backend.resources import Allotment, Node
 from sweep.worker.job import Access, Job, Verdict
@@ -24,8 +24,8 @@ class Reserve(Request[bool]):
 
 
 @dataclass(frozen=True)
-class Take(Request[Job | None]):
-    """The worker is there. It gets no job if the sweep is stopping."""
+class Take(Request[Job | Literal["later"] | None]):
+    """The worker is there. It gets no job if the sweep is stopping, and may have to ask again."""
 
     ticket: str
 

@@ -104,9 +104,17 @@ class _Messenger(tune.Callback):
         self._driver = driver
         self._jobs: dict[str, Job] = {}
         self._nodes: dict[str, str] = {}
+        self._awaited: set[str] = set()
 
     def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
-        if job := self._driver.ask(Take(trial.trial_id)):  # or else the sweep is stopping
+        self._assign(trial)
+
+    def _assign(self, trial: Trial) -> None:
+        self._awaited.discard(trial.trial_id)
+        if (job := self._driver.ask(Take(trial.trial_id))) == "later":
+            self._awaited.add(trial.trial_id)
+            private.actor_of(trial).wait.remote()
+        elif job:  # or else the sweep is stopping
             self._jobs[trial.trial_id] = job
             private.actor_of(trial).assign.remote(job)
 
@@ -115,6 +123,9 @@ class _Messenger(tune.Callback):
     ) -> None:
         ticket, reports = trial.trial_id, pickle.loads(result["reports"])
         result["reports"] = b""  # Tune keeps a trial's last result
+        if ticket in self._awaited:
+            self._assign(trial)
+            return
         if ticket not in self._jobs:
             return
         self._nodes[ticket] = result["node"]

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from sweep.cli.options import KeepFinished, Name, Overrides, Sweep, command, source_of
+from sweep.study import InputError
 
 app = typer.Typer()
 
@@ -46,12 +47,26 @@ def logs(
 
 
 @app.command()
-def stop(address: Address, name: Submitted = None) -> None:
-    """Stop a submitted sweep. Nothing is lost."""
+def stop(
+    name: Submitted = None,
+    trial: Annotated[
+        str | None, typer.Argument(help="A key, its start, or a run's name. It stops for good.")
+    ] = None,
+    address: Annotated[str | None, DASHBOARD] = None,
+) -> None:
+    """Stop a sweep, or one of its trials. Nothing is lost."""
     with command():
-        from sweep.cluster.jobs import stop
+        if address and trial:
+            raise InputError("to stop one trial of a submitted sweep, run this on the head.")
+        if address:
+            from sweep.cluster.jobs import stop
 
-        stop(name, address)
+            return stop(name, address)
+        if not name:
+            raise InputError("name the sweep to stop, or give a cluster's --address.")
+        from sweep.driver.stop import stop as stop_here
+
+        return stop_here(name, trial)
 
 
 @app.command()

@@ -20,12 +20,15 @@ def plan(sweep: Sweep, overrides: Overrides = None, as_json: AsJson = False) -> 
     """Check a sweep and list its trials, without running any."""
     with command():
         from sweep import screen
+        from sweep.driver.earlier import foreseen_edit
         from sweep.driver.plan import check, plan_as_json, plan_as_text
         from sweep.driver.preflight import file_warnings
 
         checked = check(source_of(sweep, overrides))
         print(plan_as_json(checked.trials) if as_json else plan_as_text(checked))
         screen.say(f"{checked.file.name}: {screen.count(len(checked.trials), 'trial')}.")
+        if edit := foreseen_edit(checked):
+            screen.say(edit)
         for warning in file_warnings(checked):
             screen.warn(warning)
 

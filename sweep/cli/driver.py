@@ -113,18 +113,26 @@ def _show_status(name: str | None, as_json: bool) -> None:
     from dataclasses import asdict
 
     from sweep import screen
+    from sweep.results.standing import leaders, running
     from sweep.results.stored import find_sweep, readable_sweeps
     from sweep.store.folder import home
     from sweep.store.status import status_of
     from sweep.values import strict_json
 
     sweeps = [find_sweep(name)] if name else readable_sweeps()
-    statuses = [status_of(each.plan, each.state) for each in (s.masked() for s in sweeps)]
+    sweeps = [each.masked() for each in sweeps]
+    statuses = [(status_of(s.plan, s.state), running(s), leaders(s)) for s in sweeps]
     if as_json:
-        print(strict_json(asdict(statuses[0]) if name else [asdict(s) for s in statuses]))
+        rows = [
+            asdict(each) | {"running": [*map(asdict, now)], "best": [*map(asdict, best)]}
+            for each, now, best in statuses
+        ]
+        print(strict_json(rows[0] if name else rows))
         return
-    for each in statuses:
+    for each, now, best in statuses:
         print(each.headline)
+        for line in [*(f"{trial.name}: {trial}" for trial in now), *map(str, best)]:
+            print(f"  {screen.printable(line)}")
         for warning in each.warnings:
             print(f"Warning: {warning}")
         if each.failures:

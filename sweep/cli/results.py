@@ -127,16 +127,34 @@ _OPTUNA_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 
 
 @app.command()
-def best(name: Name, metric: Metric = None, goal: Goal = None, as_json: AsJson = False) -> None:
-    """Print the best parameters, for each arm or grid cell."""
+def best(
+    name: Name,
+    metric: Metric = None,
+    goal: Goal = None,
+    pareto: Annotated[
+        bool, typer.Option("--pareto", help="The settings that no other beats on every goal.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Print the best parameters, for each arm and task."""
     with command():
         from sweep import screen
-        from sweep.results.ranking import best_of_each_group, chosen_objective
+        from sweep.results import ranking
         from sweep.results.stored import find_sweep
         from sweep.values import strict_json
 
         stored = find_sweep(name).masked()
-        found = best_of_each_group(stored, chosen_objective(stored, metric, goal))
+        if pareto and (metric or goal):
+            raise InputError("--pareto uses the sweep file's goals. Leave out --metric and --goal.")
+        if pareto:
+            front = ranking.front_of(stored)
+            print(
+                strict_json([*map(vars, front)])
+                if as_json
+                else ranking.front_as_text(stored, front)
+            )
+            return
+        found = ranking.best_of_each_group(stored, ranking.chosen_objective(stored, metric, goal))
         if as_json:
             print(strict_json([each.as_json() for each in found]))
         else:

@@ -23,7 +23,8 @@ def trials(
 ) -> None:
     """List trials, with their parameters and main results."""
     with command():
-        from sweep.results import listing, trial
+        from sweep import screen
+        from sweep.results import listing, standing, trial
         from sweep.results.stored import find_sweep
         from sweep.values import strict_json
 
@@ -31,7 +32,9 @@ def trials(
         if as_json:
             print(strict_json([trial.as_json(each) for each in found]))
         else:
-            print(listing.as_table(stored, found, sort))
+            print(listing.as_table(stored, found, sort), flush=True)
+            for leader in standing.leaders(stored):
+                screen.say(screen.printable(str(leader)))
 
 
 @app.command()

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
-from sweep.config.blocks import Block, Flag, Number, Params
+from sweep.config.blocks import Block, Flag, Number, OneOf, Params
 from sweep.values import as_text, digest
 
 # Decimal's `ln` and `exp` are correctly rounded, so no platform or library version moves a value.
@@ -220,6 +220,12 @@ Axis = Annotated[
 def quantile(form: Form, bits: int) -> Any:
     """The value that lies `bits / 2**64` of the way through a distribution."""
     return form[bits * len(form) >> 64] if isinstance(form, list) else form.at(bits)
+
+
+def can_give(form: Form, value: Any) -> bool:
+    return (
+        form.holds(value) if isinstance(form, Range) else OneOf(listed_values(form)).admits(value)
+    )
 
 
 def listed_values(form: Form | Per) -> list[Any]:

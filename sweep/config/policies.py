@@ -1,7 +1,7 @@
 """The keys of a sweep file that decide, as it runs, which trials are worth their time."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -14,8 +14,8 @@ _AMOUNT = (
 
 
 class Pruning(Block):
-    method: Literal["median", "halving"] = "median"
-    """The median rule, or asynchronous successive halving."""
+    method: Literal["cautious", "median", "halving"] = "cautious"
+    """Behind each of the three best, the median rule, or asynchronous successive halving."""
     curve: str | None = None
     """The curve to follow. By default, the objective's metric."""
     warmup: Whole = Field(default=0, ge=0)
@@ -27,12 +27,13 @@ class Pruning(Block):
     factor: Whole = Field(default=3, ge=2)
     """Under `halving`, one in this many trials goes on, for this many times as long."""
 
-    @model_validator(mode="after")
-    def _fits_the_method(self) -> Self:
-        own, other = ("keep", "factor") if self.method == "median" else ("factor", "keep")
-        if other in self.model_fields_set:
-            raise ValueError(f"the method `{self.method}` takes `{own}`, and not `{other}`.")
-        return self
+    @model_validator(mode="before")
+    @classmethod
+    def _fits_the_method(cls, given: dict[str, Any]) -> dict[str, Any]:
+        for key, method in (("keep", "median"), ("factor", "halving")):
+            if key in given and (given := {"method": method} | given)["method"] != method:
+                raise ValueError(f"`{key}` is for the method `{method}`, and not for this one.")
+        return given
 
 
 class Confirm(Block):

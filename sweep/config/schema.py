@@ -21,7 +21,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from analysis.errors import did_you_mean
 from analysis.ranking import Roles, roles_of
-from analysis.spec import Design, Names, Objective, Spec, named_columns
+from analysis.spec import Design, Names, Objective, Objectives, Spec, named_columns
 from analysis.validation import Complaint
 from sweep.config.blocks import Also, Block, Condition, Number, Whole
 from sweep.config.command import NO_FLAGS
@@ -29,6 +29,7 @@ from sweep.config.distributions import Axis, Distribution, listed_values
 from sweep.config.policies import Duration, OptionalConfirm, OptionalPruning, OptionalStop
 from sweep.store.best_step import PREFIX, STEP
 from sweep.store.folder import check_name
+from sweep.store.state import Record
 from sweep.store.storage import check_storage
 from sweep.values import as_text, digest
 
@@ -153,9 +154,9 @@ class AnalysisFile(BaseModel):
 
     analysis: Spec | None = None
     """What to compare, on which runs, and on which outcomes."""
-    search: Literal["random", "sobol", "tpe"] = "random"
+    search: Literal["random", "sobol", "tpe", "bayes"] = "random"
     """How the values under `random` are chosen."""
-    objective: Objective | None = None
+    objective: Objectives | None = None
     """The result to minimize or maximize."""
     tune: Names = []
     """The parameters of the grid whose best value is to be chosen, beside those under `random`."""
@@ -176,7 +177,7 @@ class AnalysisFile(BaseModel):
 
     @property
     def is_adaptive(self) -> bool:
-        return self.search == "tpe"
+        return self.search in ("tpe", "bayes")
 
     @property
     def is_pruned(self) -> bool:
@@ -226,6 +227,8 @@ class SweepFile(AnalysisFile, Block):
     """Settings listed outright. Each runs with every combination of `grid`."""
     random: Annotated[_OrEmpty[dict[str, Distribution]], Also("string")] = {}
     """For each parameter, a list or a range to draw from. Or a nest file's path."""
+    start: Annotated[list[dict[str, Any]], BeforeValidator(_rules), Also("object", "null")] = []
+    """Settings to try first. What they leave out is drawn, and they count towards `samples`."""
     when: _OrEmpty[dict[str, Condition]] = {}
     """For a parameter, the values that others must have for it to apply."""
     exclude: Annotated[list[Condition], BeforeValidator(_rules), Also("object", "null")] = []
@@ -287,14 +290,17 @@ class SweepFile(AnalysisFile, Block):
             if is_used and self.objective is None:
                 fix = "Add it, as in `objective: {metric: loss, goal: minimize}`."
                 raise Complaint((key,), f"this needs an objective to judge trials by. {fix}")
+        if self.pruning and self.objective and self.objective.trade_off:
+            problem = "this would stop the trials that are poor on one goal and good on another."
+            raise Complaint(("pruning",), f"{problem} Remove it, or `objective.trade_off`.")
         if self.search != "random" and not self.random:
             problem = f"{self.search} chooses the values under `random`, and there are none."
             raise Complaint(("search",), f"{problem} Move parameters there, or remove `search`.")
         if self.is_adaptive and self.compared in self.random:
             raise Complaint(
                 ("random", str(self.compared)),
-                "tpe would favour one of the compared arms. Move this to `grid`, where each "
-                "value gets a search of its own with an equal budget.",
+                f"{self.search} would favour one of the compared arms. Move this to `grid`, where "
+                "each value gets a search of its own with an equal budget.",
             )
         for name in filter(None, [self.compared, *self.by]) if self.confirm else ():
             if name in self.random and not (
@@ -319,7 +325,7 @@ class SweepFile(AnalysisFile, Block):
             fix = did_you_mean(name, outcomes) or " Add it to `analysis.outcomes`."
             raise Complaint(("stop", "outcome"), f"`{name}` is not compared.{fix}")
         if (self.is_adaptive or self.pruning) and not self.confirm:
-            kind = "tpe's trials depend on each other" if self.is_adaptive else "pruning drops runs"
+            kind = "the search is adaptive" if self.is_adaptive else "pruning drops runs"
             fix = "Add `confirm`, whose runs it then tests."
             raise Complaint(("stop",), f"{kind}, so a test of them would not hold. {fix}")
         if (samples := (self.confirm or self).samples) < 2 * self.stop.looks:
@@ -382,15 +388,16 @@ class SweepFile(AnalysisFile, Block):
         """As it holds for the confirming runs."""
         return self.model_copy(update={"search": "random", "pruning": None})
 
-    @property
-    def settled(self) -> tuple[str, ...]:
-        """The statuses of trials that do not run again."""
-        return ("finished", "pruned") if self.is_pruned else ("finished",)
+    def is_settled(self, record: Record) -> bool:
+        """Whether its trial is not to run again."""
+        stays_pruned = record.status == "pruned" and (self.is_pruned or record.is_stopped)
+        return stays_pruned or record.status == "finished"
 
     @property
     def metric_names(self) -> list[str]:
         """The curves and results that the file speaks of, which are looked for in loose text."""
         names = [goal.metric for goal in (self.objective, self.best_step) if goal]
+        names += self.objective.trade_off if self.objective else []
         names += [self.pruning.curve] if self.pruning and self.pruning.curve else []
         names += [name for _, name in named_columns(self.analysis)] if self.analysis else []
         names = [name for name in names if not self.sections_of(name) and name != STEP]

@@ -3,11 +3,10 @@
 import graphlib
 import itertools
 from collections.abc import Iterable
-from typing import Any
 
 from analysis.validation import Complaint, KeyPath, unknown
 from sweep.config.blocks import Condition, Interval, OneOf, Params, holds
-from sweep.config.distributions import Form, Per, Range, cases_of, listed_values
+from sweep.config.distributions import Form, Per, Range, can_give, cases_of, listed_values
 from sweep.config.draws import Draws, Undecided
 from sweep.config.schema import SweepFile
 from sweep.values import as_text, digest
@@ -21,6 +20,7 @@ class Space:
         self.draws = Draws(file)
         self._per = {name: form for name, form in file.random.items() if isinstance(form, Per)}
         _check_conditions(file)
+        _check_start(file)
         for name, form in self._per.items():
             _check_cases(file, name, form)
         self.order = _in_order(file)
@@ -75,6 +75,7 @@ class Space:
         at_stake = self.basis(name for rule in rules for name in rule) & random
         values = {name: self.draws.value(name, number) for name in random}
         for attempt in range(1, _MAX_REDRAWS):
+            values |= self._given(number, cell or {}, values)
             params = self.params(cell or {}, values)
             if not any(holds(rule, params) for rule in rules):
                 return values
@@ -84,6 +85,19 @@ class Space:
             "this rules out all or nearly all that `random` can give. "
             "Remove a rule, or narrow the values under `random` instead.",
         )
+
+    def _given(self, number: int, cell: Params, drawn: Params) -> Params:
+        """The values of `start` for this draw, unless it names another cell."""
+        setting = self.file.start[number] if number < len(self.file.start) else {}
+        if any(digest(setting[name]) != digest(cell[name]) for name in setting.keys() & cell):
+            return {}
+        given = {name: value for name, value in setting.items() if name in self.file.random}
+        for name in given.keys() & self._per:
+            fits = (
+                case for case, own in self._per[name].cases.items() if can_give(own, given[name])
+            )
+            given[name] = Undecided(drawn[name] | dict.fromkeys(fits, given[name]))
+        return given
 
 
 def _deciders(file: SweepFile, name: str) -> list[str]:
@@ -150,7 +164,7 @@ def _never_passed(file: SweepFile, name: str, test: Interval | OneOf) -> str | N
             return f"no value of `{name}` is in this range. Correct its ends."
         return f"`{name}` is never in this range. Correct its ends."
     for value in test.values:
-        if any(_can_give(form, value) for form in forms):
+        if any(can_give(form, value) for form in forms if not _is_real(form)):
             continue
         if choices:
             return unknown(f"{name} value", as_text(value), [as_text(c) for c in choices])
@@ -161,13 +175,30 @@ def _never_passed(file: SweepFile, name: str, test: Interval | OneOf) -> str | N
     return None
 
 
+def _is_real(form: Form) -> bool:
+    return isinstance(form, Range) and not form.spacing
+
+
 def _overlaps(form: Form, test: Interval) -> bool:
     if isinstance(form, Range):
         return test.low <= form.high and test.high >= form.low
     return any(map(test.admits, listed_values(form)))
 
 
-def _can_give(form: Form, value: Any) -> bool:
-    if isinstance(form, Range):
-        return bool(form.spacing) and form.holds(value)
-    return OneOf(listed_values(form)).admits(value)
+def _check_start(file: SweepFile) -> None:
+    if file.start and not file.random:
+        raise Complaint(("start",), "these are values for `random`, which is empty. Use `cells`.")
+    if len(file.start) > file.samples:
+        problem = f"its {len(file.start)} settings count towards `samples`. Raise that."
+        raise Complaint(("start",), problem)
+    for number, setting in enumerate(file.start):
+        for name, value in setting.items():
+            if not file.sections_of(name):
+                problem = unknown("parameter", name, [*file.random, *file.axes, *file.fixed])
+                raise Complaint(("start", number, name), problem)
+            forms = cases_of(file.random.get(name) or file.values_of(name)).values()
+            if not any(can_give(form, value) for form in forms):
+                problem = f"{as_text(value)} is outside what `{file.sections_of(name)[0]}` gives"
+                raise Complaint(("start", number, name), f"{problem} `{name}`. Change one of them.")
+        if any(holds(rule, setting | file.fixed) for rule in file.exclude):
+            raise Complaint(("start", number), "`exclude` rules this setting out.")

@@ -66,7 +66,8 @@ def _combinations(space: Space) -> Iterator[tuple[int, Params, list[str]]]:
     cells = space.cells()
     for draw in range(space.file.samples if cells else 0):
         values = space.draw(draw)
-        combinations = [space.params(cell, values) for cell in cells]
+        is_given = draw < len(space.file.start)
+        combinations = [space.params(c, space.draw(draw, c) if is_given else values) for c in cells]
         if space.file.when:  # cells are one where what tells them apart does not apply
             combinations = list({digest(params): params for params in combinations}.values())
         yield from ((draw, params, []) for params in combinations if space.allows(params))

@@ -49,8 +49,7 @@ def _file(config: dict[str, Any], notes: Notes) -> dict[str, Any]:
     if method == "bayes" and varying:
         if not objective:
             raise Complaint(("method",), "bayes needs `metric: {name: …, goal: …}`. Add it.")
-        file["search"] = "tpe"
-        notes.add(("method",), "Optuna's TPE stands in for the Gaussian process of bayes.")
+        file["search"] = "bayes"
     file |= {"objective": objective, "pruning": _pruning(config, bool(objective), notes)}
     if method == "grid":
         space = {"grid": _grid(varying, _cap(config), notes)}

@@ -16,6 +16,7 @@ from sweep.code.project import scratch_folder
 from sweep.code.usage import Used
 from sweep.config.source import Source
 from sweep.driver import preflight
+from sweep.driver.earlier import earlier_trials
 from sweep.driver.execution import Work, serving
 from sweep.driver.inputs import Inputs, accept_suggestion, describe_inputs, prepare
 from sweep.driver.plan import CheckedSweep, check
@@ -39,11 +40,12 @@ def debug(source: Source, name: str | None) -> Record:
     sweep = check(source)
     alone = {"retries": 0, "timeout": None, "storage": None}
     sweep = replace(sweep, file=sweep.file.model_copy(update=alone))
-    is_stored = sweep.file.is_adaptive or sweep.file.confirm  # some trials' parameters are
-    state = read_state(SweepFolder.named(sweep.file.name)) if is_stored else State()
-    confirmation = Confirmation(sweep.file, sweep.trials, state)
+    folder = SweepFolder.named(sweep.file.name)  # which has some trials' parameters
+    state = read_state(folder) if sweep.file.objective else State()
+    search = [*sweep.trials, *earlier_trials(sweep, folder, state)]
+    confirmation = Confirmation(sweep.file, search, state)
     confirming = [trial for trial, winner in confirmation.trials() if winner]
-    trial = find_trial([*sweep.trials, *confirming], name) if name else sweep.trials[0]
+    trial = find_trial([*search, *confirming], name) if name else sweep.trials[0]
     for warning in preflight.file_warnings(sweep):
         screen.warn(warning)
     with scratch_folder() as scratch, holding(SweepFolder(scratch / "debug")) as journal:
@@ -51,7 +53,7 @@ def debug(source: Source, name: str | None) -> Record:
         inputs, is_confirming = describe_inputs(sweep), trial.stage == "confirm"
         scheduler = Scheduler(
             sweep.file.confirming if is_confirming else sweep.file,
-            confirming if is_confirming else sweep.trials,
+            confirming if is_confirming else search,
             _with_suggestion_alone(state, trial),
             accept=partial(accept_suggestion, sweep, inputs),
             curves=journal.curves,

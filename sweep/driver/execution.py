@@ -56,6 +56,8 @@ class Work:
     """Journals the scheduler's decisions."""
     review: Callable[[str, Sequence[Report]], None] = lambda key, reports: None
     """Sees a trial's reports before the scheduler does."""
+    heed: Callable[[Callable[[], None]], None] = lambda store: None
+    """Acts on `sweep stop`, given what stores the decisions."""
 
 
 def backend_for(
@@ -159,6 +161,8 @@ class Service:
                 reply = self._receive(request)
             case Reserve(ticket):
                 reply = self._scheduler.reserve(ticket)
+            case Take() if not self._scheduler.is_ready():
+                reply = "later"
             case Take(ticket):
                 if assignment := self._scheduler.take(ticket):
                     job = self._work.job(assignment, self._staging)
@@ -169,11 +173,14 @@ class Service:
                 reply = self._count_slots(request)
             case Avoid():
                 reply = list(self._left_out.nodes)
+        self._store_decisions()
+        return cast(Reply, reply)
+
+    def _store_decisions(self) -> None:
         if decisions := self._scheduler.decisions():
             self._work.store(decisions)
             if self._progress:
                 self._progress.announce(decisions)
-        return cast(Reply, reply)
 
     def _receive(self, batch: Receive) -> Verdict:
         key = self._scheduler.queue.running[batch.ticket]
@@ -194,6 +201,7 @@ class Service:
         return bool(self._scheduler.state.waiting)
 
     def _do_chores(self) -> None:
+        self._work.heed(self._store_decisions)
         if self._progress:
             while self._scheduler.warnings:
                 warn(self._scheduler.warnings.pop(0))

@@ -54,12 +54,16 @@ def accept_suggestion(sweep: CheckedSweep, inputs: Inputs, key: str, given: Para
 
 def describe_suggested(sweep: CheckedSweep, inputs: Inputs, state: State) -> None:
     """Describe the data of the trials that an earlier run gave their parameters."""
-    with sweep.study.surroundings():
-        for key in inputs.checksums:
-            if (params := state[key].params) is not None:
-                with suppress(Complaint):  # the type has changed, as the trial will say if it runs
-                    argument = sweep.params_type.build(params)
-                    inputs.checksums[key] = _described(sweep, argument).checksum
+    for key in inputs.checksums:
+        if (params := state[key].params) is not None:
+            describe_trial(sweep, inputs, key, params)
+
+
+def describe_trial(sweep: CheckedSweep, inputs: Inputs, key: str, params: Params) -> None:
+    if inputs.checksums:
+        # The type may have changed, as the trial will say if it runs.
+        with sweep.study.surroundings(), suppress(Complaint):
+            inputs.checksums[key] = _described(sweep, sweep.params_type.build(params)).checksum
 
 
 def _described(sweep: CheckedSweep, argument: Any) -> DataInfo:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from analysis.ranking import is_seed
@@ -13,13 +12,14 @@ from sweep.config.blocks import Params
 from sweep.config.command import placeholders
 from sweep.config.schema import RANDOM_DRAWS, SECTIONS, SweepFile
 from sweep.config.trials import group_of
+from sweep.driver.earlier import what_an_edit_does
 from sweep.driver.plan import CheckedSweep, what_is_confirmed
 from sweep.scheduler.scheduler import Scheduler
 from sweep.scheduler.winners import copied_seeds
 from sweep.screen import count
 from sweep.store.decision import needed
 from sweep.store.journal import Journal
-from sweep.store.plan import Plan, load_plan
+from sweep.store.plan import Plan
 from sweep.store.state import State
 from sweep.study import InputError
 from sweep.values import digest, texts_in
@@ -43,7 +43,7 @@ def introduce(
 ) -> None:
     file = sweep.file
     records = {trial.key: journal.state[trial.key] for trial in plan.trials}
-    left = sum(records[t.key].status not in file.settled for t in needed(plan, journal.state))
+    left = sum(not file.is_settled(records[t.key]) for t in needed(plan, journal.state))
     screen.say(f"{plan.name}: {count(len(records), 'trial')}, {left or 'none'} to run.")
     if file.confirm and scheduler.unsettled:
         screen.say(what_is_confirmed(file))
@@ -51,11 +51,8 @@ def introduce(
         screen.say(f"Note: {note}", "yellow")
     for warning in file_warnings(sweep):
         screen.warn(warning)
-    if gone := _left_out(plan, journal):
-        screen.say(
-            f"This plan leaves out {count(gone, 'finished trial')} of the last one. "
-            "Nothing is deleted: running the earlier file or overrides brings it all back."
-        )
+    if gone := what_an_edit_does(plan.trials, journal.folder, journal.state):
+        screen.say(gone)
     if file.extend_on and left and (gone or scheduler.shorter):
         longer = len(scheduler.shorter) or "None"
         screen.say(
@@ -78,7 +75,7 @@ def file_warnings(sweep: CheckedSweep) -> Iterator[str]:
                 f"folder. For the copy, write `study: {copy}:{function}`."
             )
     if file.is_adaptive and file.samples <= RANDOM_DRAWS:
-        yield f"tpe adapts only after {RANDOM_DRAWS} random draws. Raise `samples` beyond that."
+        yield f"{file.search} adapts only after {RANDOM_DRAWS} random draws. Raise `samples`."
     yield from copied_seeds(file)
     is_seeded = any("{seed}" in text for text in texts_in(sweep.trials[0].params))
     if file.command and not is_seeded and (repeats := _repeats(sweep)):
@@ -116,14 +113,6 @@ def _repeats(sweep: CheckedSweep) -> int:
     cells = {group_of(file, each) for each in params}
     is_fresh = any(map(is_seed, file.roles.repeats))
     return repeats + (len(cells) * file.confirm.samples if file.confirm and not is_fresh else 0)
-
-
-def _left_out(plan: Plan, journal: Journal) -> int:
-    """How many finished trials of the stored plan the new one lacks."""
-    with suppress(FileNotFoundError, InputError):
-        gone = {t.key for t in load_plan(journal.folder).trials} - {t.key for t in plan.trials}
-        return sum(journal.state[key].status == "finished" for key in gone)
-    return 0
 
 
 def check_first_results(file: SweepFile, plan: Plan, state: State, results: Params) -> None:

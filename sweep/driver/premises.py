@@ -73,7 +73,7 @@ class Premises:
     def watch(self, keys: Iterable[str]) -> None:
         """Take in what these trials have overwritten in earlier runs."""
         for key in keys:
-            if self._state[key].status in self._file.settled:
+            if self._file.is_settled(self._state[key]):
                 self._writers |= dict.fromkeys(self._versions.used_by(key).overwritten, key)
 
     def review(self, key: str, reports: Sequence[Report], scheduler: Scheduler) -> None:

@@ -3,6 +3,7 @@
 import math
 import shlex
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,11 +15,13 @@ from sweep.config.schema import SweepFile
 from sweep.config.source import Source
 from sweep.config.trials import expand
 from sweep.driver import preflight
+from sweep.driver.earlier import earlier_trials
 from sweep.driver.execution import Work
-from sweep.driver.inputs import Inputs, accept_suggestion, prepare
+from sweep.driver.inputs import Inputs, accept_suggestion, describe_trial, prepare
 from sweep.driver.premises import Premises, names_of
 from sweep.driver.rereading import read_again
 from sweep.driver.staging import Staging
+from sweep.driver.stop import forget_requests, heed_requests
 from sweep.events import Event, Finished
 from sweep.scheduler.extension import shorter_trials
 from sweep.scheduler.scheduler import Origin, Scheduler
@@ -46,11 +49,18 @@ class Stages:
         sweep, state = staging.sweep, staging.journal.state
         self._inputs, self._deadline = inputs, began + (sweep.file.time_budget or math.inf)
         self._has_looked = False
-        self._confirmation = Confirmation(sweep.file, sweep.trials, state)
+        forget_requests(self._journal.folder)
         shorter = self._shorter(sweep.file, sweep.trials)
         self._parents = {key: longer for longer, keys in shorter.items() for key in keys}
         self._keeps_finished = keeps_finished
         self.premises = Premises(staging, self._checksum)
+        earlier = earlier_trials(sweep, self._journal.folder, state)
+        for trial in earlier:
+            describe_trial(sweep, inputs, trial.key, trial.params)
+        # Nothing asks for these trials, so those that had other code or data are simply left out.
+        earlier = [t for t in earlier if keeps_finished or not self.premises.unaccepted(t.key)]
+        self._search = [*sweep.trials, *earlier]
+        self._confirmation = Confirmation(sweep.file, self._search, state)
         self._replan()
         theirs, other_project = self._of_other_project()
         if keeps_finished:
@@ -61,7 +71,7 @@ class Stages:
         self._replan()  # its winners may have gained their scores
         self._code = staging.versions.label(self.settled(self._keys()))
         self._git = git_facts(sweep.source.folder)
-        self.scheduler = self._scheduler(sweep.file, sweep.trials, shorter)
+        self.scheduler = self._scheduler(sweep.file, self._search, shorter)
 
     def __iter__(self) -> Iterator[tuple[Plan, Work]]:
         file = self._sweep.file
@@ -79,8 +89,8 @@ class Stages:
         yield self._work()
 
     def settled(self, keys: Iterable[str]) -> list[str]:
-        state, statuses = self._journal.state, self._sweep.file.settled
-        return [key for key in dict.fromkeys(keys) if state[key].status in statuses]
+        state, file = self._journal.state, self._sweep.file
+        return [key for key in dict.fromkeys(keys) if file.is_settled(state[key])]
 
     def check_again(self) -> None:
         self._staging.versions.look_again()
@@ -118,7 +128,7 @@ class Stages:
         trials = self._confirmation.trials()
         self._confirming = [trial for trial, winner in trials if winner]
         checksums |= {t.key: checksums[winner] for t, winner in trials if winner and checksums}
-        planned = [*sweep.trials, *(trial for trial, _ in trials)]
+        planned = [*self._search, *(trial for trial, _ in trials)]
         kept = self.settled([*(trial.key for trial in planned), *self._parents])
         self.plan = Plan(
             name=sweep.file.name,
@@ -167,8 +177,11 @@ class Stages:
             shorter=shorter,
             changed={k for k in begun if self.premises.changes(k) or self._other_defaults(k)},
             outdated={*void, *filter(self.premises.unaccepted, begun)},
-            stopping=Stopping(self.plan, trials, state, _test) if is_tested else None,
+            stopping=Stopping(self.plan, [t for t in trials if not t.is_earlier], state, _test)
+            if is_tested
+            else None,
             deadline=self._deadline,
+            submit=ThreadPoolExecutor(1).submit,
         )
 
     def warn_of_changes(self) -> None:
@@ -216,7 +229,8 @@ class Stages:
         self.scheduler.look()  # one may be due from before a kill
         self._store(self.scheduler.decisions())
         review = partial(self.premises.review, scheduler=self.scheduler)
-        return self.plan, Work(self.scheduler, self._prepare, self._job, self._store, review)
+        heed = partial(heed_requests, self._journal.folder, self.scheduler)
+        return self.plan, Work(self.scheduler, self._prepare, self._job, self._store, review, heed)
 
     def _prepare(self) -> None:
         staging, versions = self._staging, self._staging.versions

@@ -50,6 +50,7 @@ def designed_runs(
         "tuned_for": _columns(file.group_names, runs) if file.confirm else [],
         "unconfirmed": [*dict.fromkeys([*_columns(unconfirmed, runs), "seed"])],
         "extend_on": file.extend_on if any(each.parent for each in finished) else None,
+        "start": len(file.start),
         "versions": list(versions),
         "seconds_per_run": float(f"{statistics.fmean(seconds):.6g}") if seconds else None,
         "extended_from": stored.extended_from(),
@@ -82,7 +83,8 @@ def declared_design(instructions: Instructions, runs: pd.DataFrame) -> Design:
     objective = None
     if file.objective:
         metric = _column(file.objective.metric, "results.", runs)
-        objective = {"metric": metric, "goal": file.objective.goal}
+        others = {_column(n, "results.", runs): g for n, g in file.objective.trade_off.items()}
+        objective = {"metric": metric, "goal": file.objective.goal, "trade_off": others}
     return Design.model_validate(
         {
             "parameters": list(dict.fromkeys([*grid, *drawn])),

@@ -3,6 +3,7 @@
 from typing import Any
 
 from sweep.results.ranking import file_of, goals_of, numeric_results
+from sweep.results.standing import running
 from sweep.results.stored import StoredSweep
 from sweep.results.trial import StoredTrial
 from sweep.screen import aligned, duration
@@ -26,10 +27,12 @@ def as_table(stored: StoredSweep, trials: list[StoredTrial], sort: str | None) -
         if len({digest(each.get(name)) for each in params}) > 1
     ]
     shown = _main_results(stored, asked.removeprefix("results."))
-    rows = [["trial", "name", "status", "time", *varied, *shown]]
+    latest = {each.trial: str(each) for each in running(stored)}
+    rows = [["trial", "name", "status", "time", *varied, *shown, *["latest"] * bool(latest)]]
     for trial, given, found in zip(trials, params, results, strict=True):
         time = "-" if trial.seconds is None else duration(trial.seconds)
         values = [*(_cell(given, name) for name in varied), *(_cell(found, name) for name in shown)]
+        values += [latest.get(trial.key, "")] * bool(latest)
         rows.append([trial.key, trial.name, trial.status, time, *values])
     return aligned(rows)
 
@@ -41,7 +44,7 @@ def _cell(values: dict[str, Any], name: str) -> str:
 def _main_results(stored: StoredSweep, asked: str) -> list[str]:
     """Those that the sweep file names, or else the first few."""
     file, known = file_of(stored), numeric_results(stored)
-    named = [file.objective.metric] if file.objective else []
+    named = [each.metric for each in file.objective.each] if file.objective else []
     named += file.analysis.outcomes if file.analysis else []
     named += [PREFIX + file.best_step.metric, STEP] if file.best_step else []
     named = [short for name in named if (short := name.removeprefix("results.")) in known]

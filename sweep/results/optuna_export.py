@@ -20,7 +20,7 @@ from sweep.config.schema import SweepFile
 from sweep.config.trials import group_of
 from sweep.results.ranking import file_of
 from sweep.results.stored import StoredSweep
-from sweep.scheduler.tpe import Dimension, new_study
+from sweep.scheduler.search import Dimension, new_study
 from sweep.store.curves import Curve
 from sweep.store.plan import PlannedTrial
 from sweep.store.state import Record

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from analysis.io import yaml12
-from analysis.ranking import Setting, by_group
+from analysis.ranking import Setting, by_group, pareto_front
 from analysis.spec import Goal, Objective
 from analysis.validation import unknown
 from sweep.config import registry
@@ -16,11 +16,11 @@ from sweep.config.schema import SweepFile
 from sweep.config.source import Source
 from sweep.results.stored import StoredSweep
 from sweep.scheduler.winners import ranked_settings
-from sweep.screen import count
+from sweep.screen import aligned, count
 from sweep.store.best_step import PREFIX
 from sweep.store.plan import Plan
 from sweep.study import InputError
-from sweep.values import as_text
+from sweep.values import as_text, brief
 
 _MOST_TIED = 4
 
@@ -82,7 +82,7 @@ def file_of(stored: StoredSweep) -> SweepFile:
 def goals_of(file: SweepFile) -> dict[str, Goal]:
     """The objective's first, then those of the outcomes and of `best_step`."""
     outcomes = file.analysis.outcomes if file.analysis else {}
-    goals = {file.objective.metric: file.objective.goal} if file.objective else {}
+    goals = {each.metric: each.goal for each in file.objective.each} if file.objective else {}
     goals |= {n: each.goal for n, each in outcomes.items() if each.goal and n not in goals}
     if file.best_step:
         goals.setdefault(PREFIX + file.best_step.metric, file.best_step.goal)
@@ -142,6 +142,44 @@ def best_of_each_group(stored: StoredSweep, objective: Objective) -> list[Best]:
         )
 
     return [best(*group) for group in by_group(settings).values()]
+
+
+@dataclass(frozen=True)
+class OnFront:
+    group: str
+    values: dict[str, float]
+    trials: list[str]
+    params: Params
+
+
+def front_of(stored: StoredSweep) -> list[OnFront]:
+    """By the objective and its trade-offs, or else by all the results that have a goal."""
+    file, search = file_of(stored), {trial.key: trial for trial in stored.plan.in_stage("search")}
+    goals = [chosen_objective(stored, metric, None) for metric in goals_of(file)]
+    goals = file.objective.each if file.objective and file.objective.trade_off else goals
+    if len(goals) < 2:
+        raise InputError(
+            "a front needs two goals. Add `trade_off: {RESULT: minimize}` to `objective`, and "
+            "run the sweep again."
+        )
+    rankings = [ranked_settings(file, [*search.values()], stored.records, goal) for goal in goals]
+    front = []
+    for same in pareto_front(rankings, [each.goal for each in goals]):
+        trials = list(same[0].scores)
+        params = search[trials[0]].as_run(stored.records[trials[0]]).params
+        params = {name: value for name, value in params.items() if name not in file.roles.repeats}
+        values = {goal.metric: each.mean for goal, each in zip(goals, same, strict=True)}
+        front.append(OnFront(str(same[0].group), values, trials, params))
+    return front
+
+
+def front_as_text(stored: StoredSweep, front: list[OnFront]) -> str:
+    names = [*(file := file_of(stored)).group_names, *file.tuned]
+    rows = [["trial", *(front[0].values if front else ()), *names]]
+    for each in front:
+        params = [brief(each.params[name]) if name in each.params else "-" for name in names]
+        rows.append([each.trials[0], *map(brief, each.values.values()), *params])
+    return aligned(rows)
 
 
 def _debugging(plan: Plan) -> list[str]:

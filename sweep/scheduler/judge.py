@@ -12,7 +12,8 @@ from sweep.config.schema import SweepFile
 from sweep.config.trials import group_of, values_in
 from sweep.events import Event, Finished, Points, Reading, Row, Started
 from sweep.scheduler import extension
-from sweep.scheduler.pruner import Halving, Pruner
+from sweep.scheduler.pruner import Cautious, Halving, Median, Pruner
+from sweep.scheduler.winners import within_keep
 from sweep.store.best_step import PREFIX, at_best_step, derive
 from sweep.store.curves import Curves
 from sweep.store.plan import PlannedTrial
@@ -22,6 +23,7 @@ from sweep.values import brief
 from sweep.worker.reports import Fault
 
 _MAX_NAMES = 12
+_PRUNERS: dict[str, type[Pruner]] = {"cautious": Cautious, "median": Median, "halving": Halving}
 NEEDS_BEST_STEP = "For values at the best step, add `best_step: {metric: CURVE, goal: minimize}`."
 
 
@@ -42,8 +44,9 @@ class Judge:
         self._first_steps: dict[str, dict[str, int]] = {}
         """Of the curves that each trial has inherited."""
         self._reviewed, self._is_unread = Curves(), False
+        self._trials = {trial.key: trial for trial in trials}
         records = {trial.key: state[trial.key] for trial in trials}
-        is_over = all(record.status in file.settled for record in records.values())
+        is_over = all(map(file.is_settled, records.values()))
         self.pruner = None if is_over else _new_pruner(file, trials)
         for event in past if self.pruner else ():
             if isinstance(event, Points | Started) and event.trial in records:
@@ -116,7 +119,7 @@ class Judge:
 
     def _finish(self, key: str, curves: Curves) -> None:
         derive(self._state[key], curves, self._file.best_step)
-        if self.pruner:
+        if self.pruner and within_keep(self._file, [self._trials[key]], self._state):
             self.pruner.finish(key)
 
 
@@ -126,7 +129,7 @@ def _new_pruner(file: SweepFile, trials: Sequence[PlannedTrial]) -> Pruner | Non
     repeats = file.roles.repeats
     groups = {t.key: group_of(file, t.params) + values_in(t.params, repeats) for t in trials}
     followed = Objective(metric=file.curve_of(file.objective.metric), goal=file.objective.goal)
-    return (Halving if file.pruning.method == "halving" else Pruner)(file.pruning, followed, groups)
+    return _PRUNERS[file.pruning.method](file.pruning, followed, groups)
 
 
 def unit_clashes(reading: Reading, others: Iterable[Reading]) -> dict[str, str]:
@@ -172,15 +175,19 @@ def divergence(results: dict[str, Any], record: Record) -> Fault | None:
 
 
 def _reports(file: SweepFile, results: Mapping[str, Any]) -> bool:
-    metric = file.objective.metric if file.objective else ""
-    return isinstance(results.get(metric, ""), int | float | None)
+    return bool(file.objective) and not _lacking(file, results)
+
+
+def _lacking(file: SweepFile, results: Mapping[str, Any]) -> list[str]:
+    names = [each.metric for each in file.objective.each] if file.objective else []
+    return [name for name in names if not isinstance(results.get(name, ""), int | float | None)]
 
 
 def _missing_objective(
     file: SweepFile, results: Mapping[str, Any], curves: Iterable[str]
 ) -> Complaint:
     assert file.objective
-    if (metric := file.objective.metric) in results:
+    if (metric := _lacking(file, results)[0]) in results:
         value = results[metric]
         shown = f'the text "{brief(value)}"' if isinstance(value, str) else brief(value)
         problem = f"`{metric}` must be a number, and a trial gave {shown}."
@@ -194,7 +201,8 @@ def _missing_objective(
         fix = f'Logging it makes only a curve. Return it as well: {{"{metric}": …}}.'
     else:
         fix = f'Name another, or have the study return it: {{"{metric}": …}}.'
-    return Complaint(("objective", "metric"), f"{problem} {fix}")
+    key = "metric" if metric == file.objective.metric else "trade_off"
+    return Complaint(("objective", key), f"{problem} {fix}")
 
 
 def _missing_curve(curve: str, curves: Iterable[str]) -> Complaint:

@@ -1,8 +1,10 @@
-"""Stopping a trial whose best so far is behind: by the median rule, or by successive halving."""
+"""Stopping a trial whose best so far is behind: cautiously, by the median, or by halving."""
 
 import bisect
+import heapq
 import itertools
 import math
+from abc import ABC, abstractmethod
 from array import array
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -15,16 +17,20 @@ from sweep.events import Points, Started
 if TYPE_CHECKING:
     import optuna
 
+_LEADERS, _FIRST_CHECK = 3, 1 / 9
+
 
 class _Benchmark(NamedTuple):
     steps: Sequence[int]
     best: Sequence[float]
     """The lowest loss up to each step."""
 
+    def at(self, step: float) -> float:
+        """Infinite before its first step."""
+        return self.best[count - 1] if (count := bisect.bisect(self.steps, step)) else math.inf
 
-class Pruner:
-    """The median rule."""
 
+class Pruner(ABC):
     def __init__(self, rule: Pruning, objective: Objective, groups: Mapping[str, str]) -> None:
         """A trial competes only within its group. `groups` names that for each trial's key."""
         self.curve = rule.curve or objective.metric
@@ -57,10 +63,21 @@ class Pruner:
         return max(self._points[key].items(), default=None)
 
     def finish(self, key: str) -> None:
-        if points := self._points.pop(key, None):
-            steps = array("q", sorted(points))
-            best = itertools.accumulate((self._loss(points[step]) for step in steps), min)
-            self._finished[self._groups[key]].append(_Benchmark(steps, array("d", best)))
+        if self._points.get(key):
+            self._finished[self._groups[key]].append(self._so_far(key))
+            del self._points[key]
+
+    def _so_far(self, key: str) -> _Benchmark:
+        steps = array("q", sorted(points := self._points[key]))
+        best = itertools.accumulate((self._loss(points[step]) for step in steps), min)
+        return _Benchmark(steps, array("d", best))
+
+    def standing(self, key: str) -> float | None:
+        """The share of the finished trials that were ahead of it at its last step."""
+        if key not in self._last or not (finished := self._finished[self._groups[key]]):
+            return None
+        step, loss = self._last[key]
+        return sum(other.at(step) < loss for other in finished) / len(finished)
 
     def watched(self, key: str) -> tuple[str, int] | None:
         """The curve and the first step at which this trial can be pruned, if it can be by now."""
@@ -75,14 +92,30 @@ class Pruner:
             return False  # it is as good as done, so stopping it would save nothing
         return self._is_behind(key, *self._last[key])
 
-    def _is_behind(self, key: str, step: int, loss: float) -> bool:
-        finished = self._finished[self._groups[key]]
-        reached = ((other, bisect.bisect_right(other.steps, step)) for other in finished)
-        rivals = sorted(other.best[count - 1] for other, count in reached if count)
-        return len(rivals) >= self._rule.after and loss > _quantile(rivals, self._rule.keep)
+    @abstractmethod
+    def _is_behind(self, key: str, step: int, loss: float) -> bool: ...
 
     def _loss(self, value: float) -> float:
         return math.inf if math.isnan(value) else self._objective.loss(value)
+
+
+class Cautious(Pruner):
+    """Behind where each of the best finished trials was, so a slow start like theirs is safe."""
+
+    def _is_behind(self, key: str, step: int, loss: float) -> bool:
+        finished = self._finished[self._groups[key]]
+        if len(finished) < self._rule.after:
+            return False
+        leaders = heapq.nsmallest(_LEADERS, finished, key=lambda other: other.best[-1])
+        length = max(other.steps[-1] for other in leaders)
+        return step >= _FIRST_CHECK * length and loss > max(other.at(step) for other in leaders)
+
+
+class Median(Pruner):
+    def _is_behind(self, key: str, step: int, loss: float) -> bool:
+        finished = self._finished[self._groups[key]]
+        rivals = sorted(other.at(step) for other in finished if other.steps[0] <= step)
+        return len(rivals) >= self._rule.after and loss > _quantile(rivals, self._rule.keep)
 
 
 class Halving(Pruner):
@@ -123,7 +156,7 @@ class Halving(Pruner):
     def _report(self, group: str, key: str, rung: int, loss: float) -> bool:
         from optuna.pruners import SuccessiveHalvingPruner  # Optuna loads slowly
 
-        from sweep.scheduler.tpe import new_study
+        from sweep.scheduler.search import new_study
 
         if group not in self._studies:
             pruner = SuccessiveHalvingPruner(min_resource=1, reduction_factor=self._rule.factor)

@@ -23,7 +23,7 @@ class Queue:
         shorter: Mapping[str, list[str]],
         may_give_up: bool,
     ) -> None:
-        keys = [trial.key for trial in trials if state[trial.key].status not in file.settled]
+        keys = [trial.key for trial in trials if not file.is_settled(state[trial.key])]
         # Earlier failures go last, so that they cannot keep stopping a sweep before others run.
         keys.sort(key=lambda key: state[key].status == "failed")
         self.unsettled = set(keys)
@@ -51,11 +51,18 @@ class Queue:
             self._reserved.add(ticket)
         return ticket in self._reserved
 
-    def take(self, ticket: str) -> str:
+    def take(self, ticket: str) -> str | None:
+        """None if its trial has been withdrawn since."""
         self._reserved.remove(ticket)
+        if not self._waiting:
+            return None
         self.running[ticket] = self._waiting.popleft()
         self.most_at_once = max(self.most_at_once, len(self.running))
         return self.running[ticket]
+
+    @property
+    def next(self) -> str | None:
+        return self._waiting[0] if self._waiting else None
 
     def holds(self, ticket: str) -> bool:
         return ticket in self._reserved or ticket in self.running
@@ -64,6 +71,12 @@ class Queue:
         """Its trial, if it had one. That is then to be `put_back` or `settle`d."""
         self._reserved.discard(ticket)
         return self.running.pop(ticket, None)
+
+    def withdraw(self, key: str) -> None:
+        """For a trial that is not running. It is then to be `settle`d."""
+        for waiting in (self._waiting, *self._awaiting.values()):
+            if key in waiting:
+                waiting.remove(key)
 
     def put_back(self, key: str) -> None:
         self._waiting.appendleft(key)

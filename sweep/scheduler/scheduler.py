@@ -4,6 +4,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -28,6 +29,12 @@ from sweep.worker.reports import Began, Ended, Fault, Obstacle, Report, Success
 
 _MAX_DISPLACEMENTS = 10
 _IDLE_SECONDS = 45
+
+
+def _at_once(work: Callable[[], Any]) -> Future[Any]:
+    done: Future[Any] = Future()
+    done.set_result(work())
+    return done
 
 
 class Blocked(OSError):
@@ -80,6 +87,8 @@ class Scheduler:
     """The keys to run, if not all."""
     only_measures: bool = False
     clock: Callable[[], float] = time.time
+    submit: Callable[[Callable[[], Any]], Future[Any]] = _at_once
+    """Runs a search's slow work."""
 
     warnings: list[str] = field(init=False, default_factory=list)
     """For the screen, one on each topic."""
@@ -97,6 +106,7 @@ class Scheduler:
         """The warnings that await each trial's next start or ending."""
         self._trained: dict[str, Trained] = {}
         self._void: dict[str, Fault] = {}
+        self._unwanted: set[str] = set()
         self._rates: dict[str, extension.Rates] = {}
         self.doubt: InputError | None = None
         """Why no more trials start. Those that run may finish, since they can be read again."""
@@ -106,7 +116,9 @@ class Scheduler:
         if file.is_adaptive and self.queue.unsettled:
             from sweep.scheduler.sampler import Sampler  # Optuna loads slowly
 
-            self._sampler = Sampler(file, self.trials, state, self.accept, self._judge.pruner)
+            self._sampler = Sampler(
+                file, self.trials, state, self.accept, self._judge.pruner, self.submit
+            )
 
     @property
     def unsettled(self) -> set[str]:
@@ -147,6 +159,19 @@ class Scheduler:
                 events.Failed(trial=key, time=self._now(), error=error, traceback="", is_void=True)
             )
 
+    def stop_trial(self, key: str) -> bool:
+        """For good. Returns whether it is over, since a running one has to end first."""
+        if key in self.queue.running.values():
+            self._unwanted.add(key)
+            return False
+        if self.state[key].status != "finished" and not self.state[key].is_stopped:
+            self.queue.withdraw(key)
+            self._decide(events.Pruned(trial=key, time=self._now(), is_stopped=True))
+            if key in self.unsettled:
+                self.queue.settle(key)
+                self.look()
+        return True
+
     def look(self) -> None:
         """Take any look that is due."""
         if self.stopping and not (self._void or self.doubt):
@@ -157,14 +182,28 @@ class Scheduler:
         """Whether there is work for one more worker."""
         return self._may_start and self.queue.reserve(ticket)
 
+    def is_ready(self) -> bool:
+        """Whether `take` has no suggestion to wait for."""
+        key = self.queue.next
+        if not (key and self._may_start and self._sampler and self._needs_values(key)):
+            return True
+        return self._sampler.is_ready(key, self._parent(key))
+
+    def _needs_values(self, key: str) -> bool:
+        return self.state[key].params is None and not self._planned[key].is_earlier
+
+    def _parent(self, key: str) -> str | None:
+        return None if self.state[key].last_started else self.queue.parent(key)
+
     def take(self, ticket: str) -> Assignment | None:
         """Called once the worker is there, so that a search knows as much as it can by then."""
         if not self._may_start:
             self.queue.release(ticket)
             return None
-        key = self.queue.take(ticket)
-        parent = None if self.state[key].last_started else self.queue.parent(key)
-        if self._sampler and self.state[key].params is None:
+        if not (key := self.queue.take(ticket)):
+            return None
+        parent = self._parent(key)
+        if self._sampler and self._needs_values(key):
             suggestion, refusal = self._sampler.suggest(key, parent)
             self._decide(suggestion)
             self.warnings += [refusal] if refusal else []
@@ -198,7 +237,9 @@ class Scheduler:
                     self.queue.release(ticket)
                     self._end(key, report)
                     return None
-        return "stop" if self.is_stopping else "prune" if is_behind and not self.doubt else None
+        if self.is_stopping or key in self._unwanted:
+            return "stop"
+        return "prune" if is_behind and not self.doubt else None
 
     def lost(self, ticket: str, details: str, output: str | None) -> None:
         """A worker died without a word. `output` is None if its trial is not to blame."""
@@ -306,6 +347,8 @@ class Scheduler:
             trained, outcome = Trained(outcome.results, outcome.has_checkpoint), fault or outcome
         if isinstance(outcome, Obstacle):
             self.stop(Blocked(outcome.error))
+        if key in self._unwanted and not isinstance(outcome, Success):
+            outcome = "pruned"
         if isinstance(outcome, Obstacle) or outcome == "interrupted":
             return self.queue.put_back(key)  # the driver's `Halted` says as much
         ending = events.Ending(
@@ -320,7 +363,7 @@ class Scheduler:
             code = self.origin(key).code
             self._decide(_finished(ending, outcome, code))
         elif not isinstance(outcome, Fault):
-            self._decide(events.Pruned(**vars(ending)))
+            self._decide(events.Pruned(**vars(ending), is_stopped=key in self._unwanted))
         elif outcome.cause == failure.NEIGHBOUR or self.queue.retries(key, outcome.cause):
             self._trained |= {key: trained} if trained else {}  # only `measure` failed
             self._decide(_repeated(ending, outcome))

@@ -26,7 +26,7 @@ def ranked_settings(
     file: SweepFile, trials: Sequence[PlannedTrial], records: Records, objective: Objective
 ) -> list[Setting[str]]:
     trials = [trial.as_run(records[trial.key]) for trial in trials]
-    kept = _kept(
+    kept = within_keep(
         file, [trial for trial in trials if records[trial.key].status == "finished"], records
     )
     runs = (
@@ -48,20 +48,20 @@ def _setting(file: SweepFile, params: Params) -> str:
     return values_in(params, file.tuned) if file.roles.repeats else digest(params)
 
 
-def _kept(file: SweepFile, finished: list[PlannedTrial], records: Records) -> set[str]:
+def within_keep(file: SweepFile, finished: list[PlannedTrial], records: Records) -> set[str]:
     """`keep` on an arm, a task or the stage only chooses what the report shows."""
     keep, shown = file.analysis.keep if file.analysis else {}, ["stage", *file.group_names]
     keep = {name: each for name, each in keep.items() if name.removeprefix("params.") not in shown}
     if not (keep and finished):
         return {trial.key for trial in finished}
-    from analysis.comparison import within_keep  # pandas and SciPy load slowly
+    from analysis.comparison import passing_all  # pandas and SciPy load slowly
     from sweep.store.table import trial_table
 
-    rows = [(trial, records[trial.key]) for trial in finished]
+    rows = [(trial.as_run(records[trial.key]), records[trial.key]) for trial in finished]
     runs = trial_table(
         [(t, record, t.with_defaults(record.defaults, file.when)) for t, record in rows]
     )
-    return set(runs["trial"][within_keep(runs, keep)])
+    return set(runs["trial"][passing_all(runs, keep)])
 
 
 def copied_seeds(file: SweepFile) -> Iterator[str]:

@@ -126,6 +126,11 @@ class SweepFolder:
         return self.path / "analyses.jsonl"
 
     @property
+    def requests(self) -> Path:
+        """Holds an empty file for each thing that `sweep stop` is waiting for."""
+        return self.path / "stop"
+
+    @property
     def lock(self) -> Path:
         return self.path / "lock"
 

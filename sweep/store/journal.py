@@ -251,12 +251,12 @@ def read_state(folder: SweepFolder, reader: JournalReader | None = None) -> Stat
     """The state now, for one who holds no lock. `reader` can then give the curves."""
     state = State()
     state.apply((reader or JournalReader(folder.journal)).new_events())
-    if state.driver and not _is_held(folder.lock):
+    if state.driver and not is_held(folder.lock):
         state.change_driver(None)
     return state
 
 
-def _is_held(lock: Path) -> bool:
+def is_held(lock: Path) -> bool:
     """Unlike a process id, this also holds for a driver in a container or on a shared disk."""
     try:
         with lock.open("rb") as file:

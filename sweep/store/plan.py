@@ -30,6 +30,8 @@ class PlannedTrial:
     label: str
     stage: str | None = None
     """`search` or `confirm`, in a sweep that has both."""
+    is_earlier: bool = False
+    """Whether it finished under an earlier plan, and is kept only so that it can win."""
 
     def as_run(self, record: Record) -> Self:
         """With the parameters that an adaptive search gave it, if any did."""
@@ -90,7 +92,8 @@ class Plan:
 
     def in_stage(self, stage: str) -> list[PlannedTrial]:
         """Without `confirm`, one stage both searches and gives the answer."""
-        return [trial for trial in self.trials if trial.stage in (stage, None)]
+        trials = (trial for trial in self.trials if trial.stage in (stage, None))
+        return [trial for trial in trials if stage == "search" or not trial.is_earlier]
 
     def params_of(self, trial: PlannedTrial, record: Record) -> dict[str, Any]:
         """Those given, then the defaults that it ran with, or would."""
@@ -122,7 +125,10 @@ class Plan:
         return replace(self, sweep_file=mask.yaml(self.sweep_file), trials=trials, **mask(texts))
 
     def to_json(self) -> str:
-        trials = [{n: v for n, v in vars(trial).items() if v is not None} for trial in self.trials]
+        trials = [
+            {n: v for n, v in vars(trial).items() if v is not None and v is not False}
+            for trial in self.trials
+        ]
         own = {each.name: getattr(self, each.name) for each in fields(self)}
         own = {n: v for n, v in own.items() if v or n not in ("stop_rule", "looks")}
         return json.dumps({"format": FORMAT, **own, "trials": trials})

@@ -70,6 +70,7 @@ class Record:
     losses: Losses = field(default_factory=Losses, compare=False)
     has_diverged: bool = False
     is_void: bool = False
+    is_stopped: bool = False
     furthest_step: float = float("-inf")
     displacements: int = 0
     """Workers lost since the trial last got further than ever before."""
@@ -218,7 +219,10 @@ def _end(record: Record, event: events.Ending) -> None:
         case events.Displaced():
             record.status, record.displacements = "pending", record.displacements + 1
         case events.Pruned():
-            record.status = "pruned"
+            if record.status != "running":  # it was stopped while it waited
+                record.earlier_seconds, record.last_started = record.seconds, event.time
+                record.first_started = record.first_started or event.time
+            record.status, record.is_stopped = "pruned", event.is_stopped
         case events.Failed():
             record.status, record.displacements, record.results = "failed", 0, event.results or {}
             record.has_diverged, record.is_void = event.has_diverged, event.is_void

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from analysis.io.dialects import EARLIER
 from sweep.store.curves import Curve
 from sweep.store.plan import Plan, PlannedTrial
 from sweep.store.state import Record
@@ -31,6 +32,8 @@ def trial_table(rows: Sequence[tuple[PlannedTrial, Record, dict[str, Any]]]) -> 
         "run.seconds": [_seconds(record) for record in records],
         "run.device": [record.device for record in records],
     }
+    if any(trial.is_earlier for trial in trials):
+        last[EARLIER] = [trial.is_earlier for trial in trials]
     for name in params.keys() & results.keys():
         pairs = zip(params[name], results[name], strict=True)
         if all(result is None or result == param for param, result in pairs):

@@ -65,6 +65,7 @@ def test_after_pruning_or_an_adaptive_search_the_best_of_each_arm_is_given_and_n
     design |= {how: True} if how in ("adaptive", "pruning") else {}
     runs.loc[0, "status"] = "pruned" if how == "status" else "finished"
     tops = runs.groupby("arm")["acc"].max()
+    runs = runs.drop(columns=["draw"] * (how == "status"))
     if how == "optuna":
         runs = (
             runs[["arm", "lr"]]

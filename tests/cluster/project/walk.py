@@ -28,9 +28,9 @@ def train(params, trial):
     for step in range(state["step"], 6):
         x = stride(x, divisor, params["walker"]) + random.Random(trial.seed + step).random()
         trial.log(step, {"x": x})
-        if step == 3 and _is_held(params):  # with a point that no checkpoint covers
+        if step == 3 and is_held(params):  # with a point that no checkpoint covers
             _note(params, "waits", step)
-            while _is_held(params):
+            while is_held(params):
                 time.sleep(0.1)
         ((trial.dir if step % 2 else Path()) / f"step-{step}.txt").write_text(repr(x))
         trial.save({"step": step + 1, "x": x})
@@ -41,7 +41,7 @@ def twice(params, trial):
     return {"twice": 2 * trial.restore()["x"]}
 
 
-def _is_held(params):
+def is_held(params):
     return HOLD.exists() and params["walker"] >= int(HOLD.read_text() or 0)
 
 

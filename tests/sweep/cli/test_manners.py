@@ -2,6 +2,7 @@ import ipaddress
 import os
 import select
 import sys
+from pathlib import Path
 from socket import create_server
 
 import psutil
@@ -72,7 +73,9 @@ def test_a_run_stays_on_loopback_and_its_trials_get_the_user_s_environment(lab, 
     home = lab.folder / "home"
     home.mkdir()
     fonts = str(lab.folder / "fonts")  # matplotlib keeps a list of them, as for any program
-    driver = lab.start("run", "s.yaml", HOME=str(home), MPLCONFIGDIR=fonts, **users)
+    rules = str(Path.home() / ".cache/kingfisher/rule-cache")  # and so does the scanner of secrets
+    caches = {"MPLCONFIGDIR": fonts, "KF_RULE_CACHE_DIR": rules}
+    driver = lab.start("run", "s.yaml", HOME=str(home), **caches, **users)
     lab.wait_until((lab.folder / "seen").exists)
     processes = psutil.Process(driver.pid).children(recursive=True)
     sockets = [socket for process in processes for socket in process.net_connections()]

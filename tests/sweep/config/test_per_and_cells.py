@@ -7,7 +7,7 @@ import pytest
 from sweep.config.schema import SweepFile
 from sweep.config.space import Space
 from sweep.config.trials import possibilities
-from sweep.scheduler.tpe import Tpe, Tried
+from sweep.scheduler.search import Tpe, Tried
 from tests.sweep.config.test_spaces import TPE, UNIT, keys, params, plan
 
 SGD, ADAM = {"low": 1e-3, "high": 1, "log": True}, {"low": 1e-5, "high": 1e-2, "log": True}

@@ -129,7 +129,7 @@ def test_an_objective_at_the_best_step_asks_for_the_key(lab):
 
 
 def test_a_search_and_its_pruning_go_by_the_best_step_without_a_warning(lab, monkeypatch):
-    from sweep.scheduler.tpe import Tpe
+    from sweep.scheduler.search import Tpe
 
     scores, candidates = {}, Tpe.candidates
 

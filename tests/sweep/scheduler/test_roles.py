@@ -17,7 +17,7 @@ from benchmarks.simulation import FAILED, finished, simulate
 from sweep.capture.collector import Logged
 from sweep.results.design import designed_runs, own_instructions
 from sweep.results.ranking import best_of_each_group, file_of
-from sweep.scheduler.tpe import Tpe
+from sweep.scheduler.search import Tpe
 
 UNIT = {"low": 0, "high": 1}
 HIGHEST = {"objective": {"metric": "y", "goal": "maximize"}}

@@ -15,7 +15,7 @@ from sweep.config.schema import SweepFile
 from sweep.config.space import Space
 from sweep.config.trials import group_of
 from sweep.scheduler.pruner import Pruner
-from sweep.scheduler.tpe import Tpe, Tried
+from sweep.scheduler.search import Tpe, Tried
 
 UNIT = {"low": 0, "high": 1}
 

@@ -3,6 +3,7 @@
 Nothing is kept between suggestions, so a search that was killed goes on as if it had not been.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +18,7 @@ from optuna.distributions import (
 from optuna.samplers import TPESampler
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
-from analysis.spec import Objective
+from analysis.spec import Objectives
 from sweep.config.blocks import Params
 from sweep.config.distributions import Form, Range, cases_of, listed_values
 from sweep.config.draws import bits
@@ -77,7 +78,7 @@ def _choices(values: list[Any]) -> list[Any]:
     return [f'"{value}"' if isinstance(value, str) else as_text(value) for value in values]
 
 
-_BEST, _LATEST = 25, 275  # TPE models at most 25 as good. The cap bounds a suggestion's time.
+_BEST = 25  # TPE models at most this many as good
 _ALTERNATIVES = 200
 
 
@@ -85,15 +86,20 @@ _ALTERNATIVES = 200
 class Tried:
     values: Params
     has_ended: bool
-    score: float | None = None
-    """Without one, a trial that has ended counts as the worst, so that the search moves away."""
+    scores: Sequence[float] = ()
+    """One for each goal. Without, it counts as the worst once it ends, so the search moves away."""
     pruned_at: tuple[int, float] | None = None
+    standing: float | None = None
+    """If it was pruned, the share of the finished trials that were ahead of it at that step."""
 
 
-class Tpe:
-    def __init__(self, space: Space, objective: Objective) -> None:
+class Search(ABC):
+    latest: int
+    """How many trials it remembers beside the best, which bounds a suggestion's time."""
+
+    def __init__(self, space: Space, objective: Objectives) -> None:
         self._space = space
-        self._objective = objective
+        self._goals = objective.each
         random = space.file.random
         self._dimensions = {
             name: {case: Dimension(form) for case, form in cases_of(random[name]).items()}
@@ -109,7 +115,9 @@ class Tpe:
         space, tried = self._space, [each.values for each in past]
         drawn = space.draw(draw, cell)
         is_informed = sum(each.has_ended for each in past) >= RANDOM_DRAWS
-        can_rank = is_informed and any(each.score is not None for each in past)
+        can_rank = is_informed and any(each.scores for each in past)
+        if draw < len(space.file.start):
+            yield self._searched(space.params(cell, drawn))
         first = drawn | self._ask(cell, draw, past) if can_rank else drawn
         repeats = []
         for values in self._around(first, draw):
@@ -135,11 +143,26 @@ class Tpe:
             changed += [name for name in cased if changed[0] in self._space.basis([name])]
             yield values | {name: self._space.draws.value(name, draw, attempt) for name in changed}
 
+    @abstractmethod
+    def _ask(self, cell: Params, draw: int, past: Sequence[Tried]) -> Params: ...
+
+    def _seed(self, draw: int) -> int:
+        return bits("tpe", self._space.file.seed, draw) % 2**32
+
+    def _remembered(self, past: Sequence[Tried]) -> list[Tried]:
+        scores, best = {n: each.scores for n, each in enumerate(past) if each.scores}, set[int]()
+        for at, goal in enumerate(self._goals):
+            best.update(sorted(scores, key=lambda n: goal.loss(scores[n][at]))[:_BEST])
+        return [each for n, each in enumerate(past) if n in best or n >= len(past) - self.latest]
+
+
+class Tpe(Search):
+    latest = 275
+
     def _ask(self, cell: Params, draw: int, past: Sequence[Tried]) -> Params:
-        file = self._space.file
-        sampler = TPESampler(n_startup_trials=0, seed=bits("tpe", file.seed, draw) % 2**32)
-        study = new_study(direction=self._objective.goal, sampler=sampler)
-        given = cell | file.fixed
+        sampler = TPESampler(n_startup_trials=0, seed=self._seed(draw))
+        study = new_study(directions=[each.goal for each in self._goals], sampler=sampler)
+        given = cell | self._space.file.fixed
         study.add_trials(self._frozen(tried, given) for tried in self._remembered(past))
         trial = study.ask()
         params: Params = {}
@@ -157,18 +180,13 @@ class Tpe:
         case = self._space.case(name, params)
         return name if case is None else f"{name} ({case})", self._dimensions[name][case]
 
-    def _remembered(self, past: Sequence[Tried]) -> list[Tried]:
-        scores = {n: each.score for n, each in enumerate(past) if each.score is not None}
-        best = sorted(scores, key=lambda n: self._objective.loss(scores[n]))[:_BEST]
-        return [each for n, each in enumerate(past) if n in best or n >= len(past) - _LATEST]
-
     def _frozen(self, tried: Tried, given: Params) -> FrozenTrial:
         used = [(*self._dimension(n, given | tried.values), v) for n, v in tried.values.items()]
         # Optuna ignores a failed trial, but ranks a pruned one that reported nothing last.
-        ended = TrialState.PRUNED if tried.score is None else TrialState.COMPLETE
+        ended = TrialState.COMPLETE if tried.scores else TrialState.PRUNED
         return create_trial(
             state=ended if tried.has_ended else TrialState.RUNNING,
-            value=tried.score,
+            values=tried.scores or None,
             params={name: dimension.theirs(value) for name, dimension, value in used},
             distributions={name: dimension.distribution for name, dimension, _ in used},
             intermediate_values=dict([tried.pruned_at] if tried.pruned_at else []),

@@ -1,0 +1,56 @@
+"""Where a sweep stands now: its running trials' latest values, and the best so far."""
+
+from dataclasses import dataclass
+
+from sweep.results.stored import StoredSweep
+from sweep.study import InputError
+from sweep.values import brief
+
+_MOST_VALUES = 4
+
+
+@dataclass(frozen=True)
+class Running:
+    trial: str
+    name: str
+    step: int | None
+    values: dict[str, float]
+
+    def __str__(self) -> str:
+        shown = [f"{name} {brief(value)}" for name, value in self.values.items()][:_MOST_VALUES]
+        return (
+            "nothing logged yet" if self.step is None else f"step {self.step}: {', '.join(shown)}"
+        )
+
+
+@dataclass(frozen=True)
+class Leader:
+    group: str
+    metric: str
+    value: float
+    trial: str
+    name: str
+
+    def __str__(self) -> str:
+        whose = f" with {self.group}" * bool(self.group)
+        return f"Best so far{whose}: {self.metric} {brief(self.value)} ({self.name})"
+
+
+def running(stored: StoredSweep) -> list[Running]:
+    trials = (trial for trial in stored.plan.trials if trial.key in stored.state.running)
+    return [
+        Running(t.key, t.label, *stored.state[t.key].latest_point or (None, {})) for t in trials
+    ]
+
+
+def leaders(stored: StoredSweep) -> list[Leader]:
+    if not stored.plan.written.get("objective"):
+        return []
+    from sweep.results import ranking  # `status` otherwise does without the schema
+
+    try:
+        found = ranking.best_of_each_group(stored, ranking.chosen_objective(stored, None, None))
+    except InputError:  # none has a score yet
+        return []
+    labels = {trial.key: trial.label for trial in stored.plan.trials}
+    return [Leader(b.group, b.metric, b.value, b.trials[0], labels[b.trials[0]]) for b in found]
