@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
-from analysis.spec import Objective, Spec, named_columns
+from analysis.spec import Objective, Objectives, Spec, named_columns
 
 PREFIX = "best/"
 STEP = f"{PREFIX}step"
@@ -49,6 +49,7 @@ def named_means(spec: Spec | None, objective: Objective | None) -> list[str]:
     """The tail/… and area/… results, which exist only where they are named."""
     names = [name for _, name in named_columns(spec or Spec())]
     names += [objective.metric] if objective else []
+    names += objective.trade_off if isinstance(objective, Objectives) else []
     return [name for name in dict.fromkeys(names) if name.startswith(MEANS)]
 
 

@@ -35,7 +35,9 @@ def coverage(runs: int, is_skewed: bool, sweeps: int) -> dict[str, float]:
     rng = np.random.default_rng(runs)
     iqm = stats.trim_mean(scores(rng, 200_000, is_skewed).reshape(2, -1), 0.25, axis=1)
     truths = {"iqm": iqm[0], "mean": MEANS[0].mean(), "rank": TRUE_RANK}
-    index = pd.MultiIndex.from_product([[*"ab"], [*"wxyz"], range(runs)], names=["arm", "task", None])
+    index = pd.MultiIndex.from_product(
+        [[*"ab"], [*"wxyz"], range(runs)], names=["arm", "task", None]
+    )
     held = defaultdict(list)
     for _ in range(sweeps):
         drawn = scores(rng, runs, is_skewed)

@@ -89,7 +89,9 @@ def _caption(result: Analysis, what: str, scores: list[Scores], columns: list[_C
         _LOST: any(each.lost for each in scores),
         "Outcomes without an arrow leave out runs that failed or have no value.": has_left_out,
         "No controls are applied.": any(has_controls(comparison, name) for name in names),
-        "Some columns use only the runs above a median.": any(outcomes[n].above_median for n in names),
+        "Some columns use only the runs above a median.": any(
+            outcomes[n].above_median for n in names
+        ),
     }
     return " ".join(sentence for sentence, holds in said.items() if holds)
 

@@ -57,7 +57,9 @@ def view_place(experiment_id: str) -> str:
 
 # The UI applies a shared view only while the address has no filter, and at once adds one. After
 # Back or a reload it falls back on the columns in the browser's storage, so ours go there too.
+# The first line keeps the Assistant's panel, which is of no use here, from opening by itself.
 _KEEP_VIEW = f"""<script>
+localStorage.setItem("mlflow.assistant.fab.autoOpenedOnFirstLoad_v1", "true");
 (onhashchange = async () => {{
   const id = location.hash.match(/^#.experiments.(\\w+).runs.*viewStateShareKey={_VIEW}$/)?.[1];
   if (!id) return;

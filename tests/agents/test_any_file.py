@@ -128,5 +128,5 @@ def test_damaged_messages_cost_the_report_no_more_than_their_run(tmp_path_factor
     folder = tmp_path_factory.getbasetemp()
     (folder / MESSAGES).write_bytes(content)
     section = message_browser(pd.DataFrame({"trial": ["a"], "arch": "OC"}), lambda _: folder)
-    assert section.html or "no sentence to show" in section.text
-    assert '"=give"' in section.html or content != KEPT
+    assert section is None or section.html
+    assert content != KEPT or '"=give"' in section.html

@@ -128,9 +128,9 @@ def test_one_run_with_a_formula_for_a_name_and_no_files_still_draws(runs, tmp_pa
     one = runs[:1].rename(columns={"accuracy_main": r"accuracy_$\oops$"})
     sections = report(one, lambda trial: tmp_path / "absent")
     assert sections[0].table.iloc[0, 0] == "60.0"
-    assert all("needs the runs’ own files" in each.text for each in sections[-2:])
-    for each in sections[1:3]:
-        each.figure.draw_without_rendering()
+    _, one_cell, clauses = sections
+    assert one_cell.figure is None
+    clauses.figure.draw_without_rendering()
 
 
 def words_of(sections):

@@ -9,7 +9,7 @@ from analysis.comparison import Comparison
 from analysis.comparison.cells import Group, cell_columns, groups_by
 from analysis.report import tables
 from analysis.report.attachments import Attachments
-from analysis.report.blocks import Block, Caption, Fold, Panels, Part, Text
+from analysis.report.blocks import Block, Caption, Fold, Panels, Part
 from analysis.report.grid import as_grid
 from analysis.report.names import run_names
 from analysis.report.plots.curves import (
@@ -88,14 +88,13 @@ def _data_sets(comparison: Comparison) -> list[Group]:
 
 
 def dropped(result: Analysis, attached: Attachments) -> Iterator[Part]:
-    blocks: list[Block] = [Text("No run was dropped.")]
     if count := len(result.excluded):
         cut = f"The first {_MOST_DROPS} of the {count} rows of excluded.csv"
         first = result.excluded.head(_MOST_DROPS)
         names = pd.Index(run_names(result.comparison)[first["row"] - 1], name="run")
         shown = first[[*["level"] * bool(result.spec.compare), "outcome", "reason", "value"]]
         each = as_grid(shown.rename(columns={"level": result.spec.compare}).set_axis(names))
-        blocks = [
+        blocks: list[Block] = [
             attached.table("Runs by fate", tables.selection(result)),
             Caption(
                 "Each run counts once. A filtered run is outside `keep`. A missing one lacks a "
@@ -108,7 +107,7 @@ def dropped(result: Analysis, attached: Attachments) -> Iterator[Part]:
             ),
             Fold(cut if count > _MOST_DROPS else "Each dropped run", [each]),
         ]
-    yield Part("dropped", "Dropped runs", "Which were left out, and why", blocks)
+        yield Part("dropped", "Dropped runs", "Which were left out, and why", blocks)
 
 
 def _first(shown: int, total: int, things: str) -> str:

@@ -1,5 +1,9 @@
 """The page as a reader meets it, in Chromium."""
 
+from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,9 +28,11 @@ def report(tmp_path_factory):
         arch=np.resize(["FA", "<i>&amp;"], 41),
         loss=[*range(40), None],
         decay=[None, *np.geomspace(1e-5, 0.1, 40)],
+        epochs=9,
         **{ODD: np.resize([f"{ODD}\x07", "b", "c"], 41)},
     )
-    spec = {"compare": "arch", "outcomes": OUTCOMES, "resamples": 0}
+    outcomes = dict.fromkeys(["epochs", *OUTCOMES]) | {"loss": {"label": "Test loss"}}
+    spec = {"compare": "arch", "outcomes": outcomes, "resamples": 0}
     notes = [Minor("A trifle."), *(f"Note {n}. " + "It matters. " * 12 for n in range(8))]
     sections = [
         Section("Own", html="<p id='own'></p><script>own.append('ran')</script>"),
@@ -75,14 +81,43 @@ def test_the_first_screen_has_the_answer_and_the_contents_open_the_rest(opened):
     assert opened.inner_text("#own") == "ran"
     expect(opened.locator("nav >> text=Method")).to_be_in_viewport()
     assert opened.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    opened.set_viewport_size({"width": 380, "height": 700})
-    assert opened.evaluate("document.documentElement.scrollWidth") == 380
+
+
+def test_a_phone_shows_the_whole_forest_plot_and_breaks_no_word(opened):
+    opened.set_viewport_size({"width": 390, "height": 800})
+    opened.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    assert opened.evaluate("document.documentElement.scrollWidth") == 390
+    opened.wait_for_function("document.images[0].naturalWidth < 390")
+    box = opened.locator("figure img").bounding_box()
+    assert 0 < box["x"] < box["x"] + box["width"] < 390
+    lines = """cells => cells.map(cell => {
+      const range = new Range();
+      range.selectNodeContents(cell);
+      return range.getClientRects().length;
+    })"""
+    assert set(opened.locator("td:text-is('validation/metric_13')").evaluate_all(lines)) == {1}
+
+
+def test_buttons_copy_a_table_as_its_file_has_it_and_the_method(opened, report):
+    opened.evaluate("addEventListener('copy', e => copied = e.clipboardData.getData('text/plain'))")
+
+    def copied(part, button):
+        opened.click(f"nav a[href='#{part}']")
+        opened.locator(f"details:has(#{part})").get_by_text(button).first.click()
+        return opened.evaluate("copied")
+
+    main = Path(url2pathname(urlparse(report).path)).with_name("tables") / "main.tex"
+    assert copied("main", "Copy LaTeX") == main.read_text("utf-8")
+    assert "\nFA\t9\t19 ± 12\t" in copied("main", "Copy table").replace("9.00 ± 0.00", "9")
+    assert "intervals are 95%." in copied("method", "Copy text")
+    assert r"intervals are 95\%." in copied("method", "Copy LaTeX")
 
 
 def test_the_table_sorts_and_filters_even_without_webgl(page, report):
     page.add_init_script("HTMLCanvasElement.prototype.getContext = () => null")
     page.goto(report)
-    expect(page.get_by_text("needs WebGL")).to_be_visible()
+    page.locator(".plot").scroll_into_view_if_needed()
+    expect(page.locator(".plot path.js-line")).to_have_count(40)
     heading = page.get_by_role("button", name="decay")
     heading.click()
     assert names(page)[:2] == ["run-1", "run-2"]  # A run without a value comes last both ways.
@@ -94,10 +129,17 @@ def test_the_table_sorts_and_filters_even_without_webgl(page, report):
         ("FAILED", [40]),
         ("loss < 5, arch = fa", [4, 2, 0]),
         ("loss < 5, arch != fa", [3, 1]),
+        ("Test loss < 3 AND `arch` == 'FA'", [2, 0]),
+        ('loss < 5 and arch != "FA"', [3, 1]),
+        ("decay = 0.07897", [39]),  # as a table with four digits has 0.0789652
+        ("0.078965", [39]),
         ("zzz", []),
+        ("los < 5", []),
     ]:
         page.fill("[type=search]", text)
         assert names(page) == [f"run-{number}" for number in numbers]
+    assert page.inner_text("output").startswith("There is no column “los”. The columns are: run,")
+    assert page.locator("#explorer th").last.inner_text() == "epochs"
     page.fill("[type=search]", f"{ODD}, loss <= 0")
     assert ODD in page.inner_text(ROWS)
     assert page.inner_text("output") == "1 of 41 runs"
@@ -120,6 +162,10 @@ def test_brushing_an_axis_filters_the_table(opened):
     opened.mouse.up()
     opened.wait_for_selector("output:text-is('4 of 41 runs')")
     assert names(opened) == ["run-13", "run-14", "run-15", "run-16"]
+    opened.set_viewport_size({"width": 1200, "height": 768})
+    opened.wait_for_function("document.querySelector('.plot').layout.width < 1000")
+    opened.fill("[type=search]", "arch = FA")
+    assert names(opened) == ["run-14", "run-16"]
     opened.click("text=Clear the selection")
     opened.wait_for_selector("output:has-text('41 of 41 runs')")
     opened.click("text=Choose the axes")

@@ -93,3 +93,17 @@ def test_a_pair_that_decides_the_answer_is_named(paired_runs):
     runs = paired_runs.head(8).assign(loss=[0, 1, 0, 1.1, 0, 0.9, 0, 9])
     [answer] = answers(analyze(runs, {"compare": "arch", "outcomes": "loss"}))
     assert answer.checks[-1].sentence == "Without pair #3, this becomes significant (p = 0.003)."
+
+
+def test_outcomes_with_goals_say_who_won(four_runs):
+    runs = four_runs.assign(a=[41, 43, 1, 3], b=[1, 3, 61, 63], c=[1, 2, 1, 3])
+    goals = {"a": {"goal": "minimize"}, "b": {"goal": "maximize"}, "c": {"goal": "maximize"}}
+    first, _ = in_short(analyze(runs, {"compare": "arch", "outcomes": goals}))
+    assert first == "OC does better than FA on 2 of 3 outcomes, and worse on none."
+
+
+def test_a_broken_pair_is_not_counted_in_the_warning_either(paired_runs):
+    runs = paired_runs[:12].drop([0, 3])  # Each arm has 5 runs, of which 4 have a partner.
+    result = analyze(runs, {"compare": "arch", "outcomes": "loss"})
+    assert result.effects.pairs.tolist() == [4]
+    assert "only 4 pairs" in " ".join(result.warnings)

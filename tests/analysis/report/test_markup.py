@@ -6,7 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from analysis import analyze
-from analysis.report.grid import as_grid
+from analysis.report.grid import Grid, Row, as_grid
 from analysis.report.markup import as_latex, as_markdown, escape_latex
 from analysis.report.tables import side_by_side
 
@@ -45,11 +45,14 @@ def test_latex_prints_users_text_as_it_is(text, latex):
     assert escape_latex(text) == latex
 
 
-def test_a_clear_effect_is_bold_in_both_formats(four_runs):
+def test_bold_marks_single_cells_and_never_a_clear_effect(four_runs):
+    grid = Grid(("arm", "x", "y"), [Row(("a", "-1", "2"), bold=(1,))])
+    assert r"a & \textbf{$-$1} & 2 \\" in as_latex(grid)
+    assert "| a | **-1** | 2 |" in as_markdown(grid)
     runs = four_runs.assign(loss=[41, 43, 1, 3])
-    grid = side_by_side(analyze(runs, {"compare": "arch", "outcomes": ["loss"]}))
-    assert r"\textbf{$-$40.0}" in as_latex(grid)
-    assert "| **-40.0** |" in as_markdown(grid)
+    assert "textbf" not in as_latex(
+        side_by_side(analyze(runs, {"compare": "arch", "outcomes": "loss"}))
+    )
 
 
 def test_markdown_names_each_heading_with_its_group():

@@ -153,7 +153,7 @@ def test_a_label_names_an_outcome_in_its_sentence_tables_and_figures(tmp_path, f
     source = page(tmp_path, four_runs, {**SPEC, "outcomes": {"loss": {"label": "Test error"}}})
     assert "Test error shows no clear difference between OC and FA. loss: 95%" in words(source)
     assert "Test error 6.0 ± 1.4 2.0 ± 1.4" in words(source)
-    assert [">Test error<" in image for image in images(source)] == [True, True]
+    assert [">Test error<" in image for image in images(source)] == [True] * 3
 
 
 def test_a_figure_that_cannot_be_drawn_does_not_cost_the_report(tmp_path, four_runs):
@@ -175,7 +175,7 @@ def files(folder):
 def test_tables_and_figures_go_beside_the_page_under_names_of_their_own(tmp_path, four_runs):
     titles = ["../Café, 50%", "Results", "語"]
     page(tmp_path, four_runs, sections=[Section(title, table=four_runs) for title in titles])
-    tables = ["results", "other-tests", "cafe-50", "results-2", "untitled"]
+    tables = ["main", "results", "other-tests", "cafe-50", "results-2", "untitled"]
     assert files(tmp_path) == {
         "tables/selection.csv",
         "tables/specifications.csv",
@@ -260,16 +260,16 @@ def test_a_confirmed_sweep_gives_the_table_and_the_method_for_a_paper(tmp_path):
     assert f"iris & {' & '.join(means)} & " in latex
     assert r"\textless{}b\textgreater{}50\%\_\$x & " in latex
     assert "<b>50" not in source
-    assert sum("dataset = iris" in image for image in images(source)) == 3
+    assert sum("dataset = iris" in image for image in images(source)) == 4
     for sentence in (
         "For each optimizer and dataset, we ran 12 trials by random search to maximize val_acc.",
         "lr from 0.0001 to 0.01 on a log scale for optimizer = sgd; dropout from 0 to 0.5.",
         "each best setting on 4 fresh seeds, the same for every optimizer",
         "lr = {lr:.4g}, dropout = {dropout:.4g} for sgd".format(**iris.first().loc["sgd"]),
-        "No run was dropped.",
         "Is sgd better than adam once each is tuned?",
     ):
         assert sentence in words(source)
+    assert "Dropped runs" not in source
     assert len(read_table(tmp_path / "runs.csv")) == 96
     assert len(read_table(tmp_path / "tables/tuning.csv")) == 72
     assert list(read_table(tmp_path / "tables/ranges.csv"))[:3] == ["level", "parameter", "edge"]

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from analysis import InputError, analyze
 from analysis.report.attachments import render
 from analysis.report.plots.curves import curves_by_arm, learning_curves, quartiles
-from analysis.report.plots.effects import forest_plot, specification_curve
+from analysis.report.plots.effects import forest_of, specification_curve
 from analysis.report.plots.marginals import marginal_plot
 
 SPEC = {"compare": "arch", "outcomes": ["loss"]}
@@ -22,22 +22,20 @@ def curves(four_runs, points, **spec):
 
 
 @pytest.mark.parametrize(
-    ("outcomes", "unit", "text", "scale"),
+    ("outcomes", "unit", "scale"),
     [
-        (["loss"], 1, "-4.0 [-12.6, 4.6]", "loss"),
-        (["loss", "other"], math.sqrt(2), "-2.8 [-8.9, 3.3]", "standard deviations"),
+        (["loss"], 1, "loss"),
+        (["loss", "other"], math.sqrt(2), "standard deviations"),
     ],
 )
-def test_the_forest_plots_labels_are_on_the_scale_of_its_axis(
-    four_runs, outcomes, unit, text, scale
-):
+def test_the_forest_plots_labels_are_in_each_outcomes_own_units(four_runs, outcomes, unit, scale):
     result = analyze(four_runs.assign(other=[1, 2, 4, 9]), {**SPEC, "outcomes": outcomes})
-    [axes] = forest_plot(result).axes
+    [axes] = forest_of(result).wide().axes
     _, interval, dot, *_ = axes.lines
     assert dot.get_xdata() == pytest.approx([-4 / unit])
     assert interval.get_xdata() == pytest.approx([-12.6053 / unit, 4.6053 / unit], abs=1e-4)
     assert dot.get_markerfacecolor() == "white"
-    assert axes.child_axes[0].get_yticklabels()[0].get_text() == text
+    assert axes.child_axes[0].get_yticklabels()[0].get_text() == "-4.0 [-12.6, 4.6]"
     assert axes.get_xlabel() == f"OC minus FA, in {scale}"
 
 
@@ -96,3 +94,10 @@ def test_a_marginal_plot_has_a_line_of_means_for_each_arm(runs):
     [axes] = marginal_plot(result.marginals, ["optimizer"], {"FA": "FA", "OC": "OC"}).axes
     means = runs.groupby(["arch", "optimizer"]).loss.mean().unstack()
     assert_allclose([line.get_ydata()[:3] for line in axes.lines], means)
+
+
+def test_a_marginal_plot_shortens_long_numbers(runs):
+    lr = np.resize([0.000123456789012, 0.0456789012345], 40)
+    result = analyze(runs.assign(lr=lr), SPEC, {"parameters": ["lr"]})
+    [axes] = marginal_plot(result.marginals, ["lr"], {"FA": "FA", "OC": "OC"}).axes
+    assert [text.get_text() for text in axes.texts] == ["lr", "0.0001235", "0.04568"]

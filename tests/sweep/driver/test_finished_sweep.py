@@ -15,6 +15,7 @@ from contextlib import suppress
 import pandas as pd
 import pytest
 import requests
+from playwright.sync_api import expect
 
 import sweep
 
@@ -303,6 +304,16 @@ def test_the_ui_lists_parameters_and_results_and_compares_two_runs(lab, page):
     page.get_by_role("button", name="Compare", exact=True).click()
     page.get_by_text("Comparing 2 Runs").first.wait_for()
     page.get_by_text(str(runs["size"]["<b>no", 1])).first.wait_for()
+    for again in (page.go_back, page.reload):
+        again()
+        page.locator(".ag-header-cell", has_text="size").first.wait_for()
+    place = ui.stdout.readline().strip().removeprefix("s, report: ").partition("#")[2]
+    link = page.get_by_role("link", name="Open the report")
+    assert link.get_attribute("href") == f"#{place}"
+    link.click()
+    report = page.frame_locator("iframe")
+    report.locator("nav >> text=Method").click()
+    expect(report.locator("#method")).to_be_in_viewport()
 
     run = lab.mlflow_runs()[0].info.run_id
     output = page.request.get(f"{address}/get-artifact?path=output.log&run_uuid={run}")

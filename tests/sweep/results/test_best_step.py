@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import sweep
+from analysis.best_step import at_best_step, curve_means
 from analysis.spec import Objective
-from sweep.store.best_step import at_best_step
 from sweep.store.curves import Curves
 
 # With lr 0.1 the loss is 0.1 at epoch 2, and 1.35 in the end. With 0.01 it falls to 0.4.
@@ -49,6 +49,11 @@ def test_the_best_step_is_the_earliest_best_and_never_nan(curve, goal, step):
 def test_each_curve_gives_its_last_value_at_or_before_the_best_step():
     found = best_of(a={10: 1, 20: 2}, b={9: 5, 3: 4, 11: 6}, late={11: 7}, step={10: 99})
     assert found == {"best/step": 10, "best/a": 1, "best/b": 5, "best/late": None}
+
+
+def test_a_curves_tail_is_the_last_tenth_of_its_steps_however_they_are_spaced():
+    curves = Curves(("a", step, value, 0) for step, value in {0: 1, 89: 2, 90: 3, 100: 6}.items())
+    assert curve_means(curves, ["tail/a", "area/a", "tail/b"]) == {"tail/a": 4.5, "area/a": 3}
 
 
 @pytest.fixture
@@ -129,7 +134,7 @@ def test_an_objective_at_the_best_step_asks_for_the_key(lab):
 
 
 def test_a_search_and_its_pruning_go_by_the_best_step_without_a_warning(lab, monkeypatch):
-    from sweep.scheduler.tpe import Tpe
+    from sweep.scheduler.search import Tpe
 
     scores, candidates = {}, Tpe.candidates
 
