@@ -63,6 +63,7 @@ class Scores:
     arms: dict[str, Floats]  # only those that have a run
     clusters: dict[str, Clusters]
     lost: set[str]  # the arms whose scores include lost runs, as the worst
+    unscored: set[str]  # those that lost every run
 
     @cached_property
     def leaders(self) -> list[str]:
@@ -78,11 +79,11 @@ class Scores:
         if not (has_best and can_test(comparison, name)) or has_controls(comparison, name):
             return set()
         found = set(self.leaders)
-        for arm in self.arms.keys() - found:
+        for arm in self.arms.keys() - found - self.unscored:
             if (effect := self.difference(arm, self.leaders[0])).note:
                 return set()
             found |= {arm} if effect.p >= ALPHA else set()
-        return found
+        return found - self.unscored
 
     def difference(self, arm: str, other: str) -> Effect:
         both, pairing = [other, arm], self.comparison.pairing
@@ -111,7 +112,8 @@ def scores_on(comparison: Comparison, name: str, task: Mask) -> Scores:
     return Scores(
         comparison,
         name,
-        {key: own.to_numpy() for key, own in each.items()},
+        {key: own.to_numpy(np.float64) for key, own in each.items()},
         {key: own.index.to_numpy() for key, own in each.items()},
         set(arm[lost]),
+        set(arm[lost]) - set(arm[usable]),
     )

@@ -1,6 +1,7 @@
 """The scores across tasks, in sentences and as a table."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 from analysis.across_tasks import STATISTICS, AcrossTasks
@@ -84,13 +85,17 @@ def sentences(result: Analysis, name: str) -> list[str]:
     arm = max(others, key=lambda each: across.sign * across.estimate(each, "iqm")[0])
     ours, theirs = (with_interval(across, each).partition(" ")[0] for each in (arm, baseline))
     lower = ", lower is better" * bool(across.sign < 0 and result.spec.outcomes[name].goal)
-    is_lost = any(task.lost for task in across.tasks.values())
+    fate = "count as the worst of their task" if result.spec.outcomes[name].goal else "are left out"
+    losers = Counter(result.comparison.factor.labels[result.comparison.lost[name]])
+    lost = listed(
+        [f"{losers[each]:,} with {arm_name(each)}" for each in across.arms if losers[each]]
+    )
     return [
         f"With the tasks on one scale, {name_of(result, name)} is {ours} with {arm_name(arm)} and "
         f"{theirs} with {arm_name(baseline)} (interquartile mean{lower}).",
         claim(across, arm, baseline),
         wins(across),
-        *["Runs that failed or have no value count as the worst of their task."] * is_lost,
+        *[f"Runs that failed or have no value {fate}: {lost}."] * bool(lost),
     ]
 
 

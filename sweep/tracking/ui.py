@@ -6,6 +6,7 @@ import socket
 from collections.abc import Iterator
 
 import uvicorn
+from mlflow import MlflowClient
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -14,7 +15,7 @@ from sweep.screen import out, say
 from sweep.store.folder import checked_home
 from sweep.study import InputError
 from sweep.tracking import location, private
-from sweep.tracking.client import MlflowClient, connect
+from sweep.tracking.client import connect
 from sweep.tracking.experiments import companion_run, report_place, tracked_sweeps
 
 _HOST = "127.0.0.1"

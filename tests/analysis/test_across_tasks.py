@@ -91,7 +91,7 @@ def test_without_a_scale_the_runs_range_is_used_and_said(runs):
 
 def test_tasks_of_one_size_keep_the_raw_headline(runs):
     alike = runs.assign(score=[x for tasks in SCALED.values() for t in tasks.values() for x in t])
-    assert in_short(scaled(alike, scale={}))[0].startswith("score is 0.30 higher with ours")
+    assert in_short(scaled(alike, scale={}))[0].startswith("score is 0.300 higher with ours")
 
 
 @pytest.mark.parametrize("is_falling", [False, True])
@@ -127,6 +127,12 @@ def test_lost_runs_count_as_the_worst_of_their_task(runs):
     assert grid.rows[1].cells[2] == "0.42 ± 0.38†"
     assert "b" in bold["ppo"]
     assert "† Includes runs that failed" in caption
+    assert in_short(result)[-1].endswith("count as the worst of their task: 2 with ours.")
+
+
+def test_an_arm_that_lost_every_run_of_a_task_is_not_bold_there(runs):
+    runs.loc[:3, "score"] = math.nan
+    assert main(scaled(runs))[1]["ppo"] == []
 
 
 def test_the_folds_of_a_seed_are_one_run(runs):
@@ -137,7 +143,7 @@ def test_the_folds_of_a_seed_are_one_run(runs):
     design = {key: [*names, "fold"] for key, names in design.items()}
     thrice = scaled(folds.assign(trial=folds.index.astype(str)), design)
     widths = [(each.aggregate.high - each.aggregate.low).tolist() for each in (once, thrice)]
-    assert widths[1] == pytest.approx(widths[0], rel=0.1, abs=0.1 * 0.2)
+    assert widths[1] == pytest.approx(widths[0], rel=0.1, abs=0.02)
     assert "over 4 seeds, each averaged over fold" in main(thrice)[2]
 
 

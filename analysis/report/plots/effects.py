@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from analysis.across_tasks import AcrossTasks
 from analysis.arrays import Mask
 from analysis.comparison.effects import TESTED
 from analysis.comparison.regression import ALPHA, Effect
@@ -134,14 +135,20 @@ def _rows(result: Analysis, name: str, is_shared: bool) -> Iterator[_ForestRow]:
         yield _ForestRow(title, colour, effect)
         if len(effects) + len(result.by) > _MOST_ROWS_WITH_PARTS:
             continue
-        for task, scores in across.tasks.items() if across else ():
-            (zero, one), own = across.ends[task], scores.difference(arm, baseline)
-            low, high = sorted(end / (one - zero) for end in (own.ci_low, own.ci_high))
-            own = replace(own, estimate=own.estimate / (one - zero), se=own.se / abs(one - zero))
-            yield _ForestRow(f"on {task}", _PART, replace(own, ci_low=low, ci_high=high))
-        for row in () if across else rows_of(result.by, name, arm).to_dict("records"):
+        if across:
+            yield from _on_each_task(across, arm, baseline)
+            continue
+        for row in rows_of(result.by, name, arm).to_dict("records"):
             part = Effect(**{key: row[key] for key in (*TESTED, "note")})
             yield _ForestRow(f"at {row['by']} = {row['value']}", _PART, part)
+
+
+def _on_each_task(across: AcrossTasks, arm: str, baseline: str) -> Iterator[_ForestRow]:
+    for task, scores in across.tasks.items():
+        (zero, one), raw = across.ends[task], scores.difference(arm, baseline)
+        low, high = sorted(end / (one - zero) for end in (raw.ci_low, raw.ci_high))
+        own = replace(raw, estimate=raw.estimate / (one - zero), se=raw.se / abs(one - zero))
+        yield _ForestRow(f"on {task}", _PART, replace(own, ci_low=low, ci_high=high))
 
 
 def specification_curve(analyses: pd.DataFrame, colour: str) -> Figure:

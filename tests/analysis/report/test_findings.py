@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 from analysis import analyze
-from analysis.report.findings import answers, in_short
+from analysis.report.findings import answers, in_short, left_out
+from analysis.report.methods import own_columns
 from analysis.report.names import run_names
 from benchmarks.invented_search import invent_search
 
@@ -24,8 +25,8 @@ UNCLEAR = (
         (
             ["loss", "up", "far"],
             [
-                "OC clearly differs from FA in 2 of 3 outcomes (1 higher and 1 lower), or 1 after "
-                "allowing for the number of tests.",
+                "OC clearly differs from FA in 2 of 3 outcomes (1 higher and 1 lower). After "
+                "allowing for the number of tests, 1 of these remains.",
                 f"The clearest: {LOWER}.",
             ],
         ),
@@ -107,3 +108,17 @@ def test_a_broken_pair_is_not_counted_in_the_warning_either(paired_runs):
     result = analyze(runs, {"compare": "arch", "outcomes": "loss"})
     assert result.effects.pairs.tolist() == [4]
     assert "only 4 pairs" in " ".join(result.warnings)
+
+
+def test_a_confirming_pair_has_the_name_of_its_runs():
+    runs, design = invent_search(3, seeds=2)
+    result = analyze(
+        runs, {"compare": "optimizer", "by": "dataset", "outcomes": "test_acc"}, design
+    )
+    assert left_out(result, len(runs)) == "pair dataset=wine confirm #1"
+
+
+def test_the_footer_names_the_columns_that_the_page_shows(paired_runs, four_runs):
+    spec = {"compare": "arch", "outcomes": "loss", "resamples": 0}
+    assert own_columns(analyze(four_runs, spec)).endswith("are `p`, `ci_low` and `ci_high`.")
+    assert "are `p_paired`, `ci_low_paired` and" in own_columns(analyze(paired_runs, spec))

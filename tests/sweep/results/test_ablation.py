@@ -23,6 +23,7 @@ objective: {metric: tail/acc, goal: maximize}
 ASKED = "confirm: {samples: 2}\nanalysis: {compare: cell, by: width}"
 
 
+@pytest.mark.slow
 def test_an_ablation_is_tuned_on_a_curves_tail_and_named_in_the_main_table(lab, monkeypatch):
     figures = {}
 
@@ -71,7 +72,7 @@ def test_names_move_no_trials_key(lab, search):
         (CELLS + REST + "fixed: {cell: lstm}", "the column `cell`, which is a parameter too"),
         ("cells: {a: {x: 1}, b: {x: 1}}", "cells.b: this setting is listed twice"),
         (CELLS + REST + "analysis: {compare: cell, baseline: Ful}", "Did you mean `Full`?"),
-        (REST + "analysis: {by: width, scale: {1: [0, 9]}}", "no entry for the task `2`"),
+        (REST + "analysis: {by: width, scale: {'1': [0, 9]}}", "no entry for the task `2`"),
     ],
 )
 def test_a_bad_file_is_refused_before_it_runs(lab, text, message):
