@@ -11,8 +11,11 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
-_SEED = r"((random|manual|rng|init|model|train|training)_?)?seed|random_?state"
-_FOLD = r"((cv|test|val|valid)_?)?fold(_?(id|idx|index|no|num|number))?|\w+_seed"
+from analysis.wording import short
+
+_SPLIT = r"\w*(split|data|fold|cv)\w*_seed"
+_SEED = rf"(?!{_SPLIT})(\w+_|random|manual)?seed|random_?state"
+_FOLD = rf"((cv|test|val|valid)_?)?fold(_?(id|idx|index|no|num|number))?|{_SPLIT}"
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -20,7 +23,7 @@ Key = TypeVar("Key", bound=Hashable)
 def is_seed(name: str) -> bool:
     """Whether it seeds training, so that runs that differ in it are independent.
 
-    >>> [is_seed(name) for name in ("trainer.Seed", "random-state", "split_seed", "seeds")]
+    >>> [is_seed(name) for name in ("trainer.Seed", "torch-seed", "split_seed", "seeds")]
     [True, True, False, False]
     """
     return _is_spelt(name, _SEED)
@@ -132,6 +135,15 @@ def pareto_front(
         if not (is_beaten or (front and lacking[key] > lacking[front[0]])):
             front.append(key)
     return [[ranking[key] for ranking in others] for front in fronts.values() for key in front]
+
+
+def passed_over(settings: Sequence[Setting[Key]], goal: str | None) -> str:
+    """Why the first of a group's is the best, if another has a better mean."""
+    other = (max if goal == "maximize" else min)(settings, key=lambda each: each.mean)
+    return (
+        f"Another setting has a better mean, {short(other.mean)}, but a score in only "
+        f"{len(other.scores)} of its {len(other.scores) + other.lacking} repeats."
+    ) * (other.mean != settings[0].mean)
 
 
 def by_group(settings: Iterable[Setting[Key]]) -> dict[Hashable, list[Setting[Key]]]:

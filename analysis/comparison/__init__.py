@@ -10,7 +10,7 @@ import pandas as pd
 
 from analysis.arrays import Mask
 from analysis.comparison.copies import why_copies
-from analysis.comparison.interim_effects import decide, repeated, verdict
+from analysis.comparison.interim_effects import decide, repeated
 from analysis.comparison.levels import NULL
 from analysis.comparison.lost_runs import allowing_for, at_worst, lost_runs
 from analysis.comparison.pairing import Pairing
@@ -22,7 +22,7 @@ from analysis.estimators.sequential import anytime_bound, narrowest_g
 from analysis.io.values import label_order
 from analysis.runs.columns import Column, find_column, find_columns, names_of_column, read_column
 from analysis.runs.origin import Origin
-from analysis.spec import Design, OneOf, Outcome, Spec
+from analysis.spec import Design, Goal, OneOf, Outcome, Spec
 
 MOST_ARMS_CHECKED = 20
 _MOST_WORDS = 30
@@ -104,6 +104,10 @@ class Comparison:
         return {name: lost_runs(self, name) for name in self.spec.outcomes}
 
     @cached_property
+    def worst_cases(self) -> dict[str, dict[Goal, Fit]]:
+        return {name: dict(at_worst(self, name)) for name in self.spec.outcomes}
+
+    @cached_property
     def fits(self) -> dict[str, Fit]:
         refusal = self.favouring or (self.copies and "the runs are near-copies")
         return {name: Fit(sample, self.arms, refusal) for name, sample in self.samples.items()}
@@ -128,23 +132,16 @@ class Comparison:
 
     def _effects_on(self, name: str, with_p: bool = True) -> Iterator[tuple[str, Effect]]:
         rule = self.design.stop if name == self.stopped_on else None
-        baseline, losers = self.arms[:1], set(self.factor.labels[self.lost[name]])
-        worst_cases, margin = list(at_worst(self, name)), rule.margin if rule else None
+        losers, margin = set(self.factor.labels[self.lost[name]]), rule.margin if rule else None
 
         def tested(fit: Fit, arm: str) -> Effect:
             effect = fit.leading(arm)
             return repeated(effect, rule, len(self.arms) - 1, with_p=with_p) if rule else effect
 
         for arm in self.arms[1:]:
-            effect = tested(self.fits[name], arm)
-            # An arm that is behind is no less so for having lost runs.
-            ahead = {"better": [arm], "worse": baseline, "equivalent": [arm, *baseline], None: []}
-            cases = (
-                tested(fit, arm)
-                for goal, fit in worst_cases
-                if losers.intersection(ahead[verdict(effect, margin, goal)])
-            )
-            yield arm, allowing_for(effect, cases, margin)
+            cases = ((goal, tested(fit, arm)) for goal, fit in self.worst_cases[name].items())
+            have_lost = arm in losers, self.arms[0] in losers
+            yield arm, allowing_for(tested(self.fits[name], arm), cases, have_lost, margin)
 
     @cached_property
     def stopped_on(self) -> str | None:

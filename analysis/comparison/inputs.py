@@ -58,7 +58,7 @@ def read_inputs(runs: pd.DataFrame, asked: Spec, design: Design) -> Comparison:
         is_search = stage_column(runs, design.parameters) is not None
         design = design.model_copy(update=unstopped if is_search else {})
         return _stage(runs, asked, design, origin, ~confirming)
-    tuned_for = design.tuned_for or tuned_for_of(runs, asked, confirming)
+    tuned_for = design.tuned_for or tuned_for_of(runs, asked, design.average_over, confirming)
     if not design.tuned_for and len(tuned_for) > len(asked.by) + bool(asked.compare):
         guess = (
             f"The table does not say what the settings were tuned for. It was taken to be each "
@@ -239,9 +239,9 @@ def _with_repeats(design: Design, runs: pd.DataFrame, spec: Spec, origin: Origin
 def _outcomes(runs: pd.DataFrame, spec: Spec, design: Design, origin: Origin) -> dict[str, Outcome]:
     """Those asked for, else the objective. With nothing to test, the results are described."""
     outcomes = dict(spec.outcomes)
-    if objective := design.objective:
+    for objective in design.objective.each if design.objective else ():
         has_column = find_column(runs, objective.metric) is not None
-        is_wanted = not outcomes or (spec.compare is None and has_column)
+        is_wanted = not spec.outcomes or (spec.compare is None and has_column)
         same = names_of_column(runs, objective.metric, outcomes)
         for name in same or [objective.metric] * is_wanted:
             outcome = outcomes.get(name, Outcome())

@@ -12,6 +12,7 @@ from analysis.comparison.interim_effects import verdict
 from analysis.comparison.pairing import group_numbers
 from analysis.comparison.regression import Effect, Fit
 from analysis.runs.columns import Column
+from analysis.runs.statuses import UNKNOWN
 from analysis.spec import Goal
 
 if TYPE_CHECKING:
@@ -19,11 +20,14 @@ if TYPE_CHECKING:
 
 
 def lost_runs(comparison: "Comparison", name: str) -> Mask:
+    """A confirming run outside `keep` is one too, since its setting was chosen to stay within."""
     status, has_value = comparison.origin.status, np.isfinite(comparison.columns[name].numbers)
     is_filtered = comparison.kept.filtered | comparison.usable[name].filtered
-    lost = np.isin(status, ["failed", "pruned"]) | (
-        (status == "finished") & ~has_value & ~is_filtered
+    has_failed = np.array(
+        [s in ("failed", "pruned") or s.startswith(UNKNOWN) for s in status], bool
     )
+    lost = has_failed | ((status == "finished") & ~has_value & ~is_filtered)
+    lost |= comparison.kept.filtered & comparison.is_confirmed
     return np.asarray(lost & comparison.planned & comparison.asked_about)
 
 
@@ -56,11 +60,21 @@ def _filled(control: Column, usable: Mask) -> Column:
     return replace(control, numbers=np.where(np.isfinite(control.numbers), control.numbers, middle))
 
 
-def allowing_for(effect: Effect, worst_cases: Iterable[Effect], margin: float | None) -> Effect:
-    """Widened to cover each of those in which its verdict does not hold."""
-    claim = verdict(effect, margin, None)
-    for case in worst_cases if claim else ():
-        if not case.note and verdict(case, margin, None) != claim:
+def allowing_for(
+    effect: Effect,
+    worst_cases: Iterable[tuple[Goal, Effect]],
+    have_lost: tuple[bool, bool],
+    margin: float | None = None,
+) -> Effect:
+    """Widened to cover each case in which its verdict does not hold.
+
+    `have_lost` is for the arm and the baseline. One that is behind is no less so for its losses.
+    """
+    claim, (ours, theirs) = verdict(effect, margin, None), have_lost
+    matter = {"better": ours, "worse": theirs, "equivalent": ours or theirs, None: False}
+    for goal, case in worst_cases if claim else ():
+        holds = case.note or verdict(case, margin, None) == claim
+        if not holds and matter[verdict(effect, margin, goal)]:
             effect = replace(
                 effect,
                 ci_low=min(effect.ci_low, case.ci_low),

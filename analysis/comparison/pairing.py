@@ -107,7 +107,7 @@ def _other_columns(runs: pd.DataFrame) -> list[str]:
     return [str(name) for name in runs.columns if name not in ("trial", "seed", "status")]
 
 
-def tuned_for_of(runs: pd.DataFrame, spec: Spec, confirming: Mask) -> list[str]:
+def tuned_for_of(runs: pd.DataFrame, spec: Spec, repeats: list[str], confirming: Mask) -> list[str]:
     """The cell columns of a table with no design. Each arm has the same values of one."""
     known = [*filter(None, [spec.compare]), *spec.by]
     if not _draw_columns(runs):
@@ -120,7 +120,7 @@ def tuned_for_of(runs: pd.DataFrame, spec: Spec, confirming: Mask) -> list[str]:
         return len({frozenset(values[arm == each]) for each in set(arm)}) == 1
 
     for names in (list(filter(is_shared, others)), others):
-        keys = [read_column(runs, name).labels for name in [*_draw_columns(runs), *known]]
+        keys = [read_column(runs, name).labels for name in [*_draw_columns(runs), *repeats, *known]]
         known += telling_apart(runs, names, keys, confirming)
     return known
 

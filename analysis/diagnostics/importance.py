@@ -1,6 +1,7 @@
 """Which parameters move each outcome, by Optuna's functional ANOVA and a test of each alone."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,8 @@ _TREES, _DEPTH = 16, 6
 
 
 def importance_table(comparison: Comparison) -> pd.DataFrame:
-    columns = comparison.varying_parameters(with_factor=True)
+    varied = comparison.varying_parameters(with_factor=True)
+    columns = [_filled(comparison, column, varied) for column in varied]
     tests = {column.name: _ParameterTest(comparison, column) for column in columns}
     rows = []
     for name, fit in list(comparison.fits.items())[:_MOST_OUTCOMES]:
@@ -40,6 +42,28 @@ def importance_table(comparison: Comparison) -> pd.DataFrame:
                 for (key, share), p in zip(shares.items(), adjusted, strict=True)
             ]
     return result_table(rows, ["outcome", "parameter", "importance", "p_holm"])
+
+
+def _filled(comparison: Comparison, column: Column, others: list[Column]) -> Column:
+    """Where another parameter leaves this one out, its absence would take the credit for that.
+
+    So those runs get values by lot from the rest.
+    """
+    kept, absent = comparison.kept.kept, column.labels == ""
+    sides = (
+        ({*c.labels[kept & absent]}, {*c.labels[kept & ~absent]}) for c in others if c is not column
+    )
+    is_decided = (
+        one.isdisjoint(other) and len(one) < (kept & absent).sum() for one, other in sides
+    )
+    if column is comparison.factor or not (absent[kept].any() and any(is_decided)):
+        return column
+    rows = np.arange(len(kept))
+    rng = np.random.default_rng(comparison.spec.seed)
+    rows[absent] = rng.choice(np.flatnonzero(kept & ~absent), absent.sum())
+    return replace(
+        column, **{n: vars(column)[n][rows] for n in ("labels", "numbers", "words", "nulls")}
+    )
 
 
 def _shares(columns: list[Column], runs: Clusters, outcome: Floats, seed: int) -> dict[str, float]:

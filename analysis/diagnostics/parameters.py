@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from analysis.arrays import Clusters, Labels
 from analysis.best_step import PREFIX
 from analysis.comparison import Comparison
 from analysis.comparison.cells import cell_columns, cells_of, groups_by, tuned_parameters
@@ -22,6 +23,7 @@ from analysis.runs.long_tables import is_duration
 from analysis.runs.statuses import ENDED
 from analysis.spec import Goal
 
+_MOST_REPEATS = 100
 _MARGINAL_COLUMNS = ("outcome", "parameter", "value", "level", "n", "mean", "se")
 
 
@@ -62,11 +64,15 @@ def runs_to_rank(comparison: Comparison, outcome: str) -> list[Run[int]]:
     runs, design, origin = comparison.runs, comparison.design, comparison.origin
     groups = groups_by(comparison, cell_columns(comparison))
     tuned = [column.labels for column in tuned_parameters(comparison, groups)]
-    if not (origin.knows_parameters or (tuned and design.average_over)):
-        tuned = [np.arange(len(runs)).astype(object)]  # a guess may have missed what differs
+    is_known = origin.knows_parameters or (tuned and design.average_over)
     cell = np.full(len(runs), -1)
     for number, each in enumerate(cells_of(comparison, groups, comparison.asked_about)):
         cell[each.runs] = number
+    if not is_known:
+        tuned = [np.arange(len(runs)).astype(object)]  # a guess may have missed what differs
+    elif design.average_over and not design.grid:
+        repeats = group_numbers([read_column(runs, name).labels for name in design.average_over])
+        tuned = _without_names_of_repeats([cell.astype(object), *tuned], repeats)
     setting = group_numbers([cell.astype(object), *tuned])
     names = design.average_over if design.grid else folds_among(design.average_over)
     repeat = group_numbers([np.full(len(runs), ""), *(read_column(runs, n).labels for n in names)])
@@ -79,6 +85,24 @@ def runs_to_rank(comparison: Comparison, outcome: str) -> list[Run[int]]:
     columns = (cell, setting, repeat, scores, np.isin(origin.status, ENDED))
     rows = np.flatnonzero((cell >= 0) & np.isin(origin.status, [*ENDED, *UNFINISHED]))
     return list(map(Run, rows.tolist(), *(column[rows].tolist() for column in columns)))
+
+
+def _without_names_of_repeats(columns: list[Labels], repeats: Clusters) -> list[Labels]:
+    """One that is never equal in two repeats, such as a run's folder, tells no settings apart.
+
+    That holds only if every combination of the others then has every repeat once.
+    """
+    rest = [c for c in columns if len({*zip(c, repeats, strict=True)}) > len({*c})]
+    sizes = (
+        pd.crosstab(group_numbers(rest), repeats)
+        if rest and repeats.max() < _MOST_REPEATS
+        else None
+    )
+    return (
+        rest
+        if sizes is not None and min(sizes.shape) > 1 and (sizes == 1).all(axis=None)
+        else columns
+    )
 
 
 def ranked_settings(comparison: Comparison) -> list[Setting[int]]:

@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
+from analysis.arrays import Mask
 from analysis.comparison import Comparison
 from analysis.comparison.effects import TESTED, numbers_of, result_table
 from analysis.comparison.levels import value_groups
-from analysis.comparison.regression import FLAT, Fit
+from analysis.comparison.lost_runs import allowing_for
+from analysis.comparison.pairing import group_numbers
+from analysis.comparison.regression import FLAT, Effect, Fit
 from analysis.estimators.clustered import Cr2, hotelling_test
 from analysis.estimators.multiplicity import holm
 
@@ -22,20 +25,33 @@ def subgroup_table(comparison: Comparison) -> pd.DataFrame:
     rows: list[dict[str, Any]] = []
     for by in comparison.spec.by:
         groups = value_groups(comparison.columns[by], comparison.kept.kept)
+        labels = group_numbers([comparison.columns[by].labels])
         for name, whole in comparison.fits.items():
             samples = {v: whole.sample.only(runs[whole.sample.rows]) for v, runs in groups.items()}
             parts = {value: whole.refit(sample) for value, sample in samples.items()}
             for arm in whole.weights:
                 shared = {"outcome": name, "level": comparison.levels[arm], "by": by}
                 shared["p_interaction"] = interaction_p(list(parts.values()), arm)
-                rows += [
-                    {**shared, "value": v, "n": len(f.sample.rows), **numbers_of(f.leading(arm))}
-                    for v, f in parts.items()
-                ]
+                for value, part in parts.items():
+                    effect = _effect(
+                        comparison, name, arm, part, np.isin(labels, labels[groups[value]])
+                    )
+                    rows.append(
+                        {**shared, "value": value, "n": len(part.sample.rows), **numbers_of(effect)}
+                    )
     table = result_table(rows, _COLUMNS)
     is_first = ~table[["outcome", "level", "by"]].astype(str).duplicated()
     adjusted = holm(table["p_interaction"][is_first])
     return table.assign(p_interaction_holm=adjusted[is_first.cumsum().to_numpy(dtype=int) - 1])
+
+
+def _effect(comparison: Comparison, name: str, arm: str, part: Fit, runs: Mask) -> Effect:
+    losers = set(comparison.factor.labels[comparison.lost[name] & runs])
+    cases = (
+        (goal, fit.refit(fit.sample.only(runs[fit.sample.rows])).leading(arm))
+        for goal, fit in comparison.worst_cases[name].items()
+    )
+    return allowing_for(part.leading(arm), cases, (arm in losers, comparison.arms[0] in losers))
 
 
 def interaction_p(parts: Sequence[Fit], arm: str) -> float:

@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.comparison.cells import Cell, cell_columns, cell_names, cells_of, groups_by
 from analysis.comparison.regression import ALPHA
 from analysis.diagnostics.parameters import ranking
-from analysis.ranking import Setting, by_group
+from analysis.ranking import Setting, by_group, passed_over
 from analysis.report.grid import Grid, as_grid
 from analysis.report.names import brief, run_name, run_names
 from analysis.report.tables import name_of
@@ -109,7 +109,7 @@ def winners(result: Analysis) -> list[str]:
     comparison, by = result.comparison, ranking(result.comparison)
     assert by is not None
     found, tuned = [], _tuned(result, by.outcome)
-    for cell, (best, *_) in itertools.islice(_cells(result), MOST_NAMED):
+    for cell, (best, *others) in itertools.islice(_cells(result), MOST_NAMED):
         row = next(iter(best.scores))
         values = [f"{c.name} = {brief(c.values[row])}" for c in tuned if brief(c.values[row])]
         whose = f" of {cell_names(comparison, [cell])}" * bool(_cell_columns(result))
@@ -118,6 +118,7 @@ def winners(result: Analysis) -> list[str]:
             f"The best {'mean ' * (len(best.runs) > 1)}{name_of(result, by.outcome)}{whose} is "
             f"{short(best.mean)}, {where}{f', with {listed(values, 4)}' * bool(values)}."
         )
+        found += filter(None, [passed_over([best, *others], by.goal)])
     return found
 
 

@@ -15,6 +15,7 @@ from analysis.comparison.selection import UNFINISHED
 from analysis.diagnostics.fairness import ended_early, still_improving
 from analysis.diagnostics.parameters import ranking
 from analysis.io.values import label
+from analysis.ranking import folds_among
 from analysis.report import best_runs
 from analysis.report.names import pair_name, run_name
 from analysis.report.rounding import format_mean, p_phrase, rounded
@@ -145,10 +146,16 @@ def scope(result: Analysis) -> str:
     if len(result.arms) < 2 or comparison.favouring:
         return ""
     is_search = result.search is not None and bool(result.search.parameters)
+    folds = ", ".join(folds_among(result.design.average_over))
+    pairing, covers = comparison.pairing, ""
+    if folds and pairing and pairing.inflation == 1:
+        covers = " The uncertainty covers seeds, on these folds."
+        covers += f" To cover the choice of folds instead, add `pair_by: [{folds}]`."
+    tuned = " For that, see the tuning curves, or add `confirm` to the sweep file." * is_search
     return (
         "This report answers which is better on average over all the settings that were run, not "
-        "which is better once each is tuned."
-    ) + " For that, see the tuning curves, or add `confirm` to the sweep file." * is_search
+        f"which is better once each is tuned.{tuned}{covers}"
+    )
 
 
 def warnings(result: Analysis, curves: pd.DataFrame | None) -> list[str]:
@@ -191,10 +198,12 @@ def _of_many(result: Analysis, tested: list[Tested]) -> tuple[list[str], list[Te
         return [_count(result, tested), which + _difference(result, *first)], [first]
     goal = result.spec.outcomes[name].goal
     sign, rivals = -1 if goal == "minimize" else 1, [each for each in tested if each[0] == name]
-    _, arm, effect = best = max(rivals, key=lambda e: (not e[2].is_widened, sign * e[2].estimate))
-    leader = result.comparison.arm_name(arm if sign * effect.estimate > 0 else result.arms[0])
+    worst = result.comparison.worst_cases[name].get(goal or "maximize")
+    leads_by = {arm: sign * (worst.leading(arm) if worst else e).estimate for _, arm, e in rivals}
+    best = max(rivals, key=lambda each: leads_by[each[1]])
+    leader = result.comparison.arm_name(best[1] if leads_by[best[1]] > 0 else result.arms[0])
     leads = f"{leader} has the {'best' if goal else 'highest'} mean {name_of(result, name)}"
-    leads += ", apart from arms that lost too many runs" * any(e.is_widened for *_, e in rivals)
+    leads += ", once lost runs are scored as the worst" * bool(worst)
     return [f"{leads}.", _difference(result, *best), _count(result, tested)], [best]
 
 
@@ -207,7 +216,10 @@ def _losses(result: Analysis, name: str, arm: str, effect: Effect) -> str:
         f"{count:,} of {count + len(result.samples[name][each]):,} with {comparison.arm_name(each)}"
         for count, each in zip(lost, pair, strict=True)
     ]
-    told = f"Some runs failed or have no {name_of(result, name)}: {listed(counts)}."
+    outside = (
+        ", are outside `keep`" * (comparison.kept.filtered & comparison.lost[name]).any().item()
+    )
+    told = f"Some runs failed{outside} or have no {name_of(result, name)}: {listed(counts)}."
     if effect.is_widened:
         return f"{told} Scored as the worst, they undo the finding, so the interval covers that."
     return told + " They do not account for the difference." * (effect.p < ALPHA)

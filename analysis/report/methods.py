@@ -39,7 +39,7 @@ def which_test(result: Analysis) -> str:
 
 def legend(result: Analysis) -> str:
     runs = "confirming runs" if result.comparison.is_confirmed else "runs"
-    if len(result.arms) < 2:
+    if len(result.arms) < 2 or result.comparison.favouring:
         return f"Mean ± sd over {runs}."
     test = "an unpaired"
     if result.comparison.pairing and result.effects["p_paired"].notna().any():

@@ -12,7 +12,7 @@ from analysis.report import collecting_rarely, findings, methods, settings
 from analysis.report.attachments import Attachments
 from analysis.report.blocks import Block, Caption, Facts, Fold, Html, Listing, Part, Text
 from analysis.report.grid import as_grid
-from analysis.report.parts import comparison, explorer, overview, parameters, runs, search
+from analysis.report.parts import comparison, explorer, front, overview, parameters, runs, search
 from analysis.report.section import Section
 from analysis.result import Analysis
 from analysis.wording import counted
@@ -53,6 +53,7 @@ def write_report(
         attached.data(name, getattr(result, name))
     first = overview.overview(result, notes, warnings, attached)
     searched = [*search.curves(result, attached), *parameters.best(result, attached)]
+    searched += front.front(result, attached)
     compared = [*comparison.results(result, attached), *comparison.subgroups(result, attached)]
     compared += search.chosen(result, attached)
     method: list[Block] = [Text(settings.paragraph(result)), Text(" ".join(methods.method(result)))]

@@ -15,7 +15,8 @@ UNKNOWN = "status is "
 _WORDS = {
     # Tune's TERMINATED is an ordinary end.
     "finished": "finished complete completed done ok success succeeded successful terminated",
-    "failed": "failed fail failure error errored crashed killed cancelled canceled timeout",
+    "failed": "failed fail failure error errored crashed killed cancelled canceled timeout "
+    "diverged oom",
     "pruned": "pruned",
     "running": "running",
     "pending": "pending waiting scheduled queued paused preempted",

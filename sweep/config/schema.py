@@ -327,7 +327,7 @@ class SweepFile(AnalysisFile, Block):
         if (self.is_adaptive or self.pruning) and not self.confirm:
             kind = "the search is adaptive" if self.is_adaptive else "pruning drops runs"
             fix = "Add `confirm`, whose runs it then tests."
-            raise Complaint(("stop",), f"{kind}, so a test of them would not hold. {fix}")
+            raise Complaint(("stop",), f"{kind}, so a test of its runs would not hold. {fix}")
         if (samples := (self.confirm or self).samples) < 2 * self.stop.looks:
             raise Complaint(
                 ("stop", "looks"),
@@ -351,7 +351,16 @@ class SweepFile(AnalysisFile, Block):
     @cached_property
     def roles(self) -> Roles:
         apart = [*filter(None, [self.compared]), *self.by]
-        return roles_of([*self.axes], [*self.random], apart, self.tune, self.average_over)
+        roles = roles_of([*self.axes], [*self.random], apart, self.tune, self.average_over)
+        # Under `cells`, a parameter such as a fold's file may go one to one with the repeat.
+        repeats = [digest([cell.get(name) for name in roles.repeats]) for cell in self.cells]
+        alike = []
+        for name in {n for cell in self.cells for n in cell} - {*apart, *self.tune, *roles.repeats}:
+            values = [digest(cell.get(name)) for cell in self.cells]
+            if 1 < len({*values}) == len({*repeats}) == len({*zip(values, repeats, strict=True)}):
+                alike.append(name)
+        alike = alike if roles.folds or {*roles.tuned} - {*alike} else []
+        return roles_of([*self.axes], [*self.random], apart, self.tune, self.average_over + alike)
 
     @cached_property
     def group_names(self) -> list[str]:

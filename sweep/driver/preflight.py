@@ -74,8 +74,8 @@ def file_warnings(sweep: CheckedSweep) -> Iterator[str]:
                 f"`study: {file.study}` trains the installed package, and not the copy in this "
                 f"folder. For the copy, write `study: {copy}:{function}`."
             )
-    if file.is_adaptive and file.samples <= RANDOM_DRAWS:
-        yield f"{file.search} adapts only after {RANDOM_DRAWS} random draws. Raise `samples`."
+    if file.search == "tpe" and file.samples <= RANDOM_DRAWS:
+        yield f"tpe adapts only after {RANDOM_DRAWS} random draws. Raise `samples` beyond that."
     yield from copied_seeds(file)
     is_seeded = any("{seed}" in text for text in texts_in(sweep.trials[0].params))
     if file.command and not is_seeded and (repeats := _repeats(sweep)):

@@ -50,6 +50,7 @@ def designed_runs(
         "tuned_for": _columns(file.group_names, runs) if file.confirm else [],
         "unconfirmed": [*dict.fromkeys([*_columns(unconfirmed, runs), "seed"])],
         "extend_on": file.extend_on if any(each.parent for each in finished) else None,
+        "average_over": _columns(file.roles.repeats, runs),
         "start": len(file.start),
         "versions": list(versions),
         "seconds_per_run": float(f"{statistics.fmean(seconds):.6g}") if seconds else None,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from analysis.io import yaml12
-from analysis.ranking import Setting, by_group, pareto_front
+from analysis.ranking import Setting, by_group, pareto_front, passed_over
 from analysis.spec import Goal, Objective
 from analysis.validation import unknown
 from sweep.config import registry
@@ -23,6 +23,7 @@ from sweep.study import InputError
 from sweep.values import as_text, brief
 
 _MOST_TIED = 4
+_AS_NOTES = ("tied", "folder", "command", "passed_over")
 
 
 @dataclass(frozen=True)
@@ -42,17 +43,15 @@ class Best:
     """That of the best of `trials`, if the store is here."""
     command: str
     """Runs that trial again."""
+    passed_over: str
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            name: value
-            for name, value in vars(self).items()
-            if name not in ("tied", "folder", "command")
-        }
+        return {name: value for name, value in vars(self).items() if name not in _AS_NOTES}
 
     def notes(self) -> Iterator[str]:
         whose = f" with {self.group}" if self.group else ""
         which = ", at its best repeat" * (len(self.trials) > 1)
+        yield from filter(None, [self.passed_over])
         if self.tied:
             some = ", ".join(self.tied[:_MOST_TIED] + ["…"] * (len(self.tied) > _MOST_TIED))
             others = count(len(self.tied), "other setting")
@@ -69,7 +68,7 @@ class Best:
         if len(self.trials) > 1:
             whose = f"the mean of {len(self.trials)} repeats"
         if self.unscored:
-            whose += f"; {self.unscored} more failed, were pruned or had no value"
+            whose += f"; {self.unscored} more failed, were pruned or have no score"
         among = count(self.candidates, "setting") + (f" with {self.group}" if self.group else "")
         heading = f"{self.metric} {self.value:.6g} ({whose}), the best of {among}"
         return f"# {' '.join(heading.split())}\n{yaml12.dump({'fixed': self.params}, flow=False)}"
@@ -139,6 +138,7 @@ def best_of_each_group(stored: StoredSweep, objective: Objective) -> list[Best]:
             [next(iter(other.scores)) for other in tied],
             files.files_place if files else None,
             shlex.join([*again[:3], key, *again[3:]]),
+            passed_over([top, *others], objective.goal),
         )
 
     return [best(*group) for group in by_group(settings).values()]

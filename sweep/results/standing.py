@@ -37,10 +37,13 @@ class Leader:
 
 
 def running(stored: StoredSweep) -> list[Running]:
-    trials = (trial for trial in stored.plan.trials if trial.key in stored.state.running)
-    return [
-        Running(t.key, t.label, *stored.state[t.key].latest_point or (None, {})) for t in trials
-    ]
+    found = []
+    for trial in (trial for trial in stored.plan.trials if trial.key in stored.state.running):
+        curves = {name: curve for name, curve in stored.curves(trial.key).items() if curve.steps}
+        step = max((curve.steps[-1] for curve in curves.values()), default=None)
+        values = {name: curve.values[-1] for name, curve in curves.items()}
+        found.append(Running(trial.key, trial.label, step, values))
+    return found
 
 
 def leaders(stored: StoredSweep) -> list[Leader]:

@@ -11,7 +11,7 @@ from optuna.trial import TrialState, create_trial
 
 from sweep.config.blocks import Params
 from sweep.config.distributions import Form, Range, cases_of, listed_values
-from sweep.scheduler.search import Search, Tried, new_study
+from sweep.scheduler.search import Search, Tried, new_study, quietly
 from sweep.values import digest
 
 
@@ -39,7 +39,7 @@ class _Axis:
 class GaussianProcess(Search):
     """For a cell in which the same parameters always apply."""
 
-    latest = 75
+    startup, latest = 4, 75
 
     def _ask(self, cell: Params, draw: int, past: Sequence[Tried]) -> Params:
         space, past = self._space, self._remembered(past)
@@ -61,7 +61,8 @@ class GaussianProcess(Search):
             )
             for tried, values in zip(past, ranks, strict=True)
         )
-        found = study.ask(distributions).params
+        with quietly():
+            found = study.ask(distributions).params
         return {name: axis.ours(found[name]) for name, axis in axes.items()}
 
     def _ranks(self, past: Sequence[Tried], goal: int) -> list[float]:

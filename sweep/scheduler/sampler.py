@@ -40,7 +40,7 @@ class Sampler:
         self._accept = accept
         self._pruner = pruner
         self._space = Space(file)
-        self._search = _search_for(self._space, file.objective)
+        self._search = search_for(self._space, file.objective)
         self._submit = submit
         self._coming: tuple[str, Future[Iterator[Params]]] | None = None
         self._slots: dict[str, tuple[int, Params, str]] = {}
@@ -122,7 +122,7 @@ class Sampler:
         return {run.key: each.mean for each in whole for run in each.runs}
 
 
-def _search_for(space: Space, objective: Objectives) -> Search:
+def search_for(space: Space, objective: Objectives) -> Search:
     """A Gaussian process cannot model a parameter that applies to only some suggestions."""
     random = space.file.random.keys()
     is_conditional = any((space.basis([name]) - {name}) & random for name in random)

@@ -5,6 +5,7 @@ Nothing is kept between suggestions, so a search that was killed goes on as if i
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,11 +54,17 @@ class Dimension:
 
 
 def new_study(**options: Any) -> optuna.Study:
-    """Without Optuna's announcement of it."""
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    try:
+    with quietly():
         return optuna.create_study(**options)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Optuna announces each study, and each fit that falls back on its defaults."""
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        yield
     finally:
         optuna.logging.set_verbosity(verbosity)
 
@@ -94,6 +101,8 @@ class Tried:
 
 
 class Search(ABC):
+    startup: int
+    """How many trials must have ended before it adapts."""
     latest: int
     """How many trials it remembers beside the best, which bounds a suggestion's time."""
 
@@ -114,7 +123,7 @@ class Search(ABC):
         """
         space, tried = self._space, [each.values for each in past]
         drawn = space.draw(draw, cell)
-        is_informed = sum(each.has_ended for each in past) >= RANDOM_DRAWS
+        is_informed = sum(each.has_ended for each in past) >= self.startup
         can_rank = is_informed and any(each.scores for each in past)
         if draw < len(space.file.start):
             yield self._searched(space.params(cell, drawn))
@@ -157,7 +166,7 @@ class Search(ABC):
 
 
 class Tpe(Search):
-    latest = 275
+    startup, latest = RANDOM_DRAWS, 275
 
     def _ask(self, cell: Params, draw: int, past: Sequence[Tried]) -> Params:
         sampler = TPESampler(n_startup_trials=0, seed=self._seed(draw))

@@ -65,7 +65,7 @@ def test_after_pruning_or_an_adaptive_search_the_best_of_each_arm_is_given_and_n
     design |= {how: True} if how in ("adaptive", "pruning") else {}
     runs.loc[0, "status"] = "pruned" if how == "status" else "finished"
     tops = runs.groupby("arm")["acc"].max()
-    runs = runs.drop(columns=["draw"] * (how == "status"))
+    runs = runs.drop(columns=["draw", "seed"] * (how == "status"))
     if how == "optuna":
         runs = (
             runs[["arm", "lr"]]
@@ -129,3 +129,32 @@ def test_the_folds_of_one_seed_count_as_one():
     row = analyze(runs, SPEC, {"grid": ["arm", "fold"], "parameters": ["arm", "fold"]}).effects
     alone = analyze(sweep_of(6, old=0.8, new=0.81), SPEC, GRID).effects
     assert row["p_paired"][0] == pytest.approx(alone["p_paired"][0])
+
+
+@pytest.mark.parametrize("word", ["diverged", "exploded"])
+def test_any_status_but_finished_or_waiting_is_a_loss(word):
+    runs = losing(sweep_of(20, old=0.8, new=0.82), "new", range(10), status=word, acc=0.1)
+    assert answer(runs).startswith("No clear difference")
+
+
+def test_the_best_of_several_arms_is_not_one_that_lost_most_of_its_runs():
+    runs = losing(
+        sweep_of(20, old=0.8, b=0.85, c=0.86), "c", range(14), status="failed", acc=np.nan
+    )
+    assert answer(runs).startswith("b has the best mean acc, once lost runs are scored")
+
+
+def test_each_task_s_effect_allows_for_its_own_lost_runs():
+    lossy = losing(sweep_of(20, old=0.8, new=0.82), "new", [1, 2, 3], status="failed", acc=0.1)
+    runs = pd.concat([sweep_of(20, old=0.8, new=0.82).assign(task="a"), lossy.assign(task="b")])
+    design = {"grid": ["arm", "task"], "parameters": ["arm", "task"]}
+    by = analyze(runs.assign(trial=range(80)), SPEC | {"by": "task"}, design).by
+    assert (by["p"] < 0.05).tolist() == [True, False]
+
+
+def test_a_confirming_run_that_breaks_the_constraint_is_lost():
+    runs = sweep_of(8, old=0.8, new=0.82).assign(stage="confirm", latency=10)
+    runs = losing(runs, "new", range(4), latency=99, acc=0.1)
+    said = answer(runs, SPEC | {"keep": {"latency": [0, 50]}})
+    assert said.startswith("No clear difference")
+    assert "are outside `keep` or have no acc: 4 of 8 with new" in said

@@ -83,3 +83,14 @@ def test_the_objective_ranks_the_runs(search, spec):
 def test_a_misspelt_parameter_is_refused(search):
     with pytest.raises(InputError, match=r"design\.parameters: .*Did you mean `idle`"):
         analyze(search, design={"parameters": ["idel"]})
+
+
+def test_a_parameter_that_one_arm_lacks_takes_no_credit_for_the_arm():
+    noise = np.random.default_rng(0)
+    runs = pd.DataFrame({"opt": ["sgd", "adam"] * 30, "lr": noise.random(60)})
+    runs["momentum"] = np.where(runs["opt"] == "sgd", noise.random(60), np.nan)
+    runs["loss"] = (runs["opt"] == "sgd") + noise.normal(0, 0.1, 60)
+    shares = analyze(
+        runs, {"outcomes": "loss"}, {"parameters": ["opt", "lr", "momentum"]}
+    ).importance
+    assert shares["parameter"][shares["importance"] > 0.15].tolist() == ["opt"]

@@ -62,7 +62,7 @@ def test_the_short_forms_that_a_plan_takes_are_accepted(text):
         "sampels: 3",
         "samples: 0",
         "samples: many",
-        "search: bayes",
+        "search: bayesian",
         "grid: {a: 3}",
         "random: {a: {low: 1, hihg: 2}}",
         "random: {a: {low: 1, high: 2, log: no}}",

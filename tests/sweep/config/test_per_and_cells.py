@@ -60,8 +60,8 @@ def test_tpe_learns_within_each_case_and_never_leaves_it(cell):
         for values in (first := next(candidates), *(next(candidates) for _ in range(3))):
             span = LR["cases"][(cell | values)["optimizer"]]
             assert span["low"] <= values["lr"] <= span["high"]
-        past.append(Tried(first, True, abs(math.log10(first["lr"]) + 4)))
-    assert sorted(tried.score for tried in past[20:])[10] < 0.5  # by chance, 0.75 or more
+        past.append(Tried(first, True, [abs(math.log10(first["lr"]) + 4)]))
+    assert sorted(tried.scores[0] for tried in past[20:])[10] < 0.5  # by chance, 0.75 or more
 
 
 def test_a_study_is_shown_every_listed_value_of_every_case():

@@ -65,7 +65,7 @@ BAD_FILES = {
     "random: {a: [1, 2]}\nexclude: [{a: [1, 2]}]": ["rules out all or nearly all"],
     "grid: {a: [1, 2]}\nexclude: [{a: {low: 0}}]": ["rules out every trial"],
     "grid: absent.json": ["line 2", "there is no file", "absent.json"],
-    "search: bayes": ["search", "'random', 'sobol' or 'tpe'"],
+    "search: gp": ["search", "'random', 'sobol', 'tpe' or 'bayes'"],
     "search: sobol": ["values under `random`, and there are none"],
     "search: tpe\nrandom: {a: [1, 2]}": ["line 2", "needs an objective"],
     "pruning: true": ["pruning", "needs an objective"],

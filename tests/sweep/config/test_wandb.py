@@ -23,7 +23,7 @@ def with_parameter(spec, method="random"):
     return f"program: t.py\nmethod: {method}\nparameters:\n  x: {spec}\n"
 
 
-def test_a_bayes_sweep_becomes_a_tpe_sweep_that_plans(lab):
+def test_a_bayes_sweep_stays_one_and_plans(lab):
     text = """
         name: tuned
         description: "Two\\nlines: x"
@@ -44,7 +44,7 @@ def test_a_bayes_sweep_becomes_a_tpe_sweep_that_plans(lab):
     assert file == {
         "name": "tuned",
         "command": ["python", "train.py", "--optimiser={optimiser}", "--{name=value}"],
-        "search": "tpe",
+        "search": "bayes",
         "objective": {"metric": "val_loss", "goal": "minimize"},
         "pruning": {"method": "halving", "factor": 2, "warmup": 3},
         "samples": 12,
@@ -55,7 +55,7 @@ def test_a_bayes_sweep_becomes_a_tpe_sweep_that_plans(lab):
         },
     }
     printed = lab.call("import", "w.yaml").stdout
-    for named in ("project:", "metric.target:", "TPE", "Hyperband"):
+    for named in ("project:", "metric.target:", "Hyperband"):
         assert named in notes
         assert named in printed
     lab.write("ours.yaml", printed)

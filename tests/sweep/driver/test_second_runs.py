@@ -62,7 +62,7 @@ def test_edits_copies_and_deletions_mix_nothing_silently(
         assert set(sweep.runs("s")["measured_on"]) == {split}
 
     sweep.run("s.yaml", {"grid.n": [0]})
-    assert "leaves out 1 finished trial" in capsys.readouterr().err
+    assert "and drops 1." in capsys.readouterr().err
 
     # Without its folder the sweep starts over, and its old runs make way.
     shutil.rmtree(lab.home / "sweeps/s")

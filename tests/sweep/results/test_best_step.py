@@ -134,7 +134,7 @@ def test_a_search_and_its_pruning_go_by_the_best_step_without_a_warning(lab, mon
     scores, candidates = {}, Tpe.candidates
 
     def watched(self, cell, draw, past):
-        scores.update({tried.values["lr"]: tried.score for tried in past})
+        scores.update({tried.values["lr"]: score for tried in past for score in tried.scores})
         return candidates(self, cell, draw, past)
 
     monkeypatch.setattr(Tpe, "candidates", watched)

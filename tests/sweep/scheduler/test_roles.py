@@ -77,8 +77,24 @@ def test_a_setting_that_lacks_the_hard_fold_does_not_win_by_that():
 
     stored = swept(score, grid={"lr": [1, 2], "fold": [0, 1, 2]})
     assert best(stored)[0].params == {"lr": 2}
+    assert "a better mean, 90, but a score in only 2 of its 3" in next(best(stored)[0].notes())
     table = analysed(stored).runs.dropna(subset="y")[["lr", "fold", "y"]]
     assert analysis.analyze(table, {}, HIGHEST).best["lr"].tolist() == [2, 2, 2, 1, 1]
+
+
+def test_what_only_names_a_repeat_makes_no_setting_of_its_own():
+    scores = {0.1: [95, 50, 50], 0.01: [80, 81, 82]}
+    cells = [{"fold": fold, "file": f"{fold}.csv"} for fold in range(3)]
+    keys = {"grid": {"lr": [0.1, 0.01]}, "cells": cells, "confirm": {"samples": 2}}
+    stored = swept(lambda p, _: {"y": scores[p["lr"]][p["fold"]]}, **keys)
+    assert [(each.params, each.value) for each in best(stored)] == [({"lr": 0.01}, 81)]
+    assert [t.params["file"] for t in stored.plan.in_stage("confirm")] == [
+        c["file"] for c in cells
+    ] * 2
+    assert "tuned for" not in " ".join(analysed(stored).notes)
+    table = analysed(stored).runs[["lr", "fold", "y"]][:6].assign(out=list("abcdef"))
+    design = HIGHEST | {"parameters": ["lr", "fold", "out"]}
+    assert analysis.analyze(table, {}, design).best["lr"][0] == 0.01
 
 
 def test_in_anyone_s_table_settings_need_not_share_their_seeds():
@@ -125,7 +141,7 @@ def test_a_suggestion_runs_on_every_fold_and_the_sampler_learns_the_mean(monkeyp
     told, usual = {}, Tpe.candidates
 
     def candidates(self, cell, draw, past):
-        told.update({each.values["x"]: each.score for each in past if each.has_ended})
+        told.update({each.values["x"]: [*each.scores] for each in past if each.has_ended})
         return usual(self, cell, draw, past)
 
     monkeypatch.setattr(Tpe, "candidates", candidates)
@@ -139,7 +155,7 @@ def test_a_suggestion_runs_on_every_fold_and_the_sampler_learns_the_mean(monkeyp
     )
     runs = analysed(stored).runs
     assert runs.groupby("x")["fold"].agg(list).tolist() == [[0, 10, 20]] * 20
-    assert told == {x: pytest.approx(x + 10) if x <= 0.5 else None for x in told}
+    assert told == {x: [pytest.approx(x + 10)] * (x <= 0.5) for x in told}
     assert len(told) > 15
     assert best(stored)[0].params["x"] == runs["x"][runs["x"] <= 0.5].max()
 
@@ -159,13 +175,13 @@ def test_pruning_compares_a_fold_with_the_same_fold():
 def test_confirming_runs_cover_every_fold_on_seeds_that_are_fresh():
     stored = swept(
         lambda p, noise: {"y": p["lr"] + noise.random() / 9},
-        grid={"arm": ["a", "b"], "lr": [1, 2], "fold": [0, 1, 2], "seed": [0, 1]},
+        grid={"arm": ["a", "b"], "lr": [1, 2], "fold": [0, 1, 2], "torch_seed": [0, 1]},
         confirm={"samples": 4},
         analysis={"compare": "arm"},
     )
     folds = defaultdict(list)
     for trial in stored.plan.in_stage("confirm"):
-        assert (trial.params["lr"], trial.params["seed"]) == (2, trial.seed)
+        assert (trial.params["lr"], trial.params["torch_seed"]) == (2, trial.seed)
         folds[trial.params["arm"], trial.seed].append(trial.params["fold"])
     assert list(folds.values()) == [[0, 1, 2]] * 8
     result = analysed(stored)

@@ -9,13 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.spec import Objective
-from benchmarks import search as benchmark
+from benchmarks.simulation import finished, simulate
 from sweep.config.policies import Pruning
 from sweep.config.schema import SweepFile
 from sweep.config.space import Space
 from sweep.config.trials import group_of
-from sweep.scheduler.pruner import Pruner
-from sweep.scheduler.search import Tpe, Tried
+from sweep.scheduler.pruner import Cautious, Median
+from sweep.scheduler.sampler import search_for
+from sweep.scheduler.search import Tried
 
 UNIT = {"low": 0, "high": 1}
 
@@ -25,65 +26,66 @@ def file_with(goal="minimize", **keys):
     return SweepFile.model_validate({"name": "s", "study": "s", "objective": objective} | keys)
 
 
-def searched(score, samples, cell=None, past=(), **keys):
-    file, past = file_with(search="tpe", **keys), list(past)
-    search = Tpe(Space(file), file.objective)
-    for draw in range(len(past), samples):
-        values = next(search.candidates(cell or {}, draw, past))
-        past.append(Tried(values, True, score(values)))
-    return past
+@pytest.fixture(params=["tpe", "bayes"])
+def searched(request):
+    def searched(score, samples, cell=None, past=(), **keys):
+        file, past = file_with(search=request.param, **keys), list(past)
+        search = search_for(Space(file), file.objective)
+        for draw in range(len(past), samples):
+            values = next(search.candidates(cell or {}, draw, past))
+            past.append(Tried(values, True, [] if score(values) is None else [score(values)]))
+        return past
+
+    return searched
 
 
-def test_tpe_beats_random_search_at_an_equal_budget():
-    tpe, random = (
-        [benchmark.regret(benchmark.PROBLEMS["Rosenbrock"], s, seed, 50, 2) for seed in range(5)]
-        for s in ("tpe", "random")
-    )
-    assert statistics.median(tpe) < statistics.median(random) / 2
+def test_bayes_closes_in_on_an_optimum_whatever_the_worst_scores_are():
+    def trial(job):
+        x, width, kind = job.params.values()
+        loss = (x - 0.3) ** 2 + math.log(width / 50) ** 2 / 20 + (kind != "b") / 9
+        yield x, finished(y=loss if x < 0.8 else 1e30)
+
+    space = {"x": UNIT, "width": {"low": 4, "high": 999, "log": True, "integer": True}}
+    keys = {
+        "random": space | {"kind": ["a", "b", "c"]},
+        "objective": {"metric": "y", "goal": "minimize"},
+    }
+    stored = simulate(keys | {"search": "bayes", "samples": 35}, trial)
+    # One random draw in 600 is as good: a third of an ellipse of 0.044 × 0.036.
+    assert min(record.results["y"] for record in stored.records.values()) < 2e-3
 
 
-def test_the_benchmark_s_functions_have_their_published_minima():
-    for name, point in {
-        "Branin": [math.pi, 2.275],
-        "Rosenbrock": [1] * 4,
-        "Styblinski–Tang": [-2.903534] * 4,
-        "Ackley": [0] * 6,
-    }.items():
-        problem = benchmark.PROBLEMS[name]
-        assert problem.function(point) == pytest.approx(problem.minimum, abs=1e-4)
+@pytest.mark.parametrize(("goal", "sign"), [("minimize", 1), ("maximize", -1)])
+def test_the_search_follows_the_goal(searched, goal, sign):
+    late = searched(lambda v: sign * abs(v["x"] - 0.2), 20, goal=goal, random={"x": UNIT})[10:]
+    assert statistics.median(abs(each.values["x"] - 0.2) for each in late) < 0.15
 
 
-@pytest.mark.parametrize(("goal", "end"), [("minimize", 0), ("maximize", 1)])
-def test_the_search_follows_the_goal(goal, end):
-    late = searched(lambda v: v["x"], 25, goal=goal, random={"x": UNIT})[10:]
-    assert statistics.median(abs(each.values["x"] - end) for each in late) < 0.2
-
-
-def test_a_search_rebuilt_from_its_history_goes_on_as_it_would_have():
+def test_a_search_rebuilt_from_its_history_goes_on_as_it_would_have(searched):
     whole = searched(lambda v: v["x"], 16, random={"x": UNIT})
     assert searched(lambda v: v["x"], 16, past=whole[:13], random={"x": UNIT}) == whole
 
 
-def test_the_search_moves_away_from_trials_that_fail():
+def test_the_search_moves_away_from_trials_that_fail(searched):
     def score(values):
         return None if values["x"] < 0.6 else values["z"]
 
-    searches = [searched(score, 35, seed=seed, random={"x": UNIT, "z": UNIT}) for seed in range(4)]
-    failures = sum(each.score is None for past in searches for each in past[10:])
-    assert failures < 45, "at random, 60 ± 5 of these 100 would fail"
+    searches = [searched(score, 30, seed=seed, random={"x": UNIT, "z": UNIT}) for seed in range(2)]
+    failures = sum(not each.scores for past in searches for each in past[10:])
+    assert failures < 18, "at random, 24 ± 3 of these 40 would fail"
 
 
-def test_nothing_but_failures_leaves_the_search_drawing_new_values():
+def test_nothing_but_failures_leaves_the_search_drawing_new_values(searched):
     assert len({t.values["x"] for t in searched(lambda _: None, 20, random={"x": UNIT})}) == 20
 
 
-def test_no_values_are_repeated_until_all_have_been_tried():
+def test_no_values_are_repeated_until_all_have_been_tried(searched):
     space = {"a": [1, 2, 3, 4], "b": {"low": 1, "high": 4, "integer": True}}
     past = searched(lambda v: v["a"] + v["b"], 18, random=space)
     assert len({tuple(each.values.values()) for each in past[:16]}) == 16
 
 
-def test_suggestions_keep_to_every_kind_of_space():
+def test_suggestions_keep_to_every_kind_of_space(searched):
     space = {
         "odd": [1, True, "1", [1], None],
         "opt": {"values": ["sgd", "adam", "never"], "weights": [1, 1, 0]},
@@ -101,9 +103,9 @@ def test_suggestions_keep_to_every_kind_of_space():
         assert repr(values["depth"]) in "468"
 
 
-def pruner_after(finished, goal="minimize", **rule):
+def pruner_after(finished, goal="minimize", kind=Median, **rule):
     groups = dict.fromkeys([*range(len(finished)), "new"], "") | {"other": "arch=B"}
-    pruner = Pruner(Pruning(**rule), Objective(metric="y", goal=goal), groups)
+    pruner = kind(Pruning(**rule), Objective(metric="y", goal=goal), groups)
     for key, curve in enumerate(finished):
         for step, value in curve.items():
             pruner.add(key, step, value)
@@ -136,6 +138,19 @@ def test_a_trial_stops_when_its_best_is_behind_the_median(curve, rule, stops):
         pruner.add("other", step, value)
     assert pruner.should_stop("new") == stops
     assert not pruner.should_stop("other")
+
+
+@pytest.mark.parametrize(
+    ("curve", "stops"), [({1: 99}, False), ({3: 9}, False), ({3: 9.1}, True), ({9: 4.1}, True)]
+)
+def test_the_cautious_rule_spares_a_start_as_slow_as_one_of_the_best_had(curve, stops):
+    starts = {1: 9, 2: 5, 3: 5, 4: 20, 5: 20}
+    finished = [{1: 30, 3: start, 9: end + 1, 27: end} for end, start in starts.items()]
+    pruner = pruner_after(finished, kind=Cautious)
+    for step, value in curve.items():
+        pruner.add("new", step, value)
+    assert pruner.should_stop("new") == stops
+    assert pruner.standing("new") == pytest.approx({1: 1, 3: 0.4 + 0.2 * stops, 9: 0.6}[step])
 
 
 improving = st.lists(st.integers(0, 20), min_size=3, max_size=3).map(sorted)

@@ -206,7 +206,7 @@ OBJECTIVE = {"metric": "y", "goal": "maximize"}
     [
         (["stop.outcome=z"], "stop.outcome: `z` is not compared"),
         (["analysis.compare=null"], "stop: this tests arms against each other"),
-        (["search=tpe", f"objective={OBJECTIVE}"], "stop: tpe's trials depend on each other"),
+        (["search=tpe", f"objective={OBJECTIVE}"], "stop: the search is adaptive"),
         (["pruning=true", f"objective={OBJECTIVE}"], "Add `confirm`"),
         (["stop.looks=9"], "9 need 18, and there are 16"),
         (["confirm.samples=3", f"objective={OBJECTIVE}"], "raise `confirm.samples`"),
@@ -217,7 +217,7 @@ OBJECTIVE = {"metric": "y", "goal": "maximize"}
         (["extend_on=x"], "extend_on: `x` is drawn"),
         (["extend_on=arm"], "a length is a number, and `arm` is a"),
         (["extend_on=epochs"], "unknown parameter `epochs`"),
-        (["pruning={method: halving, keep: 0.3}"], "takes `factor`, and not `keep`"),
+        (["pruning={method: halving, keep: 0.3}"], "`keep` is for the method `median`"),
     ],
 )
 def test_bad_input_is_refused_before_any_trial(lab, changes, message):
