@@ -19,7 +19,7 @@ _BOLD = (
     "Bold marks the best in each column, and those not clearly worse than it (two-sided t-test, "
     "p ≥ 0.05)."
 )
-_LOST = "† Includes runs that failed or have no value, scored as the worst of any run."
+_LOST = "† Includes runs that failed or have no usable value, scored as the worst of any run."
 _ARROWS = {"maximize": " ↑", "minimize": " ↓", None: ""}
 
 

@@ -13,7 +13,16 @@ from analysis.report.attachments import Attachments
 from analysis.report.blocks import Block, Caption, Facts, Fold, Html, Listing, Part, Prose, Text
 from analysis.report.grid import as_grid
 from analysis.report.markup import as_latex, escape_latex
-from analysis.report.parts import comparison, explorer, overview, parameters, runs, search, tasks
+from analysis.report.parts import (
+    comparison,
+    explorer,
+    front,
+    overview,
+    parameters,
+    runs,
+    search,
+    tasks,
+)
 from analysis.report.section import Section
 from analysis.result import Analysis
 from analysis.wording import counted
@@ -54,6 +63,7 @@ def write_report(
         attached.data(name, getattr(result, name))
     first = overview.overview(result, notes, warnings, attached)
     searched = [*search.curves(result, attached), *parameters.best(result, attached)]
+    searched += front.front(result, attached)
     compared = [*tasks.main(result, attached), *tasks.across(result, curves, attached)]
     compared += [*comparison.results(result, attached), *comparison.subgroups(result, attached)]
     compared += [*search.chosen(result, attached), *tasks.trend(result, attached)]

@@ -95,7 +95,7 @@ def sentences(result: Analysis, name: str) -> list[str]:
         f"{theirs} with {arm_name(baseline)} (interquartile mean{lower}).",
         claim(across, arm, baseline),
         wins(across),
-        *[f"Runs that failed or have no value {fate}: {lost}."] * bool(lost),
+        *[f"Runs that failed or have no usable value {fate}: {lost}."] * bool(lost),
     ]
 
 
