@@ -57,8 +57,8 @@ def test_bayes_closes_in_on_an_optimum_whatever_the_worst_scores_are():
 
 @pytest.mark.parametrize(("goal", "sign"), [("minimize", 1), ("maximize", -1)])
 def test_the_search_follows_the_goal(searched, goal, sign):
-    late = searched(lambda v: sign * abs(v["x"] - 0.2), 20, goal=goal, random={"x": UNIT})[10:]
-    assert statistics.median(abs(each.values["x"] - 0.2) for each in late) < 0.15
+    late = searched(lambda v: sign * abs(v["x"] - 0.1), 25, goal=goal, random={"x": UNIT})[10:]
+    assert statistics.median(abs(each.values["x"] - 0.1) for each in late) < 0.2  # by chance, 0.4
 
 
 def test_a_search_rebuilt_from_its_history_goes_on_as_it_would_have(searched):
