@@ -112,7 +112,7 @@ def scores_on(comparison: Comparison, name: str, task: Mask) -> Scores:
     return Scores(
         comparison,
         name,
-        {key: own.to_numpy(np.float64) for key, own in each.items()},
+        {key: np.asarray(own, np.float64) for key, own in each.items()},
         {key: own.index.to_numpy() for key, own in each.items()},
         set(arm[lost]),
         set(arm[lost]) - set(arm[usable]),

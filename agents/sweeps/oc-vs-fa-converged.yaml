@@ -37,7 +37,6 @@ analysis:
     concatenability_listener:
       label: Concatenability for the listener
       goal: maximize
-      goal: maximize
       controls: [entropy_1, entropy_2]
     concatenability_speaker:
       label: Concatenability for the speaker

@@ -14,10 +14,12 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ModelWrapValidatorHandler,
     PlainValidator,
+    PrivateAttr,
     model_validator,
 )
-from pydantic.json_schema import GenerateJsonSchema, SkipJsonSchema
+from pydantic.json_schema import GenerateJsonSchema
 
 from analysis.best_step import curve_name, named_means
 from analysis.errors import did_you_mean
@@ -238,8 +240,6 @@ class SweepFile(AnalysisFile, Block):
         list[_OrEmpty[dict[str, Any]]], BeforeValidator(_cells), Also("object", "null")
     ] = []
     """Settings listed outright, or by name. Each runs with every combination of `grid`."""
-    cell_names: SkipJsonSchema[list[str]] = []
-    """The keys of `cells`, if it has any. No file gives this itself."""
     random: Annotated[_OrEmpty[dict[str, Distribution]], Also("string")] = {}
     """For each parameter, a list or a range to draw from. Or a nest file's path."""
     start: Annotated[list[dict[str, Any]], BeforeValidator(_rules), Also("object", "null")] = []
@@ -267,15 +267,29 @@ class SweepFile(AnalysisFile, Block):
     storage: Annotated[str, AfterValidator(check_storage)] | None = None
     """Where checkpoints go on a cluster: a path that all nodes share, or s3://…"""
 
+    _cell_names: list[str] = PrivateAttr(default=[])
+
     @model_validator(mode="before")
     @classmethod
     def _keys_are_known(cls, given: dict[str, Any]) -> dict[str, Any]:
-        known = sorted(cls.model_fields.keys() - {"cell_names"})
         for key in given:
-            if key not in known:
-                raise Complaint((key,), f"unknown key `{key}`. {advice(key, given, known)}")
-        cells = given.get("cells")
-        return given | {"cell_names": [*map(as_text, cells)]} if isinstance(cells, dict) else given
+            if key not in cls.model_fields:
+                fix = advice(key, given, sorted(cls.model_fields))
+                raise Complaint((key,), f"unknown key `{key}`. {fix}")
+        return given
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _keeping_names(cls, given: dict[str, Any], read: ModelWrapValidatorHandler[Self]) -> Self:
+        """`cells` is read as a list either way. The checks below run after this."""
+        file, cells = read(given), given.get("cells")
+        file._cell_names = list(cells) if isinstance(cells, dict) else []  # noqa: SLF001
+        return file
+
+    @property
+    def cell_names(self) -> list[str]:
+        """The keys of `cells`, if it has any."""
+        return self._cell_names
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:

@@ -151,13 +151,21 @@ def report_place(client: MlflowClient, run: Run | None) -> str | None:
     return private.artifact_place(run.info, _PAGE) if run and has_page else None
 
 
+def description(experiment: Experiment) -> str:
+    """Without the link to its report."""
+    text = experiment.tags.get(private.DESCRIPTION_TAG, "")
+    return re.sub(r" \[Open the report\]\(#[^)]*\)", "", text)
+
+
 def link_to_report(client: MlflowClient, experiment_id: str, run: Run) -> None:
-    """In the experiment's description, before whatever its users have written there."""
-    link = f"[Open the report]({private.artifact_place(run.info, _PAGE)})"
-    text = client.get_experiment(experiment_id).tags.get(private.DESCRIPTION_TAG, "")
-    if link not in text:
-        rest = re.sub(r"\[Open the report\]\(#[^)]*\)\. ", "", text)
-        client.set_experiment_tag(experiment_id, private.DESCRIPTION_TAG, f"{link}. {rest}")
+    """In the experiment's description, after whatever its users have written there."""
+    experiment, place = (
+        client.get_experiment(experiment_id),
+        private.artifact_place(run.info, _PAGE),
+    )
+    text = f"{description(experiment)} [Open the report]({place})"
+    if text != experiment.tags.get(private.DESCRIPTION_TAG):
+        client.set_experiment_tag(experiment_id, private.DESCRIPTION_TAG, text)
 
 
 def publish_report(client: MlflowClient, run: Run, report: Path) -> None:

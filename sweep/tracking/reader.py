@@ -24,8 +24,7 @@ from sweep.store.state import Record
 from sweep.study import InputError
 from sweep.tracking import fields, location
 from sweep.tracking.client import all_experiments, all_runs, connect
-from sweep.tracking.experiments import Tracked, companion_run, tracked_sweeps
-from sweep.tracking.private import DESCRIPTION_TAG
+from sweep.tracking.experiments import Tracked, companion_run, description, tracked_sweeps
 
 # MLflow's other tags hold paths and addresses, which a shared report should not.
 _SYSTEM_TAGS = ("mlflow.runName", "mlflow.parentRunId", "mlflow.source.git.commit")
@@ -125,7 +124,7 @@ class TrackedSweeps:
                 "Set SWEEP_HOME to the store that ran it."
             )
         if location.chosen_uri() and (found := self._find(name)):  # it may be a colleague's
-            say(f"Reading `{name}` from MLflow. {found.runs.tags.get(DESCRIPTION_TAG, '')}".strip())
+            say(f"Reading `{name}` from MLflow. {description(found.runs)}".strip())
         file = self._download(run.info.run_id, fields.PLAN_FILE)
         return Plan.from_json(file.read_bytes(), f"the plan of `{name}` in MLflow")
 
@@ -170,7 +169,7 @@ class TrackedSweeps:
     def _find(self, name: str) -> Tracked | None:
         alike = {label: each.runs for label, each in self._tracked.items() if each.sweep == name}
         if len(alike) > 1:
-            rows = [[label, runs.tags.get(DESCRIPTION_TAG, "")] for label, runs in alike.items()]
+            rows = [[label, description(runs)] for label, runs in alike.items()]
             raise InputError(f"several stores ran a `{name}`. Name one:\n{aligned(rows, '  ')}")
         by_id = {f"{each.sweep}@{each.owner[:8]}": each for each in self._tracked.values()}
         return self._tracked.get(name) or by_id.get(name)

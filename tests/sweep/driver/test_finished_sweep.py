@@ -310,8 +310,10 @@ def test_the_ui_lists_parameters_and_results_and_compares_two_runs(lab, page):
     place = ui.stdout.readline().strip().removeprefix("s, report: ").partition("#")[2]
     link = page.get_by_role("link", name="Open the report")
     assert link.get_attribute("href") == f"#{place}"
-    link.click()
-    report = page.frame_locator("iframe")
+    with page.expect_popup() as opened:
+        link.click()
+    opened.value.set_default_timeout(90_000)
+    report = opened.value.frame_locator("iframe")
     report.locator("nav >> text=Method").click()
     expect(report.locator("#method")).to_be_in_viewport()
 
