@@ -21,7 +21,7 @@ class Pruning(Block):
     warmup: Whole = Field(default=0, ge=0)
     """No trial is stopped before this step."""
     after: Whole = Field(default=5, ge=1)
-    """How many trials there must be to compare with."""
+    """How many trials there must be to compare with. Under `cautious`, 3 by default."""
     keep: Number = Field(default=0.5, gt=0, le=1)
     """Under `median`, a trial must stay within this best share of the finished ones."""
     factor: Whole = Field(default=3, ge=2)
@@ -33,7 +33,7 @@ class Pruning(Block):
         for key, method in (("keep", "median"), ("factor", "halving")):
             if key in given and (given := {"method": method} | given)["method"] != method:
                 raise ValueError(f"`{key}` is for the method `{method}`, and not for this one.")
-        return given
+        return ({"after": 3} if given.get("method", "cautious") == "cautious" else {}) | given
 
 
 class Confirm(Block):

@@ -1,6 +1,7 @@
 """`search: bayes`: Optuna's Gaussian process, fitted to the ranks of the scores."""
 
 import bisect
+import math
 from collections.abc import Sequence
 from statistics import NormalDist
 from typing import Any
@@ -70,12 +71,15 @@ class GaussianProcess(Search):
         loss = self._goals[goal].loss
         finished = sorted(loss(each.scores[goal]) for each in past if each.scores)
 
-        def told(tried: Tried) -> float:
+        def told(tried: Tried) -> tuple[float, float]:
             if tried.scores:
-                return loss(tried.scores[goal])
-            # A pruned trial ends as the finished one that stood where it did.
-            place = 1 if tried.standing is None else tried.standing
-            return [*finished, float("inf")][round(place * len(finished))]
+                return loss(tried.scores[goal]), -math.inf
+            if tried.standing is None or tried.pruned_at is None:
+                return math.inf, math.inf
+            # It ends as the finished trial that stood where it did, and its own value breaks ties.
+            place = min(round(tried.standing * len(finished)), len(finished) - 1)
+            own = loss(tried.pruned_at[1])
+            return finished[place], math.inf if math.isnan(own) else own
 
         ordered = sorted(told(each) for each in past if each.has_ended)
         ends = (

@@ -105,7 +105,9 @@ def test_suggestions_keep_to_every_kind_of_space(searched):
 
 def pruner_after(finished, goal="minimize", kind=Median, **rule):
     groups = dict.fromkeys([*range(len(finished)), "new"], "") | {"other": "arch=B"}
-    pruner = kind(Pruning(**rule), Objective(metric="y", goal=goal), groups)
+    pruner = kind(
+        Pruning(method=kind.__name__.lower(), **rule), Objective(metric="y", goal=goal), groups
+    )
     for key, curve in enumerate(finished):
         for step, value in curve.items():
             pruner.add(key, step, value)
