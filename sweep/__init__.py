@@ -3,7 +3,7 @@
 Importing this package loads the standard library alone.
 """
 
-from sweep.api import curves, run, runs, trial
+from sweep.api import analyze, best, curves, run, runs, trial
 from sweep.study import InputError
 
-__all__ = ["InputError", "curves", "run", "runs", "trial"]
+__all__ = ["InputError", "analyze", "best", "curves", "run", "runs", "trial"]

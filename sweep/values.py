@@ -19,6 +19,8 @@ def plain(value: Any) -> Any:
         return value
     if isinstance(value, enum.Enum):
         return plain(value.value)
+    if isinstance(value, type):
+        raise TypeError(f"the class {value.__name__} is not a number, text, a list or a mapping")
     if hasattr(value, "tolist"):  # arrays, tensors and their scalars
         return plain(value.tolist())
     if isinstance(value, str | os.PathLike):
@@ -27,11 +29,11 @@ def plain(value: Any) -> Any:
         return int(value)
     if isinstance(value, numbers.Real):
         return float(value)
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | range):
         return [plain(item) for item in value]
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+    if dataclasses.is_dataclass(value):
         return plain(dataclasses.asdict(value))
     if hasattr(value, "model_dump"):
         return plain(value.model_dump())

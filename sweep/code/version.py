@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -40,13 +40,13 @@ class Versions:
         folder: SweepFolder,
         state: State,
         own: str,
-        package: str | None,
+        parts: Mapping[str, str],
         is_bundled: bool,
         sweep_file: str,
     ) -> None:
-        """`own` is the hash of the study's own files, and `package` their name if installed."""
+        """`own` is the hash of the study's own files, and `parts` has those of what no copy holds."""
         self._project, self._folder, self._state, self.own = project, folder, state, own
-        self._package, self._is_bundled, self._sweep_file = package, is_bundled, sweep_file
+        self._parts, self._is_bundled, self._sweep_file = parts, is_bundled, sweep_file
         self._used = {
             key: used for key in (_PREPARE, *state.records) if (used := self._load(key)) is not None
         }
@@ -60,7 +60,7 @@ class Versions:
         self.look_again()
 
     def look_again(self) -> None:
-        self._here: dict[str, str | None] = {self._package: self.own} if self._package else {}
+        self._here: dict[str, str | None] = {**self._parts}
         self._reported: dict[str, str] = {}
         """The first hash from a trial, of a file that this process has not seen."""
 
@@ -91,7 +91,7 @@ class Versions:
         before = self.used_by(source or "")
         read = {**before.read, **self.used_by(_PREPARE).read}
         read |= {c.name: c.now for c in self.changes(source or "") if c.name in before.read}
-        read |= {self._package: self.own} if self._package else {}
+        read |= self._parts
         self._earlier[key] = Used(read, before.appended)
         self._save(key, self._earlier[key])
 
@@ -119,6 +119,10 @@ class Versions:
         for name in set(names) - self._archived:
             self._archived.add(name)
             archive.keep(name, self._project, self._folder.code / label, mask)
+
+    def archive_text(self, name: str, text: str, label: str, mask: Mask) -> None:
+        (folder := self._folder.code / label).mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(mask(text).encode())
 
     @contextmanager
     def preparing(self) -> Iterator[None]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from analysis import decode
 from analysis.wording import listed
-from sweep.config.source import Source
+from sweep.config.source import GIVEN, Source
 from sweep.masking import Mask
 from sweep.store.folder import home
 from sweep.values import texts_in
@@ -61,7 +61,7 @@ def dependencies(source: Source, code: Container[Path] | None = None) -> Depende
     the study is made of, and None stands for all of Python's.
     """
     folder = Path(os.path.normpath(source.folder))
-    starts = {folder} if Path(source.label).is_file() else set()
+    starts = {folder} if source.label == GIVEN or Path(source.label).is_file() else set()
     for path in (named := {*_named_paths(source.data, folder)}):
         starts.add(path.parent if path.suffix == ".py" else path)  # it may import its neighbours
     ignored = Ignored(folder)

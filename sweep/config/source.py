@@ -1,7 +1,8 @@
 """The text of a sweep file with its overrides, able to say where each key came from."""
 
 import os
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -20,12 +21,16 @@ from sweep.study import InputError
 from sweep.values import plain
 
 Model = TypeVar("Model", bound=BaseModel)
+GIVEN = "the sweep"
+"""The label of one that Python gave as a dict."""
 
 
 class Source:
     def __init__(self, text: str, label: str, folder: Path) -> None:
         self.label = label
         self.folder = folder
+        self.function: Callable[..., Any] | None = None
+        """The study, if it is to be sent."""
         self._written = text
         self._yaml: yaml12.Document | None = None
         try:
@@ -41,6 +46,20 @@ class Source:
                 "`sweep show demo` prints one to start from."
             )
         self.data: dict[str, Any] = value
+
+    @classmethod
+    def given(cls, keys: Mapping[str, Any]) -> Self:
+        """A sweep file as a dict, whose `study` may be a function."""
+        source, name = cls("{}", GIVEN, Path.cwd()), "sweep"
+        if callable(study := keys.get("study")):
+            own = getattr(getattr(study, "func", study), "__name__", type(study).__name__)
+            name, module = own if own.isidentifier() else name, getattr(study, "__module__", "")
+            if module == "__main__" or getattr(sys.modules.get(module), own, None) is not study:
+                source.function, module = study, "__main__"
+            keys = {**keys, "study": f"{module}:{name}"}
+        for key, value in {"name": name, **keys}.items():
+            source.data[str(key)] = _as_stored(value, f"{GIVEN}: {key}")
+        return source
 
     @classmethod
     def find(cls, sweep: str | Path) -> Self:
@@ -107,10 +126,7 @@ class Source:
                 if not isinstance(block, dict):
                     parent = ".".join(path)
                     raise InputError(f"--set {dotted}: `{parent}` has no keys. Set it as a whole.")
-            try:  # by way of YAML, so that the stored file is sure to read back
-                block[rest] = yaml12.Document(yaml12.dump(plain(value)), f"--set {dotted}").value
-            except TypeError as error:
-                raise InputError(f"--set {dotted}: {error}.") from None
+            block[rest] = _as_stored(value, f"--set {dotted}")
             self._overridden.append((*path, rest))
         return self
 
@@ -136,6 +152,14 @@ class Source:
         else:
             where = self.label
         return InputError(f"{where}: {'.'.join(map(str, path))}: {complaint.problem}")
+
+
+def _as_stored(value: Any, place: str) -> Any:
+    """By way of YAML, so that the stored file is sure to read back."""
+    try:
+        return yaml12.Document(yaml12.dump(plain(value)), place).value
+    except TypeError as error:
+        raise InputError(f"{place}: {error}.") from None
 
 
 def derived_in(plan: Plan) -> tuple[Objective | None, list[str]]:

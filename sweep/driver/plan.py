@@ -29,7 +29,7 @@ from sweep.screen import aligned, count
 from sweep.store.plan import CELL, PlannedTrial
 from sweep.study import InputError
 from sweep.values import as_text, brief, strict_json
-from sweep.worker.loading import Study, load_study, takes
+from sweep.worker.loading import Study, function_study, load_study, takes
 from sweep.worker.params import ParamsType
 
 _HOOKS = {
@@ -76,7 +76,10 @@ def check(source: Source, stored: list[PlannedTrial] | None = None) -> CheckedSw
     forget_users_modules()
     try:
         with _scratch_mlflow(source.folder):
-            study = (command_study if file.command else load_study)(file.target, source.folder)
+            if source.function:
+                study = function_study(str(file.study), source.function, source.folder)
+            else:
+                study = (command_study if file.command else load_study)(file.target, source.folder)
         _check_hooks(study)
     except InputError as error:
         key = "command" if file.command else "study"

@@ -8,6 +8,7 @@ from analysis.io.atomic import replacing
 from analysis.wording import listed
 from sweep.code.usage import Used
 from sweep.code.version import Change
+from sweep.config.source import GIVEN
 from sweep.driver.staging import Staging
 from sweep.scheduler.scheduler import Scheduler
 from sweep.screen import count, printable, warn
@@ -24,6 +25,7 @@ class Premises:
         self._file, self._project = staging.sweep.file, staging.project
         self._versions, self._mask, journal = staging.versions, staging.mask, staging.journal
         self._journal, self._state, self._checksum = journal, journal.state, checksum
+        self._is_given = staging.sweep.source.label == GIVEN
         self._accepted: set[str] = set()
         with suppress(FileNotFoundError):
             self._accepted = set(json.loads(journal.folder.kept_changes.read_bytes()))
@@ -56,7 +58,8 @@ class Premises:
             f"{count(len(found), 'finished trial')} of `{name}` ran with other code or data. "
             f"This has changed: {names_of(found.values())}.",
             f"To run all trials afresh, set `version: {self._file.version + 1}` in the sweep file.",
-            "If the change cannot affect results, add --keep-finished.",
+            "If the change cannot affect results, add --keep-finished."
+            + " In Python, that is `keep_finished=True`." * self._is_given,
         ]
         if other_project:
             lines.insert(1, f"They ran in {other_project}. For another sweep, set another `name`.")

@@ -1,7 +1,8 @@
-"""Progress on stderr: a live panel on a terminal, and plain lines anywhere else."""
+"""Progress: a live panel on a terminal, one bar in a notebook, and plain lines anywhere else."""
 
+import sys
 import time
-from typing import Self
+from typing import Any, Self
 
 from rich.console import Group, RenderableType
 from rich.live import Live
@@ -28,17 +29,22 @@ class Progress:
         settled = self._labels.keys() - scheduler.unsettled
         self._pruned = sum(self._state[key].status == "pruned" for key in settled)
         self._live = Live(console=err, auto_refresh=False, transient=True)
-        self._is_live = err.is_terminal and not err.is_dumb_terminal
+        self._is_live = err.is_jupyter or (err.is_terminal and not err.is_dumb_terminal)
+        self._output: Any = None
         self._shown = time.monotonic()
         self._estimate: tuple[float, float | None] = (0, None)
 
     def __enter__(self) -> Self:
-        if self._is_live:
+        if err.is_jupyter:  # where Rich's own live display needs ipywidgets
+            self._output = sys.modules["IPython.display"].display(self._bar(), display_id=True)
+        elif self._is_live:
             self._live.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._live.stop()
+        if self._output:
+            self._output.update(self._bar())
 
     def announce(self, decisions: list[events.Event]) -> None:
         for event in decisions:
@@ -75,17 +81,22 @@ class Progress:
         if time.monotonic() - self._shown < interval:
             return
         self._shown = time.monotonic()
-        if self._is_live:
+        if self._output:
+            self._output.update(self._bar())
+        elif self._is_live:
             self._live.update(self._panel(), refresh=True)
         else:
             running = [" ".join(row).strip() for row in self._running()]
             say(f"[{self._counts()}] {'; '.join(running)}")
 
-    def _panel(self) -> RenderableType:
+    def _bar(self) -> RenderableType:
         total = len(self._labels)
         head = Table.grid(padding=(0, 2))
         bar = ProgressBar(total, total - len(self._scheduler.unsettled), width=24)
         head.add_row(bar, Text(self._counts()))
+        return head
+
+    def _panel(self) -> RenderableType:
         rows = self._running()
         width = max((len(label) for label, _, _ in rows), default=0)
         lines = [
@@ -94,7 +105,7 @@ class Progress:
         ]
         for line in lines:
             line.truncate(err.width, overflow="ellipsis")
-        return Group(head, *lines)
+        return Group(self._bar(), *lines)
 
     def _counts(self) -> str:
         total, failed = len(self._labels), len(self._scheduler.queue.failed)

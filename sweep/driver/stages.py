@@ -11,6 +11,7 @@ from pathlib import Path
 
 from sweep import screen
 from sweep.code.archive import git_facts
+from sweep.code.function import TEXT
 from sweep.config.schema import SweepFile
 from sweep.config.source import Source
 from sweep.config.trials import expand
@@ -238,6 +239,8 @@ class Stages:
             staging.copy_project()
             self.check_again()
         versions.archive(map(staging.project.name_of, staging.files), self._code, staging.mask)
+        if function := self._sweep.study.function:
+            versions.archive_text(TEXT, function.text(), self._code, staging.mask)
 
     def _job(self, trial: Assignment, staging: Staging) -> Job:
         if (parent := trial.parent) and not parent.root:

@@ -5,11 +5,13 @@ import os
 import shutil
 import sys
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from analysis.validation import Complaint
 from sweep.backend.resources import threads
 from sweep.code.archive import secrets_in
+from sweep.code.function import TEXT
 from sweep.code.project import Project, copy_project, import_roots, make_shared, repository
 from sweep.code.sources import version_of
 from sweep.code.version import Versions
@@ -37,6 +39,7 @@ from sweep.worker.job import Access, Site
 from sweep.worker.template import libraries_of
 
 _LARGE_BYTES = 5e8
+_FUNCTION = "function"
 _HEARTBEATS_A_SECOND = 100  # of all workers together, since Tune takes one at a time
 
 
@@ -54,7 +57,7 @@ class Staging:
         is_versioned: bool = True,
     ) -> None:
         self.sweep, self.journal, self.on_cluster = sweep, journal, on_cluster
-        self._folder, self._is_versioned = journal.folder, is_versioned
+        self._folder, self._scratch, self._is_versioned = journal.folder, scratch, is_versioned
         self.storage = _storage_of(sweep, f"{self._folder.path.name}/{claim(self._folder)[:8]}")
         self._passed_on = named_variables(sweep.source, sweep.file)
         self.root = self.storage or str(self._folder.path)
@@ -62,8 +65,12 @@ class Staging:
         self._sends = on_cluster and self.storage is not None
         self.files = {path.resolve() for path in sweep.study.files() | sweep.class_files}
         """The study's own, as far as reading them can tell."""
+        self._texts, self._function = {*self.files}, sweep.study.function
+        if self._function:
+            (text := scratch / TEXT).write_bytes(self._function.text().encode())
+            self._texts.add(text)
         wanted = sweep.file.resources.gpu
-        self.gpu_check = None if sweep.file.command else gpu.check_for(wanted, self.files)
+        self.gpu_check = None if sweep.file.command else gpu.check_for(wanted, self._texts)
         self.project, self._package = _project(sweep, scratch), _package(sweep)
         is_bundled = any(map(is_the_products, sweep.study.files())) and bool(self._package)
         self.copy_project()
@@ -71,8 +78,10 @@ class Staging:
         self._mask_for_nodes = Mask(sweep.source.data, known, environment={})
         self.mask = self._mask_for_nodes.within(os.environ)
         own, sweep_file = sweep.study.version(), Path(sweep.source.label).name
+        parts = {self._package: own} if self._package else {}
+        parts |= {f"<{n}>": v for n, v in self._function.versions.items()} if self._function else {}
         self.versions = Versions(
-            self.project, self._folder, journal.state, own, self._package, is_bundled, sweep_file
+            self.project, self._folder, journal.state, own, parts, is_bundled, sweep_file
         )
 
     def copy_project(self) -> None:
@@ -100,10 +109,11 @@ class Staging:
             timeout=file.timeout,
             threads=threads(file.resources),
             data=self._data(),
+            function=self._sent_function(),
             shared=tuple(file.shared),
             package=self._package,
             is_versioned=self._is_versioned,
-            libraries=() if file.command else libraries_of(self.files, self.project.modules()),
+            libraries=() if file.command else libraries_of(self._texts, self.project.modules()),
             environment=None if self.on_cluster else _users_own(self.sweep.environment),
             passed_on=self._passed_on | (location.for_nodes() if self.on_cluster else {}),
             mask=self._mask_for_nodes,
@@ -120,6 +130,9 @@ class Staging:
     def close(self) -> None:
         """Clear what this command's attempts, or those of one that was killed, have left."""
         shutil.rmtree(self._folder.snapshot, ignore_errors=True)
+        if self._function and self._sends:  # since it may hold secrets
+            with suppress(OSError):
+                storage.clear(f"{self.root}/{_FUNCTION}")
         for root in {self.root, str(self._folder.path)}:
             for key in {path.stem for path in Path(root, WORK).glob("*")}:
                 files = TrialFiles(root, key, self._folder.copies)
@@ -129,6 +142,14 @@ class Staging:
         """What the function `written`, as for --with, needs from `folder`."""
         source = Source(json.dumps({"study": written}), "--with", folder)
         return self._upload_of(source, "measure") if self._sends else Upload(str(folder))
+
+    def _sent_function(self) -> Upload | None:
+        """Once for all trials, and kept no longer than they run."""
+        if not self._function:
+            return None
+        is_shared = self.on_cluster and not self._sends
+        make_private(folder := (self._folder.snapshot if is_shared else self._scratch) / _FUNCTION)
+        return self._send(folder, [self._function.save(folder)], _FUNCTION)
 
     def _data(self) -> Upload | None:
         declared = datasets_among(vars(self.sweep.study.module).values())

@@ -13,7 +13,7 @@ from analysis.validation import unknown
 from sweep.config import registry
 from sweep.config.blocks import Params
 from sweep.config.schema import SweepFile
-from sweep.config.source import Source
+from sweep.config.source import GIVEN, Source
 from sweep.results.stored import StoredSweep
 from sweep.scheduler.winners import ranked_settings
 from sweep.screen import aligned, count
@@ -42,7 +42,7 @@ class Best:
     folder: str | None
     """That of the best of `trials`, if the store is here."""
     command: str
-    """Runs that trial again."""
+    """Runs that trial again, if the sweep has a file."""
     passed_over: str
 
     def as_json(self) -> dict[str, Any]:
@@ -61,7 +61,8 @@ class Best:
             )
         if self.folder:
             yield f"The folder of the best{whose}{which}: {self.folder}"
-        yield f"To run it again{which}: {self.command}"
+        if self.command:
+            yield f"To run it again{which}: {self.command}"
 
     def as_yaml(self) -> str:
         whose = f"trial {self.trials[0]}"
@@ -137,7 +138,7 @@ def best_of_each_group(stored: StoredSweep, objective: Objective) -> list[Best]:
             1 + len(others),
             [next(iter(other.scores)) for other in tied],
             files.files_place if files else None,
-            shlex.join([*again[:3], key, *again[3:]]),
+            shlex.join([*again[:3], key, *again[3:]]) if stored.plan.filename != GIVEN else "",
             passed_over([top, *others], objective.goal),
         )
 

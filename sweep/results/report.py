@@ -59,6 +59,14 @@ def answer(subject: Subject, question: Question) -> Answer:
     return Answer(result, asked, design, lasting, notes)
 
 
+def told_answer(subject: Subject, question: Question) -> Answer:
+    """With its notes on the screen."""
+    found = answer(subject, question)
+    for note in found.notes:
+        screen.say(f"Note: {note}", "yellow")
+    return found
+
+
 def _how_to_get(absent: list[str], subject: Subject, spec: analysis.Spec) -> str:
     hint = did_you_mean(absent[0], map(str, subject.runs)) if len(absent) == 1 else ""
     curves = subject.curves(spec)
@@ -106,10 +114,8 @@ def report_sweep(stored: StoredSweep, out: Path, verbose: bool = False) -> None:
 
 
 def report(subject: Subject, question: Question, out: Path, verbose: bool) -> None:
-    found = answer(subject, question)
+    found = told_answer(subject, question)
     curves = subject.curves(found.result.spec)
-    for note in found.notes:
-        screen.say(f"Note: {note}", "yellow")
     screen.out.print(analysis.summary(found.result, curves, verbose=verbose))
     subject.record_analysis()
     asking = found.asked.source

@@ -203,6 +203,7 @@ class Attempt:
                 map(str, [notes, project.folder, *(p for two in trees.items() for p in two)])
             ),
             site.prepared.open(worker.scratch),
+            site.function.open(worker.scratch) if site.function else None,
             job.measuring.folder.open(worker.scratch) if job.measuring else folder,
             worker.own / "stack",
             if_smaller,
@@ -232,6 +233,7 @@ class Attempt:
         cache = SweepFolder(root).hashes if site.is_versioned else None
         texts, ours = [*line, *texts_in([params, site.config])], [own.path, worker.scratch]
         ours += [Path(file)] if site.registry and (file := site.registry["file"]) else []
+        ours += filter(None, [launch.function])
         return launch, Usage(project, self._work, texts, notes, cache, ours, launch.prepared)
 
     def _configure(

@@ -41,6 +41,8 @@ class Site:
     threads: int
     data: Upload | None = None
     """The data sets that the study declares, for nodes that have a disk of their own."""
+    function: Upload | None = None
+    """The study, if no file holds it."""
     shared: tuple[str, ...] = ()
     """As the sweep file has them."""
     package: str | None = None

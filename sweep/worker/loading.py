@@ -6,7 +6,7 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
@@ -14,11 +14,12 @@ from typing import Any
 
 from analysis.validation import unknown
 from sweep.capture import egg
+from sweep.code.function import SENT, Function, load
 from sweep.code.sources import module_files, own_package, version_of, with_imports
 from sweep.config import registry
 from sweep.imports import imports_from, noting_users_modules
 from sweep.study import InputError, load_class
-from sweep.values import plain
+from sweep.values import digest, plain
 from sweep.worker.failure import in_one_line
 from sweep.worker.program import Program
 
@@ -31,15 +32,18 @@ class Study:
     """The sweep file's folder, where relative paths start."""
     beside: tuple[Path, ...]
     """The folders whose modules the study may import. A registered one has none."""
+    function: Function | None = field(default=None, kw_only=True)
+    """For one that no file holds."""
 
     def surroundings(self) -> contextlib.AbstractContextManager[None]:
         return _surroundings(self.folder, self.beside)
 
     def files(self) -> set[Path]:
-        return module_files(self.module)
+        return self.function.files() if self.function else module_files(self.module)
 
     def version(self) -> str:
-        return version_of(self.files())
+        of_files = version_of(self.files())
+        return digest([of_files, self.function.versions])[:12] if self.function else of_files
 
     def class_files(self, all_params: Iterable[Mapping[str, Any]]) -> set[Path]:
         """The code of the users' classes that these trials name."""
@@ -91,6 +95,8 @@ def load_study(written: str | tuple[str, ...], folder: Path) -> Study:
     """The study that a sweep file in `folder` names, or its command as a study."""
     if not isinstance(written, str):
         return Study(ModuleType("command"), Program(written).train, folder, beside=())
+    if written.startswith(SENT):
+        raise InputError("this is a function of a notebook or script, which only `sweep.run` has.")
     registered = registry.studies()
     where, colon, name = registered.get(written, written).rpartition(":")
     if not colon and written.endswith(".py"):
@@ -121,6 +127,18 @@ def load_study(written: str | tuple[str, ...], folder: Path) -> Study:
     return Study(module, _train_function(module, name), folder, beside)
 
 
+def function_study(written: str, train: Callable[..., Any], folder: Path) -> Study:
+    """It has no hooks, since a notebook's `report` or `prepare` may be meant for anything."""
+    _check_arguments(train, name := written.removeprefix(SENT))
+    return Study(ModuleType(name), train, folder, (folder,), function=Function(train, name))
+
+
+def sent_study(sent: Path, folder: Path) -> Study:
+    """The same in a trial."""
+    with _surroundings(folder, (folder,)):
+        return Study(ModuleType("function"), load(sent), folder, (folder,))
+
+
 def takes(function: Callable[..., Any], arguments: tuple[str, ...]) -> bool:
     try:
         inspect.signature(function).bind(*arguments)
@@ -134,9 +152,13 @@ def _train_function(module: ModuleType, name: str) -> Callable[..., Any]:
     if not callable(train):
         functions = [name for name, _ in inspect.getmembers(module, inspect.isfunction)]
         raise InputError(unknown("function", name, functions))
+    _check_arguments(train, name)
+    return train
+
+
+def _check_arguments(train: Callable[..., Any], name: str) -> None:
     if not takes(train, ("params", "trial")):
         raise InputError(f"`{name}` must take two arguments: def {name}(params, trial).")
-    return train
 
 
 @contextlib.contextmanager

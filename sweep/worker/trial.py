@@ -27,7 +27,7 @@ from sweep.worker import failure
 from sweep.worker.distributed import refuse_relaunch
 from sweep.worker.gpu import OTHER_FRAMEWORKS
 from sweep.worker.job import Job, Trained
-from sweep.worker.loading import load_measure, load_study
+from sweep.worker.loading import load_measure, load_study, sent_study
 from sweep.worker.mps import Mps
 from sweep.worker.params import ParamsType
 from sweep.worker.reports import Fault, Obstacle, Success
@@ -55,6 +55,7 @@ class Launch:
     copies: str
     """For `sweep_files`."""
     prepared: Path
+    function: Path | None
     measure_folder: Path
     stack: Path
     """Where to say how far the trial had come, when it is stopped."""
@@ -133,7 +134,8 @@ def _enter_folder(launch: Launch) -> None:
 def _work(launch: Launch, trial: "LiveTrial") -> Success:
     job, given = launch.job, launch.job.trial
     _until_exit.enter_context(Seeder(given.seed))
-    study = load_study(job.site.study, launch.folder)
+    sent, folder = launch.function, launch.folder
+    study = sent_study(sent, folder) if sent else load_study(job.site.study, folder)
     _until_exit.enter_context(study.surroundings())
     params_type, measure = ParamsType(study.train), None
     if job.measuring or study.defines("measure"):
