@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ from analysis.arrays import Clusters, Floats, Labels, Mask
 from analysis.errors import InputError
 from analysis.estimators.clustered import Cr2
 from analysis.estimators.effect_sizes import ROUNDING, mean_and_sd
-from analysis.estimators.least_squares import project
+from analysis.estimators.least_squares import project, shifts
 
 if TYPE_CHECKING:
     from statsmodels.regression.linear_model import RegressionResults
@@ -107,12 +107,13 @@ class Fit:
         """With the runs taken as independent."""
         if arm not in self.weights:
             return Effect(note=self._notes[arm])
-        fit, at = self._ols, self._terms[arm]
-        numbers = fit.params[at], fit.bse[at], *fit.conf_int(ALPHA)[at]
-        return self._in_own_units(numbers, fit.pvalues[at], fit.df_resid)
+        moves = shifts(self.weights[arm], self.residuals, self.leverage)
+        return self._t_test(arm, float(np.linalg.norm(moves)), self._residual_df)
 
     def results(self, name: str, factor: str) -> "RegressionResults":
-        """The same fit in the table's own units, and with its terms named."""
+        """statsmodels' same fit, in the table's own units, and with its terms named."""
+        from statsmodels.regression.linear_model import OLS  # which loads slowly
+
         if not self.weights:
             notes = dict.fromkeys(self._notes.values()) or ["there is one arm only"]
             raise InputError(f"{name} cannot be fitted: {'; '.join(notes)}.")
@@ -121,8 +122,8 @@ class Fit:
             ("const", self.design[:, 0]), *arms, *_controls(self.sample), strict=True
         )
         terms = pd.DataFrame(np.column_stack(columns), columns=names)
-        fit = _ols(pd.Series(self.sample.outcome, name=name), terms)
-        if fit.df_resid != self._ols.df_resid:  # it has taken a small column for rounding error
+        fit = OLS(pd.Series(self.sample.outcome, name=name), terms).fit(cov_type="HC3", use_t=True)
+        if fit.df_resid != self._residual_df:  # it has taken a small column for rounding error
             raise InputError(f"the controls of {name} differ too much in size. Rescale them.")
         return fit
 
@@ -141,10 +142,7 @@ class Fit:
             return Effect(note="too few pairs or draws bear on the effect")
         if error <= self._noise * np.linalg.norm(weights):
             return Effect(note="the difference is the same in every pair")
-        estimate = float(self.weights[arm] @ self.scaled)
-        margin = float(special.stdtrit(df, 1 - ALPHA / 2)) * error
-        p = 2 * special.stdtr(df, -abs(estimate) / error)
-        return self._in_own_units((estimate, error, estimate - margin, estimate + margin), p, df)
+        return self._t_test(arm, error, df)
 
     def leading(self, arm: str) -> Effect:
         """By the test that fits the design, or by HC3 where that has no answer."""
@@ -157,9 +155,9 @@ class Fit:
         varying = {name: v for name, v in sample.controls.items() if (v != v[:1]).any()}
         return Fit(replace(sample, controls=varying), self.arms, self._refusal)
 
-    @cached_property
-    def _ols(self) -> "RegressionResults":
-        return _ols(self.scaled, self.design)
+    @property
+    def _residual_df(self) -> int:
+        return len(self.design) - len(self.design.T)
 
     @cached_property
     def _clustered(self) -> Cr2:
@@ -183,17 +181,16 @@ class Fit:
             else:
                 self.weights[arm] = weights
 
-    def _in_own_units(self, scaled: Iterable[float], p: float, df: float) -> Effect:
-        estimate, se, low, high = numbers = [float(x) * self.sd for x in scaled]
+    def _t_test(self, arm: str, error: float, df: float) -> Effect:
+        """In the outcome's own units, from an `error` in those of `scaled`."""
+        estimate = float(self.weights[arm] @ self.scaled)
+        margin = float(special.stdtrit(df, 1 - ALPHA / 2)) * error
+        p = float(2 * special.stdtr(df, -abs(estimate) / error))
+        scaled = estimate, error, estimate - margin, estimate + margin
+        estimate, se, low, high = numbers = [x * self.sd for x in scaled]
         if not all(map(math.isfinite, numbers)):
             return Effect(note="the outcome is too large to compute with")
-        return Effect(estimate, se, low, high, float(p), float(df))
-
-
-def _ols(outcome: "Floats | pd.Series", design: Floats | pd.DataFrame) -> "RegressionResults":
-    from statsmodels.regression.linear_model import OLS  # which loads slowly
-
-    return OLS(outcome, design).fit(cov_type="HC3", use_t=True)
+        return Effect(estimate, se, low, high, p, float(df))
 
 
 def _too_few(sizes: Counter[str], *arms: str) -> str:

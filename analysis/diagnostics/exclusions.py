@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import stats
 
 from analysis.arrays import Mask
 from analysis.comparison import Comparison
 from analysis.comparison.regression import ALPHA
 from analysis.comparison.selection import UNFINISHED, Selection
+from analysis.estimators.counts import chi_square_p, fisher_p
 from analysis.runs.columns import find_column, read_column
 from analysis.runs.statuses import ENDED
 
@@ -54,12 +54,12 @@ def rates_differ(lost: ArrayLike, total: ArrayLike) -> bool:
     if len(table) > 2:
         return counts_differ(table)
     is_wide = np.ptp(table[:, 0] / table.sum(axis=1)) >= _WIDE_GAP
-    is_clear = stats.fisher_exact(table).pvalue < ALPHA
+    is_clear = fisher_p(table) < ALPHA
     return bool(is_clear or (is_wide and table[:, 0].max() >= _FEWEST_LOST))
 
 
 def counts_differ(table: ArrayLike) -> bool:
-    return bool(stats.chi2_contingency(table).pvalue < ALPHA)
+    return chi_square_p(table) < ALPHA
 
 
 def ended_only(excluded: pd.DataFrame) -> pd.DataFrame:

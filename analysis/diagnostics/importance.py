@@ -1,12 +1,11 @@
-"""Which parameters move each outcome, by Optuna's functional ANOVA and a test of each alone."""
+"""Which parameters move each outcome, by a functional ANOVA and a test of each alone."""
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from analysis.arrays import Clusters, Floats
 from analysis.comparison import Comparison
@@ -14,14 +13,14 @@ from analysis.comparison.effects import result_table
 from analysis.comparison.levels import value_groups
 from analysis.comparison.pairing import draw_numbers
 from analysis.comparison.regression import Fit
+from analysis.estimators.effect_sizes import shares_below
+from analysis.estimators.fanova import main_effects
 from analysis.estimators.multiplicity import holm
 from analysis.runs.columns import Column
 
 FEWEST_RUNS = 8
 _MOST_RUNS = 1000
 _MOST_OUTCOMES = 30
-# Optuna's 64 trees of any depth take far longer, and rank the parameters alike.
-_TREES, _DEPTH = 16, 6
 
 
 def importance_table(comparison: Comparison) -> pd.DataFrame:
@@ -68,40 +67,23 @@ def _filled(comparison: Comparison, column: Column, others: list[Column]) -> Col
 
 def _shares(columns: list[Column], runs: Clusters, outcome: Floats, seed: int) -> dict[str, float]:
     """On ranks, so that neither a run that diverged nor a logarithmic range decides."""
-    import optuna
-    from optuna.distributions import CategoricalDistribution, FloatDistribution
+    inputs = {column.name: _encoded(column, runs) for column in columns}
+    names = sorted(inputs)
+    shares = main_effects([inputs[name] for name in names], _ranks(outcome), seed)
+    order = [] if shares is None else sorted(zip(shares.tolist(), names, strict=True), reverse=True)
+    return {name: share for share, name in order}
 
-    space: dict[str, Any] = {}
-    values = {}
-    for column in columns:
-        numbers = column.numbers[runs]
-        if column.words[runs].any():
-            values[column.name] = column.labels[runs].tolist()
-            space[column.name] = CategoricalDistribution(sorted(set(values[column.name])))
-        else:
-            values[column.name] = _ranks(np.where(np.isnan(numbers), -np.inf, numbers)).tolist()
-            space[column.name] = FloatDistribution(0, 1)
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)  # It announces every new study.
-    study = optuna.create_study()
-    optuna.logging.set_verbosity(verbosity)
-    study.add_trials(
-        optuna.trial.create_trial(
-            params=dict(zip(space, params, strict=True)), distributions=space, value=value
-        )
-        for value, *params in zip(_ranks(outcome).tolist(), *values.values(), strict=True)
-    )
-    forest = optuna.importance.FanovaImportanceEvaluator(
-        n_trees=_TREES, max_depth=_DEPTH, seed=seed
-    )
-    try:
-        return optuna.importance.get_param_importances(study, evaluator=forest)
-    except RuntimeError:  # No tree found anything to split on.
-        return {}
+
+def _encoded(column: Column, runs: Clusters) -> Floats:
+    """[runs, columns]: one for a number, and one for each category."""
+    labels, numbers = column.labels[runs], column.numbers[runs]
+    if column.words[runs].any():
+        return np.asarray(labels[:, None] == np.unique(labels), dtype=np.float64)
+    return _ranks(np.where(np.isnan(numbers), -np.inf, numbers))[:, None]
 
 
 def _ranks(values: Floats) -> Floats:
-    return np.asarray((stats.rankdata(values) - 0.5) / len(values))
+    return shares_below(values, values)
 
 
 class _ParameterTest:
@@ -133,13 +115,13 @@ class _ParameterTest:
         """An F-test across the values finds any shape, and a correlation a trend in few runs."""
         rows = fit.sample.rows
         _, firsts, unit = np.unique(self._units[rows], return_index=True, return_inverse=True)
-        ranks = np.bincount(unit, stats.rankdata(fit.sample.outcome)) / np.bincount(unit)
+        ranks = np.bincount(unit, scipy.stats.rankdata(fit.sample.outcome)) / np.bincount(unit)
         groups, numbers = self._groups[rows[firsts]], self._numbers[rows[firsts]]
         found: list[float] = []
         if not np.ptp(ranks):
             return found
         if 1 < len(values := np.unique(groups)) < len(ranks):
-            found.append(stats.f_oneway(*(ranks[groups == value] for value in values)).pvalue)
+            found.append(scipy.stats.f_oneway(*(ranks[groups == value] for value in values)).pvalue)
         if not np.isnan(numbers).any() and len(np.unique(numbers)) > 2:
-            found.append(stats.spearmanr(numbers, ranks).pvalue)
+            found.append(scipy.stats.spearmanr(numbers, ranks).pvalue)
         return found

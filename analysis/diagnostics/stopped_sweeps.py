@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from analysis.comparison import Comparison
 from analysis.comparison.interim_effects import verdict
@@ -113,8 +113,8 @@ def _is_skewed(comparison: Comparison, name: str) -> bool:
         is_testable = len(errors) >= _FEWEST_FOR_SKEW and np.ptp(errors) > 1e-9
         if (
             is_testable
-            and abs(stats.skew(errors)) > _SKEWED
-            and stats.skewtest(errors).pvalue < ALPHA
+            and abs(scipy.stats.skew(errors)) > _SKEWED
+            and scipy.stats.skewtest(errors).pvalue < ALPHA
         ):
             return True
     return False

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
+import scipy
 
 from analysis.arrays import Mask
 from analysis.comparison import Comparison
@@ -69,12 +69,12 @@ def interaction_p(parts: Sequence[Fit], arm: str) -> float:
     residuals = np.concatenate([fit.residuals * (fit.sd / unit) for fit in fits])
     groups = [fit.sample.rows if fit.sample.groups is None else fit.sample.groups for fit in fits]
     errors = Cr2(
-        linalg.block_diag(*(fit.basis for fit in fits)),
+        scipy.linalg.block_diag(*(fit.basis for fit in fits)),
         np.unique(np.concatenate(groups), return_inverse=True)[1],
     )
     each = np.eye(len(fits))
     differences = each if has_flat_part else np.diff(each, axis=1)  # [fits, contrasts]
-    weights = linalg.block_diag(*(fit.weights[arm][:, None] for fit in fits)) @ differences
+    weights = scipy.linalg.block_diag(*(fit.weights[arm][:, None] for fit in fits)) @ differences
     covariance, df = errors.covariance(weights, residuals), errors.degrees_of_freedom(weights)
     if not df > len(covariance) - 1 or np.linalg.matrix_rank(covariance) < len(covariance):
         return math.nan

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from analysis.arrays import Mask
 from analysis.comparison import Comparison
@@ -13,6 +12,7 @@ from analysis.comparison.levels import value_groups
 from analysis.comparison.regression import ALPHA
 from analysis.diagnostics.exclusions import LOSSES, counts_differ, rates_differ, selection_table
 from analysis.diagnostics.stopped_sweeps import stopping_warnings
+from analysis.estimators.counts import chi_square_p
 from analysis.estimators.multiplicity import holm
 from analysis.io.dialects import dialect_of
 from analysis.runs.columns import Column, find_column, find_columns, read_column
@@ -180,7 +180,7 @@ def _balance_p(comparison: Comparison, column: Column, runs: Mask) -> float:
     arms = [comparison.factor.labels == arm for arm in comparison.arms]
     table = np.array([[(group & arm).sum() for group in groups.values()] for arm in arms])
     table = table[table.sum(axis=1) > 0]
-    return float(stats.chi2_contingency(table).pvalue) if min(table.shape) > 1 else np.nan
+    return chi_square_p(table) if min(table.shape) > 1 else np.nan
 
 
 def _repeated_rows(comparison: Comparison) -> Iterator[str]:

@@ -8,7 +8,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import stats
 
 from analysis.arrays import Floats
 
@@ -36,7 +35,8 @@ def task_means(arm: Arm) -> Floats:
 def mean_ranks(arms: Sequence[Arm]) -> Floats:
     """[arms, …]. On each task the highest mean has rank 1, and equal means share their ranks."""
     means = np.stack([task_means(arm) for arm in arms]).round(12)
-    return np.asarray(stats.rankdata(-means, axis=0).mean(axis=-1))
+    ranks = [0.5 + (means > own).sum(axis=0) + (means == own).sum(axis=0) / 2 for own in means]
+    return np.asarray(np.mean(ranks, axis=-1))
 
 
 def profile(arm: Arm, thresholds: Floats) -> Floats:

@@ -8,7 +8,7 @@ import math
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse, special
 
 from analysis.arrays import Clusters, Floats
 
@@ -17,8 +17,8 @@ _SINGULAR = 1e-9
 
 def summing(clusters: Clusters) -> sparse.csr_array:
     """[G, n]: multiplying by it adds up each cluster's rows. Clusters are numbered from 0."""
-    count = len(clusters)
-    return sparse.csr_array((np.ones(count), (clusters, np.arange(count))))
+    starts = np.concatenate([[0], np.bincount(clusters).cumsum()])
+    return sparse.csr_array((np.ones(len(clusters)), np.argsort(clusters, kind="stable"), starts))
 
 
 class Cr2:
@@ -53,7 +53,7 @@ class Cr2:
         adjusted = self.adjusted(np.linalg.qr(weights)[0])
         # Estimates s and t have the G × G matrix diag(own[:, s, t]) − fitted[:, s] fitted[:, t]ᵀ.
         own = np.stack([self._sum @ (adjusted * a[:, None]) for a in adjusted.T], axis=1)
-        fitted = np.stack([(self._sum * a).tocsr() @ self._basis for a in adjusted.T], axis=1)
+        fitted = np.stack([self._sum @ (self._basis * a[:, None]) for a in adjusted.T], axis=1)
         shared = fitted @ fitted.mT  # [G, q, q]
         if not math.isclose(np.trace((own - shared).sum(axis=0)), count, rel_tol=1e-6):
             return math.nan
@@ -88,4 +88,4 @@ def hotelling_test(estimates: Floats, covariance: Floats, df: float) -> tuple[fl
     count = len(estimates)
     below = df - count + 1
     f = float(estimates @ np.linalg.solve(covariance, estimates)) * below / (df * count)
-    return f, below, float(stats.f.sf(f, count, below))
+    return f, below, float(special.fdtrc(count, below, max(f, 0)))

@@ -5,7 +5,8 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from analysis.arrays import Floats
 
@@ -51,7 +52,7 @@ def z_bounds(shares: tuple[float, ...], alpha: float) -> list[float]:
             return paths.crossing(share, bound) - due
 
         is_within = excess(_LARGEST_Z) < 0
-        bounds.append(optimize.brentq(excess, 0, _LARGEST_Z) if is_within else _LARGEST_Z)
+        bounds.append(scipy.optimize.brentq(excess, 0, _LARGEST_Z) if is_within else _LARGEST_Z)
         paths.look(share, bounds[-1])
         before = spent
     return bounds
@@ -73,7 +74,7 @@ def repeated_p(p: float, shares: Sequence[float]) -> float:
         return 1.0
     if gap(math.log(least)) <= 0:
         return least
-    return math.exp(optimize.brentq(gap, math.log(least), math.log(most), xtol=1e-6))
+    return math.exp(scipy.optimize.brentq(gap, math.log(least), math.log(most), xtol=1e-6))
 
 
 def stopping_chances(shares: Sequence[float], bounds: Sequence[float], drift: float) -> Floats:

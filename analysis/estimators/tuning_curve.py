@@ -3,8 +3,6 @@
 import functools
 
 import numpy as np
-from opda.nonparametric import EmpiricalDistribution
-from opda.utils import beta_highest_density_interval
 
 from analysis.arrays import Clusters, Floats
 
@@ -28,6 +26,8 @@ MISSES = {
 @functools.lru_cache(maxsize=64)
 def cdf_band(n: int) -> tuple[Floats, Floats]:
     """Bounds on the share of all scores that lie below each of n sorted ones: opda's default."""
+    from opda.utils import beta_highest_density_interval  # which loads slowly
+
     if n == 1:
         return np.zeros(1), np.ones(1)
     miss = np.exp(np.interp(np.log(n), np.log(list(MISSES)), np.log(list(MISSES.values()))))
@@ -42,6 +42,8 @@ def tuning_curve(scores: Floats, budgets: Clusters, minimize: bool) -> Floats:
     >>> tuning_curve(np.arange(1.0, 100), np.array([1, 2]), minimize=False)[0].tolist()
     [50.0, 71.0]
     """
+    from opda.nonparametric import EmpiricalDistribution
+
     low, high = cdf_band(len(scores))
     support = np.array([-np.inf, *np.sort(scores), np.inf])
     with np.errstate(over="ignore"):  # of a variance that is not used

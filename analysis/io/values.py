@@ -16,11 +16,14 @@ from analysis.io.cells import MISSING, TO_ASCII, TRUTHS, parse_number
 
 _TRUTHS = {**TRUTHS, "yes": True, "no": False}
 _WORDS = {**dict.fromkeys(MISSING, math.nan), **_TRUTHS}
+_PLAIN = frozenset({str, int, float, bool})
 _AS_SEEN = {**TO_ASCII, **dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))}
 
 
 def plain(value: Any) -> Any:
     """A value made only of what JSON can hold, with None for a missing one."""
+    if type(value) in _PLAIN:
+        return value
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if value is None or value is pd.NA or value is pd.NaT:

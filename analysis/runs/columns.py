@@ -14,7 +14,7 @@ import pandas as pd
 from analysis.arrays import Floats, Labels, Mask
 from analysis.errors import InputError, RowError, did_you_mean, nearest_or_all
 from analysis.io.cells import NULLS, fold, parse_number, shows_decimal_comma
-from analysis.io.dialects import ANYONES, SWEEPLAB, dialect_of, matches
+from analysis.io.dialects import ANYONES, SWEEPLAB, Dialect, dialect_of, matches
 from analysis.io.values import as_number, is_truth, label, spelling
 from analysis.wording import listed
 
@@ -25,12 +25,17 @@ _LONGEST_QUOTE = 40
 
 def find_column(runs: pd.DataFrame, name: str) -> int | None:
     """The place of the column called `name`, else of the one that differs in prefix or case."""
-    headers = [str(header) for header in runs.columns]
-    places = matches(headers, name, dialect_of(headers))
+    headers, dialect = _headers(runs)
+    places = matches(headers, name, dialect)
     if len(places) > 1:
         both = " or ".join(f"`{headers[at]}`" for at in places)
         raise InputError(f"`{name}` could be the column {both}. Write the one you mean in full.")
     return places[0] if places else None
+
+
+def _headers(runs: pd.DataFrame) -> tuple[list[str], Dialect]:
+    headers = list(map(str, runs.columns.tolist()))  # Iterating over an Index is far slower.
+    return headers, dialect_of(headers)
 
 
 def find_columns(runs: pd.DataFrame, names: Iterable[str]) -> set[int | None]:
@@ -45,7 +50,7 @@ def names_of_column(runs: pd.DataFrame, name: str, among: Iterable[str]) -> list
 
 def short_name(runs: pd.DataFrame, header: str) -> str:
     """A header without its prefix, unless it needs that to be told from another."""
-    headers, dialect = [str(each) for each in runs.columns], dialect_of(runs.columns)
+    headers, dialect = _headers(runs)
     short = dialect.split(header)[1]
     return short if [headers[at] for at in matches(headers, short, dialect)] == [header] else header
 
@@ -81,7 +86,7 @@ def column_for_each_arm(runs: pd.DataFrame) -> str:
 
 
 def _hint(runs: pd.DataFrame, name: str) -> str:
-    dialect, headers = dialect_of(runs.columns), [str(header) for header in runs.columns]
+    headers, dialect = _headers(runs)
     short = [short_name(runs, header) for header in headers]
     # A tool's own columns come first in its table, and would fill the list.
     if dialect.tool and dialect is not SWEEPLAB:
@@ -127,14 +132,20 @@ def read_column(runs: pd.DataFrame, name: str) -> Column:
     """A column that the table lacks reads as missing in every run."""
     place = find_column(runs, name)
     series = pd.Series([None] * len(runs)) if place is None else runs.iloc[:, place]
-    headers, dialect = [str(header) for header in runs.columns], dialect_of(runs.columns)
+    headers, dialect = _headers(runs)
     values = series.to_numpy(dtype=object)
-    labels = np.array([label(value) for value in values], dtype=object)
+    if series.dtype.kind in "biuf" or isinstance(series.dtype, pd.StringDtype):
+        places, distinct = series.factorize(use_na_sentinel=False)  # so each is read only once
+        each = distinct.to_numpy(dtype=object)
+    else:
+        places, each = np.arange(len(values)), values
+    names = np.array(list(map(label, each)), dtype=object)
+    labels = names[places]
     if series.dtype.kind in "biuf":
         numbers = series.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
         words = np.zeros(len(runs), dtype=bool)
     else:
-        numbers, words = _numbers(values, labels)
+        numbers, words = (found[places] for found in _numbers(each, names))
     # What a sweep wrote or pandas was told to keep is meant as it stands.
     is_declared = isinstance(series.dtype, pd.CategoricalDtype)
     is_literal = is_declared or dialect is SWEEPLAB
