@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from analysis.io.tables import read_table, write_table
     from analysis.io.text import decode, read_file
     from analysis.io.yaml12 import TextDocument
-    from analysis.report.page import write_report
+    from analysis.report.page import preload, write_report
     from analysis.report.plots.style import blank_figure, blank_panels
     from analysis.report.rounding import format_mean
     from analysis.report.section import Section
@@ -43,6 +43,7 @@ __all__ = [
     "format_mean",
     "pool",
     "power",
+    "preload",
     "read_file",
     "read_header",
     "read_rows",
@@ -70,6 +71,7 @@ _MODULES = {
     "format_mean": "report.rounding",
     "pool": "runs.pooling",
     "power": "sample_size",
+    "preload": "report.page",
     "read_file": "io.text",
     "read_header": "io.delimited",
     "read_rows": "io.delimited",

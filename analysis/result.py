@@ -1,7 +1,8 @@
 """From a table of runs and a spec to what the analysis finds."""
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -23,6 +24,7 @@ from analysis.diagnostics.specifications import specification_table
 from analysis.diagnostics.subgroups import subgroup_table
 from analysis.diagnostics.warnings import find_warnings
 from analysis.errors import InputError, RowError
+from analysis.parallel import Work
 from analysis.ranking import Setting
 from analysis.runs.reshaping import one_row_each
 from analysis.scores import Scores
@@ -66,11 +68,21 @@ class Analysis:
             name: {arm: sample.outcome[sample.arm == arm] for arm in self.arms}
             for name, sample in comparison.samples.items()
         }
+        self._slow = {
+            "importance": Work(partial(importance_table, comparison.searched)),
+            "effects": Work(partial(effects_table, comparison)),
+        }
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows: the first screen of the report."""
+        from analysis.report.page import first_screen
+
+        return first_screen(self)
 
     @cached_property
     def effects(self) -> pd.DataFrame:
         """A row for each outcome and each arm other than the baseline."""
-        return effects_table(self.comparison)
+        return self._slow["effects"].result()
 
     def fit(self, outcome: str) -> "RegressionResults":
         """statsmodels' results for the HC3 columns of `effects`, with `summary()` and the rest."""
@@ -119,7 +131,7 @@ class Analysis:
     @cached_property
     def importance(self) -> pd.DataFrame:
         """Each parameter's share in what the parameters explain of each outcome."""
-        return importance_table(self.comparison.searched)
+        return self._slow["importance"].result()
 
     @cached_property
     def marginals(self) -> pd.DataFrame:
@@ -188,6 +200,16 @@ def analyze(
     _refuse_if_slow(comparison)
     across_tasks.check_scale(comparison)
     return Analysis(comparison, curves)
+
+
+@contextmanager
+def working_ahead(result: Analysis) -> Iterator[None]:
+    """Within this, other cores compute the slowest tables of a report."""
+    with ExitStack() as forks:
+        for name, work in result._slow.items():  # noqa: SLF001
+            if name not in vars(result):
+                forks.enter_context(work.ahead())
+        yield
 
 
 def _refuse_if_slow(comparison: Comparison) -> None:

@@ -8,17 +8,20 @@ import itertools
 import re
 import unicodedata
 import warnings
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import matplotlib
 import pandas as pd
+from fontTools.subset import Options
 from matplotlib.figure import Figure
 
 from analysis.io.atomic import write_atomically
 from analysis.io.tables import to_csv
+from analysis.parallel import side_by_side
 from analysis.report.grid import Grid
 from analysis.report.markup import as_float, as_latex, as_markdown
 
@@ -32,13 +35,22 @@ _LARGEST_SVG = 1_000_000
 _MOST_EMBEDDED = 5_000_000  # With the table of runs and its plot, the page then stays under 10 MB.
 
 
-class Image(NamedTuple):
-    """A figure as the page shows it."""
+@dataclass
+class Image:
+    """A figure as the page shows it, once `Attachments.draw` has filled it in."""
 
     url: str  # Inside an `<img>` it can run no script and fetch nothing. Empty if the page is full.
     description: str
     inches: float
-    narrow_url: str = ""  # the same, laid out for a phone
+    narrow: "Image | None" = None  # the same, laid out for a phone
+    problem: str = ""  # why it cannot be drawn
+
+
+class _Drawn(NamedTuple):
+    files: dict[str, bytes]
+    url: str
+    inches: float
+    problem: str = ""
 
 
 class Attachments:
@@ -47,7 +59,7 @@ class Attachments:
     def __init__(self, notes: Sequence[str]) -> None:
         self._notes = notes  # A table that is pasted elsewhere takes the page's notes along.
         self._files: dict[str, bytes] = {}
-        self._room = _MOST_EMBEDDED
+        self._figures: list[tuple[Image, Callable[[], _Drawn]]] = []
 
     def table(self, title: str, grid: Grid, caption: str = "", *, is_float: bool = False) -> Grid:
         noted = " ".join([caption, *self._notes]).strip()
@@ -64,12 +76,23 @@ class Attachments:
         if len(table):
             self._add("tables", title, {"csv": to_csv(table)})
 
-    def figure(self, title: str, figure: Figure, formats: Sequence[str] = ("png", "pdf")) -> Image:
-        files, url = render(figure, formats)
-        self._add("figures", title, files)
-        url *= len(url) <= self._room
-        self._room -= len(url)
-        return Image(url, title, figure.get_figwidth())
+    def figure(
+        self,
+        title: str,
+        figure: Figure | Callable[[], Figure],
+        formats: Sequence[str] = ("png", "pdf"),
+    ) -> Image:
+        """A figure that is given as a function is also put together on another core."""
+        image = Image("", title, 0)
+        self._figures.append((image, partial(_drawn, figure, formats)))
+        return image
+
+    def draw(self) -> None:
+        room, drawn = _MOST_EMBEDDED, side_by_side([draw for _, draw in self._figures])
+        for (image, _), (files, url, inches, problem) in zip(self._figures, drawn, strict=True):
+            self._add("figures", image.description, files)
+            image.url, image.inches, image.problem = url * (len(url) <= room), inches, problem
+            room -= len(image.url)
 
     def write(self, out: Path) -> None:
         """A file that the user added or edited is not the report's to remove."""
@@ -111,6 +134,29 @@ def _checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def _drawn(given: Figure | Callable[[], Figure], formats: Sequence[str]) -> _Drawn:
+    figure = given if isinstance(given, Figure) else given()
+    try:
+        return _Drawn(*render(figure, formats), figure.get_figwidth())
+    except (ValueError, RuntimeError) as error:  # matplotlib parses labels only as it draws
+        return _Drawn({}, "", 0, " ".join(str(error).split()))
+
+
+@contextlib.contextmanager
+def _embedding_only_glyphs() -> Iterator[None]:
+    """A PDF's text is already placed, so its fonts need no tables for layout.
+
+    Cutting those down would be most of a figure's time, and matplotlib has no setting for it.
+    """
+    dropped = getattr(Options, "_drop_tables_default", [])
+    count = len(dropped)
+    dropped += ["GDEF", "GPOS", "GSUB", "MATH", "kern"]
+    try:
+        yield
+    finally:
+        del dropped[count:]
+
+
 def render(figure: Figure, formats: Sequence[str]) -> tuple[dict[str, bytes], str]:
     """The files by suffix, and an image to embed. The same figure gives the same bytes."""
     with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type]
@@ -119,7 +165,7 @@ def render(figure: Figure, formats: Sequence[str]) -> tuple[dict[str, bytes], st
         files, engine = {}, figure.get_layout_engine()
         for kind in dict.fromkeys([*formats, "svg"]):
             files[kind] = _saved(figure, kind)
-            figure.set_layout_engine("none")  # Laying out takes as long as drawing.
+            figure.set_layout_engine(None)  # With any engine, even "none", each save draws twice.
         kind, shown = "svg+xml", files["svg"]
         if len(shown) > _LARGEST_SVG:
             kind, shown = "png", files.get("png") or _saved(figure, "png")
@@ -130,5 +176,6 @@ def render(figure: Figure, formats: Sequence[str]) -> tuple[dict[str, bytes], st
 
 def _saved(figure: Figure, kind: str) -> bytes:
     content = io.BytesIO()
-    figure.savefig(content, format=kind, dpi=200, metadata=_UNDATED.get(kind))
+    with _embedding_only_glyphs():
+        figure.savefig(content, format=kind, dpi=200, metadata=_UNDATED.get(kind))
     return content.getvalue()

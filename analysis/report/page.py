@@ -1,5 +1,7 @@
 """The page, part by part, and the files beside it."""
 
+import functools
+import importlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -30,6 +32,10 @@ from analysis.wording import counted
 _TABLES = (
     *("selection", "specifications", "influence", "by"),
     *("importance", "marginals", "tuning", "ranges", "aggregate"),
+)
+_LOADED_LATE = (
+    *(f"matplotlib.backends.backend_{kind}" for kind in ("agg", "pdf", "svg")),
+    *("analysis.report.terminal", "sklearn.ensemble", "opda.nonparametric"),
 )
 
 
@@ -84,12 +90,33 @@ def write_report(
     ]
     if sweep_file:
         parts.append(Part("sweep-file", "Sweep file", "", [Listing(sweep_file)]))
-    page = _template().render(
+    attached.draw()
+    page = _template("report.html").render(
         title=title, first=first, parts=parts, counted=counted, columns=methods.own_columns(result)
     )
     attached.write(out)
     write_atomically(out / "report.html", page.encode(errors="backslashreplace"))
     return out / "report.html"
+
+
+def first_screen(result: Analysis) -> str:
+    """As a fragment for a notebook, whose own styles it leaves alone."""
+    attached = Attachments([])
+    first = overview.overview(result, [], findings.warnings(result, result.curves), attached)
+    plot = (
+        first.plot or parameters.first_plot(result, attached) or runs.first_plot(result, attached)
+    )
+    attached.draw()
+    return _template("notebook.html").render(first=first, plot=plot)
+
+
+@collecting_rarely()
+def preload() -> None:
+    """Loads all that a report needs, for a caller who has time to spare before it."""
+    for name in _LOADED_LATE:
+        importlib.import_module(name)
+    _template("report.html")
+    explorer.plotly()
 
 
 def _study_parts(given: Sequence[Section], attached: Attachments) -> Iterator[Part]:
@@ -103,15 +130,13 @@ def _section_blocks(section: Section, attached: Attachments) -> Iterator[Block]:
     if section.table is not None and len(section.table.columns):
         yield attached.table(section.title, as_grid(section.table), section.caption)
     if section.figure is not None:
-        try:
-            yield attached.figure(section.title, section.figure)
-        except (ValueError, RuntimeError) as error:  # matplotlib parses labels only as it draws
-            yield Text(f"The figure cannot be drawn: {' '.join(str(error).split())}")
+        yield attached.figure(section.title, section.figure)
     yield Html(section.html)
     yield Caption(section.caption)
 
 
-def _template() -> jinja2.Template:
+@functools.cache
+def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -121,4 +146,4 @@ def _template() -> jinja2.Template:
     )
     environment.filters["kind"] = lambda block: type(block).__name__
     environment.filters |= {"as_latex": as_latex, "escape_latex": escape_latex}
-    return environment.get_template("report.html")
+    return environment.get_template(name)

@@ -2,15 +2,12 @@
 
 from dataclasses import KW_ONLY, dataclass
 from types import UnionType
+from typing import TYPE_CHECKING
 
 import pandas as pd
-from matplotlib.figure import Figure
 
-_KINDS: dict[str, tuple[type | UnionType, str]] = {
-    **dict.fromkeys(["title", "text", "caption", "html"], (str, "Give a str")),
-    "table": (pd.DataFrame | None, "Give a DataFrame, such as `series.to_frame()`"),
-    "figure": (Figure | None, "Give a matplotlib Figure, such as `axes.figure`"),
-}
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +27,21 @@ class Section:
     title: str
     text: str = ""
     table: pd.DataFrame | None = None
-    figure: Figure | None = None
+    figure: "Figure | None" = None
     _: KW_ONLY
     caption: str = ""
     html: str = ""
 
     def __post_init__(self) -> None:
+        from matplotlib.figure import Figure  # which loads slowly
+
+        kinds: dict[str, tuple[type | UnionType, str]] = {
+            **dict.fromkeys(["title", "text", "caption", "html"], (str, "Give a str")),
+            "table": (pd.DataFrame | None, "Give a DataFrame, such as `series.to_frame()`"),
+            "figure": (Figure | None, "Give a matplotlib Figure, such as `axes.figure`"),
+        }
         # Checked here, so that the error points into the study and the report goes on without.
-        for name, (kind, fix) in _KINDS.items():
+        for name, (kind, fix) in kinds.items():
             value = getattr(self, name)
             if not isinstance(value, kind):
                 raise TypeError(f"a section's {name} cannot be a {type(value).__name__}. {fix}")

@@ -38,7 +38,7 @@ def arm_title(result: Analysis, arm: str) -> str:
 
 
 def rows_of(table: pd.DataFrame, outcome: str, arm: str) -> pd.DataFrame:
-    rows = np.flatnonzero(table["outcome"] == outcome).tolist()
+    rows = np.flatnonzero(table["outcome"].to_numpy() == outcome).tolist()
     levels = table["level"].to_numpy()
     return table.iloc[[row for row in rows if label(levels[row]) == arm]]
 

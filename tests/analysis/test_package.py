@@ -36,6 +36,22 @@ def test_a_name_loads_only_what_it_needs():
     assert not everything & {"sweep", "agents", "torch", "ray", "mlflow"}
 
 
+def test_the_answer_needs_no_slow_library_and_preload_leaves_none_for_the_report(tmp_path):
+    script = f"""
+import sys, analysis, pandas
+runs = pandas.DataFrame({{"a": [*"xy"] * 8, "lr": range(16), "loss": [3, 1, 4, 5] * 4}})
+result = analysis.analyze(runs, {{"compare": "a", "outcomes": ["loss"]}}, {{"parameters": ["lr"]}})
+str(analysis.summary(result, verbose=False)), result.effects, analysis.Section
+slow = {{"scipy.stats", "statsmodels", "sklearn", "optuna", "matplotlib", "plotly"}}
+assert not slow & set(sys.modules), slow & set(sys.modules)
+analysis.preload()
+before = set(sys.modules)
+analysis.write_report(result, {str(tmp_path)!r}, title="t")
+assert not slow & (set(sys.modules) - before)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_no_import_can_put_a_module_in_the_place_of_power_or_another_public_name():
     assert not {f"analysis.{name}" for name in analysis.__all__} & set(MODULES)
     for name in MODULES:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 from analysis.comparison.regression import ALPHA
 from analysis.io.values import label
@@ -121,7 +122,7 @@ def robustness(result: Analysis, attached: Attachments) -> Iterator[Part]:
             decisive = left_out(result, row["row"]) if row["changes"] else "none"
         rows.append(Row((name, *varied, decisive)))
         if count.analyses > 2 and len(folds) < blocks.MOST_FOLDS:
-            figure = specification_curve(curve, arm_colour(result.arms.index(arm)))
+            figure = partial(specification_curve, curve, arm_colour(result.arms.index(arm)))
             image = attached.figure(f"Specifications: {name}", figure, blocks.FOLDED_FORMATS)
             folds.append(Fold(f"{name}, in each variant", [image, Caption(_CURVE)]))
     unit = "pair" if result.comparison.is_paired else "run"

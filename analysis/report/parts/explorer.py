@@ -51,7 +51,7 @@ def runs(result: Analysis) -> Iterator[Part]:
         columns=packed,
         colours=_packed({"palette": COLOURS[: len(arms)], "places": colours}),
         legend=dict(zip(map(comparison.arm_name, arms), COLOURS, strict=False)),
-        library=_plotly() if is_kept.sum() > 1 and len(axes) > 1 else "",
+        library=plotly() if is_kept.sum() > 1 and len(axes) > 1 else "",
         cut=f"This holds {' and '.join(cuts)}, to keep the page small." * bool(cuts),
     )
     yield Part("all-runs", "All runs", "Sort, filter and select them", [block], is_open=True)
@@ -105,5 +105,5 @@ def _zipped(text: str) -> str:
 
 
 @functools.cache
-def _plotly() -> str:
+def plotly() -> str:
     return _zipped(get_plotlyjs())

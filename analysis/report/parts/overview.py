@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from analysis.diagnostics.parameters import ranking
 from analysis.report import findings, methods, task_text
-from analysis.report.attachments import Attachments, render
+from analysis.report.attachments import Attachments
 from analysis.report.blocks import Block, Caption
 from analysis.report.plots.effects import forest_of
 from analysis.report.tables import arm_title, name_of
@@ -51,8 +51,8 @@ def overview(
     if (forest := forest_of(result)) is not None:
         is_shared = len({name for name, _, _ in result.comparison.tested()}) > 1
         caption = _FOREST + _SHARED * is_shared + _SCALED * bool(task_text.scaled_outcomes(result))
-        _, narrow = render(forest.narrow(), [])
-        image = attached.figure("Effects", forest.wide())._replace(narrow_url=narrow)
+        image = attached.figure("Effects", forest.wide)
+        image.narrow = attached.figure("Effects", forest.narrow, ())
         plot = [image, Caption(caption)]
     terms = methods.terms(result)
     return Overview(

@@ -1,6 +1,9 @@
 """The parts of the page about the parameters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import pandas as pd
 
 from analysis.comparison.regression import ALPHA
 from analysis.diagnostics.importance import FEWEST_RUNS
@@ -84,21 +87,36 @@ def _importance(result: Analysis) -> Grid:
     return Grid(("outcome", *_ORDINALS[:count]), rows, text_columns=count + 1)
 
 
+def first_plot(result: Analysis, attached: Attachments) -> Sequence[Block]:
+    """The outcome that ranks the runs, against each parameter. Empty if there is none."""
+    by = ranking(result.comparison)
+    means = result.marginals[result.marginals["outcome"] == (by and by.outcome)]
+    return _plot(result, by.outcome, means, attached) if by and len(means) else []
+
+
 def _marginals(result: Analysis, attached: Attachments) -> list[Fold]:
     by = ranking(result.comparison)
-    arms = {arm: result.comparison.arm_name(arm) for arm in result.arms}
-    folds = []
-    for outcome, means in list(result.marginals.groupby("outcome", sort=False))[:MOST_FOLDS]:
-        order = best_runs.by_importance(result, str(outcome), list(means["parameter"].unique()))
-        name = name_of(result, str(outcome))
-        figure = marginal_plot(means, order[:_MOST_PARAMETERS_DRAWN], arms)
-        image = attached.figure(f"Parameters: {name}", figure, FOLDED_FORMATS)
-        caption = (
-            f"The mean of {name}, ± one standard error, at each value of each parameter and over "
-            "all values of the others."
+    return [
+        Fold(
+            f"{name_of(result, str(outcome))}, by each parameter",
+            _plot(result, str(outcome), means, attached),
+            is_open=by is not None and by.outcome == outcome,
         )
-        if len(order) > _MOST_PARAMETERS_DRAWN:
-            caption += f" These are the first {_MOST_PARAMETERS_DRAWN} of {len(order)} parameters."
-        is_first = by is not None and by.outcome == outcome
-        folds.append(Fold(f"{name}, by each parameter", [image, Caption(caption)], is_first))
-    return folds
+        for outcome, means in list(result.marginals.groupby("outcome", sort=False))[:MOST_FOLDS]
+    ]
+
+
+def _plot(
+    result: Analysis, outcome: str, means: pd.DataFrame, attached: Attachments
+) -> list[Block]:
+    name = name_of(result, outcome)
+    arms = {arm: result.comparison.arm_name(arm) for arm in result.arms}
+    order = best_runs.by_importance(result, outcome, list(means["parameter"].unique()))
+    figure = partial(marginal_plot, means, order[:_MOST_PARAMETERS_DRAWN], arms)
+    caption = (
+        f"The mean of {name}, ± one standard error, at each value of each parameter and over "
+        "all values of the others."
+    )
+    if len(order) > _MOST_PARAMETERS_DRAWN:
+        caption += f" These are the first {_MOST_PARAMETERS_DRAWN} of {len(order)} parameters."
+    return [attached.figure(f"Parameters: {name}", figure, FOLDED_FORMATS), Caption(caption)]

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 import pandas as pd
 
 from analysis.comparison import Comparison
 from analysis.comparison.cells import Group, cell_columns, groups_by
 from analysis.report import tables
-from analysis.report.attachments import Attachments
+from analysis.report.attachments import Attachments, Image
 from analysis.report.blocks import Block, Caption, Fold, Panels, Part
 from analysis.report.grid import as_grid
 from analysis.report.names import run_names
@@ -38,15 +39,20 @@ def dots(result: Analysis, attached: Attachments) -> Iterator[Part]:
     is_compared = result.spec.compare is not None
     blocks: list[Block] = [_TOO_MANY_ARMS]
     if len(result.arms) <= _MOST_ARMS:
-        images = [
-            attached.figure(
-                f"Runs: {name}", runs_by_arm(tables.name_of(result, name), result.samples[name])
-            )
-            for name in outcomes[:_MOST_OUTCOMES]
-        ]
+        images = [_dots(result, name, attached) for name in outcomes[:_MOST_OUTCOMES]]
         caption = f"A dot is a run and a bar is the mean{', before any control' * is_compared}."
         blocks = [Panels(images), Caption(caption + _first(len(images), len(outcomes), "outcomes"))]
     yield Part("runs", "Spread of the runs", "A dot for each run, for each outcome", blocks)
+
+
+def first_plot(result: Analysis, attached: Attachments) -> list[Block]:
+    outcomes = tables.measured(result)[:1] if len(result.arms) <= _MOST_ARMS else []
+    return [_dots(result, name, attached) for name in outcomes]
+
+
+def _dots(result: Analysis, name: str, attached: Attachments) -> Image:
+    figure = partial(runs_by_arm, tables.name_of(result, name), result.samples[name])
+    return attached.figure(f"Runs: {name}", figure)
 
 
 def curves(result: Analysis, points: pd.DataFrame | None, attached: Attachments) -> Iterator[Part]:
@@ -65,7 +71,9 @@ def curves(result: Analysis, points: pd.DataFrame | None, attached: Attachments)
         images = [
             attached.figure(
                 f"Curve: {name}",
-                curves_side_by_side(panels) if is_split else learning_curves(*panels[""]),
+                partial(curves_side_by_side, panels)
+                if is_split
+                else partial(learning_curves, *panels[""]),
             )
             for name, panels in drawn
         ]

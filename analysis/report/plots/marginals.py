@@ -33,7 +33,8 @@ def marginal_plot(
     means = means.assign(
         mean=means["mean"] / unit, se=means["se"].fillna(0) / unit, arm=means["level"].map(label)
     )
-    rows = _rows({p: list(means["value"][means["parameter"] == p].unique()) for p in parameters})
+    values = means.groupby("parameter", sort=False)["value"].unique()
+    rows = _rows({name: list(values[name]) for name in parameters})
     legend = 0.22 * -(-len(arms) // 4) if len(arms) > 1 else 0
     figure = Figure(figsize=(_WIDTH, _ROW * len(rows) + legend))
     is_wide = 0 < 100 * means["mean"].min() < means["mean"].max()
@@ -96,13 +97,15 @@ def _draw(axes: Axes, means: pd.DataFrame, row: _Values, arms: Sequence[str]) ->
         for at, value in enumerate(values):
             spots[name, value] = x = left + _GAP / 2 + step * (at + 0.5)
             axes.text(x, -0.04, _tick(value), SMALL_TEXT, ha="center", va="top", transform=across)
+    cells = means[["arm", "parameter", "value", "mean", "se"]].to_numpy()
     for place, arm in enumerate(arms):
-        found = means if len(arms) == 1 else means[means["arm"] == arm]
+        found = [cell for own, *cell in cells if len(arms) == 1 or own == arm]
         shift = (place - (len(arms) - 1) / 2) * min(0.05, 0.25 / len(arms))
         points = []  # One line, broken between parameters.
         for name in row:
-            cells = found.loc[found["parameter"] == name, ["value", "mean", "se"]].to_numpy()
-            points += [(spots[name, value] + shift, mean, se) for value, mean, se in cells]
+            points += [
+                (spots[p, value] + shift, mean, se) for p, value, mean, se in found if p == name
+            ]
             points.append((np.nan, np.nan, np.nan))
         xs, mean, se = np.array(points, dtype=float).T
         axes.vlines(xs, mean - se, mean + se, color=arm_colour(place), lw=1)

@@ -15,6 +15,7 @@ RULE = "#aab3be"
 FONT_SIZE = 9
 TEXT = {"fontsize": FONT_SIZE, "color": INK, "parse_math": False}
 SMALL_TEXT = TEXT | {"fontsize": FONT_SIZE - 1}
+_SMALL = 3.1  # inches
 
 
 def blank_figure(width: float = 6.0, height: float = 3.4) -> tuple[Figure, Axes]:
@@ -55,12 +56,18 @@ def _styled(axes: Axes) -> Axes:
     return axes
 
 
-def small_panel(title: str, height: float) -> tuple[Figure, Axes]:
-    """One of several figures that stand three to a row."""
-    figure, axes = blank_figure(3.1, height)
+def small_panel(title: str, height: float, left: float | None = None) -> tuple[Figure, Axes]:
+    """One of several figures that stand three to a row. A `left` margin spares it a layout."""
+    title = wrapped(title, 36)
+    if left is None:
+        figure, axes = blank_figure(_SMALL, height)
+    else:
+        figure, top = Figure(figsize=(_SMALL, height)), 0.28 + 0.16 * title.count("\n")
+        axes = placed_axes(figure, left, 0.38, _SMALL - left - 0.2, height - top - 0.38)
+        axes.xaxis.set_visible(True)
     # Not bold: embedding a second font in the PDF would take half as long again as the figure.
     style = TEXT | {"fontsize": FONT_SIZE + 1}
-    figure.suptitle(wrapped(title, 36), x=0.02, ha="left", **style)
+    figure.suptitle(title, x=0.02, ha="left", **style)
     axes.locator_params(nbins=4)
     return figure, axes
 
