@@ -26,12 +26,12 @@ from analysis.report.parts import (
     tasks,
 )
 from analysis.report.section import Section
-from analysis.result import Analysis
+from analysis.result import Analysis, working_ahead
 from analysis.wording import counted
 
 _TABLES = (
     *("selection", "specifications", "influence", "by"),
-    *("importance", "marginals", "tuning", "ranges", "aggregate"),
+    *("marginals", "tuning", "ranges", "aggregate", "importance"),
 )
 _LOADED_LATE = (
     *(f"matplotlib.backends.backend_{kind}" for kind in ("agg", "pdf", "svg")),
@@ -61,13 +61,14 @@ def write_report(
     """
     out, curves = Path(out), result.curves if curves is None else curves
     write_table(result.runs, out / "runs.csv")
-    write_table(result.excluded, out / "excluded.csv")
-    write_table(result.effects, out / "effects.csv")
-    warnings = findings.warnings(result, curves)
-    attached = Attachments([*notes, *warnings])
-    for name in _TABLES:
-        attached.data(name, getattr(result, name))
-    first = overview.overview(result, notes, warnings, attached)
+    with working_ahead(result):
+        write_table(result.excluded, out / "excluded.csv")
+        warnings = findings.warnings(result, curves)
+        attached = Attachments([*notes, *warnings])
+        first = overview.overview(result, notes, warnings, attached)
+        for name in _TABLES:
+            attached.data(name, getattr(result, name))
+        write_table(result.effects, out / "effects.csv")
     searched = [*search.curves(result, attached), *parameters.best(result, attached)]
     searched += front.front(result, attached)
     compared = [*tasks.main(result, attached), *tasks.across(result, curves, attached)]
