@@ -4,16 +4,16 @@ Every method goes through the real scheduler, with 4 trials at a time. A task's 
 median of the default's best over other seeds. A search that has not reached it when it has used
 50 trials' worth of training counts as having used that. Every third task of each family was used
 to choose the settings, and the others are reported. `--front` measures Pareto fronts instead.
+`GPSampler` gets real numbers to round, as in `bayes`, since it is five times slower on integers.
 """
 
 import argparse
+import json
 import random
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,11 +25,14 @@ from benchmarks.search_tasks import Task, Training, tasks
 from benchmarks.simulation import FAILED, finished, simulate
 from sweep.capture.collector import Logged
 from sweep.config.schema import SweepFile
+from sweep.scheduler.gaussian_process import Axis
 from sweep.scheduler.search import Dimension, new_study
 from sweep.worker.job import Assignment
 from sweep.worker.reports import Report
 
 _TRIALS, _OTHER_SEEDS = 50, 1000
+_SEEDS = 10
+"""The least for the default, which is quick, and on which every figure rests."""
 DEFAULT = "Optuna's default"
 STOCK: dict[str, Callable[..., BaseSampler]] = {DEFAULT: TPESampler, "`GPSampler`": GPSampler}
 OURS: dict[str, dict[str, Any]] = {
@@ -56,7 +59,8 @@ def search(
     keys = {"seed": seed, "samples": samples, "random": task.space, "retries": 0}
     keys["objective"] = objective | {"trade_off": {"seconds": "minimize"} if has_front else {}}
     file = SweepFile.model_validate({"name": "s", "study": "s", **keys})
-    dimensions = {name: Dimension(form) for name, form in file.random.items()}  # type: ignore[arg-type]
+    forms: dict[str, Any] = file.random
+    dimensions, axes = {n: Dimension(forms[n]) for n in forms}, {n: Axis(forms[n]) for n in forms}
     study = method in STOCK and new_study(
         sampler=STOCK[method](seed=seed), directions=["maximize", "minimize"][: 1 + has_front]
     )
@@ -64,14 +68,20 @@ def search(
 
     def trial(job: Assignment) -> Iterator[tuple[float, Report]]:
         nonlocal spent
-        theirs = study and study.ask()
-        params = {n: d.suggest(theirs, n) for n, d in dimensions.items()} if theirs else job.params
+        params, theirs = job.params, None
+        if study and method == DEFAULT:
+            theirs = study.ask()
+            params = {name: each.suggest(theirs, name) for name, each in dimensions.items()}
+        elif study:
+            theirs = study.ask({name: axis.distribution for name, axis in axes.items()})
+            params = {name: axis.ours(theirs.params[name]) for name, axis in axes.items()}
         run, pace, before = task.train(params, job.seed), random.Random(job.seed).uniform(1, 2), 0
         for step, value in run.curve:
-            yield (step - before) * pace, Logged([(step, 0, {"score": value})])
-            spent, before = spent + step - before, step
+            spent += step - before  # first, since a pruned trial never comes back from `yield`
             if spent >= budget:
                 raise _Enough
+            yield (step - before) * pace, Logged([(step, 0, {"score": value})])
+            before = step
         if study and theirs:
             values = None if run.score is None else [run.score, run.seconds][: 1 + has_front]
             study.tell(theirs, values, None if values else TrialState.FAIL)
@@ -85,16 +95,17 @@ def search(
 
     with suppress(_Enough):
         simulate(keys | OURS.get(method, {}), trial)
-    return done, spent
+    return done, min(spent, budget)
 
 
 def needed(task: Task, methods: list[str], seeds: int) -> dict[str, list[float]]:
     """For each seed, as a share of 50 trials' worth."""
-    usual = [search(task, DEFAULT, _OTHER_SEEDS + seed, _TRIALS) for seed in range(seeds)]
+    own = dict.fromkeys(methods, range(seeds)) | {DEFAULT: range(max(seeds, _SEEDS))}
+    usual = [search(task, DEFAULT, _OTHER_SEEDS + seed, _TRIALS) for seed in own[DEFAULT]]
     target = statistics.median(max(run.score or 0 for run in done) for done, _ in usual)
     budget = statistics.fmean(spent for _, spent in usual)
     return {
-        method: [search(task, method, s, 300, target, budget)[1] / budget for s in range(seeds)]
+        method: [search(task, method, s, 300, target, budget)[1] / budget for s in own[method]]
         for method in methods
     }
 
@@ -121,17 +132,25 @@ def _front(runs: list[Training]) -> Any:
     return points[points[:, 1] == np.maximum.accumulate(points[:, 1])]
 
 
-def _measure(options: argparse.Namespace, place: int) -> dict[str, list[float]]:
-    measure, task = hypervolumes if options.front else needed, tasks(options.folder)[place]
+def _measure(options: argparse.Namespace, task: Task) -> dict[str, list[float]]:
     methods = [DEFAULT, "`bayes`"] if options.front else [*STOCK, *OURS]
-    return measure(task, [m for m in methods if m not in options.without], options.seeds)
+    methods = [method for method in methods if method not in options.without]
+    key = json.dumps([task.family, task.name, methods, options.seeds, options.front])
+    saved = json.loads(options.saved.read_text()) if options.saved.exists() else {}
+    if key not in saved:
+        saved[key] = (hypervolumes if options.front else needed)(task, methods, options.seeds)
+        options.saved.write_text(json.dumps(saved))
+    return dict(saved[key])
 
 
 def _share(ours: Any, default: Any) -> str:
-    """Of [tasks, seeds], with a 90% interval from resampling each task's seeds."""
+    """Of [tasks, seeds], with a 90% interval from resampling each task's seeds.
+
+    Drawing n - 1 of n gives the unbiased variance, which matters with few seeds.
+    """
     rng = np.random.default_rng(0)
     means = [
-        np.mean([rng.choice(row, (2000, len(row))).mean(axis=1) for row in each], axis=0)
+        np.mean([rng.choice(row, (2000, len(row) - 1)).mean(axis=1) for row in each], axis=0)
         for each in (ours, default)
     ]
     low, high = np.quantile(means[0] / means[1], [0.05, 0.95])
@@ -141,22 +160,21 @@ def _share(ours: Any, default: Any) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="as benchmarks/search_tasks.py describes it")
+    parser.add_argument("saved", type=Path, help="a file for each task's figures, to go on from")
     parser.add_argument("--family", nargs="+", default=["LCBench", "FCNet", "Real runs"])
     parser.add_argument("--without", nargs="+", default=[], help="methods to leave out")
-    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--seeds", type=int, default=_SEEDS, help="at least 2")
     parser.add_argument("--most", type=int, help="tasks of each family")
-    parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--choosing", action="store_true", help="on the other third of the tasks")
     parser.add_argument("--front", action="store_true")
     options = parser.parse_args()
     for family in ["LCBench"] if options.front else options.family:
-        places = [at for at, task in enumerate(tasks(options.folder)) if task.family == family]
-        places = [at for n, at in enumerate(places) if (n % 3 == 2) == options.choosing]
+        own = [task for task in tasks(options.folder) if task.family == family]
+        own = [task for n, task in enumerate(own) if (n % 3 == 2) == options.choosing]
         found = defaultdict(list)
-        with ProcessPoolExecutor(options.jobs) as pool:
-            for each in pool.map(partial(_measure, options), places[: options.most]):
-                for method, values in each.items():
-                    found[method].append(values)
+        for task in own[: options.most]:
+            for method, values in _measure(options, task).items():
+                found[method].append(values)
         print(f"{family}, {len(found[DEFAULT])} tasks, as a share of the default's:")
         for method in [*found][1:]:
             print(f"  {method}: {_share(found[method], found[DEFAULT])}", flush=True)

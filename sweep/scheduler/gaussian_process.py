@@ -16,7 +16,7 @@ from sweep.scheduler.search import Search, Tried, new_study, quietly
 from sweep.values import digest
 
 
-class _Axis:
+class Axis:
     """Numbers are real, and rounded afterwards, since Optuna's search over integers is slow."""
 
     def __init__(self, form: Form) -> None:
@@ -46,7 +46,7 @@ class GaussianProcess(Search):
         space, past = self._space, self._remembered(past)
         params = space.params(cell, space.draw(draw, cell))
         axes = {
-            name: _Axis(cases_of(space.file.random[name])[space.case(name, params)])
+            name: Axis(cases_of(space.file.random[name])[space.case(name, params)])
             for name in self._searched(params)
         }
         distributions = {name: axis.distribution for name, axis in axes.items()}
