@@ -154,7 +154,7 @@ def test_the_decision_is_that_of_a_paired_t_test_on_the_first_draws(differences,
 @pytest.mark.slow
 def test_error_rates_and_savings_in_simulation():
     assert 0.035 <= rates(0, 1000).different <= 0.065
-    assert rates(0.8, 100).pairs <= 30
+    assert rates(0.8, 100, failing=0.02).pairs <= 30
     assert rates(0.5, 200, margin=0.5).equivalent <= 0.05
 
 
