@@ -1,5 +1,7 @@
 """The page, part by part, and the files beside it."""
 
+import functools
+import importlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -24,12 +26,16 @@ from analysis.report.parts import (
     tasks,
 )
 from analysis.report.section import Section
-from analysis.result import Analysis
+from analysis.result import Analysis, working_ahead
 from analysis.wording import counted
 
 _TABLES = (
     *("selection", "specifications", "influence", "by"),
-    *("importance", "marginals", "tuning", "ranges", "aggregate"),
+    *("marginals", "tuning", "ranges", "aggregate", "importance"),
+)
+_LOADED_LATE = (
+    *(f"matplotlib.backends.backend_{kind}" for kind in ("agg", "pdf", "svg")),
+    *("analysis.report.terminal", "sklearn.ensemble", "opda.nonparametric"),
 )
 
 
@@ -55,13 +61,14 @@ def write_report(
     """
     out, curves = Path(out), result.curves if curves is None else curves
     write_table(result.runs, out / "runs.csv")
-    write_table(result.excluded, out / "excluded.csv")
-    write_table(result.effects, out / "effects.csv")
-    warnings = findings.warnings(result, curves)
-    attached = Attachments([*notes, *warnings])
-    for name in _TABLES:
-        attached.data(name, getattr(result, name))
-    first = overview.overview(result, notes, warnings, attached)
+    with working_ahead(result):
+        write_table(result.excluded, out / "excluded.csv")
+        warnings = findings.warnings(result, curves)
+        attached = Attachments([*notes, *warnings])
+        first = overview.overview(result, notes, warnings, attached)
+        for name in _TABLES:
+            attached.data(name, getattr(result, name))
+        write_table(result.effects, out / "effects.csv")
     searched = [*search.curves(result, attached), *parameters.best(result, attached)]
     searched += front.front(result, attached)
     compared = [*tasks.main(result, attached), *tasks.across(result, curves, attached)]
@@ -84,12 +91,33 @@ def write_report(
     ]
     if sweep_file:
         parts.append(Part("sweep-file", "Sweep file", "", [Listing(sweep_file)]))
-    page = _template().render(
+    attached.draw()
+    page = _template("report.html").render(
         title=title, first=first, parts=parts, counted=counted, columns=methods.own_columns(result)
     )
     attached.write(out)
     write_atomically(out / "report.html", page.encode(errors="backslashreplace"))
     return out / "report.html"
+
+
+def first_screen(result: Analysis) -> str:
+    """As a fragment for a notebook, whose own styles it leaves alone."""
+    attached = Attachments([])
+    first = overview.overview(result, [], findings.warnings(result, result.curves), attached)
+    plot = (
+        first.plot or parameters.first_plot(result, attached) or runs.first_plot(result, attached)
+    )
+    attached.draw()
+    return _template("notebook.html").render(first=first, plot=plot)
+
+
+@collecting_rarely()
+def preload() -> None:
+    """Loads all that a report needs, for a caller who has time to spare before it."""
+    for name in _LOADED_LATE:
+        importlib.import_module(name)
+    _template("report.html")
+    explorer.plotly()
 
 
 def _study_parts(given: Sequence[Section], attached: Attachments) -> Iterator[Part]:
@@ -103,15 +131,13 @@ def _section_blocks(section: Section, attached: Attachments) -> Iterator[Block]:
     if section.table is not None and len(section.table.columns):
         yield attached.table(section.title, as_grid(section.table), section.caption)
     if section.figure is not None:
-        try:
-            yield attached.figure(section.title, section.figure)
-        except (ValueError, RuntimeError) as error:  # matplotlib parses labels only as it draws
-            yield Text(f"The figure cannot be drawn: {' '.join(str(error).split())}")
+        yield attached.figure(section.title, section.figure)
     yield Html(section.html)
     yield Caption(section.caption)
 
 
-def _template() -> jinja2.Template:
+@functools.cache
+def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -121,4 +147,4 @@ def _template() -> jinja2.Template:
     )
     environment.filters["kind"] = lambda block: type(block).__name__
     environment.filters |= {"as_latex": as_latex, "escape_latex": escape_latex}
-    return environment.get_template("report.html")
+    return environment.get_template(name)
