@@ -24,8 +24,7 @@ from sweep.config.source import Source
 from sweep.driver import execution
 from sweep.driver.run import run_sweep
 from sweep.masking import Mask
-from sweep.store.plan import Plan
-from sweep.tracking.sync import Sync
+from sweep.tracking.process import SyncProcess
 from sweep.worker.reports import Began, Ended, Flush
 
 SECONDS = 10
@@ -75,12 +74,12 @@ def _drive(folder: str, workers: int, saves: bool, tracks: bool, rate: Any) -> N
         def start(self, share: object) -> None:
             self._child.start()
 
-    class Unfinished(Sync):
-        """It takes its share of the driver's time, but the benchmark does not wait for it."""
+    class Unfinished(SyncProcess):
+        """The benchmark does not wait for it."""
 
-        def follow(self, plan: Plan, mask: Mask) -> None:
+        def follow(self, mask: Mask) -> None:
             if tracks:
-                super().follow(plan, mask)
+                super().follow(mask)
 
         def __exit__(self, *_: object) -> None:
             pass
@@ -91,7 +90,7 @@ def _drive(folder: str, workers: int, saves: bool, tracks: bool, rate: Any) -> N
     Path("s.yaml").write_text(f"study: study.py:train\nsamples: {workers}")
     with (
         patch.object(execution, "RayBackend", Simulated),
-        patch("sweep.driver.run.Sync", Unfinished),
+        patch("sweep.driver.run.SyncProcess", Unfinished),
         Path("output").open("w") as output,
         redirect_stderr(output),
     ):

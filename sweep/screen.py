@@ -3,9 +3,18 @@
 import errno
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, cast
 
-from rich.console import Console
+from rich.console import Console, RenderableType
+from rich.segment import Segment, Segments
+from rich.style import Style
+
+Printed = tuple[bool, list[tuple[str, str]]]
+"""Whether it is a result, and its pieces with their styles."""
+_recording: ContextVar[list[Printed] | None] = ContextVar("recording", default=None)
 
 
 class _Stream:
@@ -36,7 +45,32 @@ out, err = (
 
 
 def say(message: str, style: str | None = None) -> None:
-    err.print(message, style=style, soft_wrap=True)
+    repeat((False, [(message, style or "")]))
+
+
+def show(result: RenderableType) -> None:
+    repeat((True, [(piece.text, str(piece.style or "")) for piece in out.render(result)]))
+
+
+def repeat(printed: Printed) -> None:
+    if (kept := _recording.get()) is not None:
+        kept.append(printed)
+    is_result, pieces = printed
+    if is_result:
+        out.print(Segments(Segment(text, Style.parse(style)) for text, style in pieces))
+    else:
+        err.print(pieces[0][0], style=pieces[0][1] or None, soft_wrap=True)
+
+
+@contextmanager
+def recording() -> Iterator[list[Printed]]:
+    """Of what this thread says and shows."""
+    kept: list[Printed] = []
+    token = _recording.set(kept)
+    try:
+        yield kept
+    finally:
+        _recording.reset(token)
 
 
 def warn(message: str) -> None:

@@ -26,7 +26,7 @@ from sweep.backend.resources import Allotment, Node
 from sweep.study import InputError
 from sweep.worker.environment import thread_limits, with_absolute_paths
 from sweep.worker.job import Access
-from sweep.worker.processes import end_session
+from sweep.worker.processes import end_session, when_orphaned
 
 
 def _check_address(address: str) -> None:
@@ -162,7 +162,7 @@ def main() -> None:
     """The child, which runs Tune until the driver ends it."""
     scratch = Path.cwd()
     connection, driver, address = sys.argv[1:]
-    threading.Thread(target=_watch_driver, args=[int(driver), scratch], daemon=True).start()
+    when_orphaned(int(driver), lambda: _clean_up(scratch))
     try:
         _serve(Connection(int(connection)), scratch, address)
     except (EOFError, ConnectionError):
@@ -194,12 +194,6 @@ def _serve(driver: Connection, scratch: Path, address: str) -> None:
         threading.Event().wait()  # for the driver to end this process
     else:
         run_experiment(driver, scratch, request)
-
-
-def _watch_driver(driver: int, scratch: Path) -> None:
-    while os.getppid() == driver:
-        time.sleep(0.1)
-    _clean_up(scratch)
 
 
 def _clean_up(scratch: Path) -> None:

@@ -161,7 +161,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 def _cached(function: Callable[..., Any], settings: dict[str, Any]) -> Callable[..., Any]:
-    return functools.lru_cache(**settings)(function)
+    return functools.lru_cache(settings["maxsize"], settings["typed"])(function)
 
 
 def load(folder: Path) -> Callable[..., Any]:

@@ -44,7 +44,7 @@ class Versions:
         is_bundled: bool,
         sweep_file: str,
     ) -> None:
-        """`own` is the hash of the study's own files, and `parts` has those of what no copy holds."""
+        """`own` is the hash of the study's files, and `parts` those of what no copy holds."""
         self._project, self._folder, self._state, self.own = project, folder, state, own
         self._parts, self._is_bundled, self._sweep_file = parts, is_bundled, sweep_file
         self._used = {

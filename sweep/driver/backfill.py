@@ -21,7 +21,7 @@ from sweep.store.state import State
 from sweep.store.status import Failure, status_of
 from sweep.study import InputError
 from sweep.tracking import location
-from sweep.tracking.sync import Sync
+from sweep.tracking.process import SyncProcess
 from sweep.worker.job import Assignment, Job, Measuring, Trained
 from sweep.worker.loading import load_measure
 from sweep.worker.processes import interruptible
@@ -32,19 +32,24 @@ def backfill(
 ) -> list[Failure]:
     """Apply `function`, or else the study's `measure`. Returns the trials on which it failed."""
     folder = find_folder(name)
-    with interruptible(), location.pinned(), holding(folder) as journal, Sync(folder) as sync:
+    with (
+        interruptible(),
+        location.pinned(),
+        scratch_folder() as scratch,
+        holding(folder) as journal,
+        SyncProcess(journal, scratch) as sync,
+    ):
         plan = load_plan(folder)
         source = Source(plan.sweep_file, str(plan.start / plan.filename), plan.start)
-        with scratch_folder() as scratch:
-            sweep = check(source, plan.in_stage("search"))
-            measure = load_measure(sweep.study, function, Path.cwd())
-            staging = Staging(sweep, journal, scratch, address is not None, is_versioned=False)
-            due = replace(plan, trials=_due(plan, journal, measure.version(), recompute))
-            count = screen.count(len(due.trials), "finished trial")
-            screen.say(f"{name}: {count} to measure with {measure.home.module.__file__}.")
-            found = _Measurements(journal, measure.version(), recompute)
-            work = _work(staging, due, function, found)
-            execute(staging, [(plan, work)], sync, backend_for(sweep, scratch, address, is_local))
+        sweep = check(source, plan.in_stage("search"))
+        measure = load_measure(sweep.study, function, Path.cwd())
+        staging = Staging(sweep, journal, scratch, address is not None, is_versioned=False)
+        due = replace(plan, trials=_due(plan, journal, measure.version(), recompute))
+        count = screen.count(len(due.trials), "finished trial")
+        screen.say(f"{name}: {count} to measure with {measure.home.module.__file__}.")
+        found = _Measurements(journal, measure.version(), recompute)
+        work = _work(staging, due, function, found)
+        execute(staging, [(plan, work)], sync, backend_for(sweep, scratch, address, is_local))
         if recompute:
             journal.record(Recomputing(measure=None))
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
+import analysis
 from analysis.validation import Complaint
 from sweep.backend.local_backend import LocalBackend, this_machine
 from sweep.backend.protocol import (
@@ -35,7 +36,8 @@ from sweep.store.folder import SweepFolder
 from sweep.store.journal import Journal
 from sweep.store.plan import Plan, save_plan
 from sweep.study import InputError
-from sweep.tracking.sync import Sync
+from sweep.tracking import location
+from sweep.tracking.process import SyncProcess
 from sweep.worker.job import Assignment, Job, Verdict
 from sweep.worker.processes import interruptible
 from sweep.worker.reports import Flush, Report
@@ -72,21 +74,27 @@ def backend_for(
 
 
 def execute(
-    staging: Staging, stages: Iterable[tuple[Plan, Work]], sync: Sync, backend: Backend
+    staging: Staging, stages: Iterable[tuple[Plan, Work]], sync: SyncProcess, backend: Backend
 ) -> None:
     """Every refusal comes before `prepare`, which may be long, and before the plan is replaced."""
     service = None
+
+    def meanwhile() -> None:
+        sync.start()
+        analysis.preload()
+
     staging.close()
     with ExitStack() as stack:
         for plan, work in stages:
             if not (work.scheduler.is_over or service):
-                service = stack.enter_context(serving(staging, work, backend, sync.check_access))
-            sync.check_access()
+                service = stack.enter_context(serving(staging, work, backend, meanwhile))
+            if location.is_server():
+                sync.start()
             save_plan(plan, staging.journal.folder)
-            sync.follow(plan, staging.mask)
+            sync.follow(staging.mask)
             if service and not work.scheduler.is_over:
                 with Progress(work.scheduler) as progress:
-                    service.serve(work, progress)
+                    service.serve(work, progress, sync.pass_on)
 
 
 @contextmanager
@@ -125,7 +133,9 @@ class Service:
         self._synced = 0.0
         self._has_started = False
 
-    def serve(self, work: Work, progress: Progress | None) -> None:
+    def serve(
+        self, work: Work, progress: Progress | None, chore: Callable[[], None] = lambda: None
+    ) -> None:
         """Until the scheduler is done. The first Ctrl-C lets trials save, and a second does not."""
         self._work, self._scheduler, self._progress = work, work.scheduler, progress
         backend, scheduler, deadline = self._backend, work.scheduler, None
@@ -139,6 +149,7 @@ class Service:
                 while not scheduler.is_over and (not deadline or time.monotonic() < deadline):
                     backend.serve(self._answer, _CHORES_SECONDS)
                     self._do_chores()
+                    chore()
                     if scheduler.is_stopping and not deadline:
                         patience = self._staging.site.heartbeat + 3 * GRACE_SECONDS
                         deadline = time.monotonic() + patience

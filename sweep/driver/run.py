@@ -23,12 +23,13 @@ from sweep.events import Halted
 from sweep.results.ranking import best_of_each_group
 from sweep.results.stored import StoredSweep
 from sweep.scheduler.scheduler import Scheduler
+from sweep.store.done import Done
 from sweep.store.folder import SweepFolder
-from sweep.store.journal import holding
+from sweep.store.journal import Journal, holding
 from sweep.store.status import SweepStatus, status_of
 from sweep.study import InputError
 from sweep.tracking import location
-from sweep.tracking.sync import Sync
+from sweep.tracking.process import SyncProcess
 from sweep.worker.processes import interruptible
 
 
@@ -47,7 +48,7 @@ def run_sweep(
         backend = backend_for(sweep, scratch, address, is_local)
         inputs = describe_inputs(sweep)
         folder = SweepFolder.named(sweep.file.name)
-        with holding(folder) as journal, Sync(folder) as sync:
+        with holding(folder) as journal, SyncProcess(journal, scratch) as sync:
             staging = Staging(sweep, journal, scratch, on_cluster=address is not None)
             describe_suggested(sweep, inputs, journal.state)
             stages = Stages(staging, inputs, began, keeps_finished)
@@ -65,7 +66,7 @@ def run_sweep(
             status = status_of(stages.plan, journal.state)
             _conclude(status, stages.scheduler)
             if status.counts["finished"]:
-                _report(sweep, StoredSweep.in_folder(folder), folder.report, verbose)
+                _answer(sweep, journal, verbose)
                 sync.report = folder.report
     return status
 
@@ -84,6 +85,20 @@ def _conclude(status: SweepStatus, scheduler: Scheduler) -> None:
     screen.say(status.headline)
     if status.stopped and status.stopped.reason == "time_budget":
         screen.say("The same command goes on from here.")
+
+
+def _answer(sweep: CheckedSweep, journal: Journal, verbose: bool) -> None:
+    """A report that is up to date is kept, unless it came with a warning."""
+    folder, facts = journal.folder, [sweep.study.version(), verbose, screen.out.width]
+    done = Done(journal, "report", [folder.report, folder.analyses], facts)
+    if printed := done.recall():
+        for each in printed:
+            screen.repeat(each)
+        return
+    with screen.recording() as printed:
+        _report(sweep, StoredSweep.in_folder(folder), folder.report, verbose)
+    if not any(pieces[0][0].startswith("Warning:") for _, pieces in printed):
+        done.remember(printed)
 
 
 def _report(sweep: CheckedSweep, stored: StoredSweep, out: Path, verbose: bool) -> None:

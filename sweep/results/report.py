@@ -116,7 +116,7 @@ def report_sweep(stored: StoredSweep, out: Path, verbose: bool = False) -> None:
 def report(subject: Subject, question: Question, out: Path, verbose: bool) -> None:
     found = told_answer(subject, question)
     curves = subject.curves(found.result.spec)
-    screen.out.print(analysis.summary(found.result, curves, verbose=verbose))
+    screen.show(analysis.summary(found.result, curves, verbose=verbose))
     subject.record_analysis()
     asking = found.asked.source
     keys = ("analysis", "objective", "best_step", *_ROLES)

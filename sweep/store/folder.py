@@ -176,6 +176,11 @@ class SweepFolder:
         return self.path / "report"
 
     @property
+    def done(self) -> Path:
+        """Says when the report and MLflow were last up to date."""
+        return self.path / "done"
+
+    @property
     def ray_log(self) -> Path:
         return self.path / "ray.log"
 
@@ -191,7 +196,7 @@ class SweepFolder:
     def entries(self) -> list[Path]:
         """All that sweeplab puts there, with the journal last."""
         folders = [self.path / "trials", self.path / "work", self.path / "inputs", self.hashes]
-        folders += [self.prepared, self.code, self.snapshot, self.copies, self.report]
+        folders += [self.prepared, self.code, self.snapshot, self.copies, self.report, self.done]
         files = [self.earlier_plans, self.analyses, self.kept_changes, self.ray_log, self.plan]
         return [
             *folders,

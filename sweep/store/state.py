@@ -10,6 +10,7 @@ from sweep.store.losses import Losses
 
 Status = Literal["pending", "running", "finished", "failed", "pruned"]
 STATUSES: tuple[Status, ...] = get_args(Status)
+_ROUTINE = events.Points, events.Opened, events.Halted, events.Closed
 
 
 class Look(TypedDict):
@@ -109,12 +110,15 @@ class State:
         self.last_active = 0.0
         self.recomputing: str | None = None
         self.recomputed: set[str] = set()
+        self.changes = 0
+        """How many events there were, apart from points and those of every command."""
 
     def __getitem__(self, key: str) -> Record:
         return self.records.get(key) or Record()
 
     def apply(self, new: Iterable[events.Event]) -> None:
         for event in new:
+            self.changes += not isinstance(event, _ROUTINE)
             match event:
                 case events.Points() if event.trial not in self.running:
                     pass  # logged by a backfill, which is no part of the trial's time

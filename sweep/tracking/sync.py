@@ -23,7 +23,7 @@ _PATIENCE_SECONDS = 60
 """At the end, with an MLflow that has failed and takes nothing more."""
 _GOING_ON = "The trials go on, and MLflow will be caught up."
 _AFTER_CTRL_C = "After Ctrl-C, the next run goes on."
-_AGAIN = "Every result is in the journal. Run the sweep again to copy it."
+AGAIN = "Every result is in the journal. Run the sweep again to copy it."
 
 
 class Sync:
@@ -33,7 +33,7 @@ class Sync:
         self.is_hurried = False
         """Whether to leave long curves for the next run."""
         self._folder = folder
-        self._has_checked = self._is_done = False
+        self.is_done = False
         self._backlog: Backlog | None = None
         self._error: str | None = None
         self._closing, self._abandoned = threading.Event(), threading.Event()
@@ -46,9 +46,7 @@ class Sync:
         return self
 
     def check_access(self) -> None:
-        if self._has_checked or not location.is_server():
-            return
-        self._has_checked = True
+        """To a server."""
         from sweep.tracking.client import answers
 
         if not answers():
@@ -62,10 +60,9 @@ class Sync:
         if not self._thread.ident:
             self._thread.start()
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+    def __exit__(self, *_: object) -> None:
         if not self._thread.ident:
             return
-        self.is_hurried |= kind is KeyboardInterrupt
         self._closed = time.monotonic()
         self._closing.set()
         news_at = self._closed + _SECONDS_BETWEEN_NEWS[0]
@@ -77,8 +74,8 @@ class Sync:
                 self._thread.join(1)
         finally:
             self._abandoned.set()
-        if not self._is_done:
-            warn(f"{self._error or 'MLflow still lacks some curves or files.'}\n{_AGAIN}")
+        if not self.is_done:
+            warn(f"{self._error or 'MLflow still lacks some curves or files.'}\n{AGAIN}")
 
     def _is_stuck(self) -> bool:
         """The thread cannot tell, since MLflow's retries of one request may last for minutes."""
@@ -105,7 +102,7 @@ class Sync:
                     self._has_started_afresh = is_last
                     self._backlog = Backlog(self._plan, self._folder, self._mask)
                 if self._backlog.catch_up(self.report):
-                    self._error, self._is_done = None, is_last
+                    self._error, self.is_done = None, is_last
                     self._closing.wait(_SECONDS_BETWEEN_COPIES)
             except ImportError as error:
                 self._error = location.describe(error)
@@ -114,7 +111,7 @@ class Sync:
                 if not self._waits_out(error, is_last):
                     return
             is_late = self.is_hurried and time.monotonic() - self._closed > _SECONDS_IN_A_HURRY
-            if self._is_done or (is_last and is_late):
+            if self.is_done or (is_last and is_late):
                 return
 
     def _waits_out(self, error: Exception, is_last: bool) -> bool:

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -59,6 +60,15 @@ def session(leader: int) -> set[psutil.Process]:
 
 def signal_descendants(number: int) -> None:
     _signal(_descendants(psutil.Process()), number)
+
+
+def when_orphaned(parent: int, action: Callable[[], None]) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        action()
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _interrupt() -> None:

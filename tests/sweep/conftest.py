@@ -3,8 +3,9 @@ import os
 import subprocess
 import sys
 import textwrap
+import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest import mock
 from urllib.parse import unquote
@@ -17,6 +18,7 @@ from sweep.backend.local_backend import LocalBackend, this_machine
 from sweep.cli import app
 from sweep.driver import execution
 from sweep.tracking import private
+from sweep.tracking import process as tracking_process
 from sweep.worker.attempt import Attempt
 from tests.sweep.bench import Bench
 from tests.sweep.family import Family
@@ -149,11 +151,19 @@ def _without_ray(log, scratch, threads, address):
     return LocalBackend(scratch, this_machine("auto"))
 
 
+@contextmanager
+def _in_a_thread(connection, folder, output):
+    """A process of its own would import MLflow again, for three seconds."""
+    threading.Thread(target=tracking_process.serve, args=[connection, folder], daemon=True).start()
+    yield
+
+
 def _lab_in(folder):
     lab = Lab(folder)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setattr(execution, "RayBackend", _without_ray)
+        patch.setattr(tracking_process, "_child", _in_a_thread)
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)
         for name in ("SWEEP_HOME", "LAB", "RAY_OVERRIDE_RESOURCES"):
             patch.setenv(name, lab.environment()[name])
@@ -182,7 +192,7 @@ def without_report(monkeypatch):
 @pytest.fixture
 def trials_alone(without_report, monkeypatch):
     """Without the report and the copy to MLflow, which are most of a short sweep's time."""
-    monkeypatch.setattr("sweep.tracking.sync.Sync.follow", lambda *_: None)
+    monkeypatch.setattr(tracking_process.SyncProcess, "follow", lambda *_: None)
 
 
 @pytest.fixture
