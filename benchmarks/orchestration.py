@@ -102,7 +102,7 @@ def main() -> None:
         return
     print(f"{options.trials} empty trials")
     print(f"stock Tune  {stock:6.1f} s\nsweep run   {product:6.1f} s")
-    print(f"ratio       {product / stock:6.2f}   (target: at most 0.8)")
+    print(f"ratio       {product / stock:6.2f}   (target: at most 0.5)")
 
 
 if __name__ == "__main__":

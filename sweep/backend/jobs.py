@@ -12,10 +12,11 @@ from urllib.parse import urlsplit
 import requests
 from ray.exceptions import AuthenticationError
 
-from sweep.backend.private import ImpatientClient, RequestFailed
+from sweep.backend.private import RequestFailed, job_client
 from sweep.study import InputError
 
 _EXAMPLE = "Give the URL of Ray's dashboard, as in http://127.0.0.1:8265."
+_FIRST_SECONDS = 10
 _LATER_SECONDS = 300  # enough to send the largest package over a slow line
 _STOP_SECONDS = 60
 
@@ -40,7 +41,7 @@ class Jobs:
         # Ray prefers this variable, and then RAY_ADDRESS, to the address that it is given.
         os.environ["RAY_API_SERVER_ADDRESS"] = self.address
         try:
-            self._client = ImpatientClient(self.address)
+            self._client = job_client(self.address, _FIRST_SECONDS)
         except RequestFailed as failure:
             raise _unreached(self.address, failure.args[0]) from None
         except AuthenticationError:

@@ -32,6 +32,9 @@ _RECENT_SECONDS = 600
 def start() -> None:
     """Ray gives its processes 15 to 30 s to come up, and a busy machine may need another go."""
     slices = _count_slices()
+    private.start_no_services()
+    # Tune's actors never get the workers that Ray starts ahead.
+    os.environ.update(RAY_enable_worker_prestart="0", RAY_prestart_worker_first_driver="0")
     for tries_left in reversed(range(_STARTS)):
         try:
             ray.init(address="local", include_dashboard=False, num_gpus=slices)

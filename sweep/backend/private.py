@@ -8,9 +8,9 @@ from typing import Any
 
 import ray
 import requests
+from ray._private.node import Node
 from ray._private.state import state
 from ray.exceptions import RayActorError, RayError, RayTaskError
-from ray.job_submission import JobSubmissionClient
 
 
 def outlast_killed_workers() -> None:
@@ -25,6 +25,12 @@ def outlast_killed_workers() -> None:
         usual(self, tracked_actor_task, exception)
 
     RayActorManager._actor_task_failed = failed  # type: ignore[method-assign]
+
+
+def start_no_services() -> None:
+    """One machine needs no autoscaler, dashboard or copy of the logs, and each takes a second."""
+    for service in ("monitor", "api_server", "log_monitor"):
+        setattr(Node, f"start_{service}", lambda *_, **__: None)
 
 
 def cards_of_node() -> tuple[str, ...]:
@@ -85,16 +91,20 @@ def logged_launch_error(session: Path, kind: str) -> str:
     return ""
 
 
-class ImpatientClient(JobSubmissionClient):
+def job_client(address: str, seconds: float) -> Any:
     """Ray's own waits for ever on a host that does not answer."""
+    from ray.job_submission import JobSubmissionClient  # which no worker should have to load
 
-    patience = 10
+    class Impatient(JobSubmissionClient):
+        patience = seconds
 
-    def _do_request(self, method: str, endpoint: str, **options: Any) -> Any:
-        try:
-            return super()._do_request(method, endpoint, timeout=self.patience, **options)
-        except (requests.RequestException, UnicodeError) as error:  # Ray would hide which it was
-            raise RequestFailed(error) from None
+        def _do_request(self, method: str, endpoint: str, **options: Any) -> Any:
+            try:
+                return super()._do_request(method, endpoint, timeout=self.patience, **options)
+            except (requests.RequestException, UnicodeError) as error:  # Ray would hide which
+                raise RequestFailed(error) from None
+
+    return Impatient(address)
 
 
 class RequestFailed(Exception):

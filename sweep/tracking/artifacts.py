@@ -67,15 +67,20 @@ def upload_files(
     client: MlflowClient, run: RunInfo, folder: TrialFolder, record: Record, mask: Mask
 ) -> None:
     is_linked = not location.is_server() and run.artifact_uri.startswith("file:")
+
+    def upload(file: Path, place: Path) -> None:
+        if is_linked:
+            _link(file, Path(unquote(urlparse(run.artifact_uri).path), place, file.name))
+        else:
+            client.log_artifact(run.run_id, str(file), str(place) if place.parts else None)
+
     with TemporaryDirectory() as scratch:
         for own, place in _files(folder, record):
-            file = _without_secrets(own, Path(scratch), mask)
-            if is_linked:
-                _link(file, Path(unquote(urlparse(run.artifact_uri).path), place, file.name))
-            else:
-                client.log_artifact(run.run_id, str(file), str(place) if place.parts else None)
-    for text, name in _texts(folder, record):
-        client.log_text(run.run_id, text, name)
+            upload(_without_secrets(own, Path(scratch), mask), place)
+        for text, name in _texts(folder, record):
+            (file := Path(scratch, name.name)).unlink(missing_ok=True)
+            file.write_bytes(text.encode())
+            upload(file, name.parent)
 
 
 def _without_secrets(file: Path, scratch: Path, mask: Mask) -> Path:
@@ -98,12 +103,12 @@ def _without_secrets(file: Path, scratch: Path, mask: Mask) -> Path:
     return copy
 
 
-def _texts(folder: TrialFolder, record: Record) -> Iterator[tuple[str, str]]:
+def _texts(folder: TrialFolder, record: Record) -> Iterator[tuple[str, Path]]:
     if len(exact := fields.exact_record(record)) > fields.MAX_VALUE:
-        yield exact, fields.RECORD_FILE
+        yield exact, Path(fields.RECORD_FILE)
     if record.traceback:
         text = f"{record.error}\n\n{record.traceback}".encode(errors="replace").decode()
-        yield text, str(_own_place(folder) / "traceback.txt")
+        yield text, _own_place(folder) / "traceback.txt"
 
 
 def _files(folder: TrialFolder, record: Record) -> Iterator[tuple[Path, Path]]:

@@ -21,6 +21,9 @@ _PATIENCE_SECONDS = 10
 def connect() -> MlflowClient:
     if not location.chosen_uri():
         embedded.make_ready()
+        client = MlflowClient(location.tracking_uri())
+        private.write_metrics_in_bulk(client, location.embedded_database())
+        return client
     is_sagemaker = location.tracking_uri().startswith(location.SAGEMAKER)
     if is_sagemaker and not any(distributions(name="sagemaker-mlflow")):
         raise InputError("MLFLOW_TRACKING_URI needs a plugin: pip install sagemaker-mlflow")

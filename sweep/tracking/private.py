@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import RunInfo
+from mlflow.entities import Metric, RunInfo
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
@@ -36,6 +36,11 @@ _PLACES = (
     *(("experiments", "artifact_location"), ("runs", "artifact_uri")),
     *(("model_versions", "source"), ("model_versions", "storage_location")),
 )
+_METRIC = "(run_uuid, key, step, timestamp, is_nan, value) VALUES (?, ?, ?, ?, ?, ?)"
+_IF_LATER = """ON CONFLICT (key, run_uuid) DO UPDATE
+SET (step, timestamp, value, is_nan)
+    = (excluded.step, excluded.timestamp, excluded.value, excluded.is_nan)
+WHERE (excluded.step, excluded.timestamp, excluded.value) > (step, timestamp, value)"""
 _VIEW = "sweep"
 VIEW_TAG = f"mlflow.sharedViewState.{_VIEW}"
 
@@ -129,6 +134,22 @@ def is_unlisted_host(error: MlflowException) -> bool:
 def create_database(uri: str, artifact_root: str) -> None:
     """The client would do it too, but with the artifacts in ./mlruns, wherever that is."""
     SqlAlchemyStore(uri, artifact_root).engine.dispose()  # type: ignore[no-untyped-call]
+
+
+def write_metrics_in_bulk(client: MlflowClient, database: Path) -> None:
+    """The store makes an object of every point, which takes ten times as long as SQLite does."""
+    store = client._tracking_client.store  # noqa: SLF001
+
+    def log_metrics(run_id: str, metrics: list[Metric]) -> None:
+        rows = [
+            (run_id, m.key, m.step, m.timestamp, *store.sanitize_metric_value(m.value))
+            for m in metrics
+        ]
+        with closing(open_sqlite(database)) as connection, connection:
+            connection.executemany(f"INSERT OR IGNORE INTO metrics {_METRIC}", rows)
+            connection.executemany(f"INSERT INTO latest_metrics {_METRIC} {_IF_LATER}", rows)
+
+    store._log_metrics = log_metrics  # noqa: SLF001
 
 
 def latest_schema() -> str:

@@ -97,7 +97,7 @@ def load_study(written: str | tuple[str, ...], folder: Path) -> Study:
         return Study(ModuleType("command"), Program(written).train, folder, beside=())
     if written.startswith(SENT):
         raise InputError("this is a function of a notebook or script, which only `sweep.run` has.")
-    registered = registry.studies()
+    registered = {} if ":" in written else registry.studies()  # which is slow, in every trial
     where, colon, name = registered.get(written, written).rpartition(":")
     if not colon and written.endswith(".py"):
         raise InputError(f"name the function too, as in {written}:train.")

@@ -1,6 +1,7 @@
 """The bundled studies on their real data, which only the laptop has. Both run at once."""
 
 import csv
+import json
 import shutil
 
 import pytest
@@ -10,6 +11,7 @@ from blm.matrices import distinct_sentences
 from blm.matrix_file import read_released
 from blm.released import BLM_AGR
 from tests.blm.tiny import save_tiny_bert
+from tests.cluster.services import BIN
 from tests.conftest import lacking
 
 SMALL_AGENTS = "fixed={max_epochs: 1, width: 8, heads: 2, vocab_size: 16, max_length: 3}"
@@ -71,3 +73,23 @@ def test_the_blm_grid_trains_on_embeddings_that_each_node_fetches_once(cluster, 
     embeddings = max(prepared.rglob("*"), key=lambda file: file.stat().st_size)
     copies = [len(list(worker.disk.rglob(embeddings.name))) for worker in cluster.workers]
     assert max(copies) == 1
+
+
+SCRIPT = """
+import json, socket, numpy, sweep
+data = numpy.arange(1_000_000)
+def train(params, trial):
+    return {"total": int(data.sum()) * params["n"], "host": socket.gethostname()}
+keys = {"study": train, "grid": {"n": [1, 2]}, "storage": "s3://sweeps/script"}
+print(json.dumps(sweep.run(keys, address="auto")[["total", "host"]].to_dict("list")))
+"""
+
+
+def test_a_script_on_the_head_sends_its_function_to_the_workers(cluster, services):
+    (project := cluster.head.home / "script").mkdir()
+    (project / "mine.py").write_text(SCRIPT)
+    line = ("env", "--chdir=script", BIN / "python", "mine.py")
+    done = cluster.head.run(*line, RAY_AUTH_MODE="token", **services.s3_login)
+    runs = json.loads(done.stdout.splitlines()[-1])
+    assert runs["total"] == [499_999_500_000, 999_999_000_000]
+    assert set(runs["host"]) <= {worker.name for worker in cluster.workers}

@@ -108,6 +108,8 @@ def test_a_registered_study_brings_its_sweeps_and_data(reader):
 
 def test_the_study_is_backfilled_and_extended(reader):
     reader.follow("commands.md")
+    reader.follow("python.md")
+    assert sweep.best("train")["params"].tolist() == [{"x": 3}]
     runs = sweep.runs("descent")
     assert runs["status"].tolist() == ["finished"] * 24
     measured = runs[runs["draw"] < 10]

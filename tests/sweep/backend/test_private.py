@@ -55,12 +55,19 @@ def test_the_cloud_s_error_is_still_logged_in_these_words(monkeypatch, tmp_path)
     assert private.logged_launch_error(tmp_path, "gpu") == "no quota"
 
 
+def test_the_services_that_a_private_ray_leaves_out_are_started_by_these_names(monkeypatch):
+    starts = inspect.getsource(private.Node)
+    monkeypatch.setattr(private, "Node", stand_in := type("Node", (), {}))
+    private.start_no_services()
+    names = [name for name in vars(stand_in) if name.startswith("start_")]
+    assert [f"self.{name}(" in starts for name in names] == [True] * 3
+
+
 def test_the_job_client_gives_up_on_a_server_that_never_answers(monkeypatch):
-    monkeypatch.setattr(private.ImpatientClient, "patience", 0.2)
     monkeypatch.setenv("RAY_AUTH_TOKEN", "any")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"http://127.0.0.1:{silent.getsockname()[1]}"
         monkeypatch.setenv("RAY_API_SERVER_ADDRESS", address)
         with pytest.raises(private.RequestFailed, match="timed out"):
-            private.ImpatientClient(address)
+            private.job_client(address, 0.2)

@@ -3,6 +3,8 @@ module starts to rely on such things."""
 
 import ast
 import json
+import math
+import random
 import re
 import sqlite3
 from contextlib import closing
@@ -75,6 +77,32 @@ def test_the_tables_give_the_tags_and_take_a_new_place_for_the_artifacts(tmp_pat
     private.move_artifact_root(database, old, new)
     assert client.get_experiment("0").artifact_location == f"{new}/0"
     assert private.run_folder(client.get_run(run_id).info) == f"{new}/0/{run_id}"
+
+
+def test_metrics_that_are_written_in_bulk_make_the_rows_that_mlflow_makes(tmp_path):
+    draw = random.Random(0).choice
+    values = [0.0, 1.5, -2.0, math.nan, math.inf, -math.inf]
+    batches = [
+        [Metric(draw("abc"), draw(values), draw([1, 2]), draw([-1, 0, 1])) for _ in range(4)]
+        for _ in range(30)
+    ]
+
+    def rows(is_in_bulk):
+        create_database(uri := f"sqlite:///{tmp_path}/{is_in_bulk}.db", tmp_path.as_uri())
+        client = MlflowClient(uri)
+        run_id, states = client.create_run("0").info.run_id, []
+        if is_in_bulk:
+            private.write_metrics_in_bulk(client, tmp_path / "True.db")
+            client._tracking_client.store._log_metrics_once = None  # so it is not the usual way
+        with closing(sqlite3.connect(tmp_path / f"{is_in_bulk}.db")) as database:
+            for batch in batches:
+                client.log_batch(run_id, batch)
+                for table in ("metrics", "latest_metrics"):
+                    found = database.execute(f"SELECT * FROM {table}")
+                    states.append(sorted([v for v in row if v != run_id] for row in found))
+        return states
+
+    assert rows(True) == rows(False)
 
 
 def test_a_new_database_has_the_latest_schema_and_its_artifacts_can_be_deleted(tmp_path):
