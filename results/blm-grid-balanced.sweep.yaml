@@ -1,4 +1,4 @@
-# Written by sweeplab, which never overwrites your edits (df621dbbdb25).
+# Written by sweeplab, which never overwrites your edits (27dd8eb2fcdd).
 name: blm-grid-balanced
 study: blm
 seed: 0
@@ -14,7 +14,7 @@ analysis:
   baseline: 1
   by: variant
   outcomes:
-    accuracy: {label: Test accuracy}
+    accuracy: {label: Test accuracy, goal: maximize}
     kl: {label: KL divergence}
 design:
   parameters: [variant, beta, z]

@@ -1,4 +1,4 @@
-# Written by sweeplab, which never overwrites your edits (62f400ad1557).
+# Written by sweeplab, which never overwrites your edits (7f9cf53b7ea4).
 name: blm-grid
 study: blm
 seed: 0
@@ -14,7 +14,7 @@ analysis:
   baseline: 1
   by: variant
   outcomes:
-    accuracy: {label: Test accuracy}
+    accuracy: {label: Test accuracy, goal: maximize}
     kl: {label: KL divergence}
 design:
   parameters: [variant, beta, z]
