@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,10 +19,11 @@ from analysis.errors import InputError
 from analysis.estimators import aggregates
 from analysis.estimators.aggregates import Arm
 from analysis.scores import Scores, allowing_for_looks, can_test, has_controls, scores_on, tasks_of
-from analysis.wording import listed
+from analysis.wording import counted, listed
 
 STATISTICS = ("iqm", "mean", "rank")
 _UNLIKE = 3
+_MOST_HELD_EQUAL = 200
 _MOST_DRAWN, _FEWEST_RESAMPLES = 2_000_000, 200
 
 
@@ -36,9 +37,7 @@ class AcrossTasks:
 
     @property
     def has_given_scale(self) -> bool:
-        """`scale` is for the first outcome, and for any other from the same curve."""
-        spec = self.comparison.spec
-        return bool(spec.scale) and curve_name(self.name) == curve_name(next(iter(spec.outcomes)))
+        return _has_given_scale(self.comparison, self.name)
 
     @cached_property
     def ends(self) -> dict[str, tuple[float, float]]:
@@ -70,12 +69,6 @@ class AcrossTasks:
         zero, one = next(iter(self.ends.values()))
         is_minimized = self.comparison.spec.outcomes[self.name].goal == "minimize"
         return -1 if is_minimized == (zero < one) else 1
-
-    @cached_property
-    def is_headline(self) -> bool:
-        """Whether a raw mean would mislead, or the user has said how to scale."""
-        sizes = [max(np.abs(own).max() for own in t.arms.values()) for t in self.tasks.values()]
-        return self.has_given_scale or bool(max(sizes) / _UNLIKE > min(sizes))
 
     def wins(self, arm: str) -> int:
         return sum(task.leaders == [arm] for task in self.tasks.values())
@@ -121,11 +114,23 @@ class AcrossTasks:
         """Of the interquartile means."""
         value = float(self._estimates[arm]["iqm"] - self._estimates[other]["iqm"])
         if not self._resamples or has_controls(self.comparison, self.name):
-            return Effect(value, note="it is not tested")
+            return Effect(value, note=self._why_untested)
         drawn = self._resamples[arm]["iqm"] - self._resamples[other]["iqm"]
         if not (effect := self._tested(value, drawn, {arm: 1, other: -1})).se > 1e-12:
             return Effect(value, note="it does not vary between runs")
         return allowing_for_looks(self.comparison, self.name, effect)
+
+    @property
+    def _why_untested(self) -> str:
+        if has_controls(self.comparison, self.name):
+            return "scaled scores allow for no controls"
+        if min(len(task) for arm in self.arms.values() for task in arm) == 1:
+            return "an arm has only one run on a task"
+        if can_test(self.comparison, self.name):
+            return "`resamples` is 0"
+        if self.comparison.has_many_arms:
+            return "there are too many arms"
+        return "the runs are near-copies" if self.comparison.copies else "lost runs need a `goal`"
 
     def _tested(self, value: float, drawn: Floats, signs: Mapping[str, int]) -> Effect:
         """By t and the bootstrap's error, since its percentiles are too close with few runs."""
@@ -152,6 +157,44 @@ class AcrossTasks:
         if is_untested or not (self._resamples and self.comparison.spec.outcomes[self.name].goal):
             return set()
         return {arm for arm, effect in effects.items() if not effect.p < ALPHA}
+
+
+def _has_given_scale(comparison: Comparison, name: str) -> bool:
+    """`scale` is for the first outcome, and for any other from the same curve."""
+    spec = comparison.spec
+    return bool(spec.scale) and curve_name(name) == curve_name(next(iter(spec.outcomes)))
+
+
+def why_not_pooled(name: str, tasks: Mapping[str, Scores]) -> str:
+    """Why a mean of raw scores over the tasks is no answer, if it is not."""
+    if len(tasks) < 2:
+        return ""
+    comparison = next(iter(tasks.values())).comparison
+    sizes = [max(np.abs(own).max() for own in task.arms.values()) for task in tasks.values()]
+    if _has_given_scale(comparison, name) or max(sizes) / _UNLIKE > min(sizes):
+        return "The tasks differ in scale"
+    return "Pooling the tasks would change the verdict" * _pooling_decides(comparison, name)
+
+
+def _pooling_decides(comparison: Comparison, name: str) -> bool:
+    """As when an arm has fewer runs on a hard task, or the tasks' levels drown an unpaired test."""
+    task = np.full(len(comparison.runs), "", dtype=object)
+    for key, group in tasks_of(comparison).items():
+        task[group.runs] = key
+    pooled = comparison.fits[name]
+    own = task[pooled.sample.rows]
+    # A task's only run says nothing of the arms, and would spoil the errors.
+    sample = pooled.sample.only(pd.Series(own).duplicated(keep=False).to_numpy())
+    if not pooled.weights or len(set(own)) > _MOST_HELD_EQUAL:
+        return False
+    held = pooled.refit(replace(sample, controls={**sample.controls, "": task[sample.rows]}))
+    for arm in pooled.weights.keys() & held.weights.keys():
+        one, other = effects = pooled.leading(arm), held.leading(arm)
+        verdicts = {np.sign(each.estimate) * (each.p < ALPHA) for each in effects}
+        # A p that only just crosses 0.05 is the same finding.
+        if len(verdicts) > 1 and abs(one.estimate / one.se - other.estimate / other.se) > 1:
+            return True
+    return False
 
 
 def task_scores(comparison: Comparison) -> dict[str, dict[str, Scores]]:
@@ -201,6 +244,15 @@ def lacking_tasks(scores: Mapping[str, Mapping[str, Scores]]) -> Iterator[str]:
                 "need two. Add the runs, or leave the arm out with `keep`."
             )
             return
+
+
+def without_task(comparison: Comparison) -> Iterator[str]:
+    placed = np.any([group.runs for group in tasks_of(comparison).values()], axis=0)
+    if count := int((comparison.kept.kept & ~placed).sum()):
+        yield (
+            f"{listed(comparison.spec.by)} is empty for {counted(count, 'run')}, which the main "
+            "table and the scores across tasks leave out."
+        )
 
 
 def aggregate_table(across: Mapping[str, AcrossTasks]) -> pd.DataFrame:

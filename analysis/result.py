@@ -52,8 +52,8 @@ class Analysis:
         kept_arms: The name of each kept run's arm.
         arms: The arms' names, baseline first. Without `compare`, all runs form one arm.
         samples: For each outcome and arm, the values of the runs that could be used.
-        comparison, search, ranked, scores, across: What the rest of this package works from. They
-            are no part of the public interface, and may change.
+        comparison, search, ranked, scores, across, unpooled: What the rest of this package works
+            from. They are no part of the public interface, and may change.
     """
 
     def __init__(self, comparison: Comparison, curves: pd.DataFrame | None = None) -> None:
@@ -129,6 +129,12 @@ class Analysis:
         return across_tasks.across_tasks(self.scores)
 
     @cached_property
+    def unpooled(self) -> dict[str, str]:
+        """The outcomes whose raw mean over the tasks is no answer, each with the reason."""
+        found = {name: across_tasks.why_not_pooled(name, t) for name, t in self.scores.items()}
+        return {name: why for name, why in found.items() if why}
+
+    @cached_property
     def importance(self) -> pd.DataFrame:
         """Each parameter's share in what the parameters explain of each outcome."""
         return self._slow["importance"].result()
@@ -171,6 +177,7 @@ class Analysis:
         """Reasons to doubt the comparison as a whole."""
         return (
             *across_tasks.lacking_tasks(self.scores if self.spec.by else {}),
+            *(across_tasks.without_task(self.comparison) if self.scores else ()),
             *find_warnings(self.comparison),
             *fairness_warnings(self.search, self._ranges),
         )

@@ -23,6 +23,8 @@ from analysis.report.tables import anytime, measured, name_of, rows_of
 from analysis.result import Analysis
 from analysis.wording import MOST_NAMED, counted, listed
 
+_MOST_SCALED = 2
+
 Tested = tuple[str, str, Effect]
 """An outcome, an arm and its effect."""
 
@@ -54,14 +56,13 @@ def left_out(result: Analysis, row: int) -> str:
 
 
 def unscaled(result: Analysis) -> list[Tested]:
-    """Those that answer for their outcome. Over tasks of unlike scales, a raw effect does not."""
-    scaled = task_text.scaled_outcomes(result)
-    return [each for each in result.comparison.tested() if each[0] not in scaled]
+    """Those that answer for their outcome. Over several tasks, a raw effect may not."""
+    return [each for each in result.comparison.tested() if each[0] not in result.unpooled]
 
 
 def checks(result: Analysis, outcome: str, arm: str, effect: Effect) -> Iterator[Check]:
     """What stands behind a clear difference, and whatever speaks against any conclusion."""
-    if outcome in task_text.scaled_outcomes(result):
+    if outcome in result.unpooled:
         return
     if effect.p < ALPHA and (adjusted := result.comparison.p_holm[outcome, arm]) >= ALPHA:
         doubt = f"With this many comparisons, it could be chance (Holm's {p_phrase(adjusted)})."
@@ -181,16 +182,30 @@ def in_short(result: Analysis) -> list[str]:
         return _without_comparison(result)
     if not any(result.comparison.tested()):
         return ["Nothing could be compared."]
-    scaled, tested = task_text.scaled_outcomes(result), unscaled(result)
+    scaled, tested, first = list(result.unpooled), unscaled(result), []
     if scaled and (not tested or scaled[0] == next(iter(result.spec.outcomes))):
-        return [*task_text.sentences(result, scaled[0]), *_rare_collapses(result)]
+        first = task_text.sentences(result, scaled.pop(0))
+    rest = [task_text.briefly(result, name) for name in scaled[:_MOST_SCALED]]
+    if more := len(scaled[_MOST_SCALED:]):
+        rest.append(f"The findings have {counted(more, 'more scaled outcome')}.")
+    return [
+        *first,
+        *(_in_own_units(result, tested) if tested else []),
+        *rest,
+        *_rare_collapses(result),
+    ]
+
+
+def _in_own_units(result: Analysis, tested: list[Tested]) -> list[str]:
     if len(result.arms) == 2 >= len(tested):
         found, featured = [_difference(result, *each) for each in tested], tested
     else:
         found, featured = _of_many(result, tested)
     widened = [each for each in tested if each[2].is_widened][:1]
     losses = dict.fromkeys(_losses(result, *each) for each in (*featured, *widened))
-    return [*found, *filter(None, losses), *_rare_collapses(result)]
+    if len(result.spec.outcomes) == 1:
+        found += map(task_text.wins, result.across.values())
+    return [*found, *filter(None, losses)]
 
 
 def _of_many(result: Analysis, tested: list[Tested]) -> tuple[list[str], list[Tested]]:
@@ -354,10 +369,11 @@ def verdict(result: Analysis) -> str:
 
 
 def answers(result: Analysis) -> list[Answer]:
-    found, scaled = [], task_text.scaled_outcomes(result)
+    found, scaled = [], result.unpooled
     for name in result.spec.outcomes:
         if name in scaled:
-            claim, evidence = "is compared on scaled scores", task_text.sentences(result, name)
+            claim = "is compared on " + ("scaled scores" if name in result.across else "each task")
+            evidence = task_text.sentences(result, name)
             found.append(Answer(name_of(result, name), claim, " ".join(evidence)))
         for arm, effect in result.comparison.effects[name].items():
             if not (effect.note or name in scaled):

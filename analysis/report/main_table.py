@@ -9,7 +9,7 @@ from analysis.ranking import folds_among
 from analysis.report import task_text
 from analysis.report.grid import Grid, Row
 from analysis.report.rounding import alike
-from analysis.report.tables import name_of
+from analysis.report.tables import ARROWS, name_of
 from analysis.result import Analysis
 from analysis.scores import Scores, arms_in_order, has_controls
 from analysis.wording import counted, listed
@@ -20,7 +20,6 @@ _BOLD = (
     "p ≥ 0.05)."
 )
 _LOST = "† Includes runs that failed or have no usable value, scored as the worst of any run."
-_ARROWS = {"maximize": " ↑", "minimize": " ↓", None: ""}
 
 
 class _Column(NamedTuple):
@@ -57,7 +56,7 @@ def _over_tasks(result: Analysis, name: str) -> tuple[str, Grid, str]:
 
 
 def _heading(result: Analysis, name: str) -> str:
-    return name_of(result, name) + _ARROWS[result.spec.outcomes[name].goal]
+    return name_of(result, name) + ARROWS[result.spec.outcomes[name].goal]
 
 
 def _column(heading: str, scores: Scores) -> _Column:

@@ -70,7 +70,6 @@ def write_report(
             attached.data(name, getattr(result, name))
         write_table(result.effects, out / "effects.csv")
     searched = [*search.curves(result, attached), *parameters.best(result, attached)]
-    searched += front.front(result, attached)
     compared = [*tasks.main(result, attached), *tasks.across(result, curves, attached)]
     compared += [*comparison.results(result, attached), *comparison.subgroups(result, attached)]
     compared += [*search.chosen(result, attached), *tasks.trend(result, attached)]
@@ -80,6 +79,7 @@ def write_report(
     parts = [
         *comparison.answers(result),
         *(compared + searched if result.comparison.is_confirmed else searched + compared),
+        *front.front(result, attached),
         *comparison.robustness(result, attached),
         *parameters.what_matters(result, attached),
         *explorer.runs(result),

@@ -34,6 +34,9 @@ def alike(means: Sequence[float], sds: Sequence[float]) -> Callable[[float], str
     """
     size = max(map(abs, means))
     spread = float(np.median([sd for sd in sds if sd > 0] or [size / 10 or 1]))
+    # A diverged arm's sd must not round the other arms' scores away.
+    smallest = min(filter(None, np.fmax(np.abs(means), sds)), default=spread)
+    spread = min(spread, max(smallest, spread / 1e3))
     decimals = max(1 - _exponent(float(f"{spread:.1e}")), 0) if spread < math.inf else 0
     is_plain = size < 1e7 and (decimals <= 6 or size >= 0.01)
     return lambda value: f"{value:z.{min(decimals, 6)}f}" if is_plain else f"{value:.2e}"

@@ -19,6 +19,8 @@ from analysis.result import Analysis
 
 _EFFECT_HEADINGS = ("effect", "95% interval", "p")
 
+ARROWS = {"maximize": " ↑", "minimize": " ↓", None: ""}
+
 
 def name_of(
     result: Analysis, outcome: str, arm: str | None = None, *, labelled: bool = True

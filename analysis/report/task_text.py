@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from analysis.across_tasks import STATISTICS, AcrossTasks
 from analysis.comparison.regression import ALPHA
+from analysis.estimators.multiplicity import holm
 from analysis.report.grid import Grid, Row
-from analysis.report.rounding import rounded
+from analysis.report.rounding import p_phrase, rounded
 from analysis.report.tables import name_of
 from analysis.result import Analysis
 from analysis.wording import listed
@@ -17,7 +18,7 @@ _HEADINGS = ("interquartile mean", "mean", "mean rank")
 
 def scaled_outcomes(result: Analysis) -> list[str]:
     """Those whose answer rests on scaled scores."""
-    return [name for name, across in result.across.items() if across.is_headline]
+    return [name for name in result.unpooled if name in result.across]
 
 
 def with_interval(across: AcrossTasks, arm: str, statistic: str = "iqm") -> str:
@@ -53,7 +54,7 @@ def claim(across: AcrossTasks, arm: str, other: str) -> str:
     comparison, effect = across.comparison, across.difference(arm, other)
     one, two = map(comparison.arm_name, (arm, other))
     if effect.note:
-        return "The difference is not tested."
+        return f"The difference is not tested, since {effect.note.replace('`', '')}."
     low, high = (rounded(end, effect.se) for end in (effect.ci_low, effect.ci_high))
     kind = "repeated " * (across.name == comparison.stopped_on)
     interval = f"{one} minus {two} has the {kind}95% interval {low} to {high}"
@@ -61,6 +62,10 @@ def claim(across: AcrossTasks, arm: str, other: str) -> str:
         return f"That is no clear difference: {interval}."
     if (wider := comparison.anytime_interval(across.name, effect)) and wider[0] <= 0 <= wider[1]:
         return "But the sweep was extended after an analysis, so that could be chance."
+    rivals = [each for each in across.arms if each != other]
+    adjusted = holm([across.difference(each, other).p for each in rivals])[rivals.index(arm)]
+    if adjusted >= ALPHA:
+        return f"With this many arms, that could be chance (Holm's {p_phrase(adjusted)})."
     ways = (
         ("better", "worse") if comparison.spec.outcomes[across.name].goal else ("higher", "lower")
     )
@@ -78,11 +83,27 @@ def wins(across: AcrossTasks) -> str:
     return listed([leader, *(f"{arm} on {count}" for arm, count in rest)]) + "."
 
 
+def _rivals(across: AcrossTasks) -> tuple[str, str]:
+    baseline, *others = across.arms
+    return max(others, key=lambda each: across.sign * across.estimate(each, "iqm")[0]), baseline
+
+
+def briefly(result: Analysis, name: str) -> str:
+    """For an outcome that does not lead the answer."""
+    if (across := result.across.get(name)) is None:
+        return sentences(result, name)[0]
+    found = claim(across, *_rivals(across)).removeprefix("So ").removeprefix("That is ")
+    return f"Scaled {name_of(result, name)}: {found}"
+
+
 def sentences(result: Analysis, name: str) -> list[str]:
     """The baseline against the best of the other arms."""
-    across, arm_name = result.across[name], result.comparison.arm_name
-    baseline, *others = across.arms
-    arm = max(others, key=lambda each: across.sign * across.estimate(each, "iqm")[0])
+    if (across := result.across.get(name)) is None:
+        return [
+            f"There is no overall answer for {name_of(result, name)}, since the arms were not run "
+            "on the same tasks. The main table compares them on each."
+        ]
+    arm_name, (arm, baseline) = result.comparison.arm_name, _rivals(across)
     ours, theirs = (with_interval(across, each).partition(" ")[0] for each in (arm, baseline))
     lower = ", lower is better" * bool(across.sign < 0 and result.spec.outcomes[name].goal)
     fate = "count as the worst of their task" if result.spec.outcomes[name].goal else "are left out"
@@ -101,12 +122,14 @@ def sentences(result: Analysis, name: str) -> list[str]:
 
 def scale_notes(result: Analysis) -> list[str]:
     observed = [n for n in scaled_outcomes(result) if not result.across[n].has_given_scale]
+    if not observed:
+        return []
     note = (
-        f"The tasks differ in scale, so {listed([name_of(result, n) for n in observed])} is scaled "
-        "from each task's lowest run (0) to its highest (1). That depends on which arms ran."
+        f"{result.unpooled[observed[0]]}, so {listed([name_of(result, n) for n in observed])} is "
+        "scaled from each task's lowest run (0) to its highest (1). That depends on which arms ran."
     )
     fix = " To set the ends, add `analysis.scale`." * (not result.spec.scale)
-    return [note + fix] * bool(observed)
+    return [note + fix]
 
 
 def method(result: Analysis) -> str:

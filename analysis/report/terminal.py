@@ -14,6 +14,7 @@ from rich.text import Text
 from analysis.report import best_runs, findings, methods, settings, tables, task_text, tuning_text
 from analysis.report.findings import checks
 from analysis.report.grid import Grid
+from analysis.report.main_table import main_tables
 from analysis.result import Analysis
 from analysis.wording import MOST_NAMED, Minor, counted
 
@@ -79,8 +80,8 @@ class _Summary:
             yield plain_text(methods.legend(result), options, "dim")
         if scaled := task_text.scaled_outcomes(result):
             yield from (Text(), text_table(task_text.aggregate_grid(result, scaled), options))
-            for name in scaled:
-                yield plain_text(" ".join(task_text.sentences(result, name)), options)
+        for name in result.unpooled:
+            yield plain_text(" ".join(task_text.sentences(result, name)), options)
         for sentence in filter(None, [findings.verdict(result), *_win_rates(result)]):
             yield plain_text(sentence, options)
         for sentence in [*findings.shared_refusals(result), *_doubts(result), *self.warnings]:
@@ -104,6 +105,8 @@ def _one_table(result: Analysis, options: ConsoleOptions) -> Iterator[Renderable
         yield from best[1:]
     elif scaled := task_text.scaled_outcomes(result):
         yield _first_rows(task_text.aggregate_grid(result, scaled[:1]), options)
+    elif result.unpooled and (main := next(main_tables(result), None)):
+        yield _first_rows(_cut_to_fit(main[1], options), options)
     elif tables.measured(result):
         yield _first_rows(_layout(result, options)[-1], options)
 

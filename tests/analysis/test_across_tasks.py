@@ -11,6 +11,7 @@ from analysis import InputError, analyze, summary
 from analysis.estimators.aggregates import interquartile_mean, profile
 from analysis.report.findings import in_short, warnings
 from analysis.report.main_table import main_tables
+from analysis.report.plots.effects import forest_of
 from benchmarks.across_tasks import coverage
 
 SCALE = {"wide": [0, 1000], "b": [0, 1], "a": [-20, -10]}
@@ -197,3 +198,76 @@ def test_a_table_of_steps_gives_the_means_of_its_curves():
 def test_the_intervals_cover_the_truth(count):
     found = coverage(count, is_skewed=False, sweeps=150)
     assert min(found[name] for name in ("iqm", "mean", "rank", "difference")) >= 90
+
+
+def table(means, seeds=6):
+    """Each arm's mean on each task, ± 0.3."""
+    rows = [
+        (algo, task, mean + noise)
+        for algo, tasks in means.items()
+        for task, mean in tasks.items()
+        for noise in np.linspace(-0.3, 0.3, seeds)
+    ]
+    return pd.DataFrame(rows, columns=["algo", "task", "score"])
+
+
+LEVELS = {"a": {"easy": 90, "fair": 85, "hard": 40}, "b": {"easy": 88, "fair": 83, "hard": 38}}
+
+
+@pytest.mark.parametrize("dropped", [0, 18, 20], ids=["unpaired", "fewer runs", "no runs"])
+def test_an_arm_that_loses_every_task_is_worse_whatever_the_pooled_mean_says(dropped):
+    runs = table(LEVELS, 20)[: 120 - dropped]
+    result = analyze(runs, SPEC)
+    assert "So b is worse overall" in " ".join(in_short(result))
+    assert any("Pooling the tasks would change" in each for each in warnings(result, None))
+
+
+def test_like_tasks_keep_their_own_units_and_the_answer_counts_the_wins():
+    runs = table({"a": {"x": 90, "y": 89}, "b": {"x": 80, "y": 79}})
+    difference, wins = in_short(analyze(runs, SPEC))
+    assert difference.startswith("score is 10.00 lower with b")
+    assert wins == "a has the best mean on 2 of 2 tasks."
+
+
+def test_arms_on_different_tasks_get_no_overall_answer():
+    result = analyze(table({"a": {"easy": 90, "hard": 40}, "b": {"easy": 88}}), SPEC)
+    [answer] = in_short(result)
+    assert answer.startswith("There is no overall answer for score")
+    assert forest_of(result) is None
+    assert "95% interval" not in str(summary(result, verbose=False))
+
+
+@pytest.mark.parametrize("names", [("score", "time"), ("time", "score")])
+def test_the_answer_has_both_a_scaled_outcome_and_a_plain_one(runs, names):
+    runs["time"] = np.resize([10, 11, 12, 13], 24) + 9 * (runs.algo == "ours")
+    goals = {"score": {"goal": "maximize"}, "time": {"goal": "minimize"}}
+    result = analyze(runs, SPEC | {"baseline": "ppo", "outcomes": {n: goals[n] for n in names}})
+    answer = " ".join(in_short(result))
+    assert "ours is better overall" in answer
+    assert "time is 9.00 higher with ours" in answer
+    assert {row.name for row in forest_of(result).rows} == {"scaled score ↑", "time ↓"}
+
+
+def test_runs_without_a_task_are_counted_in_a_warning(runs):
+    runs.loc[:1, "task"] = None
+    assert any("task is empty for 2 runs" in each for each in scaled(runs).warnings)
+
+
+def test_a_diverged_run_does_not_round_the_other_arms_cell_away():
+    runs = table({"a": {"x": 0.8, "y": 1}, "b": {"x": 0.92, "y": 1}})
+    runs.loc[0, "score"] = 600
+    assert main(analyze(runs, SPEC))[0].rows[1].cells[1] == "0.92 ± 0.22"
+
+
+def test_the_best_of_many_arms_is_not_called_better_on_its_own_p():
+    means = {arm: {"x": 1, "y": 100} for arm in "abcdefgh"} | {"z": {"x": 1.3, "y": 100.3}}
+    result = analyze(table(means), SPEC)
+    assert result.across["score"].difference("z", "a").p < 0.05
+    assert in_short(result)[1].startswith("With this many arms, that could be chance")
+
+
+def test_an_untested_difference_says_why():
+    answer = in_short(
+        analyze(table(LEVELS, 1), SPEC | {"scale": {t: [0, 100] for t in LEVELS["a"]}})
+    )
+    assert answer[1] == "The difference is not tested, since an arm has only one run on a task."

@@ -64,7 +64,7 @@ def test_the_docs_name_the_whole_interface(four_runs):
     attributes = [name for name in dir(analysis.analyze(four_runs)) if not name.startswith("_")]
     names = [*analysis.__all__, *attributes]
     undocumented = {name for name in names if not re.search(rf"`{name}[`(\[]", docs)}
-    own = ["comparison", "ranked", "scores", "across"]
+    own = ["comparison", "ranked", "scores", "across", "unpooled"]
     # The first two are for the bundled studies, and the others are for the package itself.
     assert undocumented == {"TextDocument", "first_complaint", *own}
 

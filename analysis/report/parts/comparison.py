@@ -6,7 +6,7 @@ from functools import partial
 
 from analysis.comparison.regression import ALPHA
 from analysis.io.values import label
-from analysis.report import blocks, findings, methods, tables, task_text
+from analysis.report import blocks, findings, methods, tables
 from analysis.report.attachments import Attachments
 from analysis.report.blocks import Block, Caption, Findings, Fold, Part, Text
 from analysis.report.findings import agreement, left_out
@@ -37,8 +37,8 @@ def results(result: Analysis, attached: Attachments) -> Iterator[Part]:
     if not tables.measured(result):
         return
     legend = methods.legend(result)
-    if scaled := [name_of(result, name) for name in task_text.scaled_outcomes(result)]:
-        legend += f" For {listed(scaled)}, these are raw scores, so the widest task weighs most."
+    if scaled := [name_of(result, name) for name in result.unpooled]:
+        legend += f" For {listed(scaled)}, these pool raw scores over the tasks, which misleads."
     layout = tables.side_by_side if len(result.arms) <= 2 else tables.stacked
     grid = attached.table("Results", layout(result), legend)
     shown: list[Block] = [grid, Caption(legend), *_other_tests(result, attached)]

@@ -23,6 +23,8 @@ def front(result: Analysis, attached: Attachments) -> Iterator[Part]:
     search, objective = result.comparison.searched, result.design.objective
     goals = {each.metric: each.goal for each in objective.each} if objective else {}
     is_sought = len(goals) > 1
+    if not is_sought and result.comparison.is_confirmed:
+        return  # Its outcomes are test scores, by which no setting may be chosen.
     if not is_sought:
         goals |= {n: o.goal for n, o in result.spec.outcomes.items() if o.goal and n not in goals}
     goals = goals if is_sought else dict([*goals.items()][:2])

@@ -21,6 +21,7 @@ _FOREST = (
     "difference (p < 0.05)."
 )
 _SHARED = " The numbers are in each outcome's own units, and the axis in standard deviations."
+_ARROWS = " ↑ means that higher is better, and ↓ lower."
 _SCALED = " A scaled outcome's difference is that of its interquartile means over the tasks."
 
 
@@ -51,6 +52,7 @@ def overview(
     if (forest := forest_of(result)) is not None:
         is_shared = len({name for name, _, _ in result.comparison.tested()}) > 1
         caption = _FOREST + _SHARED * is_shared + _SCALED * bool(task_text.scaled_outcomes(result))
+        caption += _ARROWS * (is_shared and any(o.goal for o in result.spec.outcomes.values()))
         image = attached.figure("Effects", forest.wide)
         image.narrow = attached.figure("Effects", forest.narrow, ())
         plot = [image, Caption(caption)]

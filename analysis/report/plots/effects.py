@@ -17,7 +17,7 @@ from analysis.estimators.effect_sizes import pooled_sd
 from analysis.report.names import shortened
 from analysis.report.plots import style
 from analysis.report.plots.style import FONT_SIZE, INK, RULE, arm_colour, wrapped
-from analysis.report.tables import effect_cells, name_of, rows_of
+from analysis.report.tables import ARROWS, effect_cells, name_of, rows_of
 from analysis.report.task_text import scaled_outcomes
 from analysis.result import Analysis
 
@@ -118,18 +118,22 @@ def _title(result: Analysis, name: str, arm: str | None = None) -> str:
 def _rows(result: Analysis, name: str, is_shared: bool) -> Iterator[_ForestRow]:
     """Each effect on an outcome, and while there is room, the same on each task."""
     baseline, effects = result.arms[0], result.comparison.effects[name]
-    samples = result.samples[name]
+    samples, goal = result.samples[name], result.spec.outcomes[name].goal
+    arrow = ARROWS[goal]
     if across := result.across[name] if name in scaled_outcomes(result) else None:
         baseline, *others = across.arms
         samples = {arm: np.concatenate(scores) for arm, scores in across.arms.items()}
+        arrow = ARROWS[goal and ("maximize" if across.sign > 0 else "minimize")]
         effects = {arm: across.difference(arm, baseline) for arm in others}
+    elif name in result.unpooled:
+        return
     for arm, effect in effects.items():
         colour = arm_colour(result.arms.index(arm))
         if effect.note:
             continue
         if is_shared:
             if (sd := pooled_sd(samples[arm], samples[baseline])) > 0:
-                yield _ForestRow(_title(result, name, arm), colour, effect, sd)
+                yield _ForestRow(_title(result, name, arm) + arrow, colour, effect, sd)
             continue
         title = result.comparison.arm_name(arm) if result.arms[2:] else _title(result, name)
         yield _ForestRow(title, colour, effect)
