@@ -15,6 +15,7 @@ from analysis.diagnostics.stopped_sweeps import stopping_warnings
 from analysis.estimators.counts import chi_square_p
 from analysis.estimators.multiplicity import holm
 from analysis.io.dialects import dialect_of
+from analysis.ranking import is_seed
 from analysis.runs.columns import Column, find_column, find_columns, read_column
 from analysis.wording import Minor, counted, listed
 
@@ -188,8 +189,11 @@ def _repeated_rows(comparison: Comparison) -> Iterator[str]:
     runs, kept = comparison.runs, comparison.kept.kept
     if comparison.spec.compare == "sweep" or dialect_of(runs.columns).has_own_keys:
         return  # A run in both sweeps is meant to count in each, and a repeated key has its note.
-    # Counts and rounded scores tie by chance.
+    # Counts and rounded scores tie by chance, but no two runs should have the same seed too.
     is_exact = np.zeros(len(runs), dtype=bool)
+    for header in runs.columns:
+        if is_seed(str(header)) and runs[header].nunique() > 1:
+            is_exact |= runs[header].notna().to_numpy()
     for name in comparison.spec.outcomes:
         numbers = comparison.columns[name].numbers
         short = np.array([float(f"{x:.{_ROUND_DIGITS}g}") for x in numbers])

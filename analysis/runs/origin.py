@@ -15,13 +15,15 @@ from analysis.io import dialects
 from analysis.io.cells import fold
 from analysis.io.dialects import MLFLOW, OPTUNA, POOLED, SWEEPLAB, TUNE, Dialect, dialect_of
 from analysis.io.tables import NOTES
-from analysis.io.values import as_number
+from analysis.io.values import as_number, label, spelling
+from analysis.ranking import is_repeat
 from analysis.runs.columns import find_column, read_column, short_name
 from analysis.runs.kinds import find_kinds
-from analysis.runs.statuses import ENDED, run_statuses
+from analysis.runs.statuses import ENDED, run_statuses, unread_status
 from analysis.runs.tidying import parent_rows
 from analysis.wording import listed
 
+_SUMMARIES = {"mean", "avg", "average", "median", "sd", "std", "stdev", "sem", "min", "max"}
 _VERSIONS = (*dialects.VERSIONS, "tags.mlflow.source.git.commit", "commit")
 # The units of MLflow's download.
 _SECONDS_IN = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86400}
@@ -80,6 +82,9 @@ def read_origin(runs: pd.DataFrame, outcomes: Sequence[str] = ()) -> Origin:
         status, notes = _one_level(runs, status, places)
     if dialect is TUNE:
         notes = list(_stopped_early(runs))
+    if dialect is not SWEEPLAB:
+        status = np.where(_are_summaries(runs), "a summary of other runs", status)
+        notes += unread_status(runs)
     if dialect.has_own_keys:
         notes += _repeated_keys(runs)
     names = ", ".join(short_name(runs, header) for header in parameters)
@@ -105,6 +110,15 @@ def read_origin(runs: pd.DataFrame, outcomes: Sequence[str] = ()) -> Origin:
         seconds=np.where(np.isin(status, ENDED), _durations(runs, dialect), np.nan),
         notes=[*runs.attrs.get(NOTES, ()), *notes],
     )
+
+
+def _are_summaries(runs: pd.DataFrame) -> Mask:
+    """The rows with a word such as `mean` where the others have their seed, fold or run."""
+    found = np.zeros(len(runs), dtype=bool)
+    for header, column in runs.items():
+        if column.dtype.kind == "O" and (is_repeat(str(header)) or fold(str(header)) == "run"):
+            found |= [spelling(label(cell)).strip(".:") in _SUMMARIES for cell in column]
+    return found
 
 
 def _refuse_chart(runs: pd.DataFrame) -> None:

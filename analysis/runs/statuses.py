@@ -1,5 +1,7 @@
 """Whether each run finished, from the words that its tool has for that."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,7 @@ from analysis.arrays import Labels
 from analysis.io.cells import fold
 from analysis.io.dialects import dialect_of
 from analysis.io.values import label, spelling
+from analysis.wording import listed
 
 ENDED = ("finished", "failed", "pruned")
 UNKNOWN = "status is "
@@ -14,7 +17,8 @@ UNKNOWN = "status is "
 
 _WORDS = {
     # Tune's TERMINATED is an ordinary end.
-    "finished": "finished complete completed done ok success succeeded successful terminated",
+    "finished": "finished complete completed done ok success succeeded successful terminated "
+    "passed",
     "failed": "failed fail failure error errored crashed killed cancelled canceled timeout "
     "diverged oom",
     "pruned": "pruned",
@@ -42,6 +46,18 @@ def run_statuses(runs: pd.DataFrame) -> Labels:
     return statuses
 
 
+def unread_status(runs: pd.DataFrame) -> Iterator[str]:
+    """A note if the runs differ in a `status`, such as an exit code, that has no known word."""
+    headers = [fold(str(header)) for header in runs.columns]
+    if "status" in headers and _statuses(runs, headers, "status") is None:
+        values = sorted(set(map(label, runs.iloc[:, headers.index("status")])) - {""})
+        if len(values) > 1:
+            yield (
+                f"Every run counts as finished, although `status` is {listed(values)}. To choose, "
+                "add `status: {one_of: [...]}` under `analysis.keep`."
+            )
+
+
 def unknown_words(statuses: Labels) -> list[str]:
     words = {each.removeprefix(UNKNOWN) for each in statuses if each.startswith(UNKNOWN)}
     return [f"`{word}`" for word in sorted(words - {"missing"})]
@@ -55,6 +71,7 @@ def _statuses(runs: pd.DataFrame, headers: list[str], name: str) -> Labels | Non
     known = sum(word in _STATUS for word in words)
     dialect = dialect_of(headers)
     is_certain = name == "status" or (dialect.tool and name in dialect.status)
+    is_certain = is_certain or any(_STATUS.get(word) == "failed" for word in words)
     # Of American states, OK is one.
     if known <= (0 if is_certain else sum(map(bool, words)) / 2):
         return None
