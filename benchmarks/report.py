@@ -4,7 +4,8 @@
 
 The runs are invented and paired, with the paper's nine parameters, filter and eleven outcomes, and
 `by: length_cost`. 136 of them have four curves, and all have a full file of messages. Each size
-runs in a fresh process, whose time covers imports, every table, the game's sections and all files.
+runs in a fresh process, whose time covers imports, every table, the game's sections, all files
+and the processes that it forks. The memory is its own.
 """
 
 import multiprocessing
@@ -41,7 +42,8 @@ def measure(count: int, folder: Path) -> str:
     with collecting_rarely():  # as `sweep` calls it
         sections = study.report(result.kept, lambda _: folder)
     page = write_report(result, folder / "out", title="Benchmark", sections=sections, curves=curves)
-    seconds = time.process_time() - start + imports
+    forks = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = time.process_time() - start + imports + forks.ru_utime + forks.ru_stime
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     megabytes = peak / 1e6 if sys.platform == "darwin" else peak / 1e3
     return (

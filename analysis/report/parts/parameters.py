@@ -66,8 +66,8 @@ def _ranking(result: Analysis, attached: Attachments) -> list[Block]:
         few = f" Ranking the parameters takes at least {FEWEST_RUNS} runs."
         return [Text(guess + few * bool(result.comparison.searched.kept.kept.sum() < FEWEST_RUNS))]
     caption = (
-        "How much each parameter matters, as its share of what all of them explain (Optuna's "
-        "fANOVA, on ranks). Shares add up to 100% even if nothing matters, and are rough below "
+        "How much each parameter matters, as its share of what all of them explain (fANOVA "
+        "on ranks). Shares add up to 100% even if nothing matters, and are rough below "
         "about 50 runs. One in brackets has no clear effect when it is tested alone."
     )
     grid = attached.table("Importance", _importance(result), caption)
