@@ -46,7 +46,8 @@ def own_columns(result: Analysis) -> str:
     used += [""] * bool((effects["p"].notna() & effects["p_paired"].isna()).any())
     names = [f"`p{end}`, `ci_low{end}` and `ci_high{end}`" for end in used]
     order = ", or where those are empty ".join(names)
-    return f"In effects.csv, the p and interval of each effect on this page are {order}."
+    scaled = " Scaled scores are in tables/aggregate.csv." * bool(result.across)
+    return f"In effects.csv, the p and interval of each effect on this page are {order}.{scaled}"
 
 
 def legend(result: Analysis) -> str:
