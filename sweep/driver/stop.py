@@ -12,6 +12,7 @@ from sweep.scheduler.scheduler import Scheduler
 from sweep.store.folder import SweepFolder
 from sweep.store.journal import holding, is_held, read_state
 from sweep.store.plan import find_trial, load_plan
+from sweep.store.state import Record
 from sweep.study import InputError
 
 _WHOLE = "sweep"
@@ -26,20 +27,28 @@ def stop(name: str, text: str | None) -> None:
     if not (trial or is_held(folder.lock)):
         return screen.say(f"`{name}` is not running.")
     request = folder.requests / (trial.key if trial else _WHOLE)
-    folder.requests.mkdir(exist_ok=True)
-    request.touch()
-    while is_held(folder.lock) and (request.exists() or not trial):
+    # A driver that is starting forgets all requests, so only the journal shows that one was met.
+    while is_held(folder.lock):
+        if not request.exists():
+            if trial and _is_over(read_state(folder)[trial.key]):
+                break
+            with suppress(FileNotFoundError):
+                folder.requests.mkdir(exist_ok=True)
+                request.touch()
         time.sleep(_POLL_SECONDS)
-    if trial and request.exists():  # no driver has taken it
-        with holding(folder) as journal:
-            if journal.state[trial.key].status != "finished":
-                journal.record(Pruned(trial=trial.key, is_stopped=True))
     request.unlink(missing_ok=True)
     if not trial:
         return screen.say(f"`{name}` has stopped. `sweep run` goes on from here.")
+    if not _is_over(read_state(folder)[trial.key]):
+        with holding(folder) as journal:
+            journal.record(Pruned(trial=trial.key, is_stopped=True))
     if read_state(folder)[trial.key].status == "finished":
         return screen.say(f"Trial {trial.label} finished before it could be stopped.")
     return screen.say(f"Trial {trial.label} has stopped, and will not run again.")
+
+
+def _is_over(record: Record) -> bool:
+    return record.status == "finished" or record.is_stopped
 
 
 def forget_requests(folder: SweepFolder) -> None:
