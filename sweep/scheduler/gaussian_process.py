@@ -78,8 +78,7 @@ class GaussianProcess(Search):
                 return math.inf, math.inf
             # It ends as the finished trial that stood where it did, and its own value breaks ties.
             place = min(round(tried.standing * len(finished)), len(finished) - 1)
-            own = loss(tried.pruned_at[1])
-            return finished[place], math.inf if math.isnan(own) else own
+            return finished[place], tried.pruned_at[1]
 
         ordered = sorted(told(each) for each in past if each.has_ended)
         ends = (

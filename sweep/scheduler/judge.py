@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from analysis.errors import did_you_mean
+from analysis.goals import guess_goal
 from analysis.spec import Objective
 from analysis.validation import Complaint
 from sweep.capture.text import choosing_a_unit
@@ -130,8 +131,17 @@ def _new_pruner(file: SweepFile, trials: Sequence[PlannedTrial]) -> Pruner | Non
         return None
     repeats = file.roles.repeats
     groups = {t.key: group_of(file, t.params) + values_in(t.params, repeats) for t in trials}
-    followed = Objective(metric=file.curve_of(file.objective.metric), goal=file.objective.goal)
+    followed = _followed(file, file.objective, file.pruning.curve)
     return _PRUNERS[file.pruning.method](file.pruning, followed, groups)
+
+
+def _followed(file: SweepFile, objective: Objective, curve: str | None) -> Objective:
+    """The curve that prunes has a goal of its own, as `val_loss` has in a search for accuracy."""
+    outcomes = file.analysis.outcomes if file.analysis else {}
+    goals = {name: outcome.goal for name, outcome in outcomes.items()}
+    goals |= {file.curve_of(o.metric): o.goal for o in (file.best_step, objective) if o}
+    curve = curve or file.curve_of(objective.metric)
+    return Objective(metric=curve, goal=goals.get(curve) or guess_goal(curve) or objective.goal)
 
 
 def unit_clashes(reading: Reading, others: Iterable[Reading]) -> dict[str, str]:

@@ -33,7 +33,7 @@ class _Benchmark(NamedTuple):
 class Pruner(ABC):
     def __init__(self, rule: Pruning, objective: Objective, groups: Mapping[str, str]) -> None:
         """A trial competes only within its group. `groups` names that for each trial's key."""
-        self.curve = rule.curve or objective.metric
+        self.curve = objective.metric
         self._rule = rule
         self._objective = objective
         self._groups = groups
@@ -60,7 +60,9 @@ class Pruner(ABC):
                 self.add(event.trial, step, values[self.curve])
 
     def latest(self, key: str) -> tuple[int, float] | None:
-        return max(self._points[key].items(), default=None)
+        """Its last step, and its loss there."""
+        point = max(self._points[key].items(), default=None)
+        return point and (point[0], self._loss(point[1]))
 
     def finish(self, key: str) -> None:
         if self._points.get(key):

@@ -96,6 +96,7 @@ class Tried:
     scores: Sequence[float] = ()
     """One for each goal. Without, it counts as the worst once it ends, so the search moves away."""
     pruned_at: tuple[int, float] | None = None
+    """The step, and the loss by which it was pruned."""
     standing: float | None = None
     """If it was pruned, the share of the finished trials that were ahead of it at that step."""
 
@@ -193,10 +194,11 @@ class Tpe(Search):
         used = [(*self._dimension(n, given | tried.values), v) for n, v in tried.values.items()]
         # Optuna ignores a failed trial, but ranks a pruned one that reported nothing last.
         ended = TrialState.COMPLETE if tried.scores else TrialState.PRUNED
+        points = [tried.pruned_at] if tried.pruned_at else []
         return create_trial(
             state=ended if tried.has_ended else TrialState.RUNNING,
             values=tried.scores or None,
             params={name: dimension.theirs(value) for name, dimension, value in used},
             distributions={name: dimension.distribution for name, dimension, _ in used},
-            intermediate_values=dict([tried.pruned_at] if tried.pruned_at else []),
+            intermediate_values={step: self._goals[0].loss(loss) for step, loss in points},
         )

@@ -13,10 +13,13 @@ from benchmarks.simulation import finished, simulate
 from sweep.config.policies import Pruning
 from sweep.config.schema import SweepFile
 from sweep.config.space import Space
-from sweep.config.trials import group_of
+from sweep.config.trials import expand, group_of
+from sweep.scheduler.judge import Judge
 from sweep.scheduler.pruner import Cautious, Median
 from sweep.scheduler.sampler import search_for
 from sweep.scheduler.search import Tried
+from sweep.store.curves import Curves
+from sweep.store.state import State
 
 UNIT = {"low": 0, "high": 1}
 
@@ -153,6 +156,35 @@ def test_the_cautious_rule_spares_a_start_as_slow_as_one_of_the_best_had(curve, 
         pruner.add("new", step, value)
     assert pruner.should_stop("new") == stops
     assert pruner.standing("new") == pytest.approx({1: 1, 3: 0.4 + 0.2 * stops, 9: 0.6}[step])
+
+
+@pytest.mark.parametrize("method", ["cautious", "median", "halving"])
+@pytest.mark.parametrize(
+    ("curve", "sign", "keys"),
+    [
+        ("val_loss", -1, {}),
+        ("quick", 1, {}),
+        ("quick", -1, {"best_step": {"metric": "quick", "goal": "minimize"}}),
+        ("loss", 1, {"analysis": {"outcomes": {"loss": {"goal": "maximize"}}}}),
+    ],
+)
+def test_another_curve_prunes_by_its_own_goal(method, curve, sign, keys):
+    file = file_with(
+        "maximize",
+        grid={"y": [2, 3, 4, 1, 5]},
+        pruning={"method": method, "curve": curve, "after": 3},
+        **keys,
+    )
+    trials = expand(file)
+    pruner = Judge(file, trials, State(), (), lambda _: Curves(), print).pruner
+    for trial in trials[:3]:
+        for step in (1, 9):
+            pruner.add(trial.key, step, sign * trial.params["y"])
+        pruner.finish(trial.key)
+    for trial in trials[3:]:
+        pruner.add(trial.key, 1, sign * trial.params["y"])
+    assert [pruner.should_stop(trial.key) for trial in trials[3:]] == [True, False]
+    assert [pruner.latest(trial.key) for trial in trials[3:]] == [(1, -1), (1, -5)]
 
 
 improving = st.lists(st.integers(0, 20), min_size=3, max_size=3).map(sorted)
