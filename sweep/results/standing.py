@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from analysis.best_step import curve_name
 from sweep.results.stored import StoredSweep
 from sweep.study import InputError
 from sweep.values import brief
@@ -37,11 +38,13 @@ class Leader:
 
 
 def running(stored: StoredSweep) -> list[Running]:
-    found = []
+    """The objective's curve comes first, since only a few are shown."""
+    found, objective = [], stored.plan.written.get("objective") or {}
+    first = curve_name(objective.get("metric", ""))
     for trial in (trial for trial in stored.plan.trials if trial.key in stored.state.running):
         curves = {name: curve for name, curve in stored.curves(trial.key).items() if curve.steps}
         step = max((curve.steps[-1] for curve in curves.values()), default=None)
-        values = {name: curve.values[-1] for name, curve in curves.items()}
+        values = {n: curves[n].values[-1] for n in sorted(curves, key=lambda n: n != first)}
         found.append(Running(trial.key, trial.label, step, values))
     return found
 

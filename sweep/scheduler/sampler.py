@@ -105,6 +105,8 @@ class Sampler:
                 (r.suggestion for r in records.values() if r.suggestion is not None), None
             )
             if (first := repeats[0]).is_earlier:
+                if len(repeats) < len(draws[0, False]):
+                    continue  # its other repeats will never run, which says nothing against it
                 values = {name: first.params[name] for name in random if name in first.params}
             if values is None:
                 continue

@@ -11,8 +11,10 @@ import sweep
 from benchmarks.simulation import finished, simulate
 from sweep.config.schema import SweepFile
 from sweep.config.trials import expand
+from sweep.driver.stop import forget_requests, stop
 from sweep.results.ranking import front_of
 from sweep.scheduler.scheduler import Scheduler
+from sweep.store.folder import SweepFolder
 from sweep.store.state import State
 from tests.sweep.driver.test_confirm import complete
 from tests.sweep.driver.test_search import running
@@ -64,6 +66,19 @@ def test_the_sampler_learns_from_trials_that_were_kept(lab):
         complete(bench, near_half)
     with running(search="bayes", samples=1, **{"random.x.high": 1.01}) as bench:
         assert bench.start()["x"] == pytest.approx(0.5, abs=0.1)
+
+
+def test_kept_trials_that_lack_a_new_fold_do_not_drive_the_search_away(lab):
+    lab.sweep(FILE)
+    with running(samples=12, grid={"arm": ["a"], "fold": [0]}) as bench:
+        complete(bench, near_half)
+    wider = {"search": "bayes", "samples": 8, "grid": {"arm": ["a"], "fold": [0, 1]}}
+
+    def suggested(**keys):
+        with running(**wider, **keys) as bench:
+            return [params["x"] for params in complete(bench, near_half)]
+
+    assert suggested() == suggested(version=2)  # which keeps none
 
 
 @pytest.mark.parametrize("search", ["random", "tpe"])
@@ -123,7 +138,7 @@ def test_a_stopped_trial_is_lost_and_never_runs_again(lab):
     lab.sweep(FILE)
     with running() as bench:
         bench.start()
-        bench.log(7, y=0.25)
+        bench.log(7, a=1, b=2, c=3, d=4, y=0.25)
         assert "arm=a #0: step 7: y 0.25" in lab.expect("status", "s").stdout
         assert "step 7: y 0.25" in lab.expect("trials", "s").stdout
         assert not bench.scheduler.stop_trial(bench.job.key)
@@ -140,6 +155,19 @@ def test_a_stopped_trial_is_lost_and_never_runs_again(lab):
     assert "3 of 6 with a" in " ".join(lab.expect("analyze", "s").stdout.split())
     assert "finished already" in lab.refusal("stop", "s", "arm=b #0")
     assert "not running" in lab.expect("stop", "s").stderr
+
+
+def test_a_request_to_stop_outlasts_the_start_of_a_driver(lab):
+    lab.sweep(FILE)
+    with running() as bench:
+        key, folder = bench.plan.trials[0].key, SweepFolder.named("s")
+        (asking := threading.Thread(target=stop, args=("s", key), daemon=True)).start()
+        lab.wait_until((folder.requests / key).exists)
+        forget_requests(folder)
+        lab.wait_until((folder.requests / key).exists)
+        bench.work.heed(lambda: bench.work.store(bench.scheduler.decisions()))
+        asking.join()
+        assert bench.state[key].is_stopped
 
 
 def test_the_front_holds_what_nothing_beats_on_both_goals(tmp_path):
