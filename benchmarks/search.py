@@ -54,7 +54,7 @@ def search(
     budget: float = np.inf,
     has_front: bool = False,
 ) -> tuple[list[Training], float]:
-    """The trials that finished, and the training of all."""
+    """The trials that finished, and the training of all, or any `budget` if none hit `target`."""
     objective = {"metric": "score", "goal": "maximize"}
     keys = {"seed": seed, "samples": samples, "random": task.space, "retries": 0}
     keys["objective"] = objective | {"trade_off": {"seconds": "minimize"} if has_front else {}}
@@ -86,7 +86,7 @@ def search(
             values = None if run.score is None else [run.score, run.seconds][: 1 + has_front]
             study.tell(theirs, values, None if values else TrialState.FAIL)
         if run.score is None:
-            yield 0, FAILED
+            yield 0, finished(score=0) if study else FAILED  # Optuna never gives up, unlike a sweep
             return
         done.append(run)
         if run.score >= target:
@@ -95,7 +95,8 @@ def search(
 
     with suppress(_Enough):
         simulate(keys | OURS.get(method, {}), trial)
-    return done, min(spent, budget)
+    has_missed = budget < np.inf and not any((run.score or 0) >= target for run in done)
+    return done, budget if has_missed else spent
 
 
 def needed(task: Task, methods: list[str], seeds: int) -> dict[str, list[float]]:
