@@ -61,13 +61,15 @@ def _fitting(sweep: CheckedSweep) -> Callable[[PlannedTrial], bool]:
     def fits(trial: PlannedTrial) -> bool:
         own = values_in(trial.params, file.axes)
         for cell in (cell for cell, values in cells if values == own or file.when):
-            params = space.params(cell, {name: trial.params.get(name, ...) for name in file.random})
+            params = space.params(cell, {n: v for n, v in trial.params.items() if n in file.random})
             forms = {
-                n: cases_of(f)[space.case(n, params)] for n, f in file.random.items() if n in params
+                n: cases_of(form)[space.case(n, params)]
+                for n, form in file.random.items()
+                if space.applies(n, params)
             }
-            with suppress(Complaint, InputError, TypeError):
+            with suppress(Complaint, InputError):
                 is_within = space.allows(params) and all(
-                    can_give(forms[n], params[n]) for n in forms
+                    n in params and can_give(forms[n], params[n]) for n in forms
                 )
                 if is_within and digest(sweep.study.resolve(params)) == digest(trial.params):
                     return True

@@ -49,7 +49,15 @@ def test_widening_a_range_keeps_the_old_winner_and_leaves_it_out_of_the_average(
 
 
 @pytest.mark.parametrize(
-    "change", [{"random.x.high": 0.5}, {"version": 2}, {"seed": 1}, {"fixed.z": 1}]
+    "change",
+    [
+        {"random.x.high": 0.5},
+        {"version": 2},
+        {"seed": 1},
+        {"fixed.z": 1},
+        {"random.z": [1, 2]},
+        {"random.z": [1, 2], "random.x": {"per": "z", "cases": {"1": [0], "2": [1]}}},
+    ],
 )
 def test_only_what_lies_in_the_new_space_is_kept(lab, change):
     lab.sweep(FILE)
