@@ -18,6 +18,7 @@ _FIXED_PORT = re.compile(
     r"(--(?:master|main[-_]process)[-_]port[= ]|--rdzv[-_]endpoint[= ](?:localhost|127\.0\.0\.1):)"
     r"[1-9]\d*"
 )
+_LAUNCHERS = ("torchrun", "torch.distributed.run", "accelerate", "deepspeed")
 _OWN_CARDS = ("--num_gpus", "--num_accelerators", "--num_nodes", "--include", "--exclude")
 
 
@@ -43,13 +44,18 @@ def own_port() -> Iterator[dict[str, str]]:
 
 
 def launched_apart(line: list[str]) -> list[str]:
-    """A launcher's command with the trial's port, in place of any that all trials would share."""
+    """A launcher's command with the trial's port, in place of any that all trials would share.
+
+    A launcher comes before the script or module, unlike the value in `--strategy deepspeed`.
+    Where neither is seen, it must be the program itself.
+    """
     names = [Path(word).name for word in line]
-    launchers = ("torchrun", "torch.distributed.run", "accelerate", "deepspeed")
-    start = next((n + 1 for n, name in enumerate(names) if name in launchers), None)
+    modules = {n + 1 for n, word in enumerate(line) if word in ("-m", "--module")}
+    scripts = (n for n, name in enumerate(names) if name.endswith(".py") or n in modules)
+    end = next((n for n in scripts if names[n] not in _LAUNCHERS), None)
+    start = next((n + 1 for n in range(1 if end is None else end) if names[n] in _LAUNCHERS), None)
     if start is None or not (port := os.environ.get("MASTER_PORT")):
         return line
-    end = next((n for n in range(start, len(line)) if line[n].endswith(".py")), len(line))
     options = line[start:end]
     for n, word in enumerate(options):
         before = f"{options[n - 1]} " if n else ""
@@ -63,7 +69,7 @@ def launched_apart(line: list[str]) -> list[str]:
             )
             raise TrialFailure(error, "", "deepspeed")
         options.insert(0, f"--master_port={port}")
-    return [*line[:start], *options, *line[end:]]
+    return [*line[:start], *options, *line[end or len(line) :]]
 
 
 def refuse_relaunch(event: str, arguments: tuple[Any, ...]) -> None:

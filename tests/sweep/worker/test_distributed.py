@@ -64,7 +64,12 @@ def test_a_program_gets_its_own_port_in_place_of_the_users(lab, bench, monkeypat
         "torchrun --rdzv_backend=c10d --rdzv_endpoint=localhost:PORT t.py",
         "torchrun --rdzv_endpoint=localhost:0 t.py",
         "conda run accelerate launch --main_process_port=PORT t.py",
+        "python -m torch.distributed.run --master_port=PORT -m t --master_port=5",
+        "torchrun --master_port=PORT --no-python ./t",
         "python t.py --master_port=5",
+        "python t.py --strategy deepspeed",
+        "python -m t --out runs/deepspeed --config c.py",
+        "./t.sh --strategy deepspeed",
     ],
 )
 def test_only_a_launchers_fixed_port_is_replaced(monkeypatch, line):
