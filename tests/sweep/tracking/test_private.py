@@ -83,7 +83,10 @@ def test_metrics_that_are_written_in_bulk_make_the_rows_that_mlflow_makes(tmp_pa
     draw = random.Random(0).choice
     values = [0.0, 1.5, -2.0, math.nan, math.inf, -math.inf]
     batches = [
-        [Metric(draw("abc"), draw(values), draw([1, 2]), draw([-1, 0, 1])) for _ in range(4)]
+        [
+            private.Metric(draw("abc"), draw(values), draw([1, 2]), draw([-1, 0, 1]))
+            for _ in range(4)
+        ]
         for _ in range(30)
     ]
 
