@@ -10,9 +10,9 @@ from typing import Self
 
 from sweep.study import InputError
 
-FORMAT = 1
-"""Also in a checkpoint's `state.json`, the companion experiment's tag `sweep.format`, and an
-export's sweep file. A study's own files have none, nor has what each run sends to the nodes."""
+FORMAT = 2
+"""Also in a checkpoint's `state.json` and the companion experiment's tag `sweep.format`. Format 2
+only adds events and fields to format 1, whose readers would miss that a result was read again."""
 
 # Every later format must keep these files, and begin them so: it is all that this one looks at.
 _NUMBERED = ("journal.jsonl", "plan.json", "analyses.jsonl")

@@ -135,6 +135,7 @@ def publish_plan(client: MlflowClient, run: Run, plan: Plan, mask: Mask) -> None
     plan = plan.masked(mask)
     run_id, text = run.info.run_id, plan.to_json()
     if run.data.tags[fields.PLAN_TAG] != (version := digest(text)[:12]):
+        client.set_tag(run_id, fields.FORMAT_TAG, str(FORMAT))
         client.log_text(run_id, plan.sweep_file, "sweep.yaml")
         client.log_text(run_id, text, fields.PLAN_FILE)
         client.set_tag(run_id, fields.PLAN_TAG, version)

@@ -84,7 +84,7 @@ def test_damage_is_noticed(damage, path):
 
 def test_a_newer_format_is_refused(path):
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("state.json", '{"format": 2}')
+        archive.writestr("state.json", '{"format": 3}')
     with pytest.raises(InputError, match="Upgrade"):
         checkpoint.load(path)
 

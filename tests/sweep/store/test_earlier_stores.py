@@ -97,6 +97,9 @@ def test_a_finished_sweep_runs_nothing_again_and_is_analysed(lab):
     assert "Warning" not in result.stderr  # as of other code or data
     assert_compared(lab.home / "sweeps/paired/report")
     assert len(lab.mlflow_runs("paired")) == 6
+    (companion,) = lab.mlflow_runs("paired (sweep)")  # so that the earlier release now refuses it
+    assert companion.data.tags["sweep.format"] == "2"
+    assert (lab.home / "sweeps/paired/plan.json").read_text().startswith('{"format": 2,')
     assert (
         "0 finished trials"
         in lab.call("backfill", "paired", "--with", "study.py:count_steps").stderr

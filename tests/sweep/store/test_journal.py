@@ -57,7 +57,7 @@ def test_a_reader_gets_each_event_once_and_waits_for_half_a_line(folder):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ('{"format":2}\n{"ev', "Upgrade sweeplab"),
+        ('{"format":3}\n{"ev', "Upgrade sweeplab"),
         ('{"format":1,"id":"j"}\n{"ev\n', "line 2: .* damaged. Delete that line"),
         ('{"format":1,"id":"j"}\n{"event":"failed"}\n', "line 2: .* damaged"),
         ('{"format":1,"id":"j"}\n7\n', "line 2: .* damaged"),

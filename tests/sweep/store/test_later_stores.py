@@ -57,8 +57,8 @@ def assert_refused_untouched(lab, commands, said):
 @pytest.mark.parametrize("name", ["journal.jsonl", "plan.json", "analyses.jsonl"])
 def test_every_command_refuses_a_store_with_a_file_of_a_later_format(lab, name):
     file = lab.home / "sweeps/paired" / name
-    file.write_text('{"format": 2, "the rest": "may be anything"}\nat all')
-    said = f"{file} has format 2, and this version of sweeplab reads format 1"
+    file.write_text('{"format": 3, "the rest": "may be anything"}\nat all')
+    said = f"{file} has format 3, and this version of sweeplab reads format 2"
     assert_refused_untouched(lab, [*READERS, *RUNS, "status", "ui"], said)
     with pytest.raises(sweep.InputError, match="Upgrade sweeplab"):
         sweep.runs("paired")
@@ -66,23 +66,23 @@ def test_every_command_refuses_a_store_with_a_file_of_a_later_format(lab, name):
 
 def test_a_store_that_holds_only_mlflow_is_refused_too(lab):
     shutil.rmtree(lab.home / "sweeps")
-    change_mlflow(lab, "UPDATE tags SET value = '2' WHERE key = 'sweep.format'")
-    assert_refused_untouched(lab, [*READERS, "ui"], "mlflow.db has format 2")
+    change_mlflow(lab, "UPDATE tags SET value = '3' WHERE key = 'sweep.format'")
+    assert_refused_untouched(lab, [*READERS, "ui"], "mlflow.db has format 3")
 
 
 def test_a_later_release_s_sweep_in_a_team_s_mlflow_is_neither_read_nor_replaced(lab, monkeypatch):
-    change_mlflow(lab, "UPDATE tags SET value = '2' WHERE key = 'sweep.format'")
+    change_mlflow(lab, "UPDATE tags SET value = '3' WHERE key = 'sweep.format'")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{lab.home}/mlflow.db")
     folder = SweepFolder.named("paired")
     save_plan(replace(load_plan(folder), home=str(lab.home)), folder)  # as if it had run here
     shutil.rmtree(folder.earlier_plans)
     claim(folder)
     before = contents(lab.folder)
-    with pytest.raises(sweep.InputError, match="`paired` in MLflow has format 2"):
+    with pytest.raises(sweep.InputError, match="`paired` in MLflow has format 3"):
         Backlog(load_plan(folder), folder, Mask())
     assert contents(lab.folder) == before
     monkeypatch.setenv("SWEEP_HOME", str(lab.folder / "elsewhere"))
-    assert_refused_untouched(lab, READERS, "in MLflow has format 2")
+    assert_refused_untouched(lab, READERS, "in MLflow has format 3")
 
 
 def test_a_sweep_in_mlflow_with_no_format_number_has_the_first(lab):
@@ -93,8 +93,8 @@ def test_a_sweep_in_mlflow_with_no_format_number_has_the_first(lab):
 
 def test_a_later_export_is_refused(lab):
     beside = lab.folder / "exported.sweep.yaml"
-    beside.write_text("format: 2\ndesign: {unheard of: true}\n")
-    assert_refused_untouched(lab, ["analyze exported.csv", "power exported.csv"], "has format 2")
+    beside.write_text("format: 3\ndesign: {unheard of: true}\n")
+    assert_refused_untouched(lab, ["analyze exported.csv", "power exported.csv"], "has format 3")
 
 
 @pytest.mark.parametrize("said", ["If a later MLflow wrote it", "is damaged"])
