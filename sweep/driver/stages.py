@@ -58,8 +58,6 @@ class Stages:
         earlier = earlier_trials(sweep, self._journal.folder, state)
         for trial in earlier:
             describe_trial(sweep, inputs, trial.key, trial.params)
-        # Nothing asks for these trials, so those that had other code or data are simply left out.
-        earlier = [t for t in earlier if keeps_finished or not self.premises.unaccepted(t.key)]
         self._search = [*sweep.trials, *earlier]
         self._confirmation = Confirmation(sweep.file, self._search, state)
         self._replan()

@@ -54,7 +54,7 @@ class SyncProcess:
         self._done = Done(journal, "mlflow", [location.embedded_database(), self._folder.report])
         self._connection: Connection | None = None
         self._mask: Mask | None = None
-        (output := scratch / "mlflow.log").touch()
+        (output := scratch / "sync.log").touch()
         self._output = self._stack.enter_context(output.open(encoding="utf-8", errors="replace"))
 
     def __enter__(self) -> Self:

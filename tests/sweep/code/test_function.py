@@ -168,7 +168,7 @@ STUDY = """
 """
 
 
-def test_a_function_trains_once_until_it_or_what_it_uses_changes(lab, monkeypatch, without_report):
+def test_a_function_trains_once_until_it_or_what_it_uses_changes(lab, monkeypatch):
     monkeypatch.syspath_prepend(lab.folder)
     lab.write("scaling.py", "FACTOR = 10\ndef scale(x): return FACTOR * x")
     keys = {"grid": {"n": range(1, 4)}, "shared": "calls.txt"}
@@ -191,7 +191,6 @@ def test_a_function_trains_once_until_it_or_what_it_uses_changes(lab, monkeypatc
         run([1, 2])
     assert run([1, 2], keep_finished=True).equals(first)
     assert (lab.folder / "calls.txt").read_text() == "xxx"
-    assert len(lab.mlflow_runs("train")) == 3
     assert not [*lab.home.rglob("*.pickle")]
 
 

@@ -68,6 +68,18 @@ def test_only_what_lies_in_the_new_space_is_kept(lab, change):
         assert sum(trial.is_earlier for trial in bench.plan.trials) == inside < 12
 
 
+def test_an_edit_of_the_code_stops_a_wider_search_before_it_drops_what_was_paid_for(
+    lab, trials_alone
+):
+    keys = "random: {x: {low: 0, high: 1}}\nobjective: {metric: y, goal: maximize}"
+    lab.sweep(keys, study := "def train(params, trial): return {'y': params['x']}")
+    lab.expect("run", "s.yaml")
+    lab.sweep(keys.replace("high: 1", "high: 2"), f"{study} | {{'z': 1}}")
+    assert "--keep-finished" in lab.refusal("run", "s.yaml")
+    lab.expect("run", "s.yaml", "--keep-finished")
+    assert sweep.runs("s")["run.earlier"].tolist() == [False, True]
+
+
 def test_the_sampler_learns_from_trials_that_were_kept(lab):
     lab.sweep(FILE)
     with running(samples=12) as bench:
