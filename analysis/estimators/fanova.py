@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from analysis.arrays import Floats
+from analysis.arrays import Clusters, Floats
 
 # Optuna's 64 trees of any depth take far longer, and rank the parameters alike.
 TREES, DEPTH = 16, 6
@@ -31,7 +31,7 @@ def main_effects(inputs: Sequence[Floats], outcome: Floats, seed: int) -> Floats
     return np.asarray(total / total.sum() if total.any() else np.full(len(inputs), 1 / len(inputs)))
 
 
-def _explained(tree: Any, firsts: Sequence[int]) -> Floats | None:
+def _explained(tree: Any, firsts: Clusters) -> Floats | None:
     """Each input's share of one tree's variance. `firsts` holds each input's first column."""
     low, high, values = _leaves(tree)
     if not np.ptp(values):

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import matplotlib
 import pandas as pd
-from fontTools.subset import Options
+from fontTools.subset import Options  # type: ignore[import-untyped]
 from matplotlib.figure import Figure
 
 from analysis.io.atomic import write_atomically

@@ -136,7 +136,7 @@ def read_column(runs: pd.DataFrame, name: str) -> Column:
     values = series.to_numpy(dtype=object)
     if series.dtype.kind in "biuf" or isinstance(series.dtype, pd.StringDtype):
         places, distinct = series.factorize(use_na_sentinel=False)  # so each is read only once
-        each = distinct.to_numpy(dtype=object)
+        each = pd.Index(distinct).to_numpy(dtype=object)
     else:
         places, each = np.arange(len(values)), values
     names = np.array(list(map(label, each)), dtype=object)
