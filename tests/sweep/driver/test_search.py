@@ -152,7 +152,7 @@ def test_a_curve_to_prune_by_that_is_never_logged_stops_the_sweep_and_keeps_the_
 
 
 def test_pruning_remembers_an_earlier_run_and_turning_it_off_completes_the_pruned(lab):
-    lab.sweep(OBJECTIVE + "pruning: {after: 1}")
+    lab.sweep(OBJECTIVE + "pruning: {method: median, after: 1}")
     with running() as bench:
         bench.start()
         assert [bench.log(step, accuracy=0.5) for step in range(3)] == [None] * 3
