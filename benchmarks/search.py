@@ -11,6 +11,7 @@ import argparse
 import json
 import random
 import statistics
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -133,6 +134,21 @@ def _front(runs: list[Training]) -> Any:
     return points[points[:, 1] == np.maximum.accumulate(points[:, 1])]
 
 
+def suggestion_seconds(task: Task, trade_off: dict[str, str], past: int = 300) -> Any:
+    """The CPU time from one start to the next, for 20 suggestions after `past` random trials."""
+    starts = []
+
+    def trial(job: Assignment) -> Iterator[tuple[float, Report]]:
+        starts.append(time.process_time())
+        run = task.train(job.params, job.seed)
+        yield 1, finished(score=run.score or 0, seconds=run.seconds)
+
+    objective = {"metric": "score", "goal": "maximize", "trade_off": trade_off}
+    keys = {"search": "bayes", "random": task.space, "objective": objective}
+    simulate(keys | {"start": [{}] * past, "samples": past + 21}, trial)
+    return np.diff(starts[past:])  # without the first, which imports torch
+
+
 def _measure(options: argparse.Namespace, task: Task) -> dict[str, list[float]]:
     methods = [DEFAULT, "`bayes`"] if options.front else [*STOCK, *OURS]
     methods = [method for method in methods if method not in options.without]
@@ -168,7 +184,13 @@ def main() -> None:
     parser.add_argument("--most", type=int, help="tasks of each family")
     parser.add_argument("--choosing", action="store_true", help="on the other third of the tasks")
     parser.add_argument("--front", action="store_true")
+    parser.add_argument("--time", action="store_true", help="of a suggestion at 300 trials")
     options = parser.parse_args()
+    if options.time:
+        for trade_off in ({}, {"seconds": "minimize"}):
+            seconds = suggestion_seconds(tasks(options.folder)[0], trade_off)
+            print(f"{trade_off=}: median {np.median(seconds):.2f} s, at most {max(seconds):.2f} s")
+        return
     for family in ["LCBench"] if options.front else options.family:
         own = [task for task in tasks(options.folder) if task.family == family]
         own = [task for n, task in enumerate(own) if (n % 3 == 2) == options.choosing]
