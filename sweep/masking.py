@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 import re
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
@@ -55,6 +56,7 @@ _WORD = re.compile(r".{,7}|[a-z_]{,11}")
 # Kingfisher looks for a space or a quote on either side of a token.
 _PUNCTUATION = bytes.maketrans(b",)]}>\0", b"      ")
 _TERMINAL_CODE = re.compile(rb"\x1b\[[0-9;]*m")
+_loading = threading.Lock()
 
 
 class Mask:
@@ -231,8 +233,18 @@ def _recognised(content: bytes) -> Iterator[str]:
                 yield finding.secret
 
 
-@functools.cache
+def preload() -> None:
+    """On another core, since the scanner takes half a second to load its rules."""
+    threading.Thread(target=_scanner).start()
+
+
 def _scanner() -> "Scanner":
+    with _loading:
+        return _loaded_scanner()
+
+
+@functools.cache
+def _loaded_scanner() -> "Scanner":
     """It contacts nothing. Its rules compile in seconds, once, into the user's cache folder."""
     from kingfisher_sdk import Scanner
 

@@ -25,7 +25,7 @@ from analysis.runs.columns import (
     require_column,
     short_name,
 )
-from analysis.runs.long_tables import is_counter, is_duration
+from analysis.runs.long_tables import is_duration, without_counters
 from analysis.runs.origin import Origin, read_origin
 from analysis.runs.stages import confirming_runs, stage_column
 from analysis.runs.statuses import ENDED
@@ -253,7 +253,7 @@ def _outcomes(runs: pd.DataFrame, spec: Spec, design: Design, origin: Origin) ->
         return outcomes
     settings = find_columns(runs, [*design.parameters, *design.fixed])
     results = [header for header in origin.results if find_column(runs, header) not in settings]
-    results = [header for header in results if not is_counter(runs, header, design)]
+    results = without_counters(runs, results, design)
     varying = [header for header in results if runs[header].nunique() > 1] or results
     varying.sort(key=lambda header: (is_duration(header), not guess_goal(header)))
     return dict.fromkeys((short_name(runs, h) for h in varying[:_MOST_DESCRIBED]), Outcome())

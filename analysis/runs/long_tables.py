@@ -222,14 +222,18 @@ def is_duration(header: str) -> bool:
     return bool(_DURATION.search(_bare(header)))
 
 
-def is_counter(table: pd.DataFrame, header: str, design: Design) -> bool:
-    """It counts a run's steps, or numbers the rows from 0 or 1, which a tool's results never do."""
-    if header in step_columns(table, design) or _bare(header) in ("id", "index", *_IDS):
-        return True
-    if dialect_of(table.columns).tool or guess_goal(header) or len(table) < 3:
-        return False
-    offsets = set(read_column(table, header).numbers - np.arange(len(table)))
-    return offsets in ({0}, {1})
+def without_counters(table: pd.DataFrame, headers: list[str], design: Design) -> list[str]:
+    """One counts steps, or numbers the rows from 0 or 1, which a tool's results never do."""
+    steps, tool = step_columns(table, design), dialect_of(table.columns).tool
+
+    def is_counter(header: str) -> bool:
+        if header in steps or _bare(header) in ("id", "index", *_IDS):
+            return True
+        if tool or guess_goal(header) or len(table) < 3:
+            return False
+        return set(read_column(table, header).numbers - np.arange(len(table))) in ({0}, {1})
+
+    return [header for header in headers if not is_counter(header)]
 
 
 def chosen_rows(table: pd.DataFrame, layout: Layout, spec: Spec) -> "pd.Series[bool]":

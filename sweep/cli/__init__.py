@@ -1,5 +1,7 @@
 """The `sweep` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import metadata
@@ -52,4 +54,6 @@ with product_imports():
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a locale may lack letters that a user's text has
         sys.stdout.reconfigure(errors="backslashreplace")
+    atexit.register(gc.freeze)  # or else Python would walk all that was imported before it exits
+    gc.set_threshold(200_000)  # nearly all objects come from imports and figures, and stay
     app(prog_name="sweep")

@@ -32,6 +32,9 @@ def run(
     The same command resumes a sweep, retries its failures and extends it.
     """
     with command(interrupted=RESUMABLE):
+        from sweep import masking
+
+        masking.preload()
         from sweep.driver.run import run_sweep
 
         source = source_of(sweep, overrides)

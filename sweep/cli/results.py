@@ -46,8 +46,10 @@ def analyze(
     sweep analyze runs.csv --set analysis.compare=arch --set analysis.outcomes=loss
     """
     with command():
+        from sweep import masking, screen
+
+        masking.preload()
         from analysis.io.tables import file_and_sheet, without_gz
-        from sweep import screen
         from sweep.config.source import parse_overrides
         from sweep.results.pooling import gather
         from sweep.results.question import Question

@@ -12,6 +12,7 @@ from analysis.best_step import curve_name
 from analysis.errors import RowError, did_you_mean
 from analysis.io import yaml12
 from analysis.report import collecting_rarely
+from analysis.result import working_ahead
 from analysis.runs import find_column, require_column
 from analysis.spec import named_columns
 from sweep import screen
@@ -115,6 +116,13 @@ def report_sweep(stored: StoredSweep, out: Path, verbose: bool = False) -> None:
 
 def report(subject: Subject, question: Question, out: Path, verbose: bool) -> None:
     found = told_answer(subject, question)
+    with working_ahead(found.result):
+        _show_and_write(found, subject, question, out, verbose)
+
+
+def _show_and_write(
+    found: Answer, subject: Subject, question: Question, out: Path, verbose: bool
+) -> None:
     curves = subject.curves(found.result.spec)
     screen.show(analysis.summary(found.result, curves, verbose=verbose))
     subject.record_analysis()

@@ -13,6 +13,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Self
 
+from analysis.report import collecting_rarely
 from sweep.masking import Mask
 from sweep.screen import say, warn
 from sweep.store.done import Done
@@ -134,7 +135,7 @@ def _child(connection: Connection, folder: SweepFolder, output: Path) -> Iterato
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # which Slurm sends to every process
     when_orphaned(int(sys.argv[1]), lambda: os._exit(0))
-    with suppress(ImportError):  # which the sync reports
+    with suppress(ImportError), collecting_rarely():  # which the sync reports
         importlib.import_module("sweep.tracking.backlog")
     serve(Connection(0), SweepFolder(Path(sys.argv[2])))
 
