@@ -129,7 +129,7 @@ class Progress:
     def _time_left(self) -> float | None:
         # The estimate visits every trial, so a large sweep renews it less often.
         when, left = self._estimate
-        if time.monotonic() - when > len(self._labels) / 10_000:
+        if time.monotonic() - when > len(self._labels) / 1000:
             left = seconds_left(self._state, self._labels, self._scheduler.unsettled)
             self._estimate = time.monotonic(), left
         return left
