@@ -103,5 +103,5 @@ def command(interrupted: str = "") -> Iterator[None]:
 def _explained(error: Exception) -> str:
     if not isinstance(error, OSError) or error.errno not in (errno.ENOSPC, errno.EDQUOT):
         return str(error)
-    where = f" at {error.filename}" if error.filename else ""
+    where = f" at {error.filename2 or error.filename}" if error.filename else ""
     return f"the disk is full{where}. Nothing is lost: free some space, and repeat the command."

@@ -65,7 +65,7 @@ def obstacle(error: BaseException | None, folder: Path) -> str | None:
     is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
     with suppress(OSError):  # torch and programs report a full disk in words of their own
         is_full = is_full or shutil.disk_usage(folder).free < _FULL_BYTES
-    where = getattr(error, "filename", None) or folder
+    where = getattr(error, "filename2", None) or getattr(error, "filename", None) or folder
     return f"has a full disk at {where}. Free some space." if is_full else None
 
 
