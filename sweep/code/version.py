@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from analysis.io.atomic import replacing
 from sweep.code import archive
+from sweep.code.function import SET
 from sweep.code.hashes import hash_of
 from sweep.code.project import Project
 from sweep.code.usage import Used
@@ -25,6 +26,7 @@ from sweep.values import digest
 _PREPARE = "prepare"
 """In the place of a trial's key."""
 _CLASSES = "<classes>"
+_SETTING, _UNSET = f"{SET}>", "unset"
 
 
 class Change(NamedTuple):
@@ -71,9 +73,10 @@ class Versions:
         """Since the trial, or `prepare`, last ran."""
         if key not in self._used:
             return self._changes_of_earlier_release(key) if self._state[key].code else []
+        unset = {name: _UNSET for name in self._parts if name.endswith(_SETTING)}
         return [
             Change(name, then, now)
-            for name, then in self._used[key].read.items()
+            for name, then in {**unset, **self._used[key].read}.items()
             if not self._is_log(name) and (now := self._hash(name)) not in (None, then)
         ]
 
@@ -145,6 +148,7 @@ class Versions:
         names = sorted(noted[READ] - noted[APPENDED] - noted[OVERWRITTEN] - {self._sweep_file})
         files = {name: path for name in names if (path := project.path_of(name)).is_file()}
         found = {name: hash_of(path, self._folder.hashes) for name, path in files.items()}
+        found |= {name: each for name, each in self._parts.items() if name.endswith(_SETTING)}
         self._save(_PREPARE, Used({name: each for name, each in found.items() if each}))
 
     def _is_log(self, name: str) -> bool:
@@ -152,6 +156,8 @@ class Versions:
 
     def _hash(self, name: str) -> str | None:
         """None if that cannot be told here, as for a file that only the nodes have."""
+        if name.endswith(_SETTING):
+            return self._parts.get(name, _UNSET)
         if name not in self._here:
             project, path = self._project, self._project.path_of(name)
             is_own = path.is_relative_to(project.root) and not name.startswith(("/", "<"))

@@ -30,7 +30,7 @@ class Source:
         self.label = label
         self.folder = folder
         self.function: Callable[..., Any] | None = None
-        """The study, if it is to be sent."""
+        """The study, if Python gave it as one."""
         self._written = text
         self._yaml: yaml12.Document | None = None
         try:
@@ -55,7 +55,8 @@ class Source:
             own = getattr(getattr(study, "func", study), "__name__", type(study).__name__)
             name, module = own if own.isidentifier() else name, getattr(study, "__module__", "")
             if module == "__main__" or getattr(sys.modules.get(module), own, None) is not study:
-                source.function, module = study, "__main__"
+                module = "__main__"
+            source.function = study
             keys = {**keys, "study": f"{module}:{name}"}
         for key, value in {"name": name, **keys}.items():
             source.data[str(key)] = _as_stored(value, f"{GIVEN}: {key}")

@@ -6,7 +6,7 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
@@ -33,7 +33,7 @@ class Study:
     beside: tuple[Path, ...]
     """The folders whose modules the study may import. A registered one has none."""
     function: Function | None = field(default=None, kw_only=True)
-    """For one that no file holds."""
+    """For one that no file holds, or not as this process has it."""
 
     def surroundings(self) -> contextlib.AbstractContextManager[None]:
         return _surroundings(self.folder, self.beside)
@@ -129,14 +129,18 @@ def load_study(written: str | tuple[str, ...], folder: Path) -> Study:
 
 def function_study(written: str, train: Callable[..., Any], folder: Path) -> Study:
     """It has no hooks, since a notebook's `report` or `prepare` may be meant for anything."""
+    if not written.startswith(SENT):  # but a module's has, and is sent only for its settings
+        study, function = load_study(written, folder), Function(train, written)
+        return replace(study, function=function) if function.has_settings else study
     _check_arguments(train, name := written.removeprefix(SENT))
     return Study(ModuleType(name), train, folder, (folder,), function=Function(train, name))
 
 
-def sent_study(sent: Path, folder: Path) -> Study:
+def sent_study(written: str, sent: Path, folder: Path, seed: int) -> Study:
     """The same in a trial."""
     with _surroundings(folder, (folder,)):
-        return Study(ModuleType("function"), load(sent), folder, (folder,))
+        study = Study(ModuleType("function"), load(sent, seed), folder, (folder,))
+    return study if written.startswith(SENT) else load_study(written, folder)
 
 
 def takes(function: Callable[..., Any], arguments: tuple[str, ...]) -> bool:

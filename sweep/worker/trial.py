@@ -134,8 +134,10 @@ def _enter_folder(launch: Launch) -> None:
 def _work(launch: Launch, trial: "LiveTrial") -> Success:
     job, given = launch.job, launch.job.trial
     _until_exit.enter_context(Seeder(given.seed))
-    sent, folder = launch.function, launch.folder
-    study = sent_study(sent, folder) if sent else load_study(job.site.study, folder)
+    sent, folder, target = launch.function, launch.folder, job.site.study
+    study = (
+        sent_study(str(target), sent, folder, given.seed) if sent else load_study(target, folder)
+    )
     _until_exit.enter_context(study.surroundings())
     params_type, measure = ParamsType(study.train), None
     if job.measuring or study.defines("measure"):

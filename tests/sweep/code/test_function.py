@@ -187,6 +187,7 @@ def test_a_function_trains_once_until_it_or_what_it_uses_changes(lab, monkeypatc
     with pytest.raises(sweep.InputError, match=r"(?s)has changed: data\..*keep_finished=True"):
         run([1, 3])
     lab.write("scaling.py", "FACTOR = 20\ndef scale(x): return FACTOR * x")
+    del sys.modules["scaling"]
     with pytest.raises(sweep.InputError, match=r"has changed: scaling\.py\."):
         run([1, 2])
     assert run([1, 2], keep_finished=True).equals(first)
@@ -214,3 +215,81 @@ def test_a_modules_function_is_the_study_that_a_file_would_name(lab, monkeypatch
     runs = sweep.run({"study": __import__("mine").train})
     assert runs[["a", "b"]].to_numpy().tolist() == [[1, 2]]
     assert sweep.run("train.yaml").equals(runs)
+
+
+@pytest.fixture
+def settings(lab, monkeypatch):
+    """A module of the user's, as a notebook has imported it."""
+    monkeypatch.syspath_prepend(lab.folder)
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    text = """
+        import threading
+        EPOCHS, lock = 1, threading.Lock()
+        class Model:
+            width = 1
+            def bonus(self): return 0
+        def train(params, trial): return {"score": EPOCHS * Model.width + Model().bonus()}
+        def measure(params, trial): return {"twice": 2 * EPOCHS}
+    """
+    lab.write("settings.py", text)
+    yield __import__("settings")
+    sys.modules.pop("settings", None)
+
+
+def test_what_a_notebook_sets_in_its_own_module_is_sent_and_versioned(lab, settings):
+    text = """
+        import settings
+        settings.EPOCHS, settings.Model.width = 10, 2
+        settings.Model.bonus = lambda self: bonus
+        def train(params, trial): return settings.train(params, trial)
+    """
+    keys = {"study": notebook(text, bonus=3)["train"]}
+    assert sweep.run(keys)["score"].tolist() == [23]
+    settings.EPOCHS = 1
+    with pytest.raises(sweep.InputError, match=r"has changed: settings\.EPOCHS\.\n"):
+        sweep.run(keys)
+    lab.write("settings.py", "EPOCHS = 5")
+    with pytest.raises(sweep.InputError, match=r"settings\.py has been edited .* Reload"):
+        sweep.run(keys)
+
+
+def test_a_modules_function_gets_what_was_set_there_and_keeps_its_hooks(settings):
+    assert sweep.run({"study": settings.train})["score"].tolist() == [1]
+    settings.EPOCHS = 7
+    with pytest.raises(sweep.InputError, match=r"has changed: settings\.EPOCHS\.\n"):
+        sweep.run({"study": settings.train})
+    runs = sweep.run({"study": settings.train, "version": 2})
+    assert runs[["score", "twice"]].to_numpy().tolist() == [[7, 14]]
+
+
+def test_generators_follow_the_draw_and_torch_keeps_its_precision(monkeypatch, lab):
+    text = """
+        import os, random, numpy as np, torch
+        from random import gauss
+        from numpy.random import normal
+        own, twin, other = (np.random.default_rng(n) for n in (0, 0, 1))
+        old, plain, theirs = np.random.RandomState(0), random.Random(0), torch.Generator()
+        def train(params, trial):
+            drawn = [own.random(), other.random(), old.rand(), plain.random(), gauss(), normal()]
+            drawn.append(torch.rand(1, generator=theirs).item())
+            found = {"bytes": torch.ones(1).element_size(), "data": os.environ["DATA_SET"]}
+            return found | {"drawn": drawn, "twin": twin.random(), "s": trial.seed}
+    """
+    space = notebook(text)
+    keys = {"study": space["train"], "samples": 2, "grid": {"arm": [0, 1]}}
+    monkeypatch.setenv("DATA_SET", "cifar")
+    space["torch"].set_default_dtype(space["torch"].float64)
+    try:
+        runs = sweep.run(keys)
+        space["gauss"](), space["normal"]()  # which is no change
+        monkeypatch.setenv("DATA_SET", "svhn")
+        with pytest.raises(sweep.InputError, match=r"has changed: \$DATA_SET\.\n"):
+            sweep.run(keys)
+    finally:
+        space["torch"].set_default_dtype(space["torch"].float32)
+    assert runs[["bytes", "data"]].to_numpy().tolist() == [[8, "cifar"]] * 4
+    first, same, second, _ = (json.loads(x) if isinstance(x, str) else x for x in runs["drawn"])
+    assert first == same
+    assert len({*first, *second}) == 14
+    assert runs["twin"][0] == first[0]
+    assert first[5] == np.random.RandomState(runs["s"][0]).normal()
