@@ -73,7 +73,9 @@ class _Metric:
 
 
 class Capture:
-    def __init__(self, folder: Path, best: dict[str, int]) -> None:
+    def __init__(
+        self, folder: Path, best: dict[str, int], patterns: Mapping[str, str] | None = None
+    ) -> None:
         """`best` has each name's best rank in earlier attempts, for which a worse one waits."""
         self._folder, self._best = folder, best
         self._metrics: dict[str, _Metric] = {}
@@ -95,7 +97,7 @@ class Capture:
         self._withdrawn: dict[str, float] = {}
         self._records = GrowingFile(folder / RECORDS)
         self._output: Stream | None = None
-        self._reader = Reader((), {}, (), self.take_in)
+        self._reader = Reader((), patterns or {}, (), self.take_in)
         self.has_own, self._is_program = False, True
 
     def begin(self, facts: dict[str, Any], is_program: bool) -> None:
@@ -146,9 +148,8 @@ class Capture:
                 lines = _notes(name, parts)
                 notes += [*lines] * (len(notes) < _MOST_NOTED * MOST_READINGS)
                 choices = (choice(name, pattern, f"{value:g}") for pattern, value in lines.values())
-                self._problems[name, source] = choose(
-                    name, "comes from several runs or files", choices
-                )
+                problem = choose(name, "comes from several runs or files", choices)
+                self._problems.setdefault((name, source), problem)
         for line in notes:
             self._reader.read(line)
         for name in {name for name, _ in self._problems}:

@@ -17,6 +17,7 @@ from sweep.startup.sweep_parsers import (
     IN_FILE,
     LEFT_OVER,
     NOT_GIVEN,
+    REPLACED,
     SAME,
     is_same,
 )
@@ -56,7 +57,7 @@ class Arrivals:
             self.mismatch = f"{self._setting(name)}, but `{flag}` became {found} in {script}. {fix}"
 
     def unconfirmed(self) -> list[str]:
-        return [name for name in self._params if not self._is_confirmed(name)]
+        return [n for n in self._params if REPLACED in self._parsed[n] or not self._is_confirmed(n)]
 
     def unread_file(self, config: str, is_untouched: bool) -> Iterator[str]:
         """`is_untouched` if the disk tells that no program has read the trial's copy."""
@@ -73,7 +74,10 @@ class Arrivals:
             if DIFFERS in parsed and not self.mismatch:
                 flag, found, script = parsed[DIFFERS]
                 yield f"{script} ran with {found} for `{flag}`, and not the trial's `{name}`."
-        for name in self.unconfirmed():
+            if REPLACED in parsed:
+                flag, _, script = parsed[REPLACED]
+                yield f"{script} replaced the value of `{flag}` after parsing it."
+        for name in (name for name in self._params if not self._is_confirmed(name)):
             value = self._params[name]
             if self._ways.get(name) == ADDED and (value is None or value is False):
                 yield (

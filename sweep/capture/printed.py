@@ -23,6 +23,7 @@ OTHER_RANK = "[other rank] "
 _UNREAD = ("wandb: ", OTHER_RANK)  # W&B repeats what it was given, rounded
 _MOST_LISTED = 100
 _STEP = re.compile(rf"(?i)(?<![a-z_])({'|'.join(STEP_KEYS)})[\s:=#\[(]{{0,3}}(\d{{1,17}})(?!\.?\d)")
+_RUN = re.compile(r"(?i)(?<![\w/-])(fold|seed|run)[\s:=#\[(]{0,3}(\d{1,17})(?![-.:]?\w)")
 _ROUND = re.compile(r"\[(\d{1,17})\]\s")  # of XGBoost and LightGBM
 _WRAPPED = re.compile(
     r"\b(?:np\.\w+|(?:tf\.)?[tT]ensor|[aA]rray)\(\[?([^(),\]]+)\]?(?:,(?:[^()]|\(\))*)?\)"
@@ -55,11 +56,15 @@ class Reader:
         self._patterns = {
             name: re.compile(pattern, re.MULTILINE) for name, pattern in patterns.items()
         }
-        self._names = set(names) - patterns.keys()
+        among_runs = {name for name, pattern in patterns.items() if pattern.startswith("sweep: ")}
+        self._names = set(names) - patterns.keys() | among_runs
         self.json, self._dicts = Records(), Records()
         self._text, self._bars = Text(self._names), Text(self._names)
         self._step: int | None = None
         self._heading = self._last_bar = ""
+        self._announced: dict[str, str] = {}
+        self._run = 1
+        """It rises when the text announces another fold, seed or run."""
         self._printed = {*STEP_KEYS, *parameters}
         self._uncaught: dict[str, str] = {}
         self._overtaken: set[str] = set()
@@ -72,6 +77,10 @@ class Reader:
     def results(self) -> dict[str, Any]:
         """Of the lines of JSON."""
         return {name: v for name, v in self.json.results.items() if name not in self._patterns}
+
+    @property
+    def _part(self) -> str:
+        return f"run {self._run} of the output"
 
     def read(self, line: str) -> None:
         if line.startswith(_UNREAD):
@@ -132,6 +141,9 @@ class Reader:
         self._read_patterns(f"{heading}\n{line}")
         if not self._log or line.startswith("sweep: "):
             return
+        if announced := {word.lower(): count for word, count in _RUN.findall(text)}:
+            self._run += any(self._announced.get(w, n) != n for w, n in announced.items())
+            self._announced |= announced
         if record:
             for step, values in self.json.add(record).items():
                 self._log(step, {n: v for n, v in values.items() if n not in self._patterns})
@@ -158,7 +170,7 @@ class Reader:
         numbers = {name: found for name, v in record.items() if (found := number(v)) is not None}
         for step, values in self._dicts.add(record | numbers, self._step, prefix).items():
             wanted = {n: v for n, v in values.items() if has_step or n in self._names}
-            self._send("point", DICT, wanted, step)
+            self._send("point", DICT, wanted, step, self._part)
             self._overtaken -= wanted.keys()
             self._stepless |= dict.fromkeys(wanted, not has_step)
 
@@ -171,7 +183,7 @@ class Reader:
             self._last_bar = line
         loose = self._bars if is_bar else self._text
         for name, value in loose.read(heading, line, self._step, own_step is not None):
-            self._send("point", BAR if is_bar else TEXT, {name: value}, self._step)
+            self._send("point", BAR if is_bar else TEXT, {name: value}, self._step, self._part)
             for own in () if is_bar else (self.json, self._dicts):
                 is_later = name in own.steps and (own.steps[name] or 0) < (own_step or 0)
                 is_later |= own is self._dicts and self._stepless.get(name, False)

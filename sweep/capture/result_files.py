@@ -5,6 +5,7 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
@@ -36,8 +37,13 @@ class ResultFiles:
         folders: Sequence[Path],
         is_own: Callable[[Path], bool],
         send: Callable[..., None],
+        old_text: Callable[[Path], bytes] = lambda _: b"",
     ) -> None:
-        """`folders` are where the trial starts, and its `{dir}`. `is_own` if the trial made it."""
+        """`folders` are where the trial starts, and its `{dir}`. `is_own` if the trial made it.
+
+        `old_text` is what an earlier run left in a file to which the trial may have added rows.
+        """
+        self._old_text = old_text
         self._patterns, self._folders, self._is_own, self._send = patterns, folders, is_own, send
         self._earlier = {file: _stamp(file) for pattern in patterns for file in self._all(pattern)}
         self._followed: defaultdict[Path, _Followed] = defaultdict(_Followed)
@@ -120,9 +126,16 @@ class ResultFiles:
         if (stamp := _stamp(file)) != self._followed[file].stamp or is_last:
             self._followed[file].stamp = stamp
             text = file.read_text("utf-8-sig", "replace")
-            self._add_rows(
-                file, list(_rows(text if is_last else text[: text.rfind("\n") + 1], file)), is_last
-            )
+            rows = list(_rows(text if is_last else text[: text.rfind("\n") + 1], file))
+            self._add_rows(file, rows[self._old_rows(file, rows) :], is_last)
+
+    def _old_rows(self, file: Path, rows: list[dict[str, Any]]) -> int:
+        """If it has none but those, a program has made the same again."""
+        with suppress(ValueError, csv.Error):
+            old = list(_rows(self._old_text(file).decode("utf-8-sig", "replace"), file))
+            if len(old) < len(rows) and repr(old) == repr(rows[: len(old)]):
+                return len(old)
+        return 0
 
     def _add_rows(self, file: Path, rows: list[dict[str, Any]], is_last: bool) -> None:
         own, name = self._followed[file], self._name(file)

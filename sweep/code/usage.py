@@ -98,6 +98,28 @@ class Usage:
         read = {name: found for name in roles[READ] if (found := self._hashes[name])}
         return Used(read, roles[APPENDED], roles[OVERWRITTEN], sorted(self._fresh & read.keys()))
 
+    def old_checkpoint(self) -> str | None:
+        """A binary file of the project that Python has read, and then overwritten."""
+        return next(filter(self._is_old_checkpoint, self._heard), None)
+
+    def old_text(self, file: Path) -> bytes:
+        """What the project's file holds, unless Python began by overwriting the trial's `file`."""
+        self.listen()
+        name = self._name(file)
+        with suppress(OSError):
+            if name and not self._heard.get(name, "").startswith(OVERWRITTEN):
+                return self._project.frozen(name).read_bytes()
+        return b""
+
+    def _is_old_checkpoint(self, name: str) -> bool:
+        before, is_overwritten, _ = self._heard.get(name, "").partition(OVERWRITTEN)
+        path = self._project.path_of(name)
+        if not (is_overwritten and READ in before and self._work.holds(path)):
+            return False
+        with suppress(OSError), self._project.frozen(name).open("rb") as file:
+            return b"\0" in file.read(8000)  # as git tells
+        return False
+
     def is_unheard(self) -> bool:
         """Whether it seems to have run a Python that did not load sweeplab's hooks."""
         return not self._has_python and any(path.endswith(".py") for path in self._work.read())
@@ -116,7 +138,8 @@ class Usage:
         if os.path.isdir(path):  # noqa: PTH112 (pathlib raises for a name that is too long)
             return READ if self._stands_for_its_files(name, opened) else None
         if not name.startswith("/") and self._work.holds(path):
-            return READ if self._has_read_copy(name, heard, opened) else None
+            is_input = self._has_read_copy(name, heard, opened) or self._is_old_checkpoint(name)
+            return READ if is_input else None
         if OVERWRITTEN in heard or APPENDED in heard:
             return OVERWRITTEN if OVERWRITTEN in heard else APPENDED
         if DATABASE in heard:  # which takes several writers

@@ -5,6 +5,7 @@ capture/parameters.py judges what is sent from here.
 
 from __future__ import annotations
 
+import atexit
 import os
 import sys
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 SAME, BY_DEFAULT, DIFFERS = "same", "same by default", "differs"
-NOT_GIVEN, LEFT_OVER = "not given", "left over"
+NOT_GIVEN, LEFT_OVER, REPLACED = "not given", "left over", "replaced"
 ADDED, NAMED, ELSEWHERE, IN_FILE = "added", "named", "elsewhere", "in the file"
 """Where it is: in an added flag, a flag of the command, another part of it, or `config`."""
 _SPELLINGS = (("False", "True"), ("false", "true"), ("0", "1"), ("no", "yes"), ("off", "on"))
@@ -179,6 +180,15 @@ def _report(options: list[Option], args: list[str], value_of: Any, rest: list[st
         if fits is not None and (fits or texts or (is_users_script() and not is_beside)):
             state = SAME if is_taken else BY_DEFAULT if fits else DIFFERS if texts else NOT_GIVEN
             send("parsed", name, state, option.flags[0], repr(found), script)
+            if fits and isinstance(found, (int, float, str)):
+                atexit.register(safely, _look_again, name, option, found, value_of)
+
+
+def _look_again(name: str, option: Option, found: Any, value_of: Any) -> None:
+    """The script may have put another value in its place, as from a configuration file."""
+    now = value_of(option.dest)
+    if isinstance(now, (int, float, str)) and is_same(now, found) is False:
+        send("parsed", name, REPLACED, option.flags[0], repr(now), os.path.basename(sys.argv[0]))
 
 
 def _fits(

@@ -64,6 +64,11 @@ _UNSHARED = (
     "a new file took the place of a shared one, and reached no other trial: {}. Put it in a folder "
     "of its own, and share that."
 )
+_RESUMED = (
+    "the project's {0} was read and then overwritten, so every trial would resume from an earlier "
+    "run. Move it out of the project. If trials are meant to start from it, save under another "
+    "name. If it is a cache, add it to `shared`."
+)
 _UNHEARD = (
     "Python did not load sweeplab's hooks, so its loggers and what it opens outside the project "
     'go unseen. If a script sets PYTHONPATH, keep the old value: PYTHONPATH="src:$PYTHONPATH".'
@@ -187,9 +192,6 @@ class Attempt:
         project, params = worker.project(site), job.trial.params
         folder, notes = self._work.make(project, job.renewed), worker.own / "files"
         config, in_file = self._configure(project, site.config, params) if site.config else ("", [])
-        self._result_files = ResultFiles(
-            site.results, [folder, own.files], self._has_made, self._capture.take_in
-        )
         trees = {project.root: self._work.tree, **project.import_trees}
         (if_smaller := node.smaller_mark(job, worker.scratch)).unlink(missing_ok=True)
         launch = Launch(
@@ -234,7 +236,11 @@ class Attempt:
         texts, ours = [*line, *texts_in([params, site.config])], [own.path, worker.scratch]
         ours += [Path(file)] if site.registry and (file := site.registry["file"]) else []
         ours += filter(None, [launch.function])
-        return launch, Usage(project, self._work, texts, notes, cache, ours, launch.prepared)
+        usage = Usage(project, self._work, texts, notes, cache, ours, launch.prepared)
+        self._result_files = ResultFiles(
+            site.results, [folder, own.files], self._has_made, self._capture.take_in, usage.old_text
+        )
+        return launch, usage
 
     def _configure(
         self, project: Project, name: str, params: dict[str, Any]
@@ -481,6 +487,8 @@ class Attempt:
         problems = capture.arrivals.problems(capture.params, is_whole=isinstance(outcome, Success))
         if site.config and isinstance(outcome, Success) and not self._job.measuring:
             problems = chain(problems, capture.arrivals.unread_file(site.config, is_untouched))
+        if not self._job.measuring and (old := usage.old_checkpoint()):
+            problems = chain(problems, [_RESUMED.format(old)])
         return [
             replace(self._used(used), large=usage.large_files(launch.own.files)),
             *self._place.use(),

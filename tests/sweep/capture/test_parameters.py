@@ -323,3 +323,18 @@ def test_near_copies_get_no_verdict(lab, y, more, verdict):
     assert verdict in said
     assert ("no verdict" in said) == ("95% interval 0" not in said and "95% interval 1" not in said)
     assert "`on` is passed as false by leaving out its flag" in done.stderr
+
+
+def test_a_value_that_the_script_replaces_after_parsing_confirms_no_arm(lab, trials_alone):
+    script = """
+        import argparse, random
+        p = argparse.ArgumentParser(); p.add_argument("--method"); p.add_argument("--seed")
+        args = p.parse_args()
+        vars(args).update({"method": "a"})
+        print("acc:", {"a": 5, "b": 7}[args.method] + random.Random(args.seed).random())
+    """
+    lab.write("a.py", script)
+    file = "command: python a.py --seed={seed}\nsamples: 3\ngrid: {method: [a, b]}\n"
+    lab.write("s.yaml", file + "analysis: {compare: method, outcomes: [acc]}")
+    assert "replaced the value of `--method`" in lab.expect("run", "s.yaml").stderr
+    assert "near-copies" in " ".join(lab.call("analyze", "s").stdout.split())

@@ -344,3 +344,17 @@ def test_a_rewritten_file_counts_as_the_trial_left_it(tmp_path, rows):
 
 def test_a_row_with_more_cells_than_names_fails_the_trial(tmp_path):
     assert "more cells" in read_file(tmp_path, "log.csv", "My log\nepoch,acc\n1,0.25\n")
+
+
+def test_folds_that_the_output_announces_are_not_one_curve(lab, trials_alone):
+    script = """
+        print("seed: 3")
+        for fold, acc in enumerate([0.75, 0.5, 0.25], 1):
+            print(f"Training fold {fold}/3\\nepoch 1 loss 2\\nacc: {acc}")
+    """
+    lab.write("a.py", script)
+    lab.write("s.yaml", file := "command: python a.py\nanalysis: {outcomes: [acc]}")
+    said = lab.expect("run", "s.yaml", code=2).stderr
+    lab.write("s.yaml", file + offered(said, 3) + "\nsamples: 2")
+    lab.expect("run", "s.yaml")
+    assert sweep.runs("s")["acc"].tolist() == [0.5, 0.5]
