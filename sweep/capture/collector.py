@@ -148,8 +148,8 @@ class Capture:
                 lines = _notes(name, parts)
                 notes += [*lines] * (len(notes) < _MOST_NOTED * MOST_READINGS)
                 choices = (choice(name, pattern, f"{value:g}") for pattern, value in lines.values())
-                problem = choose(name, "comes from several runs or files", choices)
-                self._problems.setdefault((name, source), problem)
+                several = choose(name, "comes from several runs or files", choices)
+                self._problems.setdefault((name, source), several)
         for line in notes:
             self._reader.read(line)
         for name in {name for name, _ in self._problems}:

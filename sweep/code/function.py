@@ -16,7 +16,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import cloudpickle
 import psutil
@@ -237,7 +237,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 def _cached(function: Callable[..., Any], settings: dict[str, Any]) -> Callable[..., Any]:
-    return functools.lru_cache(settings["maxsize"], settings["typed"])(function)
+    size: int | None = settings["maxsize"]
+    return functools.lru_cache(size, bool(settings["typed"]))(function)
 
 
 def load(folder: Path, seed: int) -> Callable[..., Any]:
@@ -248,7 +249,6 @@ def load(folder: Path, seed: int) -> Callable[..., Any]:
         for library, setter, value in precisions:
             getattr(import_module(library), setter)(value)
         unpickler = pickle.Unpickler(file)
-        train: Callable[..., Any]
         train, modules, places = unpickler.load()
         for generator in unpickler.load():
             generators.reseed(generator, seed)
@@ -257,4 +257,4 @@ def load(folder: Path, seed: int) -> Callable[..., Any]:
     for place, value in places.items():
         place.set(value)
     vars(sys.modules["__main__"]).update(getattr(train, "__globals__", {}))
-    return train
+    return cast("Callable[..., Any]", train)
