@@ -280,7 +280,7 @@ def test_after_a_kill_the_folder_goes_and_its_files_stay(lab, everything):
     temporary = set(Path("/tmp").glob("sweep-*"))
     driver = lab.start("run", "s.yaml", "--local")
     lab.wait_until((lab.folder / "began").exists)
-    (cleaner,) = psutil.Process(driver.pid).children()
+    (cleaner,) = (each for each in psutil.Process(driver.pid).children() if each.name() == "sh")
     scratch, work = Path(cleaner.cmdline()[-1]), lab.home / "sweeps/s/work"
     found = psutil.process_iter(["environ"], ad_value={})
     trials = [
