@@ -91,6 +91,7 @@ class Premises:
                 # Data may have been touched. Anything else that is fresh, a trial wrote unheard.
                 unheard = [name for name in report.fresh if not self._versions.is_data(name)]
                 self._check_writes(key, [*report.overwritten, *unheard], scheduler)
+                self._check_caches(key, report.read, scheduler)
                 self._check_reads(key, differing, scheduler)
                 self._suggest_sharing(key, report.large)
             elif isinstance(report, Ended) and isinstance(report.outcome, Success):
@@ -110,6 +111,18 @@ class Premises:
                 scheduler.void(first, error)  # which may have read what this one wrote
             scheduler.stop(InputError(self._escape(name)))
             return
+
+    def _check_caches(self, key: str, read: Iterable[str], scheduler: Scheduler) -> None:
+        own = (key, self._state[key].parent)
+        for name in (n for n in read if self._writers.get(n, key) not in own):
+            if not (self._is_shared(name) or scheduler.problem):
+                scheduler.void(key, f"It read {printable(name)}, which another trial wrote.")
+                problem = (
+                    f"a trial read {printable(name)}, which another trial wrote. If that depends "
+                    "on the parameters, delete it, and write it within the sweep file's folder.\n"
+                    f"If it is the same for all trials, add {self._with_shared(name)}."
+                )
+                scheduler.stop(InputError(problem))
 
     def _escape(self, name: str) -> str:
         path, own = self._project.path_of(name), "{dir}" if self._file.command else "trial.dir"

@@ -91,7 +91,7 @@ def _reread(file: SweepFile, key: str, names: list[str], journal: Journal) -> li
 def read_lines(
     lines: list[str], names: list[str], patterns: dict[str, str], is_program: bool
 ) -> Capture:
-    capture = Capture(Path(), {})
+    capture = Capture(Path(), {}, patterns)
     log = (lambda step, values: capture.add_own((step, 0, dict(values)))) if is_program else None
     reader = Reader(names, patterns, (), capture.take_in, log)
     for line in lines:

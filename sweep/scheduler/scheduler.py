@@ -378,7 +378,7 @@ class Scheduler:
         label, outcome = self._planned[key].label, ended.outcome
         if ended.mismatch:
             self.stop(InputError(f"in trial {label}, {ended.mismatch}"))
-            self._void[key] = Fault(f"A parameter did not arrive: {ended.mismatch}", "", "void")
+            self._void[key] = Fault(f"It did not run as planned: {ended.mismatch}", "", "void")
         if not ended.reading or self.only_measures:
             return ended
         others = (self.state[each].reading for each in self._planned if each != key)

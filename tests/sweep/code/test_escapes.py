@@ -111,3 +111,10 @@ def test_appending_and_what_libraries_write_for_themselves_are_fine(lab, monkeyp
     for _ in range(2):
         run(lab, write, f"fixed.log={lab.folder}/all.log", code=0)
     assert (lab.folder / "all.log").read_text() == "1\n2\n3\n"
+
+
+def test_a_trial_that_reads_what_another_wrote_stops_the_sweep(lab):
+    cache = "open(path).read() if os.path.exists(path) else open(path, 'w').write(n)"
+    assert "outside/a, which another trial wrote" in run(lab, cache, code=2)
+    assert "which another trial wrote" in run(lab, cache, code=2)
+    run(lab, cache, "shared=[../outside]", code=0)
