@@ -60,6 +60,8 @@ def why_copies(comparison: "Comparison") -> str:
             f"the arms are near-copies of each other, and nothing confirmed that the program got "
             f"`{factor}`. Check with `sweep debug` that it does"
         )
+    if not any(np.ptp(table.to_numpy(), axis=1).any() for table in tables.values()):
+        return f"the arms give exactly the same results, so the code seems not to use `{factor}`"
     return ""
 
 

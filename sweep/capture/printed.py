@@ -12,7 +12,7 @@ from sweep.capture.egg import console_record
 from sweep.capture.numbers import catches, caught, choose, number
 from sweep.capture.records import SPLIT, Records
 from sweep.capture.text import Text, names_in
-from sweep.startup.sweep_capture import STEP_KEYS
+from sweep.startup.sweep_capture import STEP_KEYS, head
 
 PATTERN, JSON = "its pattern", "a line of JSON"
 DICT, TEXT, BAR = SOURCES = ("a printed dict", "printed text", "a progress bar")
@@ -151,7 +151,7 @@ class Reader:
                 self._stepless |= dict.fromkeys(values, False)
         elif record is None and not self._has_seen_bad_json and _MEANT_AS_JSON.fullmatch(bare):
             self._has_seen_bad_json = True
-            self._send("warning", f"a line like this is not valid JSON: {bare[:200]}")
+            self._send("warning", f"a line like this is not valid JSON: {head(bare, 200)}")
         if printed:
             self._read_dict(printed, text, own is not None)
         if text and self._names:

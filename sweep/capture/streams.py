@@ -5,8 +5,10 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from sweep.startup.sweep_capture import tail
+
 MAX_LINE, CHUNK = 1 << 20, 1 << 16
-_TAIL_BYTES = 4000
+_TAIL_CHARACTERS = 4000
 _TAIL_LINES = 20
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\ufeff")
 
@@ -27,7 +29,7 @@ class Stream:
         """No bytes mean that the stream has ended."""
         if self._log:
             self._log(chunk)
-        self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
+        self._tail = (self._tail + chunk)[-8 * _TAIL_CHARACTERS :]
         text = self._unfinished + (chunk.replace(b"\r", b"\n") or b"\n")
         if self._is_skipping:
             _, ending, text = text.partition(b"\n")
@@ -47,7 +49,10 @@ class Stream:
 
     def last_lines(self) -> list[str]:
         """As a terminal would show them, with only the last state of a progress bar."""
-        shown = [line.rstrip().rpartition("\r")[2] for line in readable(self._tail).split("\n")]
+        shown = [
+            line.rstrip().rpartition("\r")[2]
+            for line in tail(readable(self._tail), _TAIL_CHARACTERS).split("\n")
+        ]
         return [line for line in shown if line][-_TAIL_LINES:]
 
 

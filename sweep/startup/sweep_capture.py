@@ -30,6 +30,9 @@ _WATCHED = "SWEEP_WATCHED"
 CHILD_RUN = "a nested MLflow run"
 STEP_KEYS = ("step", "global_step", "_step", "iteration", "iter", "epoch")
 
+thread_errors: list[BaseException] = []
+"""Of the threads that Python waits for. It prints them, and still exits with 0."""
+_IN_A_WORD = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+/=~%-"
 _exit: dict[str, Any] = {}
 _HOOKS: dict[str, Callable[[Any], None]] = {}
 _runs: dict[tuple[str, Any], int] = {}
@@ -61,6 +64,15 @@ def facts() -> dict[str, Any]:
 
 def own_file(name: str) -> str:
     return os.path.join(_folder, name)
+
+
+def head(text: str, most: int) -> str:
+    """In whole words, since a part of a secret would not be masked."""
+    return text if len(text) <= most else text[:most].rstrip(_IN_A_WORD)
+
+
+def tail(text: str, most: int) -> str:
+    return head(text[::-1], most)[::-1]
 
 
 def is_other_rank() -> bool:
@@ -106,7 +118,7 @@ def safely(action: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         return action(*arguments, **options)
     except Exception as error:
         problem = f"{action.__qualname__.partition('.')[0].strip('_')}: {error!r}"
-        warn(f"capturing failed, so some values may be missing ({problem[:300]}).")
+        warn(f"capturing failed, so some values may be missing ({head(problem, 300)}).")
         return None
 
 
@@ -220,14 +232,23 @@ def _watch_exit() -> None:
         around(os, name)(at_once)
 
 
+def watch_threads(threading: Any) -> None:
+    @watch(threading, "excepthook")
+    def excepthook(ending: Any) -> None:
+        if ending.thread and not ending.thread.daemon and ending.exc_type is not SystemExit:
+            thread_errors.append(ending.exc_value)
+
+
 def _tell_exit(pid: int) -> None:
     if os.getpid() == pid and (_exit or is_users_script()):
-        error, code = getattr(sys, "last_value", None), _exit.get("code")
+        error = getattr(sys, "last_value", None) or next(iter(thread_errors), None)
+        code, process = _exit.get("code"), None if thread_errors else pid  # whose code is then 0
         problem = (
             f"{type(error).__name__}: {error}" if error else code and f"It exited with {code}."
         )
-        try:  # noqa: SIM105 (contextlib is slow to import)
-            send("exit", _exit.get("arguments", " ".join(sys.argv)), str(problem or "")[:500], pid)
+        try:
+            arguments = _exit.get("arguments", " ".join(sys.argv))
+            send("exit", arguments, head(str(problem or ""), 500), process)
         except OSError:  # this Python has outlived its trial
             pass
 
@@ -250,9 +271,10 @@ def _at_exit(pid: int) -> None:
 def install() -> None:
     for hooks in ("sweep_hooks", "sweep_mlflow", "sweep_parsers"):
         __import__(f"{__package__}.{hooks}")
+    hook("threading")(watch_threads)
     sys.meta_path.insert(0, _Finder())
-    if "argparse" in sys.modules:  # by a .pth file
-        safely(_HOOKS["argparse"], sys.modules["argparse"])
+    for name in {"argparse", "threading"} & sys.modules.keys():  # by a .pth file
+        safely(_HOOKS[name], sys.modules[name])
     atexit.register(_at_exit, os.getpid())
     # A helper may be killed on purpose: by the script that started it, or by the shell, whose `&`
     # makes it ignore Ctrl-C.

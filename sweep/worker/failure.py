@@ -8,6 +8,7 @@ import traceback
 from contextlib import suppress
 from pathlib import Path
 
+from sweep.startup.sweep_capture import head, tail
 from sweep.store.storage import StorageError
 from sweep.worker.reports import Fault, Obstacle
 
@@ -52,8 +53,8 @@ def raised(error: BaseException, folder: Path, node: str) -> Fault | Obstacle:
     report.stack[:] = own or report.stack
     place = report.stack[-1]
     return failed(
-        f"{type(error).__name__}: {str(error)[:1000]}".removesuffix(": "),
-        "".join(report.format())[-20_000:],
+        f"{type(error).__name__}: {head(str(error), 1000)}".removesuffix(": "),
+        tail("".join(report.format()), 20_000),
         f"{type(error).__name__} at {place.filename}:{place.lineno}",
     )
 

@@ -19,7 +19,7 @@ from sweep.capture.printed import OTHER_RANK, Reader
 from sweep.capture.streams import CHUNK, Stream, readable
 from sweep.config.command import JSON_FILE, Provided, command_line, nested, placeholders
 from sweep.startup.sitecustomize import STARTUP
-from sweep.startup.sweep_capture import CONFIG, FOLDER, OTHER_RANKS, PIPES, facts, send
+from sweep.startup.sweep_capture import CONFIG, FOLDER, OTHER_RANKS, PIPES, facts, send, tail
 from sweep.study import Trial
 from sweep.worker.distributed import launched_apart
 from sweep.worker.failure import TrialFailure, signal_name
@@ -152,7 +152,7 @@ def _from_home(argument: str) -> str:
 
 def _exception_in(output: bytes) -> list[str]:
     """The last traceback up to its exception, unless it is only a launcher's word of another."""
-    lines = readable(output).split("\n")[-300:]
+    lines = tail(readable(output), CHUNK // 2).split("\n")[-300:]
     text = re.sub(r"(?m)^\[rank\d+\]: ", "", "\n".join(lines).replace(OTHER_RANK, ""))
     found = [each for each in _TRACEBACK.findall(text) if "ChildFailedError" not in each]
     return found[-1].split("\n") if found else []
@@ -165,7 +165,7 @@ def _failure(
     # After a signal, the last line is only whatever the program happened to be saying.
     said = [text for text in exception or err or out if "HYDRA_FULL_ERROR" not in text]
     last = [] if _signal(code) else said[-1:]
-    error = ": ".join([ending, *(egg.with_advice(text.strip()[-500:]) for text in last)])
+    error = ": ".join([ending, *(egg.with_advice(tail(text.strip(), 500)) for text in last)])
     if operator := next((argument for argument in line if argument in _OPERATORS), None):
         error += f" (There is no shell, so it got `{operator}` as an argument. Use a script.)"
     details = [f"$ {shlex.join(line)}", *out[-5 if err else 0 :], *err]

@@ -19,7 +19,7 @@ from typing import Any, Literal
 
 from sweep.code.work_folder import WorkFolder
 from sweep.events import Row, now
-from sweep.startup import sweep_files
+from sweep.startup import sweep_capture, sweep_files
 from sweep.store import checkpoint
 from sweep.store.folder import TrialFolder
 from sweep.values import plain
@@ -129,6 +129,7 @@ def _enter_folder(launch: Launch) -> None:
     if not launch.job.site.is_program:  # whose Pythons each do it as they start
         sweep_files.install()
         sys.addaudithook(refuse_relaunch)
+        sweep_capture.watch_threads(threading)
 
 
 def _work(launch: Launch, trial: "LiveTrial") -> Success:
@@ -150,6 +151,8 @@ def _work(launch: Launch, trial: "LiveTrial") -> Success:
     if (trained := given.trained) is None:
         seed_libraries(given.seed)
         results = _results("train", study.train(params_type.build(given.params), trial))
+        for error in sweep_capture.thread_errors:
+            raise error
         trial.tell(trained := Trained(results, launch.own.checkpoint.exists()))
     trial.end_training(trained.has_checkpoint)
     measured = {}

@@ -325,6 +325,12 @@ def test_near_copies_get_no_verdict(lab, y, more, verdict):
     assert "`on` is passed as false by leaving out its flag" in done.stderr
 
 
+def test_a_parameter_that_arrives_and_is_never_used_gets_no_verdict(lab):
+    study = "import random\ndef train(params, trial): return {'y': random.random()}"
+    lab.sweep("samples: 3\ngrid: {on: [a, b]}\nanalysis: {compare: on, outcomes: [y]}", study)
+    assert "seems not to use `on`" in " ".join(lab.expect("run", "s.yaml").stdout.split())
+
+
 def test_a_value_that_the_script_replaces_after_parsing_confirms_no_arm(lab, trials_alone):
     script = """
         import argparse, random

@@ -122,6 +122,15 @@ def test_a_crash_is_harmless_only_before_the_script_that_takes_the_parameters(
     assert error in outcome.error if error else isinstance(outcome, Success)
 
 
+@pytest.mark.parametrize("is_daemon", [False, True])
+def test_a_crash_in_a_thread_fails_the_trial_unless_that_is_a_daemon(bench, is_daemon):
+    work = f"import threading; t = threading.Thread(target=lambda: 1 / 0, daemon={is_daemon}); "
+    work += "t.start(); t.join()"
+    bench.lab.write("a.py", work)
+    for outcome in (bench.run(("python", "a.py")), bench.call(f"def train(p, t): {work}")):
+        assert ("ZeroDivisionError" in getattr(outcome, "error", "")) != is_daemon
+
+
 def test_nor_does_a_retry_take_the_crashed_attempt_for_trained(lab, trials_alone):
     lab.write("a.py", "print('y=1')\nraise MemoryError")
     lab.write("s.yaml", "command: sh -c 'python a.py | cat'\nretries: 1\nanalysis: {outcomes: y}")

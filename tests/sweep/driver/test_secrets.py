@@ -83,6 +83,18 @@ if "--x=2" in sys.argv:
     assert len(lab.mlflow_runs()) == 2
 
 
+@pytest.mark.parametrize("length", [500, 1000, 4000, 20_000])
+def test_a_long_error_is_not_cut_in_the_middle_of_a_secret(bench, monkeypatch, length):
+    monkeypatch.setenv("MY_TOKEN", secret := MADE["W&B"])
+    text = f"' '.join([os.environ['MY_TOKEN']] * {length // 20}) + ' and more words'"
+    bench.lab.write("a.py", f"import os\nraise ValueError({text})")
+    study = f"import os\ndef train(p, t): raise ValueError({text})"
+    for outcome in (bench.run(("python", "a.py")), bench.call(study)):
+        assert "<secret-" in outcome.error
+        said = outcome.error + outcome.traceback
+        assert not [at for at in range(35) if secret[at : at + 6] in said]
+
+
 def test_a_function_s_defaults_are_masked_and_mlflow_gets_no_secret_in_its_files(lab, monkeypatch):
     study = """
         import dataclasses, os, pathlib, pickle, time
