@@ -184,7 +184,7 @@ class _Finder:
 
 
 def _is_library(name: str, origin: str) -> bool:
-    beside = {"wandb": "sdk", "mlflow": "tracking", "argparse": "os.py"}[name]
+    beside = {"wandb": "sdk", "mlflow": "tracking"}.get(name, "os.py")
     return os.path.exists(os.path.join(os.path.dirname(origin), beside))
 
 
