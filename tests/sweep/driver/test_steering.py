@@ -253,9 +253,9 @@ def test_a_search_on_ray_is_steered_killed_and_widened(lab, family):
     driver.wait()
     before = sweep.runs("s").query("status == 'finished'")
 
-    driver = lab.start(
-        "run", "s.yaml", "--local", "--set=random.x.low=-1", "--set=start=[{x: 0.75}]"
-    )
+    # With pruning, no new trial might finish, since the optimum is among those kept.
+    wider = ["--set=random.x.low=-1", "--set=start=[{x: 0.75}]", "--set=pruning=false"]
+    driver = lab.start("run", "s.yaml", "--local", *wider)
     lab.wait_until(
         lambda: "run.earlier" in (now := sweep.runs("s")) and now["y"].count() > len(before)
     )
