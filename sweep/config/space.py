@@ -11,7 +11,7 @@ from sweep.config.draws import Draws, Undecided
 from sweep.config.schema import SweepFile
 from sweep.values import as_text, digest
 
-_MAX_REDRAWS = 2000
+_MAX_REDRAWS, _START_REDRAWS = 2000, 200
 
 
 class Space:
@@ -28,6 +28,12 @@ class Space:
         self._basis: dict[str, set[str]] = {}
         for name in self.order:
             self._basis[name] = {name} | self.basis(_deciders(file, name))
+        for number in range(len(file.start)):
+            if not any(self._started(number, cell) for cell in self.cells()):
+                problem = (
+                    "no trial can have these values together. See `per`, `when` and `exclude`."
+                )
+                raise Complaint(("start", number), problem)
 
     def basis(self, names: Iterable[str]) -> set[str]:
         """These parameters, and all that decide whether they apply, or in which case."""
@@ -79,12 +85,13 @@ class Space:
 
         Without `cell`, only the rules that are the same in every cell count.
         """
+        if number < len(self.file.start) and (started := self._started(number, cell or {})):
+            return started
         grid, random = self.file.axes.keys(), self.file.random.keys()
         rules = [r for r in self.file.exclude if cell is not None or not self.basis(r) & grid]
         at_stake = self.basis(name for rule in rules for name in rule) & random
         values = {name: self.draws.value(name, number) for name in random}
         for attempt in range(1, _MAX_REDRAWS):
-            values |= self._given(number, cell or {}, values)
             params = self.params(cell or {}, values)
             if not any(holds(rule, params) for rule in rules):
                 return values
@@ -95,18 +102,26 @@ class Space:
             "Remove a rule, or narrow the values under `random` instead.",
         )
 
-    def _given(self, number: int, cell: Params, drawn: Params) -> Params:
-        """The values of `start` for this draw, unless it names another cell."""
-        setting = self.file.start[number] if number < len(self.file.start) else {}
+    def _started(self, number: int, cell: Params) -> Params | None:
+        """A draw that holds this one of `start`, if that can run in this cell as it is written."""
+        random, setting = self.file.random, self.file.start[number]
+        given = {name: value for name, value in setting.items() if name in random}
         if any(digest(setting[name]) != digest(cell[name]) for name in setting.keys() & cell):
-            return {}
-        given = {name: value for name, value in setting.items() if name in self.file.random}
-        for name in given.keys() & self._per:
-            fits = (
-                case for case, own in self._per[name].cases.items() if can_give(own, given[name])
-            )
-            given[name] = Undecided(drawn[name] | dict.fromkeys(fits, given[name]))
-        return given
+            return None
+        for attempt in range(_START_REDRAWS):
+            values = {name: self.draws.value(name, number, attempt) for name in random}
+            for name, value in given.items():
+                fits = [
+                    case for case, own in cases_of(random[name]).items() if can_give(own, value)
+                ]
+                is_per = name in self._per
+                values[name] = (
+                    Undecided(values[name] | dict.fromkeys(fits, value)) if is_per else value
+                )
+            params = self.params(cell, values)
+            if self.allows(params) and digest(params | setting) == digest(params):
+                return values
+        return None
 
 
 def _deciders(file: SweepFile, name: str) -> list[str]:
@@ -209,5 +224,6 @@ def _check_start(file: SweepFile) -> None:
             if not any(can_give(form, value) for form in forms):
                 problem = f"{as_text(value)} is outside what `{file.sections_of(name)[0]}` gives"
                 raise Complaint(("start", number, name), f"{problem} `{name}`. Change one of them.")
-        if any(holds(rule, setting | file.fixed) for rule in file.exclude):
-            raise Complaint(("start", number), "`exclude` rules this setting out.")
+            if name in file.roles.repeats:
+                problem = f"a setting runs with every `{name}`. Leave that out."
+                raise Complaint(("start", number, name), problem)

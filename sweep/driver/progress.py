@@ -59,7 +59,8 @@ class Progress:
                     self._tell(key, f"finished in {duration(self._state[key].seconds)}")
                 case events.Pruned(trial=key):
                     point, self._pruned = self._state[key].latest_point, self._pruned + 1
-                    self._tell(key, f"was pruned at step {point[0]}" if point else "was pruned")
+                    news = "was stopped" if event.is_stopped else "was pruned"
+                    self._tell(key, f"{news} at step {point[0]}" if point else news)
                 case events.Displaced(trial=key, error=str(error)):
                     news = f"will resume, since a trial on its card may have caused this: {error}"
                     self._tell(key, news.splitlines()[0], "yellow")

@@ -23,7 +23,7 @@ from sweep.worker.output import GAP
 def read_again(file: SweepFile, trials: Sequence[PlannedTrial], journal: Journal) -> None:
     """It refuses to go on while a name that the file asks for can be read in several ways."""
     state, asked = journal.state, file.asked
-    settled = [trial for trial in trials if file.is_settled(state[trial.key])]
+    settled = [trial for trial in trials if file.is_settled(r := state[trial.key]) and r.code]
     due = {t.key: names for t in settled if (names := list(_outdated(state[t.key], asked)))}
     if due:
         say(f"Reading the output of {count(len(due), 'finished trial')} again.")

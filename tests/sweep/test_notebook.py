@@ -24,8 +24,9 @@ def texts(outputs):
 
 def test_the_example_answers_and_after_a_restart_trains_nothing(lab):
     _, run, best, answer = executed(lab, nbformat.read(EXAMPLE, 4))
-    bars = [text.split(maxsplit=1)[1].strip() for text in texts(run) if " finished" in text[:60]]
-    assert bars[:2] == ["12/12 finished", "16/16 finished"]  # the search, and its confirming
+    bars = [text.split(maxsplit=1)[1].strip() for text in texts(run) if "━" in text]
+    assert bars == ["12/12 finished", "16/16 finished"]  # the search, and its confirming
+    assert [each for each in run if each.output_type == "stream"] == []
     assert "kernel=rbf" in best[0].data["text/html"]
     assert "accuracy" in (page := answer[-1].data["text/html"])
     assert "<svg" in page or "<img" in page

@@ -8,6 +8,7 @@ import pytest
 
 import analysis
 import sweep
+from analysis.validation import Complaint
 from benchmarks.simulation import finished, simulate
 from sweep.config.schema import SweepFile
 from sweep.config.trials import expand
@@ -119,6 +120,30 @@ def test_a_start_applies_in_each_case_that_holds_it():
     file = SweepFile.model_validate({"name": "s", "study": "s", "start": {"x": 0.5}} | keys)
     ours, theirs = (trial.params["x"] for trial in expand(file))
     assert (ours, 2 <= theirs <= 3) == (0.5, True)
+
+
+def started(start, **keys):
+    cases = {"adam": {"low": 0, "high": 0.1}, "sgd": {"low": 0.2, "high": 1}}
+    random = {"opt": [*cases], "lr": {"per": "opt", "cases": cases}, "beta": [0, 0.9]}
+    keys = {"random": random, "when": {"beta": {"opt": "sgd"}}, "start": start} | keys
+    return [t.params for t in expand(SweepFile.model_validate({"name": "s", "study": "s"} | keys))]
+
+
+@pytest.mark.parametrize("start", [{"lr": 0.05}, {"lr": 0.5}, {"beta": 0.9}])
+def test_what_a_start_leaves_out_is_drawn_to_suit_it(start):
+    assert started(start)[0].items() >= start.items()
+
+
+def test_a_start_is_left_out_of_a_cell_that_excludes_it():
+    rule = {"arm": "a", "lr": {"low": 0.4}}
+    a, b = started({"lr": 0.5}, grid={"arm": ["a", "b"]}, exclude=rule)
+    assert a["lr"] < 0.4 < b["lr"] == 0.5
+
+
+@pytest.mark.parametrize("start", [{"opt": "adam", "lr": 0.5}, {"lr": 0, "beta": 0}, {"fold": 0}])
+def test_a_start_that_cannot_run_as_written_is_refused(start):
+    with pytest.raises(Complaint, match=r"together|every `fold`"):
+        started(start, grid={"fold": [0, 1]})
 
 
 @pytest.mark.parametrize(
