@@ -131,7 +131,8 @@ def test_the_table_holds_what_the_study_was_given(story):
     given = {line for line in story.notes if line not in ("holding", "prepared")}
     assert given == {f"{r.arm} {r.seed} {r.x}" for r in story.runs.itertuples()}
     assert set(story.runs.corpus) == {"NEWS", "WEB"}
-    assert story.runs.groupby("arm").momentum.agg(set).to_dict() == {"A": {0}, "B": {0.5, 0.9}}
+    drawn = story.runs.dropna(subset="momentum")
+    assert drawn.groupby("arm").momentum.agg(set).to_dict() == {"B": {0.5, 0.9}}
 
 
 def test_each_arm_spends_an_equal_budget_despite_errors_and_nan(story):
