@@ -175,4 +175,4 @@ def test_it_names_no_place_on_the_machine_that_made_it(release):
     content = b"".join(file.read_bytes() for file in release.rglob("*") if file.is_file())
     places = set(re.findall(rb"/(?:tmp|var|private|root|work|Users|home/(?!ada))/?\w*", content))
     assert not places
-    assert set(re.findall(rb'"host":"(.*?)"', content)) == {b"laptop"}
+    assert set(re.findall(rb'"host": ?"(.*?)"', content)) == {b"laptop"}
