@@ -4,7 +4,6 @@ import itertools
 import os
 import pickle
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import ray
@@ -14,6 +13,7 @@ from sweep.backend import private
 from sweep.imports import product_imports
 
 with product_imports():
+    from sweep.backend.nodes import node_scratch
     from sweep.worker.attempt import Attempt
     from sweep.worker.cards import Gpus
     from sweep.worker.job import Job, Verdict
@@ -78,9 +78,3 @@ class Actor(tune.Trainable):
         is_over, self._waits = self._attempt.is_over if self._attempt else not self._waits, False
         # As bytes, because Tune flattens a result and acts on keys such as `done`.
         return {"reports": pickle.dumps(reports), "node": self._node, "done": is_over}
-
-
-def node_scratch() -> Path:
-    """A folder that the workers of one node share, and that goes with Ray's own files."""
-    context = ray.get_runtime_context()
-    return Path(context.get_temp_dir(), context.get_session_name(), "sweeplab")

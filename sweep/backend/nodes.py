@@ -16,7 +16,6 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from analysis.io import yaml12
 from sweep.backend import private
-from sweep.backend.actor import node_scratch
 from sweep.backend.resources import Node
 from sweep.study import InputError
 from sweep.worker import cards, gpu, node
@@ -167,12 +166,18 @@ def examine(node_id: str, job: Job, lacked_memory: bool) -> str | None:
         return None
 
 
+def node_scratch() -> Path:
+    """A folder that the workers of one node share, and that goes with Ray's own files."""
+    context = ray.get_runtime_context()
+    return Path(context.get_temp_dir(), context.get_session_name(), "sweeplab")
+
+
 def _node(resources: Any, **rest: Any) -> Node:
     return Node(resources.get("CPU", 0), resources.get("GPU", 0), **rest)
 
 
 def _on(node_id: str, function: Callable[[Any], Any], argument: Any) -> Any:
-    """A lambda travels by value, which spares the node this module's slow import of Tune."""
+    """A lambda travels by value, which spares the node this module's imports."""
     there = NodeAffinitySchedulingStrategy(node_id, soft=False)
     options: Any = {"num_cpus": 0, "max_calls": 1, "scheduling_strategy": there}
     return ray.remote(**options)(function).remote(argument)

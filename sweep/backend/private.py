@@ -33,6 +33,13 @@ def start_no_services() -> None:
         setattr(Node, f"start_{service}", lambda *_, **__: None)
 
 
+def count_no_callbacks() -> None:
+    """For usage statistics, which are off, Tune would import MLflow, W&B and their like."""
+    from ray.air._internal import usage
+
+    usage.tag_callbacks = lambda callbacks: False
+
+
 def cards_of_node() -> tuple[str, ...]:
     """Called in a worker, whose own variables name only the cards that it was given."""
     own = ray.get_runtime_context().get_node_id()

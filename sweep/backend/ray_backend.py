@@ -4,6 +4,7 @@ A process of its own keeps Ray's output, signal handlers and environment away fr
 leaves someone to clean up when the driver is killed. This module does not import Ray.
 """
 
+import gc
 import os
 import re
 import secrets
@@ -161,6 +162,7 @@ def _inherited() -> dict[str, str]:
 def main() -> None:
     """The child, which runs Tune until the driver ends it."""
     scratch = Path.cwd()
+    gc.set_threshold(50_000)  # or else a tenth of Ray's import goes on collecting
     connection, driver, address = sys.argv[1:]
     when_orphaned(int(driver), lambda: _clean_up(scratch))
     try:
@@ -172,7 +174,6 @@ def main() -> None:
 def _serve(driver: Connection, scratch: Path, address: str) -> None:
     # After the watch has begun, since importing Ray takes a while.
     from sweep.backend import nodes
-    from sweep.backend.tune import run_experiment
 
     try:
         nodes.join(address) if address else nodes.start()
@@ -193,6 +194,8 @@ def _serve(driver: Connection, scratch: Path, address: str) -> None:
         driver.send(refusal)
         threading.Event().wait()  # for the driver to end this process
     else:
+        from sweep.backend.tune import run_experiment  # while Ray's agents are starting
+
         run_experiment(driver, scratch, request)
 
 

@@ -41,6 +41,7 @@ def run_experiment(connection: Connection, scratch: Path, share: Allotment) -> N
     for name in _AWS_KEYS:  # which Tune would put on every worker, over the node's own
         os.environ.pop(name, None)
     private.outlast_killed_workers()
+    private.count_no_callbacks()
     driver = _Driver(connection)
     threading.Thread(target=_report_nodes, args=[driver], daemon=True).start()
     tune.run(

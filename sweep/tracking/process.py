@@ -25,6 +25,7 @@ from sweep.tracking import location
 from sweep.tracking.sync import AGAIN, Sync
 from sweep.worker.processes import when_orphaned
 
+_OPTIONAL = {"numpy", "pandas", "pyarrow", "scipy"}
 _START = f"""
 from sweep.imports import product_imports
 with product_imports():
@@ -136,6 +137,13 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # which Slurm sends to every process
     when_orphaned(int(sys.argv[1]), lambda: os._exit(0))
     with suppress(ImportError), collecting_rarely():  # which the sync reports
+        # MLflow loads these if it can, for features of no use here.
+        sys.modules.update(absent := dict.fromkeys(_OPTIONAL - sys.modules.keys()))  # type: ignore[arg-type]
+        try:
+            importlib.import_module("sweep.tracking.private")
+        finally:
+            for name in absent:
+                del sys.modules[name]
         importlib.import_module("sweep.tracking.backlog")
     serve(Connection(0), SweepFolder(Path(sys.argv[2])))
 

@@ -63,6 +63,12 @@ def test_the_services_that_a_private_ray_leaves_out_are_started_by_these_names(m
     assert [f"self.{name}(" in starts for name in names] == [True] * 3
 
 
+def test_tune_still_counts_callbacks_where_we_stop_it():
+    from ray import tune
+
+    assert "air_usage.tag_callbacks(" in inspect.getsource(tune.run)
+
+
 def test_the_job_client_gives_up_on_a_server_that_never_answers(monkeypatch):
     monkeypatch.setenv("RAY_AUTH_TOKEN", "any")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
