@@ -31,6 +31,16 @@ def start_no_services() -> None:
     """One machine needs no autoscaler, dashboard or copy of the logs, and each takes a second."""
     for service in ("monitor", "api_server", "log_monitor"):
         setattr(Node, f"start_{service}", lambda *_, **__: None)
+    # The node's agent is then that of `pip install ray`, which serves no metrics.
+    ray._private.utils.get_dashboard_dependency_error = ImportError
+
+
+def pass_on_no_variables() -> None:
+    """Tune would put our AWS keys over a node's own, and any variable makes a worker load twice."""
+    from ray.tune.execution import class_cache
+
+    class_cache.DEFAULT_ENV_VARS.clear()
+    class_cache.ENV_VARS_TO_PROPAGATE.clear()
 
 
 def count_no_callbacks() -> None:

@@ -30,7 +30,6 @@ _TUNE_SETTINGS = {
     "TUNE_GLOBAL_CHECKPOINT_S": "1e9",  # nothing reads Tune's own snapshots
     "TUNE_RESULT_BUFFER_LENGTH": "1",  # a worker's next step must mean that the last was stored
 }
-_AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 _CENSUS_SECONDS = 2
 
 
@@ -38,8 +37,7 @@ def run_experiment(connection: Connection, scratch: Path, share: Allotment) -> N
     # Pending trials are the demand that an autoscaler sees.
     pending = min(share.most_slots, MAX_PENDING)
     os.environ.update(_TUNE_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(pending))
-    for name in _AWS_KEYS:  # which Tune would put on every worker, over the node's own
-        os.environ.pop(name, None)
+    private.pass_on_no_variables()
     private.outlast_killed_workers()
     private.count_no_callbacks()
     driver = _Driver(connection)

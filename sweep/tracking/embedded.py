@@ -9,7 +9,9 @@ from pathlib import Path
 
 import mlflow
 from filelock import FileLock
+from platformdirs import user_cache_path
 
+from analysis.io.atomic import write_atomically
 from sweep.screen import say
 from sweep.store.folder import check_format, make_private
 from sweep.study import InputError
@@ -52,10 +54,17 @@ def _check_format(database: Path) -> None:
 
 
 def _create(database: Path) -> None:
-    root = location.artifact_root().as_uri()
+    """MLflow's migrations take seconds, so later stores copy the first, and count as moved."""
+    empty = user_cache_path("sweeplab") / f"mlflow-{mlflow.__version__}" / "empty.db"
     with _drafted(database) as draft:
         draft.touch(0o600)
-        private.create_database(location.sqlite_uri(draft), root)
+        try:
+            draft.write_bytes(empty.read_bytes())
+        except OSError:
+            private.create_database(location.sqlite_uri(draft), location.artifact_root().as_uri())
+            with suppress(OSError, InputError):
+                make_private(empty.parent)
+                write_atomically(empty, draft.read_bytes())
 
 
 def _upgrade(database: Path) -> None:

@@ -8,7 +8,6 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest import mock
-from urllib.parse import unquote
 
 import psutil
 import pytest
@@ -17,7 +16,6 @@ from typer.testing import CliRunner
 from sweep.backend.local_backend import LocalBackend, this_machine
 from sweep.cli import app
 from sweep.driver import execution
-from sweep.tracking import private
 from sweep.tracking import process as tracking_process
 from sweep.worker.attempt import Attempt
 from tests.sweep.bench import Bench
@@ -137,15 +135,6 @@ class Lab:
                 child.wait()
 
 
-def _copy_of_the_first_database(uri, artifact_root, create=private.create_database, made=[]):  # noqa: B006
-    """MLflow's migrations take seconds. The product then mends the copy, as after a move."""
-    file = Path(unquote(uri.removeprefix("sqlite:///")))
-    if not made:
-        create(uri, artifact_root)
-        made.append(file.read_bytes())
-    file.write_bytes(made[0])
-
-
 def _without_ray(log, scratch, threads, address):
     """A start of Ray costs 20 CPU-seconds."""
     return LocalBackend(scratch, this_machine("auto"))
@@ -167,7 +156,6 @@ def _lab_in(folder):
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)
         for name in ("SWEEP_HOME", "LAB", "RAY_OVERRIDE_RESOURCES"):
             patch.setenv(name, lab.environment()[name])
-        patch.setattr(private, "create_database", _copy_of_the_first_database)
         yield lab
     lab.close()
     for name, module in list(sys.modules.items()):

@@ -58,7 +58,9 @@ def test_the_cloud_s_error_is_still_logged_in_these_words(monkeypatch, tmp_path)
 def test_the_services_that_a_private_ray_leaves_out_are_started_by_these_names(monkeypatch):
     starts = inspect.getsource(private.Node)
     monkeypatch.setattr(private, "Node", stand_in := type("Node", (), {}))
+    monkeypatch.setattr(private.ray._private.utils, "get_dashboard_dependency_error", None)
     private.start_no_services()
+    assert "get_dashboard_dependency_error()" in inspect.getsource(private.ray._private.services)
     names = [name for name in vars(stand_in) if name.startswith("start_")]
     assert [f"self.{name}(" in starts for name in names] == [True] * 3
 
@@ -67,6 +69,16 @@ def test_tune_still_counts_callbacks_where_we_stop_it():
     from ray import tune
 
     assert "air_usage.tag_callbacks(" in inspect.getsource(tune.run)
+
+
+def test_tune_gives_its_workers_none_of_our_variables(monkeypatch):
+    from ray.tune.execution import class_cache
+
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "ours")
+    monkeypatch.setattr(class_cache, "ray", ray := Mock())
+    private.pass_on_no_variables()
+    class_cache._ActorClassCache().get(object)
+    ray.remote.assert_called_once_with(runtime_env={"env_vars": {}})
 
 
 def test_the_job_client_gives_up_on_a_server_that_never_answers(monkeypatch):

@@ -16,7 +16,7 @@ import pytest
 
 import sweep
 from sweep.tracking import embedded, private
-from sweep.tracking.client import MlflowClient
+from sweep.tracking.client import MlflowClient, connect
 from sweep.tracking.private import create_database, latest_schema, upgrade_database
 
 DOCUMENTED_MODULES = {"mlflow", "mlflow.entities", "mlflow.exceptions"}
@@ -130,9 +130,25 @@ def test_the_database_is_made_after_a_first_attempt_ran_out_of_disk(tmp_path, mo
         raise OSError("full")
 
     monkeypatch.setenv("SWEEP_HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(private, "create_database", cut_short)
     with pytest.raises(OSError, match="full"):
         embedded.make_ready()
     monkeypatch.setattr(private, "create_database", create_database)
     embedded.make_ready()
     assert [file.name for file in tmp_path.glob("*.db*")] == ["mlflow.db"]
+
+
+@pytest.mark.parametrize("is_cached", [True, False])
+def test_a_second_store_starts_empty_and_keeps_its_own_artifacts(tmp_path, monkeypatch, is_cached):
+    if not is_cached:
+        (tmp_path / "cache").touch()  # so that no folder can be made there
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    for store in (tmp_path / "first", tmp_path / "second"):
+        monkeypatch.setenv("SWEEP_HOME", str(store))
+        client = connect()
+        assert client.create_experiment("same name") == "1"
+        assert client.create_run("0").info.artifact_uri.startswith(store.as_uri())
+        if is_cached:
+            monkeypatch.setattr(private, "create_database", None)

@@ -113,7 +113,9 @@ def test_a_function_and_a_program_have_the_same_environment(bench, monkeypatch):
         monkeypatch.setenv(name, value)
     seen = bench.call("import os\ndef train(p, t): return dict(os.environ)", threads=2).results
     program = ("python", "-c", "import json, os; print(json.dumps(dict(os.environ)))")
-    assert bench.run(program, threads=2).results == seen | {"SWEEP_CONFIG": ""}
+    its = bench.run(program, threads=2).results
+    ports = {name: its[name] for name in ("MASTER_PORT", "PET_RDZV_ENDPOINT")}  # the first free one
+    assert its == seen | ports | {"SWEEP_CONFIG": ""}
     gone = {"SLURM_NTASKS", "SLURM_NTASKS_PER_NODE", "SLURM_PROCID", "SLURM_LOCALID", "RAY_ADDRESS"}
     assert not seen.keys() & {*gone, "PYTHONWARNINGS", "PYTHONBREAKPOINT"}
     assert (seen["SLURM_JOB_ID"], seen["MINE"]) == ("8", "kept")
