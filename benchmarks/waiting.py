@@ -2,6 +2,7 @@
 
 A command is timed from its start to its exit, when MLflow has everything and the report is
 written. One round that is not counted fills the caches. The earlier commit has no --local.
+Both analyse its table of the game, which has 69 runs.
 """
 
 import argparse
@@ -51,8 +52,9 @@ WORKS = {
 }
 
 
-def seconds(work: Work, source: Path, caches: Path) -> float:
+def seconds(work: Work, source: Path, earlier: Path) -> float:
     """With no command, those of the README's trials under Optuna."""
+    caches = earlier.with_name("caches")
     with tempfile.TemporaryDirectory() as name:
         shutil.copytree(ROOT / "examples/program", folder := Path(name), dirs_exist_ok=True)
         (folder / "wide.py").write_text(WIDE)
@@ -62,7 +64,7 @@ def seconds(work: Work, source: Path, caches: Path) -> float:
 
         def run(command: str) -> float:
             command = command if source == ROOT else command.removesuffix(" --local")
-            words = command.replace("results/", f"{source}/results/").split()
+            words = command.replace("results/", f"{earlier}/results/").split()
             line = [sys.executable, "-P", *(["-m", "sweep", *words] if words else ["-c", OPTUNA])]
             start = time.perf_counter()
             subprocess.run(line, cwd=folder, env=os.environ | own, check=True, capture_output=True)
@@ -89,16 +91,16 @@ def main() -> None:
         (earlier := Path(scratch, "earlier")).mkdir()
         archive = subprocess.check_output(["git", "archive", options.against], cwd=ROOT)
         subprocess.run(["tar", "-x"], cwd=earlier, input=archive, check=True)
-        sides, caches = (earlier, ROOT), Path(scratch, "caches")
+        sides = earlier, ROOT
         for side in sides:
-            seconds(WORKS["local"], side, caches)
+            seconds(WORKS["local"], side, earlier)
         print(f"work     {options.against}, s  now, s  ratio  target")
         for name in options.works:
             work, rounds = WORKS[name], range(options.rounds)
-            times = [[seconds(work, side, caches) for side in sides] for _ in rounds]
+            times = [[seconds(work, side, earlier) for side in sides] for _ in rounds]
             then, now = map(statistics.median, zip(*times, strict=True))
             print(f"{name:8} {then:10.1f} {now:7.1f} {now / then:6.2f} {work.target:7}", flush=True)
-        print(f"The README's trials under Optuna: {seconds(Work('', 0), ROOT, caches):.1f} s")
+        print(f"The README's trials under Optuna: {seconds(Work('', 0), ROOT, earlier):.1f} s")
 
 
 if __name__ == "__main__":

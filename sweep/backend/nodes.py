@@ -32,7 +32,8 @@ def start() -> None:
     """Ray gives its processes 15 to 30 s to come up, and a busy machine may need another go."""
     slices = _count_slices()
     private.start_no_services()
-    # Tune's actors never get the workers that Ray starts ahead.
+    private.load_tune_while_starting()
+    # Or else Ray would start a worker for every core, however few trials fit.
     os.environ.update(RAY_enable_worker_prestart="0", RAY_prestart_worker_first_driver="0")
     for tries_left in reversed(range(_STARTS)):
         try:

@@ -3,14 +3,19 @@
 import os
 import re
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import ray
 import requests
 from ray._private.node import Node
+from ray._private.services import wait_for_node
 from ray._private.state import state
 from ray.exceptions import RayActorError, RayError, RayTaskError
+
+_START_SECONDS = 30
+_start_node = Node.start_ray_processes
 
 
 def outlast_killed_workers() -> None:
@@ -33,6 +38,17 @@ def start_no_services() -> None:
         setattr(Node, f"start_{service}", lambda *_, **__: None)
     # The node's agent is then that of `pip install ray`, which serves no metrics.
     ray._private.utils.get_dashboard_dependency_error = ImportError
+
+
+def load_tune_while_starting() -> None:
+    """Ray would wait idly for the node's agents, and look for them only once a second."""
+
+    def start(self: Node) -> None:
+        _start_node(self)
+        import_module("ray.tune")
+        wait_for_node(self.gcs_address, self.plasma_store_socket_name, _START_SECONDS)
+
+    Node.start_ray_processes = start  # type: ignore[method-assign]
 
 
 def pass_on_no_variables() -> None:

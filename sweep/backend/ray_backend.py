@@ -194,7 +194,7 @@ def _serve(driver: Connection, scratch: Path, address: str) -> None:
         driver.send(refusal)
         threading.Event().wait()  # for the driver to end this process
     else:
-        from sweep.backend.tune import run_experiment  # while Ray's agents are starting
+        from sweep.backend.tune import run_experiment
 
         run_experiment(driver, scratch, request)
 
