@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from sweep.config.source import analysis_file_of
@@ -17,7 +18,7 @@ from sweep.store.plan import Plan, known_trials
 from sweep.store.state import State
 from sweep.tracking import location
 from sweep.tracking.artifacts import Uploads
-from sweep.tracking.client import Errors, connect
+from sweep.tracking.client import Errors, connect, in_bulk
 from sweep.tracking.experiments import (
     companion,
     link_to_report,
@@ -31,6 +32,7 @@ from sweep.tracking.runs import TrialRuns
 from sweep.tracking.view import View
 
 _SECONDS_FOR_CURVES = 1
+_TRIALS_AT_ONCE = 25
 
 
 class Backlog:
@@ -70,15 +72,18 @@ class Backlog:
         Returns whether nothing is left. Raises the first error once the rest has had its turn.
         """
         self._read_journal()
-        for key in list(self._changed):
-            self._attempt(partial(self._send_results, key))
-            del self._changed[key]
+        while self._changed:
+            with in_bulk(self._client):
+                for key in list(islice(self._changed, _TRIALS_AT_ONCE)):
+                    self._attempt(partial(self._send_results, key))
+                    del self._changed[key]
         self._publish(report)
         until = time.monotonic() + _SECONDS_FOR_CURVES
         while self.unsent and time.monotonic() < until:
             key = next(iter(self._sending or self.unsent))
-            if not self._attempt(partial(self._send_more, key)):
-                del self.unsent[key]
+            with in_bulk(self._client):  # one request, so that no run is marked whole too soon
+                if not self._attempt(partial(self._send_more, key)):
+                    del self.unsent[key]
         if not self.unsent and (errors := self._errors + self._uploads.errors):
             raise errors[0]
         return not self.unsent

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from importlib.metadata import distributions
 from queue import Empty, SimpleQueue
@@ -21,13 +22,17 @@ _PATIENCE_SECONDS = 10
 def connect() -> MlflowClient:
     if not location.chosen_uri():
         embedded.make_ready()
-        client = MlflowClient(location.tracking_uri())
-        private.write_metrics_in_bulk(client, location.embedded_database())
-        return client
     is_sagemaker = location.tracking_uri().startswith(location.SAGEMAKER)
     if is_sagemaker and not any(distributions(name="sagemaker-mlflow")):
         raise InputError("MLFLOW_TRACKING_URI needs a plugin: pip install sagemaker-mlflow")
     return MlflowClient(location.tracking_uri())
+
+
+def in_bulk(client: MlflowClient) -> AbstractContextManager[None]:
+    """After an error that leaves it, some of its batches may be lost."""
+    if location.chosen_uri():
+        return nullcontext()
+    return private.in_bulk(client, location.embedded_database())
 
 
 def all_runs(client: MlflowClient, experiment_id: str, view: int = ViewType.ALL) -> Iterator[Run]:

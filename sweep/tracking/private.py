@@ -11,13 +11,14 @@ import os
 import re
 import sqlite3
 import warnings
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, RunInfo
+from mlflow.entities import RunInfo
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
@@ -136,20 +137,31 @@ def create_database(uri: str, artifact_root: str) -> None:
     SqlAlchemyStore(uri, artifact_root).engine.dispose()  # type: ignore[no-untyped-call]
 
 
-def write_metrics_in_bulk(client: MlflowClient, database: Path) -> None:
-    """The store makes an object of every point, which takes ten times as long as SQLite does."""
+@contextmanager
+def in_bulk(client: MlflowClient, database: Path) -> Iterator[None]:
+    """The points and tags of all `log_batch` calls within this are written together at its end.
+
+    The store would make an object of every point, and rewrite a page for each name in each batch.
+    """
     store = client._tracking_client.store  # noqa: SLF001
-
-    def log_metrics(run_id: str, metrics: list[Metric]) -> None:
-        rows = [
-            (run_id, m.key, m.step, m.timestamp, *store.sanitize_metric_value(m.value))
-            for m in metrics
-        ]
+    points, tags = list[Any](), list[Any]()
+    own = {
+        "_log_metrics": lambda run, given: points.extend(
+            (run, m.key, m.step, m.timestamp, *store.sanitize_metric_value(m.value)) for m in given
+        ),
+        "_set_tags": lambda run, given: tags.extend((run, t.key, t.value) for t in given),
+    }
+    vars(store).update(own)
+    try:
+        yield
+    finally:
+        for name in own:
+            vars(store).pop(name, None)
         with closing(open_sqlite(database)) as connection, connection:
-            connection.executemany(f"INSERT OR IGNORE INTO metrics {_METRIC}", rows)
-            connection.executemany(f"INSERT INTO latest_metrics {_METRIC} {_IF_LATER}", rows)
-
-    store._log_metrics = log_metrics  # noqa: SLF001
+            connection.execute("PRAGMA cache_size = -100000")  # kB
+            connection.executemany(f"INSERT OR IGNORE INTO metrics {_METRIC}", points)
+            connection.executemany(f"INSERT INTO latest_metrics {_METRIC} {_IF_LATER}", points)
+            connection.executemany("REPLACE INTO tags (run_uuid, key, value) VALUES (?,?,?)", tags)
 
 
 def latest_schema() -> str:

@@ -7,12 +7,13 @@ import math
 import random
 import re
 import sqlite3
-from contextlib import closing
+from contextlib import closing, nullcontext
 from importlib.resources import files
 from pathlib import Path
 from urllib.parse import parse_qsl
 
 import pytest
+from mlflow.entities import Metric, RunTag
 
 import sweep
 from sweep.tracking import embedded, private
@@ -83,24 +84,24 @@ def test_metrics_that_are_written_in_bulk_make_the_rows_that_mlflow_makes(tmp_pa
     draw = random.Random(0).choice
     values = [0.0, 1.5, -2.0, math.nan, math.inf, -math.inf]
     batches = [
-        [
-            private.Metric(draw("abc"), draw(values), draw([1, 2]), draw([-1, 0, 1]))
-            for _ in range(4)
-        ]
+        [Metric(draw("abc"), draw(values), draw([1, 2]), draw([-1, 0, 1])) for _ in range(4)]
         for _ in range(30)
     ]
 
     def rows(is_in_bulk):
         create_database(uri := f"sqlite:///{tmp_path}/{is_in_bulk}.db", tmp_path.as_uri())
         client = MlflowClient(uri)
-        run_id, states = client.create_run("0").info.run_id, []
-        if is_in_bulk:
-            private.write_metrics_in_bulk(client, tmp_path / "True.db")
-            client._tracking_client.store._log_metrics_once = None  # so it is not the usual way
-        with closing(sqlite3.connect(tmp_path / f"{is_in_bulk}.db")) as database:
-            for batch in batches:
-                client.log_batch(run_id, batch)
-                for table in ("metrics", "latest_metrics"):
+        run_id, states = client.create_run("0", run_name="r").info.run_id, []
+        file = tmp_path / f"{is_in_bulk}.db"
+        with closing(sqlite3.connect(file)) as database:
+            for pair in zip(batches[::2], batches[1::2], strict=True):
+                with private.in_bulk(client, file) if is_in_bulk else nullcontext():
+                    before = client.get_run(run_id).data.to_dictionary()
+                    for batch in pair:
+                        client.log_batch(run_id, batch, tags=[RunTag(batch[0].key, str(batch))])
+                    is_held = str(client.get_run(run_id).data.to_dictionary()) == str(before)
+                    assert is_held == is_in_bulk
+                for table in ("metrics", "latest_metrics", "tags"):
                     found = database.execute(f"SELECT * FROM {table}")
                     states.append(sorted([v for v in row if v != run_id] for row in found))
         return states
