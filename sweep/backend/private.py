@@ -44,7 +44,7 @@ def load_tune_while_starting() -> None:
     """Ray would wait idly for the node's agents, and look for them only once a second."""
 
     def start(self: Node) -> None:
-        _start_node(self)
+        _start_node(self)  # type: ignore[no-untyped-call]
         import_module("ray.tune")
         wait_for_node(self.gcs_address, self.plasma_store_socket_name, _START_SECONDS)
 
