@@ -1,5 +1,6 @@
 """Running a sweep and reading a stored one, from Python."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,12 +18,15 @@ if TYPE_CHECKING:
 
 @contextmanager
 def _called() -> Iterator[None]:
-    """What a user can cause comes without the frames that led to it."""
+    """What a user can cause is raised anew, without the frames that led to it."""
     try:
-        with product_imports():
+        with product_imports(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "IProgress not found")  # for Optuna's unused bar
             yield
-    except (InputError, KeyboardInterrupt) as error:
-        raise error.with_traceback(None) from None
+    except InputError as error:
+        raise InputError(str(error)) from None
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt from None
 
 
 def run(

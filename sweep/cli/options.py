@@ -103,5 +103,7 @@ def command(interrupted: str = "") -> Iterator[None]:
 def _explained(error: Exception) -> str:
     if not isinstance(error, OSError) or error.errno not in (errno.ENOSPC, errno.EDQUOT):
         return str(error)
-    where = f" at {error.filename2 or error.filename}" if error.filename else ""
-    return f"the disk is full{where}. Nothing is lost: free some space, and repeat the command."
+    from sweep.store.folder import home
+
+    where = error.filename2 or error.filename or f"{home()} or another folder in use"
+    return f"the disk is full at {where}. Nothing is lost: free some space, and repeat the command."
