@@ -1,5 +1,6 @@
 """One stored trial, as `sweep.trial` returns it."""
 
+import time
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,8 @@ class StoredTrial:
         self.key, self.name = planned.key, planned.label
         self.draw, self.seed = planned.draw, planned.seed
         self.status, self.device = self._record.status, self._record.device
-        self.seconds = round(self._record.seconds, 3) if self._record.last_started else None
+        seconds = round(self._record.seconds_until(time.time()), 3)
+        self.seconds = seconds if self._record.last_started else None
         self.params = stored.plan.params_of(planned, self._record)
         self.results = self._record.all_results
 

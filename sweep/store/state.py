@@ -85,6 +85,9 @@ class Record:
     def seconds(self) -> float:
         return self.earlier_seconds + self.updated - self.last_started
 
+    def seconds_until(self, now: float) -> float:
+        return self.seconds + (now - self.updated if self.status == "running" else 0)
+
 
 def masked(record: Record, mask: Mask) -> Record:
     """Workers mask what they report, but did not up to 0.2."""

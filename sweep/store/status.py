@@ -125,10 +125,7 @@ def seconds_left(state: State, planned: Iterable[str], to_come: Collection[str])
     if not to_come:
         return 0
     now, records = time.time(), {key: state[key] for key in planned}
-    spent = {
-        key: record.seconds + (now - record.updated if record.status == "running" else 0)
-        for key, record in records.items()
-    }
+    spent = {key: record.seconds_until(now) for key, record in records.items()}
     ended = {key for key, record in records.items() if record.status in ("finished", "pruned")}
     # The first trials also compile and fill caches, which may take longer than a short trial.
     first_end = min((records[key].updated for key in ended), default=0)

@@ -1,6 +1,7 @@
 """Steering a search: `start`, edits that keep finished trials, `sweep stop`, and trade-offs."""
 
 import threading
+import time
 from concurrent.futures import Future
 
 import pandas as pd
@@ -186,6 +187,8 @@ def test_a_stopped_trial_is_lost_and_never_runs_again(lab):
         bench.log(7, a=1, b=2, c=3, d=4, y=0.25)
         assert "arm=a #0: step 7: y 0.25" in lab.expect("status", "s").stdout
         assert "step 7: y 0.25" in lab.expect("trials", "s").stdout
+        time.sleep(0.5)
+        assert sweep.trial("s", bench.job.key).seconds >= 0.5
         assert not bench.scheduler.stop_trial(bench.job.key)
         assert bench.log(8, y=0.3) == "stop"
         bench.fail()
