@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 @contextmanager
 def _called() -> Iterator[None]:
     """What a user can cause is raised anew, without the frames that led to it."""
+    warnings.filterwarnings("ignore", "IProgress not found")  # for Optuna's unused bar
     try:
-        with product_imports(), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "IProgress not found")  # for Optuna's unused bar
+        with product_imports():
             yield
     except InputError as error:
         raise InputError(str(error)) from None

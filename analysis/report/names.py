@@ -86,7 +86,8 @@ def _sweep_names(comparison: Comparison) -> list[str]:
         for row in np.flatnonzero(~comparison.searched.planned):
             names[row] = f"{cells[row]} confirm"
     draws = read_column(runs, "draw").labels
-    return [f"{name} #{draw}".strip() for name, draw in zip(names, draws, strict=True)]
+    marks = np.where(comparison.origin.is_earlier, " (earlier)", "")
+    return ["{} #{}{}".format(*each).strip() for each in zip(names, draws, marks, strict=True)]
 
 
 def _settings(comparison: Comparison, names: Sequence[str]) -> list[str]:

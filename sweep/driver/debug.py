@@ -16,7 +16,7 @@ from sweep.code.project import scratch_folder
 from sweep.code.usage import Used
 from sweep.config.source import Source
 from sweep.driver import preflight
-from sweep.driver.earlier import earlier_trials
+from sweep.driver.earlier import search_trials
 from sweep.driver.execution import Work, serving
 from sweep.driver.inputs import Inputs, accept_suggestion, describe_inputs, prepare
 from sweep.driver.plan import CheckedSweep, check
@@ -42,7 +42,7 @@ def debug(source: Source, name: str | None) -> Record:
     sweep = replace(sweep, file=sweep.file.model_copy(update=alone))
     folder = SweepFolder.named(sweep.file.name)  # which has some trials' parameters
     state = read_state(folder) if sweep.file.objective else State()
-    search = [*sweep.trials, *earlier_trials(sweep, folder, state)]
+    search = search_trials(sweep, folder, state)
     confirmation = Confirmation(sweep.file, search, state)
     confirming = [trial for trial, winner in confirmation.trials() if winner]
     trial = find_trial([*search, *confirming], name) if name else sweep.trials[0]

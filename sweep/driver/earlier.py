@@ -9,7 +9,7 @@ from sweep.config.distributions import can_give, cases_of
 from sweep.config.schema import SweepFile
 from sweep.config.source import Source
 from sweep.config.space import Space
-from sweep.config.trials import values_in
+from sweep.config.trials import values_in, with_cells
 from sweep.driver.plan import CheckedSweep
 from sweep.scheduler.winners import Confirmation
 from sweep.screen import count
@@ -23,7 +23,22 @@ from sweep.values import digest
 _MARK = " (earlier)"
 
 
-def earlier_trials(sweep: CheckedSweep, folder: SweepFolder, state: State) -> list[PlannedTrial]:
+def search_trials(sweep: CheckedSweep, folder: SweepFolder, state: State) -> list[PlannedTrial]:
+    """The planned and the earlier. One that ran a `start` on the same seed fills that slot."""
+    trials, space = list(sweep.trials), Space(sweep.file)
+    earlier = {trial.key: trial for trial in _earlier_trials(sweep, folder, state)}
+    if earlier and sweep.file.is_adaptive:
+        keys = {digest([trial.seed, trial.params]): key for key, trial in earlier.items()}
+        for at, (slot, cell) in enumerate(with_cells(space, sweep.trials)):
+            if slot.draw < len(sweep.file.start):
+                with sweep.study.surroundings(), suppress(KeyError, Complaint, InputError):
+                    params = sweep.study.resolve(space.params(cell, space.draw(slot.draw, cell)))
+                    twin = earlier.pop(keys[digest([slot.seed, params])])
+                    trials[at] = replace(slot, key=twin.key, params=twin.params)
+    return [*trials, *earlier.values()]
+
+
+def _earlier_trials(sweep: CheckedSweep, folder: SweepFolder, state: State) -> list[PlannedTrial]:
     file, found = sweep.file, []
     finished = {key for key, record in state.records.items() if record.status == "finished"}
     wanted = finished - {trial.key for trial in sweep.trials}
@@ -81,7 +96,7 @@ def _fitting(sweep: CheckedSweep) -> Callable[[PlannedTrial], bool]:
 def foreseen_edit(sweep: CheckedSweep) -> str:
     """For `sweep plan`, which does not know whether the code or the winners will be the same."""
     state = read_state(folder := SweepFolder.named(sweep.file.name))
-    search = [*sweep.trials, *earlier_trials(sweep, folder, state)]
+    search = search_trials(sweep, folder, state)
     confirming = [trial for trial, _ in Confirmation(sweep.file, search, state).trials()]
     return what_an_edit_does([*search, *confirming], folder, state)
 
@@ -96,6 +111,6 @@ def what_an_edit_does(trials: list[PlannedTrial], folder: SweepFolder, state: St
         return ""
     text = f"This plan keeps {count(len(kept), 'finished trial')} of the last one, and drops "
     text += f"{len(before) - len(kept):,}."
-    text += f" {moved:,} are no longer among its draws, but can still win." * bool(moved)
+    text += f" Outside its draws, {moved:,} can still win." * bool(moved)
     gone = " Nothing is deleted: running the earlier file or overrides brings it all back."
     return text + gone * (len(kept) < len(before))

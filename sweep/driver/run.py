@@ -106,7 +106,7 @@ def _report(sweep: CheckedSweep, stored: StoredSweep, out: Path, verbose: bool) 
 
     if sweep.file.objective and not sweep.file.confirm:
         _name_the_best(stored, sweep.file.objective)
-    if sweep.file.command and not any(stored.state[trial.key].results for trial in sweep.trials):
+    if sweep.file.command and not any(stored.state[t.key].results for t in stored.plan.trials):
         screen.warn(preflight.NO_RESULTS)
     try:
         report_sweep(stored, out, verbose)

@@ -16,7 +16,7 @@ from sweep.config.schema import SweepFile
 from sweep.config.source import Source
 from sweep.config.trials import expand
 from sweep.driver import preflight
-from sweep.driver.earlier import earlier_trials
+from sweep.driver.earlier import search_trials
 from sweep.driver.execution import Work
 from sweep.driver.inputs import Inputs, accept_suggestion, describe_trial, prepare
 from sweep.driver.premises import Premises, names_of
@@ -55,10 +55,10 @@ class Stages:
         self._parents = {key: longer for longer, keys in shorter.items() for key in keys}
         self._keeps_finished = keeps_finished
         self.premises = Premises(staging, self._checksum)
-        earlier = earlier_trials(sweep, self._journal.folder, state)
-        for trial in earlier:
+        self._search = search_trials(sweep, self._journal.folder, state)
+        planned = {trial.key for trial in sweep.trials}
+        for trial in (trial for trial in self._search if trial.key not in planned):
             describe_trial(sweep, inputs, trial.key, trial.params)
-        self._search = [*sweep.trials, *earlier]
         self._confirmation = Confirmation(sweep.file, self._search, state)
         self._replan()
         theirs, other_project = self._of_other_project()

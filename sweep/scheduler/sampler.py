@@ -94,7 +94,7 @@ class Sampler:
     def _tried(self, trials: list[PlannedTrial]) -> Iterator[Tried]:
         """One for each draw, with the scores that its setting is ranked by."""
         state, pruner, random = self._state, self._pruner, self._file.random
-        begun = [t for t in trials if t.is_earlier or state[t.key].suggestion is not None]
+        begun = [t for t in trials if state[t.key].suggestion is not None or self._is_done(t)]
         means = [self._means(begun, goal) for goal in self._objective.each]
         draws = defaultdict(list)
         for trial in sorted(trials, key=lambda trial: not trial.is_earlier):
@@ -104,9 +104,9 @@ class Sampler:
             values = next(
                 (r.suggestion for r in records.values() if r.suggestion is not None), None
             )
-            if (first := repeats[0]).is_earlier:
-                if len(repeats) < len(draws[0, False]):
-                    continue  # its other repeats will never run, which says nothing against it
+            if (first := repeats[0]).is_earlier and len(repeats) < len(draws[0, False]):
+                continue  # its other repeats will never run, which says nothing against it
+            if first.is_earlier or (values is None and self._is_done(first)):
                 values = {name: first.params[name] for name in random if name in first.params}
             if values is None:
                 continue
@@ -117,6 +117,10 @@ class Sampler:
             if pruner and (key := next(pruned, None)):
                 tried = replace(tried, pruned_at=pruner.latest(key), standing=pruner.standing(key))
             yield tried
+
+    def _is_done(self, trial: PlannedTrial) -> bool:
+        """One from a random search is so without a suggestion."""
+        return self._state[trial.key].status == "finished"
 
     def _means(self, trials: list[PlannedTrial], goal: Objective) -> dict[str, float]:
         settings = ranked_settings(self._file, trials, self._state, goal)

@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -55,16 +56,16 @@ def _check_format(database: Path) -> None:
 
 def _create(database: Path) -> None:
     """MLflow's migrations take seconds, so later stores copy the first, and count as moved."""
-    empty = user_cache_path("sweeplab") / f"mlflow-{mlflow.__version__}" / "empty.db"
+    empty = user_cache_path("sweeplab") / f"mlflow-{mlflow.__version__}" / "empty.db.zlib"
     with _drafted(database) as draft:
         draft.touch(0o600)
         try:
-            draft.write_bytes(empty.read_bytes())
-        except OSError:
+            draft.write_bytes(zlib.decompress(empty.read_bytes()))  # which has a checksum
+        except (OSError, zlib.error):
             private.create_database(location.sqlite_uri(draft), location.artifact_root().as_uri())
             with suppress(OSError, InputError):
                 make_private(empty.parent)
-                write_atomically(empty, draft.read_bytes())
+                write_atomically(empty, zlib.compress(draft.read_bytes()))
 
 
 def _upgrade(database: Path) -> None:

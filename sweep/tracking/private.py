@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import RunInfo
+from mlflow.entities import RunInfo, RunStatus
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
@@ -139,17 +139,20 @@ def create_database(uri: str, artifact_root: str) -> None:
 
 @contextmanager
 def in_bulk(client: MlflowClient, database: Path) -> Iterator[None]:
-    """The points and tags of all `log_batch` calls within this are written together at its end.
+    """The points, tags and statuses that are sent within this are written together at its end.
 
     The store would make an object of every point, and rewrite a page for each name in each batch.
     """
     store = client._tracking_client.store  # noqa: SLF001
-    points, tags = list[Any](), list[Any]()
+    points, tags, ends = list[Any](), list[Any](), list[Any]()
     own = {
         "_log_metrics": lambda run, given: points.extend(
             (run, m.key, m.step, m.timestamp, *store.sanitize_metric_value(m.value)) for m in given
         ),
         "_set_tags": lambda run, given: tags.extend((run, t.key, t.value) for t in given),
+        "update_run_info": lambda run_id, run_status, end_time, run_name: ends.append(
+            (RunStatus.to_string(run_status), end_time, run_id)  # type: ignore[no-untyped-call]
+        ),
     }
     vars(store).update(own)
     try:
@@ -162,6 +165,7 @@ def in_bulk(client: MlflowClient, database: Path) -> Iterator[None]:
             connection.executemany(f"INSERT OR IGNORE INTO metrics {_METRIC}", points)
             connection.executemany(f"INSERT INTO latest_metrics {_METRIC} {_IF_LATER}", points)
             connection.executemany("REPLACE INTO tags (run_uuid, key, value) VALUES (?,?,?)", tags)
+            connection.executemany("UPDATE runs SET status=?, end_time=? WHERE run_uuid=?", ends)
 
 
 def latest_schema() -> str:

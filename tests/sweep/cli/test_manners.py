@@ -97,5 +97,5 @@ def test_a_run_stays_on_loopback_and_its_trials_get_the_user_s_environment(lab, 
         address = ipaddress.ip_address(socket.laddr.ip)
         assert (getattr(address, "ipv4_mapped", None) or address).is_loopback
     assert (lab.folder / "seen").read_text() == str(home)
-    assert [file.name for file in home.rglob("*") if file.is_file()] == ["empty.db"]  # MLflow's
+    assert [file.name for file in home.rglob("*") if file.is_file()] == ["empty.db.zlib"]
     assert not (lab.folder / rays_home).exists()

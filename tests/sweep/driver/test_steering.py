@@ -45,7 +45,7 @@ def test_widening_a_range_keeps_the_old_winner_and_leaves_it_out_of_the_average(
     with running(**wider) as bench:
         assert len(complete(bench, near_half)) == 12
     assert [each["trials"] for each in lab.json("best", "s")] == [b["trials"] for b in before]
-    lab.expect("analyze", "s")
+    assert "(earlier)" in lab.expect("analyze", "s", "--verbose").stdout
     assert pd.read_csv("s-report/effects.csv")["n"].tolist() == [12]
     assert sweep.runs("s")["run.earlier"].tolist() == [False] * 12 + [True] * 12
 
@@ -113,6 +113,18 @@ def test_a_start_can_be_added_to_a_finished_sweep(lab, search):
     runs = sweep.runs("s")
     assert runs[["arm", "x"]].to_numpy().tolist()[:2] == [["a", 0.5], ["b", 0.5]]
     assert (runs["x"][2] != 0.25, runs["x"][3], runs["n"][3], len(runs)) == (True, 0.25, 3, 15)
+
+
+@pytest.mark.parametrize("first", ["random", "tpe"])
+def test_a_start_runs_and_counts_once_when_a_range_is_widened(lab, first):
+    lab.sweep(FILE)
+    keys = {"start": [{"x": 0.5, "n": 2}], "samples": 2}
+    with running(search=first, **keys) as bench:
+        complete(bench, near_half)
+    for high, new in [(2, 2), (2, 0), (3, 2)]:
+        with running(search="tpe", **keys, **{"random.x.high": high}) as bench:
+            assert len(complete(bench, near_half)) == new
+        assert sweep.runs("s").query("x == 0.5")["arm"].tolist() == ["a", "b"]
 
 
 def test_a_start_applies_in_each_case_that_holds_it():

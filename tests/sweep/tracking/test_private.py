@@ -92,17 +92,21 @@ def test_metrics_that_are_written_in_bulk_make_the_rows_that_mlflow_makes(tmp_pa
         create_database(uri := f"sqlite:///{tmp_path}/{is_in_bulk}.db", tmp_path.as_uri())
         client = MlflowClient(uri)
         run_id, states = client.create_run("0", run_name="r").info.run_id, []
-        file = tmp_path / f"{is_in_bulk}.db"
+        file, other = tmp_path / f"{is_in_bulk}.db", client.create_run("0").info.run_id
         with closing(sqlite3.connect(file)) as database:
             for pair in zip(batches[::2], batches[1::2], strict=True):
                 with private.in_bulk(client, file) if is_in_bulk else nullcontext():
-                    before = client.get_run(run_id).data.to_dictionary()
+                    before = client.get_run(run_id).to_dictionary()
                     for batch in pair:
                         client.log_batch(run_id, batch, tags=[RunTag(batch[0].key, str(batch))])
-                    is_held = str(client.get_run(run_id).data.to_dictionary()) == str(before)
+                    client.set_terminated(run_id, "FAILED", len(states) + 1)
+                    client.update_run(other, ["KILLED", "RUNNING"][len(states) % 8 // 4])
+                    is_held = str(client.get_run(run_id).to_dictionary()) == str(before)
                     assert is_held == is_in_bulk
+                ends = database.execute("SELECT status, end_time FROM runs ORDER BY rowid")
+                states.append(ends.fetchall())
                 for table in ("metrics", "latest_metrics", "tags"):
-                    found = database.execute(f"SELECT * FROM {table}")
+                    found = database.execute(f"SELECT * FROM {table} WHERE run_uuid = ?", [run_id])
                     states.append(sorted([v for v in row if v != run_id] for row in found))
         return states
 
@@ -140,9 +144,9 @@ def test_the_database_is_made_after_a_first_attempt_ran_out_of_disk(tmp_path, mo
     assert [file.name for file in tmp_path.glob("*.db*")] == ["mlflow.db"]
 
 
-@pytest.mark.parametrize("is_cached", [True, False])
-def test_a_second_store_starts_empty_and_keeps_its_own_artifacts(tmp_path, monkeypatch, is_cached):
-    if not is_cached:
+@pytest.mark.parametrize("cache", ["whole", "damaged", "unwritable"])
+def test_a_second_store_starts_empty_and_keeps_its_own_artifacts(tmp_path, monkeypatch, cache):
+    if cache == "unwritable":
         (tmp_path / "cache").touch()  # so that no folder can be made there
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
@@ -151,5 +155,8 @@ def test_a_second_store_starts_empty_and_keeps_its_own_artifacts(tmp_path, monke
         client = connect()
         assert client.create_experiment("same name") == "1"
         assert client.create_run("0").info.artifact_uri.startswith(store.as_uri())
-        if is_cached:
+        if cache == "whole":
             monkeypatch.setattr(private, "create_database", None)
+        elif cache == "damaged":
+            (file,) = tmp_path.glob("cache/*/*/*")
+            file.write_bytes(file.read_bytes()[:-100])
