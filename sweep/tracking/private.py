@@ -151,7 +151,7 @@ def in_bulk(client: MlflowClient, database: Path) -> Iterator[None]:
         ),
         "_set_tags": lambda run, given: tags.extend((run, t.key, t.value) for t in given),
         "update_run_info": lambda run_id, run_status, end_time, run_name: ends.append(
-            (RunStatus.to_string(run_status), end_time, run_id)  # type: ignore[no-untyped-call]
+            (RunStatus.to_string(run_status), end_time, run_id)
         ),
     }
     vars(store).update(own)
