@@ -15,7 +15,7 @@ from pathlib import Path
 STUDY = """
 import math, random
 def train(params, trial):
-    loss = abs(math.log10(params["lr"]) + 3) + random.gauss(params["arm"] == "a", 1)
+    loss = abs(math.log10(params["lr"]) + 3) + random.gauss(1, 1 + (params["arm"] == "a"))
     for step in range(20):
         trial.log(step, {"loss": loss + 1 / (1 + step)})
     return {"loss": loss, "test": loss + random.random(), "size": params["width"] ** 2}

@@ -16,7 +16,7 @@ FOREIGN_FLAGS = {
     "start.md": {"--loss", "--lr", "--seed"},
     "programs.md": {"--lr", "--bias", "--sizes", "--opt.lr"},
     "sweep-file.md": {"--optimiser.lr"},
-    "search.md": {"--front"},
+    "search.md": {"--front", "--most"},
     "egg.md": {"--key", "--random_seed", "--checkpoint_dir", "--n_epochs", "--batch_size", "--lr"},
     "own-study.md": {"--no-augment", "--seed"},
     "CHANGELOG.md": {"--depth", "--seed", "--num_gpus"},
