@@ -25,9 +25,10 @@ _MARK = " (earlier)"
 
 def search_trials(sweep: CheckedSweep, folder: SweepFolder, state: State) -> list[PlannedTrial]:
     """The planned and the earlier. One that ran a `start` on the same seed fills that slot."""
-    trials, space = list(sweep.trials), Space(sweep.file)
+    trials = list(sweep.trials)
     earlier = {trial.key: trial for trial in _earlier_trials(sweep, folder, state)}
-    if earlier and sweep.file.is_adaptive:
+    if earlier and sweep.file.is_adaptive and sweep.file.start:
+        space = Space(sweep.file)
         keys = {digest([trial.seed, trial.params]): key for key, trial in earlier.items()}
         for at, (slot, cell) in enumerate(with_cells(space, sweep.trials)):
             if slot.draw < len(sweep.file.start):
